@@ -1,0 +1,26 @@
+# What every part but the recorder is built with.
+add_library(hangdog_common INTERFACE)
+target_include_directories(hangdog_common INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(hangdog_common INTERFACE fmt::fmt)
+target_compile_definitions(hangdog_common INTERFACE HANGDOG_VERSION="${PROJECT_VERSION}")
+if(HANGDOG_SANITIZE)
+  target_compile_options(hangdog_common INTERFACE -fsanitize=${HANGDOG_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(hangdog_common INTERFACE -fsanitize=${HANGDOG_SANITIZE})
+endif()
+
+# hangdog_module(NAME DEPENDENCY...): a static library of every source under src/NAME.
+# A file named for a processor is built for that processor alone.
+function(hangdog_module name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  foreach(processor x86_64 aarch64)
+    if(NOT processor STREQUAL CMAKE_SYSTEM_PROCESSOR)
+      list(FILTER sources EXCLUDE REGEX "${processor}\\.cpp$")
+    endif()
+  endforeach()
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC hangdog_common ${ARGN})
+endfunction()

@@ -1,0 +1,43 @@
+// Who waits for whom within one MPI world, and whether MPI itself is the end of the chain. What a rank does outside
+// MPI, and how long to wait before acting, are left to the rest of the judge.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "model/mpi.hpp"
+#include "model/verdict.hpp"
+
+namespace hangdog::judge::mpi {
+
+enum class Stance {
+  blocked,  // waits inside an MPI call, and none of its other threads could call MPI
+  polling,  // polls MPI and does nothing else; it may give up by itself, so it is no part of a proof
+  free,     // anything else that lives: it computes, sleeps, is stopped, or is held up below MPI
+  gone,     // known to have ended
+  unseen,   // no agent can see it
+};
+
+struct RankView {
+  Stance stance = Stance::unseen;
+  const model::MpiState* before = nullptr;  // at the previous look, if there was one
+  const model::MpiState* now = nullptr;     // null without a recorder; for a rank that is gone, its last state
+  std::string_view call_on_stack;           // "MPI_Barrier", from the stack, if it is in MPI
+  std::string_view host;
+  model::Exit exit;
+};
+
+struct Analysis {
+  model::RankSet awaited;  // free or unseen ranks that the blocked and polling ones wait for in the end
+  model::RankSet outside;  // ranks that wait for something beyond this world: spawned ranks, a parent, a port
+  // Set where some ranks wait for no free rank and nothing outside, or where ranks were left behind (ULFM).
+  // It has ranks and paths as culprits; the caller adds hosts and pids.
+  std::optional<model::Finding> finding;
+  model::RankSet stuck;  // every rank that `finding` holds up
+};
+
+// `world` is indexed by rank.
+Analysis analyse(const std::vector<RankView>& world);
+
+}  // namespace hangdog::judge::mpi

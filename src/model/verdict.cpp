@@ -1,0 +1,57 @@
+#include "model/verdict.hpp"
+
+#include <array>
+
+namespace hangdog::model {
+namespace {
+
+template <typename Enum, size_t N>
+std::string_view nth_name(const std::array<const char*, N>& names, Enum value) {
+  const auto index = static_cast<size_t>(value);
+  return index < N ? names[index] : "unknown";
+}
+
+}  // namespace
+
+std::string_view name_of(State state) {
+  return nth_name(std::array{"moving", "suspect", "hung", "crashed", "timed-out", "finished"}, state);
+}
+
+std::string_view name_of(Cause cause) {
+  constexpr std::array names{"collective-mismatch",
+                             "deadlock",
+                             "rank-exited",
+                             "left-behind",
+                             "network",
+                             "node-lost",
+                             "file-system",
+                             "lock",
+                             "pipe",
+                             "stopped",
+                             "endless-loop",
+                             "slow",
+                             "starved",
+                             "memory",
+                             "gpu",
+                             "launch",
+                             "outside-wait",
+                             "crash",
+                             "unknown"};
+  static_assert(names.size() == static_cast<size_t>(Cause::unknown) + 1);
+  return nth_name(names, cause);
+}
+
+std::string_view name_of(TaskState state) {
+  return nth_name(std::array{"moving", "waiting", "suspect", "hung", "ended", "unfinished", "never-started"}, state);
+}
+
+void Verdict::adopt(Finding finding) {
+  cause = finding.cause;
+  proven = finding.proven;
+  summary = std::move(finding.summary);
+  facts = std::move(finding.facts);
+  advice = std::move(finding.advice);
+  culprits = std::move(finding.culprits);
+}
+
+}  // namespace hangdog::model

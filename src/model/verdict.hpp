@@ -1,0 +1,130 @@
+// What the judge concludes, in the words and values that reports show.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/duration.hpp"
+#include "model/id_set.hpp"
+#include "model/stack.hpp"
+
+namespace hangdog::model {
+
+enum class State { moving, suspect, hung, crashed, timed_out, finished };
+
+enum class Cause {
+  collective_mismatch,
+  deadlock,
+  rank_exited,
+  left_behind,
+  network,
+  node_lost,
+  file_system,
+  lock,
+  pipe,
+  stopped,
+  endless_loop,
+  slow,
+  starved,
+  memory,
+  gpu,
+  launch,
+  outside_wait,
+  crash,
+  unknown,
+};
+
+// As in report.json: "timed-out", "collective-mismatch".
+std::string_view name_of(State state);
+std::string_view name_of(Cause cause);
+
+struct Culprits {
+  RankSet ranks;
+  std::vector<std::string> hosts;
+  IdSet tasks;
+  std::vector<Pid> pids;
+  std::vector<std::string> paths;
+  HANGDOG_FIELDS(ranks, hosts, tasks, pids, paths)
+};
+
+// One explanation of a standstill. All text is whole sentences for a scientist.
+struct Finding {
+  Cause cause = Cause::unknown;
+  bool proven = false;
+  std::string summary;             // one sentence
+  std::vector<std::string> facts;  // what was seen that bears it out; a few at most
+  std::vector<std::string> advice;
+  Culprits culprits;
+  HANGDOG_FIELDS(cause, proven, summary, facts, advice, culprits)
+};
+
+struct Difference {
+  std::string attribute;  // "cpu-affinity"
+  std::string culprits;
+  std::string others;
+  HANGDOG_FIELDS(attribute, culprits, others)
+};
+
+// Ranks, or other processes, that stand at the same place.
+struct Group {
+  RankSet ranks;
+  std::vector<Pid> pids;  // of those that are no ranks
+  std::string program;
+  std::vector<std::string> hosts;
+  std::string doing;  // "MPI_Barrier", "computing"
+  std::optional<Place> where;
+  Shared<Stack> stack;
+  bool culprit = false;
+  HANGDOG_FIELDS(ranks, pids, program, hosts, doing, where, stack, culprit)
+};
+
+// A line of one of the job's files.
+struct Quote {
+  std::string file;
+  int64_t line = 0;  // 0 if only the file's end was read
+  std::string text;
+  HANGDOG_FIELDS(file, line, text)
+};
+
+enum class TaskState { moving, waiting_its_turn, suspect, hung, ended, unfinished, never_started };
+std::string_view name_of(TaskState state);
+
+// One task of a farm.
+struct TaskVerdict {
+  int32_t number = 0;
+  std::string command;
+  std::string folder;
+  std::string host;
+  TaskState state = TaskState::moving;
+  std::optional<Finding> finding;
+  std::optional<Place> where;
+  std::optional<Seconds> age;
+  std::optional<Seconds> silence;
+  std::string part;  // its key in the evidence
+  HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part)
+};
+
+struct Verdict {
+  State state = State::moving;
+  std::optional<Cause> cause;
+  bool proven = false;
+  std::string summary;
+  std::vector<std::string> facts;
+  std::vector<std::string> advice;
+  Culprits culprits;
+  std::optional<Place> where;
+  std::vector<Difference> differences;
+  std::vector<Group> groups;
+  std::vector<TaskVerdict> tasks;
+  std::vector<Quote> quotes;
+  std::vector<std::string> unseen;  // what could not be looked at, or what logs cannot tell
+  std::optional<Seconds> silence;
+  HANGDOG_FIELDS(state, cause, proven, summary, facts, advice, culprits, where, differences, groups, tasks, quotes,
+                 unseen, silence)
+
+  void adopt(Finding finding);
+};
+
+}  // namespace hangdog::model

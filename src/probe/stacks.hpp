@@ -1,0 +1,52 @@
+// Takes the stacks of another process's threads, without harming it. Names are left to symbols/.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/stack.hpp"
+#include "probe/memory_map.hpp"
+#include "sys/deadline.hpp"
+
+namespace hangdog::probe {
+
+// /proc/PID/task/TID/syscall of a thread that is not running.
+struct Syscall {
+  long number = -1;  // -1: held up outside any call, as in a page fault or a stop
+  uint64_t arguments[6] = {};
+  Remote stack_pointer{};
+  Remote program_counter{};
+};
+
+// Nothing if the thread runs, is gone, or may not be read.
+std::optional<Syscall> read_syscall(model::Pid pid, model::Pid tid);
+
+struct ThreadStack {
+  model::Pid tid = 0;
+  std::vector<model::Stack> samples;  // one if it is blocked; none if it could not be read
+  bool holds_gil = false;
+  bool nan_in_registers = false;  // in every sample of a running thread
+  bool refused = false;           // the kernel does not let us look
+};
+
+struct ProcessStacks {
+  std::vector<ThreadStack> threads;
+  std::string python_version;      // "3.11"; empty if it is no Python
+  std::vector<std::string> unseen;  // sentences on what is missing: an unknown Python, a binary that does not answer
+};
+
+struct StackRequest {
+  std::vector<model::Pid> tids;
+  int running_samples = 1;  // 0: a running thread is not stopped, and gets only its Python frames
+  sys::Instant deadline;    // threads not reached by then are left out
+};
+
+// Keeps what it learns of each module, for all the processes of a node. It may be called from several threads, and
+// one that is abandoned inside it holds up no other.
+class StackReader {
+ public:
+  ProcessStacks read(model::Pid pid, const MemoryMap& map, const StackRequest& request);
+};
+
+}  // namespace hangdog::probe

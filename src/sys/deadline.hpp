@@ -1,0 +1,37 @@
+// Clocks, and two ways to run something that may never return.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace hangdog::sys {
+
+using Seconds = std::chrono::duration<double>;
+using Instant = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
+
+inline Instant now() { return std::chrono::steady_clock::now(); }
+// Seconds since 1970. For showing to people, never for judging.
+double wall_clock();
+void sleep_for(Seconds length);
+// For poll(): the whole milliseconds left, never negative.
+int milliseconds_until(Instant deadline);
+
+// Runs `work` on a thread of its own, and says whether it finished in time. If not, the thread is abandoned, so `work`
+// must own all that it touches. Its exceptions are thrown here. A process with such a thread may be unable to exit.
+bool finishes_within(Seconds limit, std::function<void()> work);
+
+template <typename Work>
+auto within(Seconds limit, Work work) -> std::optional<decltype(work())> {
+  auto result = std::make_shared<std::optional<decltype(work())>>();
+  if (!finishes_within(limit, [result, work = std::move(work)]() mutable { *result = work(); })) return std::nullopt;
+  return std::move(*result);
+}
+
+// Runs `work` in a child process that holds none of our descriptors, and returns its answer; nothing if it was late or
+// died. It is then killed and left behind. Its exceptions are thrown here as std::runtime_error.
+std::optional<std::string> in_child(Seconds limit, const std::function<std::string()>& work);
+
+}  // namespace hangdog::sys

@@ -1,0 +1,38 @@
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness.mpi import Builder
+from harness.sandbox import Sandbox
+from harness.tools import BUILD
+
+
+@pytest.fixture(scope="session")
+def public():
+    """A folder that the ordinary user can reach, which pytest's own is not."""
+    folder = Path(tempfile.mkdtemp(prefix="hangdog-test-", dir="/var/tmp"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def prefix(public):
+    """The installed tree."""
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", public / "prefix"], check=True, capture_output=True)
+    return public / "prefix"
+
+
+@pytest.fixture(scope="session")
+def build(public):
+    return Builder(public)
+
+
+@pytest.fixture
+def sandbox(public, prefix):
+    box = Sandbox(Path(tempfile.mkdtemp(dir=public)), prefix / "bin" / "hangdog")
+    yield box
+    box.close()

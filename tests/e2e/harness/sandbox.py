@@ -1,0 +1,121 @@
+"""A folder in which a test starts jobs as an ordinary user. All that they start is ended afterwards."""
+import json
+import os
+import signal
+import subprocess
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from . import mpi
+from .tools import wait_for
+
+USER_ID = 4242 if os.geteuid() == 0 else os.geteuid()
+AS_USER = {"user": USER_ID, "group": USER_ID, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+def environment_of(pid):
+    try:
+        entries = Path(f"/proc/{pid}/environ").read_bytes().decode(errors="replace").split("\0")
+    except OSError:
+        return {}
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry)
+
+
+class Job:
+    """A started command, with its output in files."""
+
+    def __init__(self, sandbox, command, name, env=None, **options):
+        self.out = sandbox.folder / f"{name}.report"
+        self._stdout, self._stderr = (sandbox.folder / f"{name}.{kind}" for kind in ("out", "err"))
+        self._tag = f"{sandbox.tag}-{name}"
+        environment = sandbox.environment | {"TEST_TAG": self._tag} | (env or {})
+        with open(self._stdout, "w") as stdout, open(self._stderr, "w") as stderr:
+            defaults = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr, "cwd": sandbox.folder}
+            self.process = subprocess.Popen([str(word) for word in command], env=environment, start_new_session=True,
+                                            **(defaults | AS_USER | options))
+        self.pid = self.process.pid
+        self.started = time.monotonic()
+
+    @property
+    def stdout(self):
+        return self._stdout.read_text(errors="replace")
+
+    @property
+    def stderr(self):
+        return self._stderr.read_text(errors="replace")
+
+    @property
+    def running(self):
+        return self.process.poll() is None
+
+    def wait(self, timeout=90):
+        return self.process.wait(timeout)
+
+    def wait_for_output(self, text, timeout=60):
+        wait_for(lambda: text in self.stdout + self.stderr, f"{text!r} in the output", timeout)
+
+    def report(self, timeout=60):
+        """report.json, once it is there."""
+        path = self.out / "report.json"
+        wait_for(lambda: not self.running or path.exists(), "a report", timeout)
+        assert path.exists(), f"no report; status {self.process.returncode}\n{self.stderr}"
+        return json.loads(path.read_text())
+
+    def processes(self):
+        """The live processes that this command started, itself included."""
+        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        return [pid for pid in pids if environment_of(pid).get("TEST_TAG") == self._tag]
+
+    def pid_of_rank(self, rank):
+        def find():
+            for pid in self.processes():
+                variables = environment_of(pid)
+                if variables.get("OMPI_COMM_WORLD_RANK", variables.get("PMI_RANK")) == str(rank):
+                    return pid
+        return wait_for(find, f"rank {rank}")
+
+    def end(self):
+        self.process.kill()
+        for _ in range(20):
+            if not (left := self.processes()):
+                break
+            for pid in left:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.05)
+        self.process.poll()
+
+
+class Sandbox:
+    def __init__(self, folder, hangdog):
+        self.folder = folder
+        self.hangdog = hangdog
+        self.tag = uuid.uuid4().hex
+        self.jobs = []
+        os.chown(folder, USER_ID, -1)
+        self.environment = mpi.ENVIRONMENT | {
+            "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(folder), "TMPDIR": str(folder), "USER": "tester",
+        }
+
+    def start(self, command, **options):
+        """Starts any command."""
+        self.jobs.append(Job(self, command, f"job{len(self.jobs)}", **options))
+        return self.jobs[-1]
+
+    def watch(self, command, *hangdog_options, **options):
+        """Starts a command under `hangdog run`."""
+        out = f"job{len(self.jobs)}.report"
+        return self.start([self.hangdog, "run", "--out", out, *hangdog_options, "--", *command], **options)
+
+    def call(self, *arguments, timeout=90, **options):
+        """Runs hangdog to its end."""
+        job = self.start([self.hangdog, *arguments], **options)
+        job.status = job.wait(timeout)
+        return job
+
+    def close(self):
+        for job in self.jobs:
+            job.end()
+            print(f"--- {job.process.args}\n{job.stdout[-2000:]}{job.stderr[-6000:]}")

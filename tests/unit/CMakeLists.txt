@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One test program for each folder, linked to the part of the same name.
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(part ${entries})
+  file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${part}_test ${sources})
+  target_compile_options(${part}_test PRIVATE -O0)
+  target_compile_definitions(${part}_test PRIVATE HANGDOG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${part}_test PRIVATE ${part} GTest::gmock GTest::gtest_main rapidcheck)
+  add_test(NAME ${part} COMMAND ${part}_test)
+  set_tests_properties(${part} PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+  include(${part}/extra.cmake OPTIONAL)
+endforeach()
