@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,11 +18,89 @@ struct MpiPulse {
   MpiPhase phase = MpiPhase::starting;  // `starting` is inside MPI_Init
   Rank rank = -1;                       // unknown while starting
   int32_t size = 0;
-  uint64_t completed = 0;  // operations that finished; polls that found nothing are not among them
-  uint64_t polls = 0;      // polls that found nothing
-  bool blocked = false;    // some thread is inside a call that can block
-  uint32_t failures = 0;   // rises whenever the rank learns of a failed rank, or enters a recovery call (ULFM)
-  HANGDOG_FIELDS(phase, rank, size, completed, polls, blocked, failures)
+  uint64_t completed = 0;           // operations that finished; polls that found nothing are not among them
+  uint64_t polls = 0;               // polls that found nothing
+  bool blocked = false;             // some thread is inside a call that can block
+  uint32_t failures = 0;            // rises whenever the rank learns of a failed rank, or enters a recovery call (ULFM)
+  bool tolerates_failures = false;  // ULFM is switched on or in use, so the job may outlive a rank
+  HANGDOG_FIELDS(phase, rank, size, completed, polls, blocked, failures, tolerates_failures)
+};
+
+// For a source or a tag: any will do. For a root or a size: there is none, or it is unknown.
+inline constexpr int32_t mpi_any = -1;
+
+enum class MpiOpKind {
+  send,  // may finish by being buffered
+  synchronous_send,
+  receive,
+  probe,
+  collective,
+  recovery,  // ULFM's shrink and agree
+  opaque,    // needs some member of its communicator or, if that is unknown, of the world
+  outside,   // needs a process beyond this world
+  file_io,   // needs no other rank
+};
+
+// An operation that was started and has not been reported as finished.
+struct MpiOp {
+  MpiOpKind kind = MpiOpKind::opaque;
+  uint64_t comm = 0;  // 0 if unknown
+  Rank peer = mpi_any;
+  int32_t tag = mpi_any;
+  int64_t bytes = mpi_any;
+  uint64_t number = 0;  // of a collective or recovery call on its communicator, from 1
+  Pid waiter = 0;       // the thread that is blocked on it, or polls it
+  HANGDOG_FIELDS(kind, comm, peer, tag, bytes, number, waiter)
+};
+
+// The ranks first, first + stride, ...
+struct MpiRun {
+  Rank first = 0;
+  int32_t stride = 1;
+  int32_t count = 0;
+  HANGDOG_FIELDS(first, stride, count)
+};
+
+struct MpiCollective {
+  std::string call;
+  Rank root = mpi_any;
+  int64_t bytes = mpi_any;  // only where all members must agree on it
+  HANGDOG_FIELDS(call, root, bytes)
+};
+
+// Sums over messages, modulo 2^64.
+struct MpiTally {
+  uint64_t count = 0;
+  uint64_t tags = 0;
+  uint64_t squares = 0;  // of the tags
+  HANGDOG_FIELDS(count, tags, squares)
+};
+
+struct MpiChannel {
+  Rank peer = 0;
+  MpiTally sent;  // counted when a send starts
+  MpiTally received;
+  HANGDOG_FIELDS(peer, sent, received)
+};
+
+enum class MpiCommKind { communicator, file, window };
+
+// MPI_COMM_WORLD's identity.
+inline constexpr uint64_t mpi_world = 1;
+
+// A communicator, or a file or window, which have collectives of their own.
+struct MpiComm {
+  uint64_t id = 0;  // the same on all members
+  MpiCommKind kind = MpiCommKind::communicator;
+  bool exact = true;  // every message and collective on it was counted
+  bool revoked = false;
+  Shared<std::vector<MpiRun>> members;  // both groups of an intercommunicator
+  Shared<std::string> path;
+  uint64_t collectives = 0;  // how many the rank has entered
+  uint64_t recoveries = 0;
+  Shared<std::vector<MpiCollective>> recent;  // the last few, oldest first
+  std::vector<MpiChannel> channels;           // by rising peer
+  HANGDOG_FIELDS(id, kind, exact, revoked, members, path, collectives, recoveries, recent, channels)
 };
 
 // A thread that has called MPI.
@@ -30,7 +109,9 @@ struct MpiThread {
   std::string call;      // the call that it is in, else the poll that it made last, else empty
   bool blocked = false;  // inside `call`, which can block
   uint64_t polls = 0;
-  HANGDOG_FIELDS(tid, call, blocked, polls)
+  uint64_t entries = 0;    // calls entered: the same at two looks means the same call
+  bool wants_any = false;  // one of the operations that it waits for is enough
+  HANGDOG_FIELDS(tid, call, blocked, polls, entries, wants_any)
 };
 
 struct MpiState {
@@ -38,7 +119,12 @@ struct MpiState {
   std::string library;              // "Open MPI v4.1.4"
   bool any_thread_may_call = true;  // MPI_THREAD_MULTIPLE, or more threads have called than the level allows
   std::vector<MpiThread> threads;
-  HANGDOG_FIELDS(pulse, library, any_thread_may_call, threads)
+  bool exact = true;              // no call went unrecorded
+  std::vector<MpiOp> ops;         // in the order in which they were started
+  std::vector<MpiComm> comms;     // by rising id; those in use, and the last few that were freed
+  RankSet declared_dead;          // by MPI to this rank (ULFM)
+  std::string detector_settings;  // "mpi_ft_detector_timeout=0.5"
+  HANGDOG_FIELDS(pulse, library, any_thread_may_call, threads, exact, ops, comms, declared_dead, detector_settings)
 };
 
 // How a process ended, as far as it was seen.

@@ -6,6 +6,10 @@
 
 #include "model/mpi.hpp"
 
+namespace hangdog::recorder {
+struct Record;
+}
+
 namespace hangdog::probe {
 
 class Recorder {
@@ -13,11 +17,17 @@ class Recorder {
   // Finds the record among the process's descriptors; null if it has none (yet). It stays readable after the process
   // has ended.
   static std::unique_ptr<Recorder> open(model::Pid pid);
+  Recorder(const Recorder&) = delete;
   ~Recorder();
 
   // A few memory reads and no system call. Both are empty if the record is damaged or the MPI is unknown.
   std::optional<model::MpiPulse> pulse() const;
   std::optional<model::MpiState> state() const;
+
+ private:
+  explicit Recorder(const recorder::Record* record) : record_(record) {}
+
+  const recorder::Record* record_;
 };
 
 }  // namespace hangdog::probe

@@ -1,0 +1,110 @@
+// What libhangdog.so adds to an MPI call. Rounds through the recorder alternate with rounds straight to the library, in
+// the same processes, and the figure is the median difference between neighbouring rounds.
+// Usage: LD_PRELOAD=libhangdog.so mpirun -n 2 recorder_cost [multiple]
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ROUNDS = 401, STEPS = 1000 };
+
+struct Calls {
+  __typeof__(MPI_Send)* send;
+  __typeof__(MPI_Recv)* recv;
+  __typeof__(MPI_Isend)* isend;
+  __typeof__(MPI_Irecv)* irecv;
+  __typeof__(MPI_Waitall)* waitall;
+  __typeof__(MPI_Test)* test;
+  __typeof__(MPI_Allreduce)* allreduce;
+};
+
+static int rank;
+static double out, in;
+static MPI_Request unanswered;
+
+static void ping_pong(const struct Calls* mpi) {
+  if (rank == 0) mpi->send(&out, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
+  mpi->recv(&in, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank == 1) mpi->send(&out, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+}
+
+static void allreduce(const struct Calls* mpi) { mpi->allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }
+
+// To itself, so that no waiting for the other rank hides the cost.
+static void nonblocking(const struct Calls* mpi) {
+  MPI_Request requests[2];
+  MPI_Status statuses[2];
+  mpi->irecv(&in, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &requests[0]);
+  mpi->isend(&out, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &requests[1]);
+  mpi->waitall(2, requests, statuses);
+}
+
+static void empty_test(const struct Calls* mpi) {
+  int done;
+  mpi->test(&unanswered, &done, MPI_STATUS_IGNORE);
+}
+
+static const struct {
+  const char* name;
+  void (*step)(const struct Calls*);
+  int calls;  // one after another in a step
+} patterns[] = {
+    {"8-byte ping-pong", ping_pong, 4},
+    {"8-byte Allreduce", allreduce, 1},
+    {"Irecv, Isend, Waitall", nonblocking, 3},
+    {"empty Test", empty_test, 1},
+};
+
+static struct Calls calls_in(void* scope) {
+  return (struct Calls){dlsym(scope, "MPI_Send"),     dlsym(scope, "MPI_Recv"),    dlsym(scope, "MPI_Isend"),
+                        dlsym(scope, "MPI_Irecv"),    dlsym(scope, "MPI_Waitall"), dlsym(scope, "MPI_Test"),
+                        dlsym(scope, "MPI_Allreduce")};
+}
+
+static double time_round(void (*step)(const struct Calls*), const struct Calls* mpi) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = MPI_Wtime();
+  for (int i = 0; i < STEPS; ++i) step(mpi);
+  return (MPI_Wtime() - start) * 1e9 / STEPS;
+}
+
+static int compare(const void* a, const void* b) {
+  return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
+}
+
+static double median(double* values) {
+  qsort(values, ROUNDS, sizeof *values, compare);
+  return values[ROUNDS / 2];
+}
+
+int main(int argc, char** argv) {
+  int level, size;
+  MPI_Init_thread(&argc, &argv, argc > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  Dl_info library;
+  dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &library);
+  const struct Calls wrapped = calls_in(RTLD_DEFAULT);
+  const struct Calls bare = calls_in(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
+  if (size != 2 || wrapped.send == bare.send) {
+    fprintf(stderr, "recorder_cost needs two ranks, and libhangdog.so in LD_PRELOAD\n");
+    MPI_Abort(MPI_COMM_WORLD, 2);
+  }
+
+  MPI_Irecv(&in, 1, MPI_DOUBLE, 1 - rank, 1, MPI_COMM_WORLD, &unanswered);
+  if (rank == 0) printf("%-24s %12s %12s\n", "ns a call", "bare", "added");
+  for (size_t p = 0; p < sizeof patterns / sizeof *patterns; ++p) {
+    double plain[ROUNDS], added[ROUNDS];
+    for (int round = 0; round < ROUNDS; ++round) {
+      const double first = time_round(patterns[p].step, round % 2 ? &wrapped : &bare);
+      const double second = time_round(patterns[p].step, round % 2 ? &bare : &wrapped);
+      plain[round] = (round % 2 ? second : first) / patterns[p].calls;
+      added[round] = (round % 2 ? first - second : second - first) / patterns[p].calls;
+    }
+    if (rank == 0) printf("%-24s %12.1f %12.1f\n", patterns[p].name, median(plain), median(added));
+  }
+  MPI_Cancel(&unanswered);
+  MPI_Wait(&unanswered, MPI_STATUS_IGNORE);
+  MPI_Finalize();
+}

@@ -1,0 +1,306 @@
+#include "probe/recorder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "model/text.hpp"
+#include "recorder/calls.hpp"
+#include "recorder/layout.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace record_reading {
+namespace {
+
+namespace layout = hangdog::recorder;
+using model::MpiOpKind;
+
+constexpr int32_t largest_world = 1 << 24;
+constexpr size_t freed_comms_shown = 8;
+
+// The job may write at any moment, so a value is copied once and only the copy is checked and used.
+template <typename T>
+T copy_of(const T& shared) {
+  T copy;
+  std::memcpy(&copy, &shared, sizeof copy);
+  asm volatile("" : "+m"(copy));
+  return copy;
+}
+
+template <size_t size>
+std::string text_of(const char (&shared)[size]) {
+  const std::string copy(shared, size);
+  return copy.substr(0, copy.find('\0'));
+}
+
+std::string call_name(uint16_t id) {
+  if (id >= layout::call_count) return {};
+  const layout::Call& call = layout::calls[id];
+  return std::string(call.name.substr(0, call.name.size() - (call.large ? 2 : 0)));
+}
+
+// A communicator with its groups checked.
+struct Comm {
+  layout::Comm raw;
+  std::vector<model::MpiRun> local;
+  std::vector<model::MpiRun> remote;
+  model::MpiComm value;
+
+  std::optional<model::Rank> world_rank(int32_t rank) const {
+    if (rank < 0) return std::nullopt;
+    for (const auto& run : remote.empty() ? local : remote) {
+      if (rank < run.count) return run.first + rank * run.stride;
+      rank -= run.count;
+    }
+    return std::nullopt;
+  }
+};
+using Comms = std::map<layout::CommRef, Comm>;
+
+std::optional<std::vector<model::MpiRun>> read_group(const layout::Record& record, layout::Group group, int32_t size) {
+  if (uint32_t{group.begin} + group.length > layout::max_runs) return std::nullopt;
+  std::vector<model::MpiRun> runs;
+  int64_t total = 0;
+  for (uint32_t i = 0; i < group.length; ++i) {
+    const auto run = copy_of(record.runs[group.begin + i]);
+    const int64_t last = run.first + int64_t{run.stride} * (int64_t{run.count} - 1);
+    total += run.count;
+    if (run.count < 1 || total > size || run.first < 0 || run.first >= size || last < 0 || last >= size) {
+      return std::nullopt;
+    }
+    runs.push_back({run.first, run.stride, run.count});
+  }
+  return runs;
+}
+
+model::MpiComm describe(const layout::Record& record, const Comm& comm) {
+  const layout::Comm& raw = comm.raw;
+  auto members = comm.local;
+  members.insert(members.end(), comm.remote.begin(), comm.remote.end());
+  std::vector<model::MpiCollective> recent;
+  for (uint64_t back = std::min<uint64_t>(raw.collectives, layout::kept_collectives); back > 0; --back) {
+    const auto& made = raw.recent[(raw.collectives - back + 1) % layout::kept_collectives];
+    recent.push_back({call_name(made.call), comm.world_rank(made.root).value_or(model::mpi_any),
+                      std::max<int64_t>(made.bytes, model::mpi_any)});
+  }
+  model::MpiComm value{.id = raw.id,
+                       .kind = static_cast<model::MpiCommKind>(raw.kind),
+                       .exact = !raw.inexact,
+                       .revoked = raw.revoked != 0,
+                       .members = std::move(members),
+                       .collectives = raw.collectives,
+                       .recoveries = raw.recoveries,
+                       .recent = std::move(recent)};
+  if (raw.path - 1 < layout::max_paths) value.path = text_of(record.paths[raw.path - 1]);
+  return value;
+}
+
+Comms read_comms(const layout::Record& record, int32_t size) {
+  std::vector<layout::Comm> used;
+  for (const auto& shared : record.comms) {
+    const auto raw = copy_of(shared);
+    if (raw.id && raw.ref && raw.kind <= layout::CommKind::window) used.push_back(raw);
+  }
+  // Live ones first, then the freed from the latest.
+  std::ranges::sort(used, std::greater(), [](const layout::Comm& raw) { return raw.freed - 1; });
+  Comms comms;
+  size_t freed = 0;
+  for (const auto& raw : used) {
+    if (raw.freed && ++freed > freed_comms_shown) break;
+    auto local = read_group(record, raw.local, size);
+    auto remote = read_group(record, raw.remote, size);
+    if (!local || !remote) continue;
+    Comm comm{raw, std::move(*local), std::move(*remote)};
+    comm.value = describe(record, comm);
+    comms.emplace(raw.ref, std::move(comm));
+  }
+  return comms;
+}
+
+void read_channels(const layout::Record& record, Comms& comms) {
+  const auto tally = [](const layout::Tally& raw) { return model::MpiTally{raw.count, raw.tags, raw.squares}; };
+  for (const auto& shared : record.channels) {
+    const auto channel = copy_of(shared);
+    const auto found = comms.find(channel.comm);
+    if (found == comms.end()) continue;
+    Comm& comm = found->second;
+    if (const auto peer = comm.world_rank(channel.peer)) {
+      comm.value.channels.push_back({*peer, tally(channel.sent), tally(channel.received)});
+    } else {
+      comm.value.exact = false;
+    }
+  }
+}
+
+std::optional<MpiOpKind> kind_of(layout::OpKind kind) {
+  switch (kind) {
+    case layout::OpKind::none:
+    case layout::OpKind::buffered_send:
+      return std::nullopt;
+    case layout::OpKind::send:
+      return MpiOpKind::send;
+    case layout::OpKind::synchronous_send:
+      return MpiOpKind::synchronous_send;
+    case layout::OpKind::receive:
+      return MpiOpKind::receive;
+    case layout::OpKind::probe:
+      return MpiOpKind::probe;
+    case layout::OpKind::collective:
+      return MpiOpKind::collective;
+    case layout::OpKind::recovery:
+      return MpiOpKind::recovery;
+    case layout::OpKind::outside:
+      return MpiOpKind::outside;
+    case layout::OpKind::file_io:
+      return MpiOpKind::file_io;
+    case layout::OpKind::opaque:
+      break;
+  }
+  return MpiOpKind::opaque;
+}
+
+void add_op(const layout::Op& raw, model::Pid waiter, const Comms& comms, std::vector<model::MpiOp>& ops) {
+  const auto kind = kind_of(raw.kind);
+  if (!kind) return;
+  model::MpiOp& op = ops.emplace_back(model::MpiOp{.kind = *kind, .waiter = waiter});
+  const auto found = comms.find(raw.comm);
+  const bool self_contained = *kind == MpiOpKind::outside || *kind == MpiOpKind::file_io;
+  if (found == comms.end() || found->second.raw.outside) {
+    if (!self_contained) op.kind = found == comms.end() ? MpiOpKind::opaque : MpiOpKind::outside;
+    return;
+  }
+  const Comm& comm = found->second;
+  op.comm = comm.raw.id;
+  op.peer = comm.world_rank(raw.peer).value_or(model::mpi_any);
+  op.tag = std::max(raw.tag, model::mpi_any);
+  op.bytes = std::max<int64_t>(raw.bytes, model::mpi_any);
+  if (*kind == MpiOpKind::collective || *kind == MpiOpKind::recovery) op.number = raw.order;
+  const bool receives = *kind == MpiOpKind::receive || *kind == MpiOpKind::probe;
+  if (*kind <= MpiOpKind::probe && op.peer == model::mpi_any && !(receives && raw.peer == layout::any)) {
+    op.kind = MpiOpKind::opaque;
+  }
+}
+
+void read_requests(const layout::Record& record, const std::vector<layout::Thread>& threads, const Comms& comms,
+                   std::vector<model::MpiOp>& ops) {
+  std::vector<layout::Request> active;
+  const uint32_t used = std::min(copy_of(record.header.requests), layout::max_requests);
+  for (uint32_t i = 0; i < used; ++i) {
+    if (const auto request = copy_of(record.requests[i]); request.active) active.push_back(request);
+  }
+  std::ranges::stable_sort(active, {}, [](const layout::Request& request) { return request.op.order; });
+  for (auto& request : active) {
+    model::Pid waiter = 0;
+    if (const size_t slot = request.waiter - size_t{1}; slot < threads.size()) {
+      const layout::Activity activity = threads[slot].activity;
+      if (activity == layout::Activity::polled || (activity == layout::Activity::blocked && request.claimed)) {
+        waiter = threads[slot].tid;
+      }
+    }
+    if (request.cancelled) request.op.kind = layout::OpKind::opaque;
+    add_op(request.op, waiter, comms, ops);
+  }
+}
+
+std::optional<model::MpiPulse> read_pulse(const layout::Record& record) {
+  const auto header = copy_of(record.header);
+  if (header.magic != layout::record_magic || header.phase > layout::Phase::aborting ||
+      header.threads > layout::max_threads) {
+    return std::nullopt;
+  }
+  model::MpiPulse pulse{.phase = static_cast<model::MpiPhase>(header.phase),
+                        .completed = header.stray_completions,
+                        .failures = header.failures,
+                        .tolerates_failures = header.tolerates_failures != 0};
+  if (header.phase != layout::Phase::starting) {
+    if (header.rank < 0 || header.rank >= header.size || header.size > largest_world) return std::nullopt;
+    pulse.rank = header.rank;
+    pulse.size = header.size;
+  }
+  for (uint32_t slot = 0; slot < header.threads; ++slot) {
+    const layout::Thread& thread = record.threads[slot];
+    pulse.completed += copy_of(thread.completed);
+    pulse.polls += copy_of(thread.polls);
+    pulse.blocked |= copy_of(thread.activity) == layout::Activity::blocked;
+  }
+  return pulse;
+}
+
+std::optional<model::MpiState> read_state(const layout::Record& record) {
+  const auto pulse = read_pulse(record);
+  if (!pulse) return std::nullopt;
+  const auto header = copy_of(record.header);
+  model::MpiState state{.pulse = *pulse,
+                        .library = model::printable(text_of(record.library)),
+                        .any_thread_may_call = header.any_thread_may_call != 0,
+                        .exact = !header.inexact,
+                        .detector_settings = model::printable(text_of(record.settings))};
+  std::vector<layout::Thread> threads;
+  for (uint32_t slot = 0; slot < std::min(header.threads, layout::max_threads); ++slot) {
+    threads.push_back(copy_of(record.threads[slot]));
+  }
+  Comms comms = read_comms(record, pulse->size);
+  read_channels(record, comms);
+  read_requests(record, threads, comms, state.ops);
+  for (const auto& thread : threads) {
+    if (thread.tid <= 0) continue;
+    const bool blocked = thread.activity == layout::Activity::blocked;
+    const bool busy = blocked || thread.activity == layout::Activity::polled;
+    state.threads.push_back(
+        {thread.tid, busy ? call_name(thread.call) : "", blocked, thread.polls, thread.entries, thread.wants_any != 0});
+    for (const auto& op : thread.ops) {
+      if (busy) add_op(op, thread.tid, comms, state.ops);
+    }
+    // What was read above belongs together only if the thread has stayed in its call.
+    if (blocked && copy_of(record.threads[&thread - threads.data()].entries) != thread.entries) state.exact = false;
+  }
+  for (auto& [ref, comm] : comms) {
+    if (comm.raw.outside) continue;
+    std::ranges::sort(comm.value.channels, {}, &model::MpiChannel::peer);
+    state.comms.push_back(std::move(comm.value));
+  }
+  std::ranges::sort(state.comms, {}, &model::MpiComm::id);
+  for (uint32_t i = 0; i < std::min(header.declared, layout::max_declared); ++i) {
+    if (const int32_t rank = copy_of(record.declared[i]); rank >= 0 && rank < pulse->size) {
+      state.declared_dead.add(rank);
+    }
+  }
+  return state;
+}
+
+}  // namespace
+}  // namespace record_reading
+
+std::unique_ptr<Recorder> Recorder::open(model::Pid pid) {
+  const std::string folder = fmt::format("/proc/{}/fd/", pid);
+  const std::string wanted = fmt::format("/memfd:{} (deleted)", recorder::record_name);
+  for (const auto& name : sys::list_folder(folder)) {
+    if (sys::read_link(folder + name) != wanted) continue;
+    const sys::Fd fd(::open((folder + name).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    // Unsealed, the job could shorten it, and reading would then raise SIGBUS.
+    const int seals = fd ? fcntl(fd.get(), F_GET_SEALS) : -1;
+    struct stat facts {};
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd.get(), &facts) != 0 ||
+        facts.st_size != sizeof(recorder::Record)) {
+      continue;
+    }
+    const void* memory = mmap(nullptr, sizeof(recorder::Record), PROT_READ, MAP_SHARED, fd.get(), 0);
+    if (memory != MAP_FAILED)
+      return std::unique_ptr<Recorder>(new Recorder(static_cast<const recorder::Record*>(memory)));
+  }
+  return nullptr;
+}
+
+Recorder::~Recorder() { munmap(const_cast<recorder::Record*>(record_), sizeof(recorder::Record)); }
+
+std::optional<model::MpiPulse> Recorder::pulse() const { return record_reading::read_pulse(*record_); }
+
+std::optional<model::MpiState> Recorder::state() const { return record_reading::read_state(*record_); }
+
+}  // namespace hangdog::probe

@@ -1,0 +1,66 @@
+// What differs between families of MPI, chosen at run time, and the local queries that the recorder makes.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+namespace hangdog::recorder {
+
+// Every argument of a wrapped call is a pointer or an integer, and is passed on as a whole register.
+using Word = uintptr_t;
+
+struct Abi {
+  bool int_handles;  // files are pointers even then
+  bool slow_translation;
+  int32_t any_source, any_tag, proc_null;
+  int32_t thread_multiple;
+  int32_t first_failure_class;  // "process failed", "pending" and "revoked" follow one another; 0 if there are none
+  uint32_t status_size;
+  uint32_t source_offset;  // the tag follows it
+  Word status_ignore;
+  Word world, self, comm_null, request_null, type_null;
+};
+
+struct Queries {
+  int (*comm_rank)(Word, int*);
+  int (*comm_size)(Word, int*);
+  int (*comm_group)(Word, Word*);
+  int (*comm_remote_group)(Word, Word*);
+  int (*comm_test_inter)(Word, int*);
+  int (*comm_get_parent)(Word*);
+  int (*comm_create_keyval)(void*, int (*)(Word, int, void*, void*), int*, void*);
+  int (*comm_set_attr)(Word, int, void*);
+  int (*group_size)(Word, int*);
+  int (*group_translate_ranks)(Word, int, const int*, Word, int*);
+  int (*group_free)(Word*);
+  int (*type_size)(Word, int*);
+  int (*test_cancelled)(Word, int*);
+  int (*error_class)(int, int*);
+  int (*query_thread)(int*);
+  int (*get_library_version)(char*, int*);
+};
+
+inline Abi abi;
+inline Queries mpi;
+
+inline constexpr uint32_t largest_status = 32;
+
+// Fills in `abi` and `mpi` for the library that code at `caller` uses, and `version` with its first line. False if it
+// is of no known family.
+bool recognise_mpi(const void* caller, char* version, size_t capacity);
+
+template <typename T>
+T load(Word address) {
+  T value;
+  memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+  return value;
+}
+
+// The upper half of a register that carries an int holds anything.
+inline Word as_handle(Word argument) { return abi.int_handles ? static_cast<uint32_t>(argument) : argument; }
+
+inline Word handle_at(Word array, size_t index = 0) {
+  return abi.int_handles ? load<uint32_t>(array + 4 * index) : load<Word>(array + sizeof(Word) * index);
+}
+
+}  // namespace hangdog::recorder
