@@ -1,6 +1,7 @@
 // Takes the stacks of another process's threads, without harming it. Names are left to symbols/.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,11 +29,12 @@ struct ThreadStack {
   bool holds_gil = false;
   bool nan_in_registers = false;  // in every sample of a running thread
   bool refused = false;           // the kernel does not let us look
+  sys::Seconds longest_hold{};    // 0 if it was never stopped
 };
 
 struct ProcessStacks {
   std::vector<ThreadStack> threads;
-  std::string python_version;      // "3.11"; empty if it is no Python
+  std::string python_version;       // "3.11"; empty if it is no Python
   std::vector<std::string> unseen;  // sentences on what is missing: an unknown Python, a binary that does not answer
 };
 
@@ -46,7 +48,20 @@ struct StackRequest {
 // one that is abandoned inside it holds up no other.
 class StackReader {
  public:
+  StackReader();
+
+  // Returns by the deadline, with what it has by then. A running thread must first be seen to run, and then be
+  // scheduled to stop, so on a crowded node read several processes at once. No other thread of this process may wait
+  // for any child (waitpid(-1)) meanwhile: it would take our stops.
   ProcessStacks read(model::Pid pid, const MemoryMap& map, const StackRequest& request);
+  // Reads the counters of running threads and touches nothing. Called 0.1 s or more before read(), it saves the time
+  // that read() would spend in making sure that they are not in the middle of a transfer.
+  void watch(model::Pid pid, const std::vector<model::Pid>& tids);
+
+  struct Shared;
+
+ private:
+  std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace hangdog::probe

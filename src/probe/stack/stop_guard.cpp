@@ -1,0 +1,100 @@
+#include "probe/stack/stop_guard.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "model/text.hpp"
+#include "probe/stack/processor.hpp"
+#include "probe/stack/thread_files.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe::stack {
+namespace {
+
+constexpr uint64_t calm_cpu_nanoseconds = 200'000;  // several times what filling a pipe takes
+constexpr uint64_t long_calm_cpu_nanoseconds = 2'000'000;
+constexpr sys::Seconds long_calm{0.1};
+constexpr sys::Seconds forget_after{600};
+constexpr size_t user_ticks_field = 14;
+constexpr size_t kernel_ticks_field = 15;
+
+// No counter shows the bytes of send() and recv().
+bool has_blocking_socket(model::Pid pid) {
+  const auto descriptors = sys::list_folder(fmt::format("/proc/{}/fd", pid));
+  return std::any_of(descriptors.begin(), descriptors.end(), [pid](const std::string& fd) {
+    return sys::read_link(fmt::format("/proc/{}/fd/{}", pid, fd)).value_or("").starts_with("socket:") &&
+           (number_after(thread_file(pid, pid, "fdinfo/" + fd), "flags", 8) & O_NONBLOCK) == 0;
+  });
+}
+
+bool is_often_in_kernel(model::Pid pid, model::Pid tid) {
+  const auto stat = thread_file(pid, tid, "stat");
+  return stat_field(stat, kernel_ticks_field) * 8 >= stat_field(stat, user_ticks_field);
+}
+
+uint64_t cpu_nanoseconds_of(model::Pid pid, model::Pid tid) {
+  const auto schedule = thread_file(pid, tid, "schedstat");
+  const auto exact = model::to_number<uint64_t>(std::string_view(schedule).substr(0, schedule.find(' '))).value_or(0);
+  if (exact != 0) return exact;
+  const auto stat = thread_file(pid, tid, "stat");
+  return (stat_field(stat, user_ticks_field) + stat_field(stat, kernel_ticks_field)) * 10'000'000;
+}
+
+}  // namespace
+
+std::optional<StopGuard::Counters> StopGuard::read_counters(model::Pid pid, model::Pid tid) {
+  const uint64_t cpu = cpu_nanoseconds_of(pid, tid);
+  const auto io = thread_file(pid, tid, "io");
+  const auto status = thread_file(pid, tid, "status");
+  if (status.empty()) return std::nullopt;
+  return Counters{cpu,
+                  number_after(status, "voluntary_ctxt_switches"),
+                  number_after(io, "rchar"),
+                  number_after(io, "syscr"),
+                  number_after(io, "wchar"),
+                  number_after(io, "syscw")};
+}
+
+// A write of up to PIPE_BUF bytes is never split. Large reads from /dev/zero or /dev/urandom can be.
+bool StopGuard::moved_in_bulk(const Counters& before, const Counters& after) {
+  constexpr uint64_t large_read = 65536;
+  return after.bytes_written - before.bytes_written > (after.writes - before.writes + 1) * PIPE_BUF ||
+         after.bytes_read - before.bytes_read > (after.reads - before.reads + 1) * large_read;
+}
+
+bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
+  const auto counters = read_counters(pid, tid);
+  if (!counters) return false;
+  const auto now = sys::now();
+  std::unique_lock lock(mutex_);
+  const bool known = records_.contains(tid);
+  if (!known) std::erase_if(records_, [now](const auto& entry) { return now - entry.second.seen > forget_after; });
+  Record record = known ? records_[tid] : Record{};
+  lock.unlock();
+
+  const bool bulk = moved_in_bulk(record.last, *counters);
+  if (!known || bulk || counters->sleeps != record.last.sleeps) {
+    record.calm_since = now;
+    record.cpu_when_calm = counters->cpu_nanoseconds;
+    record.moves_data = record.moves_data || !processor().can_repeat_calls ||
+                        ((known || is_often_in_kernel(pid, tid)) && (bulk || has_blocking_socket(pid)));
+  }
+  const uint64_t calm_cpu = counters->cpu_nanoseconds - record.cpu_when_calm;
+  if (now - record.calm_since >= long_calm && calm_cpu >= long_calm_cpu_nanoseconds) record.moves_data = false;
+  record.last = *counters;
+  record.seen = now;
+
+  lock.lock();
+  records_[tid] = record;
+  return !record.moves_data && calm_cpu >= calm_cpu_nanoseconds;
+}
+
+void StopGuard::note_stop(model::Pid tid) {
+  const std::lock_guard lock(mutex_);
+  ++records_[tid].last.sleeps;
+}
+
+}  // namespace hangdog::probe::stack

@@ -1,0 +1,193 @@
+#include "probe/stacks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "probe/python/interpreter.hpp"
+#include "probe/stack/capture.hpp"
+#include "probe/stack/stop_guard.hpp"
+#include "probe/stack/unwind.hpp"
+
+namespace hangdog::probe {
+
+struct StackReader::Shared {
+  stack::ImageCache images;
+  stack::StopGuard guard;
+};
+
+namespace stack {
+namespace {
+
+using Outcome = Capture::Outcome;
+
+constexpr sys::Seconds running_patience{0.5};  // for a running thread to become safe to stop
+
+// One look at one process. It runs on a thread that can be left behind, so it owns all that it touches.
+class Look {
+ public:
+  Look(std::shared_ptr<StackReader::Shared> shared, model::Pid pid, MemoryMap map, StackRequest request)
+      : shared_(std::move(shared)),
+        pid_(pid),
+        map_(std::move(map)),
+        request_(std::move(request)),
+        // Memory is reached through a live thread: the first one may have exited.
+        reader_(request_.tids.empty() || !is_exited(pid) ? pid : request_.tids.back()),
+        modules_(shared_->images, reader_, map_, request_.deadline) {}
+
+  void run() {
+    find_python();
+    std::vector<model::Pid> running;
+    for (const model::Pid tid : request_.tids) {
+      if (sys::now() >= request_.deadline) break;
+      Capture capture = capture_blocked(pid_, tid, map_);
+      if (capture.outcome == Outcome::running) running.push_back(tid);
+      record(tid, std::move(capture));
+    }
+    if (request_.running_samples > 0) sample(running);
+    for (const model::Pid tid : running) settle_for_python(tid);
+  }
+
+  ProcessStacks result() {
+    const std::lock_guard lock(mutex_);
+    ProcessStacks stacks{.python_version = python_version_, .unseen = {unseen_.begin(), unseen_.end()}};
+    for (const model::Pid tid : request_.tids) {
+      if (const auto found = threads_.find(tid); found != threads_.end()) stacks.threads.push_back(found->second);
+    }
+    return stacks;
+  }
+
+  void note(std::string sentence) {
+    const std::lock_guard lock(mutex_);
+    unseen_.insert(std::move(sentence));
+  }
+
+ private:
+  static bool is_exited(model::Pid pid) {
+    const auto call = read_syscall(pid, pid);
+    return call && call->stack_pointer == Remote{};
+  }
+
+  void find_python() {
+    python_ = python::Interpreter::find(reader_, modules_, request_.tids);
+    if (!python_) return;
+    if (!python_->is_known()) {
+      note(fmt::format("Python lines are missing: hangdog reads Python 3.9 to 3.14 with the GIL, and this is {}.",
+                       python_->version()));
+    }
+    const std::lock_guard lock(mutex_);
+    python_version_ = python_->version();
+  }
+
+  std::vector<model::Frame> python_frames(model::Pid tid) {
+    if (!python_) return {};
+    auto found = python_->frames_of(tid);
+    if (!found.whole) note("Some Python lines are missing: the interpreter's memory was changing or damaged.");
+    return std::move(found.frames);
+  }
+
+  // Returns how many samples the thread now has.
+  size_t record(model::Pid tid, Capture capture) {
+    std::optional<model::Stack> stack;
+    if (capture.outcome == Outcome::taken) {
+      auto python = python_frames(tid);  // first, to be close in time to the capture
+      Memory memory(tid, map_, std::move(capture.stack));
+      stack = unwind(capture.registers, memory, modules_);
+      stack->python = std::move(python);
+    }
+    if (capture.outcome == Outcome::traced) note("A running thread's stack is missing: a debugger is attached to it.");
+    if (capture.outcome == Outcome::late) note("A running thread's stack is missing: it did not pause in time.");
+    for (const auto& path : modules_.silent_files()) {
+      note(fmt::format("Stacks may be incomplete: the file {} does not answer.", path));
+    }
+    const std::lock_guard lock(mutex_);
+    ThreadStack& thread = threads_[tid];
+    thread.tid = tid;
+    thread.refused = capture.outcome == Outcome::refused;
+    thread.holds_gil = python_ && python_->holds_gil(tid);
+    thread.longest_hold = std::max(thread.longest_hold, capture.held);
+    if (stack) {
+      thread.nan_in_registers = capture.nan && (thread.samples.empty() || thread.nan_in_registers);
+      thread.samples.push_back(std::move(*stack));
+    }
+    return thread.samples.size();
+  }
+
+  // Returns whether the thread needs no more tries.
+  bool try_sample(model::Pid tid) {
+    const bool safe = shared_->guard.may_stop(pid_, tid);
+    Capture capture = capture_blocked(pid_, tid, map_);
+    if (capture.outcome == Outcome::running) {
+      if (!safe) return false;
+      capture = capture_running(pid_, tid, map_, request_.deadline);
+      if (capture.outcome == Outcome::taken) shared_->guard.note_stop(tid);
+    }
+    const bool taken = capture.outcome == Outcome::taken;
+    const size_t samples = record(tid, std::move(capture));
+    last_sample_ = sys::now();
+    return !taken || samples >= static_cast<size_t>(request_.running_samples);
+  }
+
+  void sample(std::vector<model::Pid> waiting) {
+    constexpr sys::Seconds longest_pause{0.01};
+    sys::Seconds pause{0.001};
+    last_sample_ = sys::now();
+    while (true) {
+      std::erase_if(waiting, [this](model::Pid tid) { return sys::now() < request_.deadline && try_sample(tid); });
+      if (waiting.empty() || sys::now() + pause >= std::min(request_.deadline, last_sample_ + running_patience)) break;
+      sys::sleep_for(pause);
+      pause = std::min(pause * 1.3, longest_pause);
+    }
+    for (const model::Pid tid : waiting) {
+      if (!has_sample(tid)) note("A running thread's stack is missing: there was no safe moment to pause it.");
+    }
+  }
+
+  bool has_sample(model::Pid tid) {
+    const std::lock_guard lock(mutex_);
+    return !threads_[tid].samples.empty();
+  }
+
+  void settle_for_python(model::Pid tid) {
+    if (has_sample(tid)) return;
+    auto frames = python_frames(tid);
+    const std::lock_guard lock(mutex_);
+    if (!frames.empty()) threads_[tid].samples.push_back({.python = std::move(frames)});
+  }
+
+  std::shared_ptr<StackReader::Shared> shared_;
+  model::Pid pid_;
+  MemoryMap map_;
+  StackRequest request_;
+  model::Pid reader_;
+  Modules modules_;
+  std::optional<python::Interpreter> python_;
+  sys::Instant last_sample_;
+
+  std::mutex mutex_;  // for what follows
+  std::map<model::Pid, ThreadStack> threads_;
+  std::set<std::string> unseen_;
+  std::string python_version_;
+};
+
+}  // namespace
+}  // namespace stack
+
+StackReader::StackReader() : shared_(std::make_shared<Shared>()) {}
+
+ProcessStacks StackReader::read(model::Pid pid, const MemoryMap& map, const StackRequest& request) {
+  constexpr sys::Seconds grace{0.05};
+  const auto look = std::make_shared<stack::Look>(shared_, pid, map, request);
+  if (!sys::finishes_within(request.deadline + grace - sys::now(), [look] { look->run(); })) {
+    look->note("Some stacks are missing: the process's memory could not be read in time.");
+  }
+  return look->result();
+}
+
+void StackReader::watch(model::Pid pid, const std::vector<model::Pid>& tids) {
+  for (const model::Pid tid : tids) {
+    if (!read_syscall(pid, tid)) shared_->guard.may_stop(pid, tid);
+  }
+}
+
+}  // namespace hangdog::probe

@@ -1,0 +1,34 @@
+// A program or library on disk. It is mapped, so that only the pages needed are read; any use can block.
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hangdog::symbols {
+
+class ElfFile {
+ public:
+  // Null if it cannot be read or is no ELF file.
+  static std::unique_ptr<ElfFile> open(const std::string& path);
+
+  Elf* elf() const { return elf_.get(); }
+  const std::string& path() const { return path_; }
+  std::string build_id() const;
+  // Whether it was overwritten in place. Touching the mapping could then raise SIGBUS.
+  bool has_changed() const;
+  // The symbol of the function at each of the rising `addresses`; empty where there is none.
+  std::vector<std::string> symbols_at(const std::vector<uint64_t>& addresses) const;
+  // Compressed sections must be unpacked whole before any use.
+  uint64_t packed_bytes() const;
+
+ private:
+  std::string path_;
+  struct stat identity_ {};
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
+};
+
+}  // namespace hangdog::symbols
