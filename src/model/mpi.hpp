@@ -48,7 +48,7 @@ struct MpiOp {
   Rank peer = mpi_any;
   int32_t tag = mpi_any;
   int64_t bytes = mpi_any;
-  uint64_t number = 0;  // of a collective or recovery call on its communicator, from 1
+  uint64_t number = 0;  // from 1: among the collectives, the recovery calls, or the sends to this peer
   Pid waiter = 0;       // the thread that is blocked on it, or polls it
   HANGDOG_FIELDS(kind, comm, peer, tag, bytes, number, waiter)
 };
@@ -94,13 +94,14 @@ struct MpiComm {
   MpiCommKind kind = MpiCommKind::communicator;
   bool exact = true;  // every message and collective on it was counted
   bool revoked = false;
+  bool unfinished = false;              // a file that was opened for writing, and whose closing has not ended
   Shared<std::vector<MpiRun>> members;  // both groups of an intercommunicator
   Shared<std::string> path;
   uint64_t collectives = 0;  // how many the rank has entered
   uint64_t recoveries = 0;
   Shared<std::vector<MpiCollective>> recent;  // the last few, oldest first
   std::vector<MpiChannel> channels;           // by rising peer
-  HANGDOG_FIELDS(id, kind, exact, revoked, members, path, collectives, recoveries, recent, channels)
+  HANGDOG_FIELDS(id, kind, exact, revoked, unfinished, members, path, collectives, recoveries, recent, channels)
 };
 
 // A thread that has called MPI.

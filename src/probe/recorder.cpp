@@ -93,11 +93,12 @@ model::MpiComm describe(const layout::Record& record, const Comm& comm) {
                        .kind = static_cast<model::MpiCommKind>(raw.kind),
                        .exact = !raw.inexact,
                        .revoked = raw.revoked != 0,
+                       .unfinished = raw.unfinished != 0,
                        .members = std::move(members),
                        .collectives = raw.collectives,
                        .recoveries = raw.recoveries,
                        .recent = std::move(recent)};
-  if (raw.path - 1 < layout::max_paths) value.path = text_of(record.paths[raw.path - 1]);
+  if (raw.path - 1U < layout::max_paths) value.path = text_of(record.paths[raw.path - 1]);
   return value;
 }
 
@@ -180,8 +181,8 @@ void add_op(const layout::Op& raw, model::Pid waiter, const Comms& comms, std::v
   op.peer = comm.world_rank(raw.peer).value_or(model::mpi_any);
   op.tag = std::max(raw.tag, model::mpi_any);
   op.bytes = std::max<int64_t>(raw.bytes, model::mpi_any);
-  if (*kind == MpiOpKind::collective || *kind == MpiOpKind::recovery) op.number = raw.order;
   const bool receives = *kind == MpiOpKind::receive || *kind == MpiOpKind::probe;
+  if (!receives) op.number = raw.order;
   if (*kind <= MpiOpKind::probe && op.peer == model::mpi_any && !(receives && raw.peer == layout::any)) {
     op.kind = MpiOpKind::opaque;
   }

@@ -14,6 +14,7 @@ struct Abi {
   bool slow_translation;
   int32_t any_source, any_tag, proc_null;
   int32_t thread_multiple;
+  int32_t read_only_mode;
   int32_t first_failure_class;  // "process failed", "pending" and "revoked" follow one another; 0 if there are none
   uint32_t status_size;
   uint32_t source_offset;  // the tag follows it

@@ -11,7 +11,7 @@ enum class Kind : uint8_t {
   finalize,
   abort,
   type_free,
-  // messages.hpp
+  // messages.cpp
   send,
   synchronous_send,
   buffered_send,

@@ -32,7 +32,10 @@ void enter_new_object(const Invocation& in) {
                             : call.kind == Kind::open_window ? CommKind::window
                                                              : CommKind::communicator;
       Comm* copy = add_copy(handle, kind, *parent, seed);
-      if (copy && call.path >= 0) set_path(*copy, reinterpret_cast<const char*>(in.arguments[call.path]));
+      if (copy && call.path >= 0) {
+        set_path(*copy, reinterpret_cast<const char*>(in.arguments[call.path]));
+        copy->unfinished = !(in.integer(call.path + 1) & abi.read_only_mode);
+      }
       return;
     }
   }
@@ -76,8 +79,12 @@ void after_collective(Invocation& in, int result) {
   const Call& call = in.call;
   Op& op = in.thread.ops[0];
   in.thread.activity = Activity::idle;
-  if (result != 0) return note_error(in, result);
+  if (result != 0) return note_error(in.thread, result);
   if (call.new_object >= 0) enter_new_object(in);
+  if (call.kind == Kind::close && call.on_file) {
+    const Guard guard;
+    if (Comm* file = comm_at(op.comm)) file->unfinished = 0;
+  }
   if (call.new_request < 0) {
     in.thread.completed += call.kind != Kind::release;
     return;

@@ -21,6 +21,20 @@ Use seed_uses[1024];
 
 uint16_t& hint_for(Word handle) { return handle_hints[(handle * 0x9e3779b97f4a7c15) >> 56]; }
 
+// The first to be entered, and never freed.
+constexpr CommRef world_ref = 1 << 16;
+
+[[gnu::noinline]] CommRef find_object(Word handle, CommKind kind) {
+  const auto holds = [&](uint32_t slot) { return handles[slot] == handle && record->comms[slot].kind == kind; };
+  if (!handle) return 0;
+  uint16_t& hint = hint_for(handle);
+  if (holds(hint)) return record->comms[hint].ref;
+  for (uint32_t slot = 0; slot < max_comms; ++slot) {
+    if (holds(slot)) return record->comms[hint = slot].ref;
+  }
+  return 0;
+}
+
 // How often `seed` has been used, this time included; 0 if there is no room to count.
 uint64_t count_use(uint64_t seed) {
   for (Use& use : seed_uses) {
@@ -106,7 +120,7 @@ void translate_group(int (*query)(Word, Word*), Word comm, Members& members) {
 }
 
 // Entries of a communicator that is gone are taken over, so a search never stops at a gap.
-Channel* claim_channel(CommRef comm, int32_t peer, uint32_t home) {
+[[gnu::noinline]] Channel* claim_channel(CommRef comm, int32_t peer, uint32_t home) {
   constexpr uint32_t reach = 32;
   Channel* spare = nullptr;
   for (uint32_t step = 0; step < reach; ++step) {
@@ -121,17 +135,19 @@ Channel* claim_channel(CommRef comm, int32_t peer, uint32_t home) {
   return spare;
 }
 
-inline void tally(CommRef comm, int32_t peer, int32_t tag, Tally Channel::*side) {
-  if (!comm) return;
+uint64_t tally(CommRef comm, int32_t peer, int32_t tag, Tally Channel::*side) {
+  if (!comm) return 0;
   const uint32_t home = (comm * 0x9e3779b1 >> 19) + static_cast<uint32_t>(peer) * 5063;
   Channel* channel = &record->channels[home % max_channels];
-  if (channel->comm != comm || channel->peer != peer) channel = claim_channel(comm, peer, home);
-  if (!channel) return;
+  if (channel->comm != comm || channel->peer != peer) [[unlikely]] {
+    channel = claim_channel(comm, peer, home);
+    if (!channel) return 0;
+  }
   Tally& sums = channel->*side;
   const auto value = static_cast<uint64_t>(tag);
-  ++sums.count;
   sums.tags += value;
   sums.squares += value * value;
+  return ++sums.count;
 }
 
 }  // namespace
@@ -184,14 +200,7 @@ CommRef object_of(const Invocation& in) {
   if (call.by_address && handle) handle = call.on_file ? load<Word>(handle) : handle_at(handle);
   if (!call.on_file) handle = as_handle(handle);
   const CommKind kind = call.on_file ? CommKind::file : call.on_window ? CommKind::window : CommKind::communicator;
-  const auto holds = [&](uint32_t slot) { return handles[slot] == handle && record->comms[slot].kind == kind; };
-  if (!handle) return 0;
-  uint16_t& hint = hint_for(handle);
-  if (holds(hint)) return record->comms[hint].ref;
-  for (uint32_t slot = 0; slot < max_comms; ++slot) {
-    if (holds(slot)) return record->comms[hint = slot].ref;
-  }
-  return 0;
+  return kind == CommKind::communicator && handle == abi.world ? world_ref : find_object(handle, kind);
 }
 
 CommRef add_comm(Word handle, uint64_t seed, bool unique) {
@@ -260,7 +269,7 @@ void remove_comm(CommRef ref) {
   }
 }
 
-void count_sent(const Op& op) { tally(op.comm, op.peer, op.tag, &Channel::sent); }
+void count_sent(Op& op) { op.order = tally(op.comm, op.peer, op.tag, &Channel::sent); }
 
 void count_received(CommRef comm, int32_t peer, int32_t tag) { tally(comm, peer, tag, &Channel::received); }
 

@@ -43,7 +43,8 @@ Comm* add_copy(Word handle, CommKind kind, const Comm& parent, uint64_t seed);
 void set_path(Comm& file, const char* path);
 void remove_comm(CommRef ref);
 
-void count_sent(const Op& op);
+// Numbers the send, too.
+void count_sent(Op& op);
 void count_received(CommRef comm, int32_t peer, int32_t tag);
 
 }  // namespace hangdog::recorder

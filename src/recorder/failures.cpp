@@ -63,17 +63,17 @@ void note_failed_group(Word group) {
 
 }  // namespace
 
-void note_error(const Invocation& in, int result) {
+[[gnu::noinline]] void note_error(Thread& thread, int result) {
   int error_class = 0;
   mpi.error_class(result, &error_class);
   const int failure = abi.first_failure_class ? error_class - abi.first_failure_class : -1;
-  in.thread.activity = Activity::idle;
+  thread.activity = Activity::idle;
   const Guard guard;
-  for (const Op& op : in.thread.ops) {
+  for (const Op& op : thread.ops) {
     Comm* comm = op.kind == OpKind::none ? nullptr : comm_at(op.comm);
     if (!comm) continue;
     // A file that cannot be opened is an everyday error, and it fails on every member.
-    if (in.call.kind != Kind::open_file) comm->inexact = 1;
+    if (thread.call != id_MPI_File_open) comm->inexact = 1;
     if (failure == 2) comm->revoked = 1;
   }
   if (failure < 0 || failure > 2) return;
@@ -101,7 +101,7 @@ void before_failure_call(Invocation& in) {
 void after_failure_call(Invocation& in, int result) {
   const Call& call = in.call;
   in.thread.activity = Activity::idle;
-  if (result != 0) return note_error(in, result);
+  if (result != 0) return note_error(in.thread, result);
   const Word made = call.new_object >= 0 ? handle_at(in.arguments[call.new_object]) : 0;
   if (call.kind != Kind::recover) {
     if (made) note_failed_group(made);

@@ -6,13 +6,19 @@
 
 namespace hangdog::recorder {
 
+void before_message(Invocation& in);
+void after_message(Invocation& in, int result);
+inline bool is_open(const Op& receive) { return receive.peer == any || receive.tag == any; }
+// Counts a finished receive. `status` is read only if it was open. Needs the Guard.
+void note_arrival(const Op& op, Word status);
+
 void before_collective(Invocation& in);
 void after_collective(Invocation& in, int result);
 
 void before_failure_call(Invocation& in);
 void after_failure_call(Invocation& in, int result);
 // For any call that did not succeed.
-void note_error(const Invocation& in, int result);
+void note_error(Thread& thread, int result);
 void note_fault_tolerance(const void* caller);
 
 // False if this is not the process's first, outermost MPI_Init, or no record could be made.

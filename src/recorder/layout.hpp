@@ -49,7 +49,7 @@ struct Op {
   int32_t peer;  // in the communicator's numbering
   int32_t tag;
   int64_t bytes;   // -1 if unknown
-  uint64_t order;  // a collective's number on its communicator; otherwise rises with each request of the rank
+  uint64_t order;  // numbers collectives on their communicator, sends on their channel, receives on the rank
 };
 
 enum class Activity : uint8_t { idle, blocked, polled };
@@ -108,7 +108,8 @@ struct Comm {
   uint8_t inexact;  // some of its traffic went uncounted
   uint8_t outside;  // has members beyond this world, and no groups here
   uint8_t revoked;
-  uint32_t path;  // from 1
+  uint8_t unfinished;
+  uint16_t path;  // from 1
   uint64_t collectives;
   uint64_t recoveries;
   Collective recent[kept_collectives];  // number n is at n % kept_collectives, counting from 1

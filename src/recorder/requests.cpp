@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "recorder/comms.hpp"
-#include "recorder/messages.hpp"
+#include "recorder/hooks.hpp"
 
 // One handle can stand for several requests: libraries hand out a shared one for whatever finished at once, and reuse
 // a handle on one thread before the call that freed it has returned on another. So a call takes its requests out of
@@ -23,21 +23,21 @@ Request& request_at(uint16_t place) { return record->requests[(place - 1U) % max
 uint16_t& chain_of(Word handle) { return chains[(handle * 0x9e3779b97f4a7c15) >> 52]; }
 static_assert(max_requests == 1 << 12);
 
-inline void put_back(uint16_t place) {
+void put_back(uint16_t place) {
   Request& request = request_at(place);
   request.claimed = 0;
   request.next = chain_of(request.handle);
   chain_of(request.handle) = place;
 }
 
-inline void vacate(uint16_t place) {
+void vacate(uint16_t place) {
   Request& request = request_at(place);
   request.active = 0;
   request.next = vacant_requests;
   vacant_requests = place;
 }
 
-inline uint16_t claim(Word handle) {
+uint16_t claim(Word handle) {
   if (handle == abi.request_null) return no_request;
   uint16_t* link = &chain_of(handle);
   for (uint32_t steps = 0; *link && steps < max_requests; ++steps) {
@@ -58,7 +58,7 @@ bool is_send(OpKind kind) {
   return kind == OpKind::send || kind == OpKind::synchronous_send || kind == OpKind::buffered_send;
 }
 
-bool grow_scratch(size_t count) {
+[[gnu::noinline]] bool grow_scratch(size_t count) {
   Scratch& scratch = local.scratch;
   const size_t capacity = std::max<size_t>(2 * count, 16);
   auto* memory = static_cast<char*>(malloc(capacity * (largest_status + sizeof(uint16_t))));
@@ -69,7 +69,7 @@ bool grow_scratch(size_t count) {
 }
 
 // Whether it was a real operation.
-inline bool finish(uint16_t& place, Word status) {
+bool finish(uint16_t& place, Word status) {
   if (!is_listed(place)) return place == unlisted;
   Request& request = request_at(place);
   int cancelled = 0;
@@ -86,7 +86,7 @@ inline bool finish(uint16_t& place, Word status) {
 }
 
 // How many real operations a call of the Wait or Test family has finished.
-[[gnu::always_inline]] inline uint64_t finish_reported(const Invocation& in) {
+uint64_t finish_reported(const Invocation& in) {
   const Call& call = in.call;
   const Scratch& scratch = local.scratch;
   if (call.flag >= 0 && !in.output(call.flag)) return 0;
@@ -152,7 +152,7 @@ void add_request(const Invocation& in, const Op& op) {
              .handle = handle_at(in.arguments[in.call.new_request]),
              .active = !in.call.persistent,
              .persistent = in.call.persistent};
-  if (op.kind != OpKind::collective && op.kind != OpKind::recovery) request.op.order = ++posted;
+  if (op.kind == OpKind::receive) request.op.order = ++posted;
   put_back(place);
 }
 
@@ -197,7 +197,7 @@ void before_requests(Invocation& in) {
   if (needs_status && call.status >= 0 && in.arguments[call.status] == abi.status_ignore) {
     in.arguments[call.status] = reinterpret_cast<Word>(scratch.statuses);
   }
-  thread.wants_any = call.index >= 0 || call.done_count >= 0 || (call.kind != Kind::complete && count == 1);
+  thread.wants_any = call.index >= 0 || call.done_count >= 0;
   thread.activity = call.kind == Kind::complete ? Activity::blocked : waits ? Activity::polled : Activity::idle;
 }
 
@@ -205,7 +205,7 @@ void after_requests(Invocation& in, int result) {
   const Call& call = in.call;
   Thread& thread = in.thread;
   Scratch& scratch = local.scratch;
-  if (result != 0) note_error(in, result);
+  if (result != 0) note_error(in.thread, result);
   uint64_t real = 0;
   const Guard guard;
   if (result != 0) {

@@ -76,7 +76,7 @@ int64_t bytes_of(const Invocation& in, int count, int type) {
   if (items < 0 || !handle || handle == abi.type_null) return -1;
   const uint32_t epoch = type_epoch.load(std::memory_order_relaxed);
   TypeSize& cached = type_sizes[(handle * 0x9e3779b97f4a7c15) >> 60];
-  if (cached.type != handle || cached.epoch != epoch) {
+  if (cached.type != handle || cached.epoch != epoch) [[unlikely]] {
     cached = {handle, epoch, -1};
     mpi.type_size(handle, &cached.size);
   }

@@ -20,7 +20,9 @@ inline std::atomic<bool> threaded;
 class Guard {
  public:
   Guard() : held_(threaded.load(std::memory_order_relaxed)) {
-    while (held_ && taken_.exchange(true, std::memory_order_acquire)) sched_yield();
+    if (held_) [[unlikely]] {
+      take();
+    }
   }
   Guard(const Guard&) = delete;
   ~Guard() {
@@ -28,6 +30,10 @@ class Guard {
   }
 
  private:
+  [[gnu::noinline]] static void take() {
+    while (taken_.exchange(true, std::memory_order_acquire)) sched_yield();
+  }
+
   static inline std::atomic<bool> taken_;
   bool held_;
 };

@@ -5,7 +5,6 @@
 
 #include "recorder/hooks.hpp"
 #include "recorder/linking.hpp"
-#include "recorder/messages.hpp"
 
 namespace hangdog::recorder {
 namespace {
@@ -48,83 +47,103 @@ constexpr bool is_about_failures(Kind kind) { return kind >= Kind::revoke; }
   return nullptr;
 }
 
-template <CallId id, typename... Words, size_t... position>
-[[gnu::always_inline]] inline int record_call(int (*next)(Words...), std::index_sequence<position...> /*unused*/,
-                                              Words... words) {
-  static constexpr Call call = calls[id];
-  if (!recording.load(std::memory_order_acquire)) return next(words...);
-  Word arguments[] = {words..., 0};
-  const auto frame = reinterpret_cast<Word>(__builtin_dwarf_cfa());
+// Runs `forward_call`, which passes `arguments` on to MPI, between the hooks for its kind.
+template <typename Forward>
+int record_call(CallId id, Word* arguments, Word frame, Forward forward_call) {
+  if (!recording.load(std::memory_order_acquire)) [[unlikely]] {
+    return forward_call();
+  }
   Thread* thread = local.thread;
   if (!thread || local.frame) [[unlikely]] {
     thread = admit(id, frame);
-    if (!thread) return next(words...);
+    if (!thread) return forward_call();
   }
   local.frame = frame;
   const uint64_t entry = ++thread->entries;
   thread->call = id;
-  thread->wants_any = 0;
   thread->ops[0].kind = thread->ops[1].kind = OpKind::none;
   alignas(8) char status[largest_status];
-  Invocation in{call, id, arguments, *thread, status};
+  Invocation in{calls[id], id, arguments, *thread, status};
 
-  constexpr bool is_message = call.kind < Kind::complete;
-  constexpr bool is_on_requests = !is_message && call.kind < Kind::collective;
-  if constexpr (is_message) {
+  const Kind kind = calls[id].kind;
+  if (kind < Kind::complete) {
     before_message(in);
-  } else if constexpr (is_on_requests) {
+  } else if (kind < Kind::collective) {
     before_requests(in);
+  } else if (!is_about_failures(kind)) {
+    before_collective(in);
   } else {
-    (is_about_failures(call.kind) ? before_failure_call : before_collective)(in);
+    before_failure_call(in);
   }
-  const int result = next(arguments[position]...);
+  const int result = forward_call();
   if (thread->entries != entry) [[unlikely]] {
     return result;  // abandoned
   }
-  if constexpr (is_message) {
+  if (kind < Kind::complete) {
     after_message(in, result);
-  } else if constexpr (is_on_requests) {
+  } else if (kind < Kind::collective) {
     after_requests(in, result);
+  } else if (!is_about_failures(kind)) {
+    after_collective(in, result);
   } else {
-    (is_about_failures(call.kind) ? after_failure_call : after_collective)(in, result);
+    after_failure_call(in, result);
   }
   local.frame = 0;
   return result;
 }
 
-template <CallId id, typename... Words>
-[[gnu::noinline]] int intercept(Words... words, void* definition, const void* caller) {
-  const auto next = reinterpret_cast<int (*)(Words...)>(definition);
-  constexpr Kind kind = calls[id].kind;
-  if constexpr (kind == Kind::init) {
+template <size_t... position>
+int call_with(void* definition, [[maybe_unused]] const Word* arguments, std::index_sequence<position...> /*unused*/) {
+  return reinterpret_cast<int (*)(decltype(Word{position})...)>(definition)(arguments[position]...);
+}
+
+template <size_t arity>
+[[gnu::noinline]] int intercept_any(CallId id, void* definition, Word* arguments, Word frame, const void* caller) {
+  const auto forward_call = [=] { return call_with(definition, arguments, std::make_index_sequence<arity>()); };
+  const Kind kind = calls[id].kind;
+  if (kind == Kind::init) {
     const bool first = definition != reinterpret_cast<void*>(fail_as_missing) && before_init();
-    const int result = next(words...);
+    const int result = forward_call();
     if (first) after_init(result, caller);
     return result;
-  } else if constexpr (kind == Kind::finalize) {
-    if (!recording.load()) return next();
+  }
+  if (kind == Kind::finalize && recording.load()) {
     before_finalize();
-    const int result = next();
+    const int result = forward_call();
     after_finalize();
     return result;
-  } else if constexpr (kind == Kind::abort) {
-    if (recording.exchange(false)) record->header.phase = Phase::aborting;
-    return next(words...);
-  } else if constexpr (kind == Kind::type_free) {
-    forget_datatypes();
-    return next(words...);
-  } else {
-    return record_call<id>(next, std::index_sequence_for<Words...>(), words...);
   }
+  if (kind == Kind::abort && recording.exchange(false)) record->header.phase = Phase::aborting;
+  if (kind == Kind::type_free) forget_datatypes();
+  return kind <= Kind::type_free ? forward_call() : record_call(id, arguments, frame, forward_call);
+}
+
+// These get a copy of the hooks, in which their row of the table is a constant. The others share one.
+constexpr bool is_frequent(CallId id) {
+  for (const CallId frequent :
+       {id_MPI_Send,     id_MPI_Ssend,    id_MPI_Recv,    id_MPI_Isend,   id_MPI_Issend,  id_MPI_Irecv,
+        id_MPI_Sendrecv, id_MPI_Probe,    id_MPI_Iprobe,  id_MPI_Improbe, id_MPI_Mprobe,  id_MPI_Mrecv,
+        id_MPI_Send_c,   id_MPI_Recv_c,   id_MPI_Isend_c, id_MPI_Irecv_c, id_MPI_Wait,    id_MPI_Waitall,
+        id_MPI_Waitany,  id_MPI_Waitsome, id_MPI_Test,    id_MPI_Testall, id_MPI_Testany, id_MPI_Testsome,
+        id_MPI_Start,    id_MPI_Startall, id_MPI_Barrier, id_MPI_Bcast,   id_MPI_Reduce,  id_MPI_Allreduce}) {
+    if (id == frequent) return true;
+  }
+  return false;
 }
 
 template <CallId id, bool profiling, typename... Words>
-[[gnu::always_inline]] inline int forward(const void* caller, Words... words) {
+int intercept(const void* caller, Word frame, Words... words) {
   void* definition = next_definitions[id][profiling].load(std::memory_order_relaxed);
   if (!definition) [[unlikely]] {
     definition = look_up(id, profiling, caller);
   }
-  return intercept<id, Words...>(words..., definition, caller);
+  Word arguments[] = {words..., 0};
+  if constexpr (is_frequent(id)) {
+    return record_call(id, arguments, frame,
+                       [&] { return call_with(definition, arguments, std::index_sequence_for<Words...>()); });
+  } else {
+    return intercept_any<sizeof...(words)>(id, definition, arguments, frame, caller);
+  }
 }
 
 }  // namespace
@@ -143,10 +162,11 @@ template <CallId id, bool profiling, typename... Words>
 #define WORDS_11(type) WORDS_10(type), type a11
 #define WORDS_12(type) WORDS_11(type), type a12
 #define WORDS_13(type) WORDS_12(type), type a13
-#define AFTER_CALLER(...) __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__
-#define WRAPPER(symbol, id, profiling, arity)                                 \
-  extern "C" [[gnu::visibility("default")]] int symbol(WORDS_##arity(Word)) { \
-    return forward<id, profiling>(AFTER_CALLER(WORDS_##arity()));             \
+#define AFTER_CALLER(...) \
+  __builtin_return_address(0), reinterpret_cast<Word>(__builtin_dwarf_cfa()) __VA_OPT__(, ) __VA_ARGS__
+#define WRAPPER(symbol, id, profiling, arity)                                               \
+  extern "C" [[gnu::visibility("default"), gnu::flatten]] int symbol(WORDS_##arity(Word)) { \
+    return intercept<id, profiling>(AFTER_CALLER(WORDS_##arity()));                         \
   }
 #define CALL(name, arity, kind, letters)         \
   static_assert(sizeof(letters) == (arity) + 1); \

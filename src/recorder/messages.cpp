@@ -1,11 +1,10 @@
-// Sends, receives and probes, and the calls of which no more is known than their communicator. These hooks are inlined
-// into each wrapper, where the call's row of the table is a constant.
-#pragma once
-
+// Sends, receives and probes, and the calls of which no more is known than their communicator.
 #include "recorder/comms.hpp"
 #include "recorder/hooks.hpp"
 
 namespace hangdog::recorder {
+
+namespace {
 
 constexpr OpKind op_kind(Kind kind) {
   if (kind == Kind::send || kind == Kind::exchange) return OpKind::send;
@@ -14,10 +13,9 @@ constexpr OpKind op_kind(Kind kind) {
   return kind == Kind::file_io ? OpKind::file_io : OpKind::opaque;
 }
 
-inline bool is_open(const Op& op) { return op.peer == any || op.tag == any; }
+}  // namespace
 
-// Counts a finished receive. `status` is read only where the receive left source or tag open. Needs the Guard.
-inline void note_arrival(const Op& op, Word status) {
+void note_arrival(const Op& op, Word status) {
   if (!is_open(op)) return count_received(op.comm, op.peer, op.tag);
   if (status == abi.status_ignore) return mark_inexact(op.comm);
   const Word source = status + abi.source_offset;
@@ -25,7 +23,7 @@ inline void note_arrival(const Op& op, Word status) {
 }
 
 // ops[0] is the sending half, or the whole of any other call; ops[1] is the receiving half.
-[[gnu::always_inline]] inline void before_message(Invocation& in) {
+void before_message(Invocation& in) {
   const Call& call = in.call;
   Op* ops = in.thread.ops;
   const bool sends = call.send_tag >= 0;
@@ -50,21 +48,22 @@ inline void note_arrival(const Op& op, Word status) {
       in.arguments[call.status] = reinterpret_cast<Word>(in.status);
     }
   }
+  in.thread.wants_any = 0;
   const bool polls = call.flag >= 0 || call.kind == Kind::flag_poll;
   in.thread.activity = polls ? Activity::polled : call.new_request >= 0 ? Activity::idle : Activity::blocked;
 }
 
-[[gnu::always_inline]] inline void after_message(Invocation& in, int result) {
+void after_message(Invocation& in, int result) {
   const Call& call = in.call;
   Thread& thread = in.thread;
   const Op* ops = thread.ops;
-  if (result != 0) return note_error(in, result);
+  if (result != 0) return note_error(in.thread, result);
   const bool receives = call.source >= 0 && ops[1].kind != OpKind::none;
   if (call.new_request >= 0) {
     const Guard guard;
     // The status of MPI_Isendrecv is not filled in by every MPI, and the table holds one operation a request.
     if (call.kind == Kind::exchange && receives && is_open(ops[1])) mark_inexact(ops[1].comm);
-    return add_request(in, ops[receives]);
+    return add_request(in, call.source >= 0 && (receives || call.kind != Kind::exchange) ? ops[1] : ops[0]);
   }
   const bool found = call.flag >= 0 ? in.output(call.flag) != 0 : call.kind != Kind::flag_poll;
   if (!found || (call.flag >= 0 && call.source >= 0 && !receives)) {

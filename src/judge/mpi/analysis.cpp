@@ -1,0 +1,159 @@
+#include "judge/mpi/analysis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/mpi/causes.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge::mpi {
+namespace {
+
+// The first that applies is reported.
+constexpr std::optional<model::Finding> (*causes[])(const Standstill&) = {
+    find_unjoined_recovery, find_rank_exited, find_network, find_collective_mismatch, find_deadlock};
+
+std::vector<Rank> stuck_ranks(const Waits& waits, const Graph::Outcome& outcome) {
+  std::vector<Rank> ranks = waits.waiting;
+  std::erase_if(ranks, [&](Rank rank) { return !outcome.stuck[rank]; });
+  return ranks;
+}
+
+std::optional<model::Finding> explain_standstill(const World& world, const Waits& waits,
+                                                 const Graph::Outcome& outcome) {
+  Standstill standstill{world, waits, outcome, stuck_ranks(waits, outcome)};
+  if (standstill.stuck.empty()) return std::nullopt;
+  std::vector<bool> is_end(waits.graph.size());
+  for (auto& end : waits.graph.ends(outcome, standstill.stuck)) {
+    is_end[end.front()] = true;
+    std::erase_if(end, [&](Node node) { return !is_rank(world, node); });
+    std::ranges::sort(end);
+    if (end.empty()) continue;
+    if (has_departed(world[end.front()])) {
+      standstill.departed.push_back(end.front());
+    } else {
+      standstill.cycles.push_back(std::move(end));
+    }
+  }
+  standstill.wire = is_end[waits.wire];
+  for (const auto& [key, meeting] : waits.meetings) {
+    if (!standstill.dispute && meeting.disputed && is_end[meeting.blame]) standstill.dispute = &meeting;
+  }
+  // Those that a mismatch let through may have finished since; they are not its cause.
+  if (standstill.dispute) std::erase_if(standstill.departed, [&](Rank rank) { return !has_died(world[rank]); });
+  for (const auto find : causes) {
+    if (auto finding = find(standstill)) {
+      finding->proven = outcome.proof;
+      return finding;
+    }
+  }
+  return std::nullopt;
+}
+
+// With ULFM, news of a failure can end any wait.
+bool may_be_recovering(const World& world) {
+  const auto tolerates = [](const RankView& view) { return view.now && view.now->pulse.tolerates_failures; };
+  const auto has_failed = [](const RankView& view) {
+    return view.stance == Stance::unseen || has_died(view) || (view.now && view.now->pulse.failures);
+  };
+  return std::ranges::any_of(world, tolerates) && std::ranges::any_of(world, has_failed);
+}
+
+void note_unfinished_files(const World& world, const RankSet& stuck, model::Finding& finding) {
+  constexpr size_t most_files = 3;
+  auto& paths = finding.culprits.paths;
+  for (const Rank rank : stuck.ids()) {
+    if (!world[rank].now) continue;
+    for (const MpiComm& comm : world[rank].now->comms) {
+      if (comm.unfinished && !comm.path->empty() && paths.size() < most_files &&
+          std::ranges::find(paths, *comm.path) == paths.end()) {
+        paths.push_back(*comm.path);
+      }
+    }
+  }
+  for (const auto& path : paths) {
+    finding.facts.push_back(
+        fmt::format("The file {} was never closed, so it is incomplete: do not rely on it.", model::printable(path)));
+  }
+}
+
+// Ranks in MPI_Finalize wait for all others to get there.
+void add_finalizing(const World& world, Analysis& analysis) {
+  const RankSet waiting =
+      ranks_where(world, [](const RankView& view) { return is_in_mpi(view) && has_finalized(view); });
+  if (waiting.empty()) return;
+  analysis.awaited.add(ranks_where(world, [](const RankView& view) {
+    const bool done = view.now && view.now->pulse.phase == model::MpiPhase::finalized;
+    return !done && (view.stance == Stance::free || view.stance == Stance::unseen);
+  }));
+  if (!analysis.finding && analysis.awaited.empty() && analysis.outside.empty()) {
+    const RankSet dead = ranks_where(world, has_died);
+    analysis.finding =
+        dead.empty() ? explain_endless_finalize(waiting) : explain_exit_before_finalize(world, waiting, dead);
+  }
+  if (analysis.finding) analysis.stuck.add(waiting);
+}
+
+bool is_in_file_io(const RankView& view) {
+  return view.now &&
+         std::ranges::any_of(view.now->ops, [](const MpiOp& op) { return op.kind == MpiOpKind::file_io && op.waiter; });
+}
+
+}  // namespace
+
+std::vector<const Need*> Standstill::needs_of(Rank rank) const {
+  std::vector<const Need*> needs;
+  for (const Need& need : waits.graph.needs_of(rank)) {
+    if (!outcome.holds(need)) continue;
+    if (need.op) needs.push_back(&need);
+    if (need.op || !need.certain) continue;
+    for (const Need& of_thread : waits.graph.needs_of(need.release)) {
+      if (of_thread.op && outcome.holds(of_thread)) needs.push_back(&of_thread);
+    }
+  }
+  return needs;
+}
+
+const MpiOp* Standstill::op_of(Rank rank) const {
+  for (const Need& need : waits.graph.needs_of(rank)) {
+    if (need.op && outcome.holds(need) && need.blame == need.release) return need.op;
+  }
+  const auto needs = needs_of(rank);
+  return needs.empty() ? nullptr : needs.front()->op;
+}
+
+bool Standstill::is_in_collective(Rank rank) const {
+  const MpiOp* op = op_of(rank);
+  return op && op->kind != MpiOpKind::opaque ? is_meeting(op->kind) : is_collective_call(call_of(world[rank]));
+}
+
+Analysis analyse(const std::vector<RankView>& world) {
+  const bool recovering = may_be_recovering(world);
+  const Failures failures = recovering ? find_failures(world) : Failures{};
+  const Waits waits = find_waits(world, failures.left_behind);
+  const Graph::Outcome likely = waits.graph.resolve(false);
+
+  Analysis analysis{.outside = waits.outside};
+  std::vector<Node> hopeful = waits.waiting;
+  std::erase_if(hopeful, [&](Node rank) { return likely.stuck[rank]; });
+  const std::vector<bool> awaited = waits.graph.awaited(likely, std::move(hopeful));
+  for (Rank rank = 0; is_rank(world, rank); ++rank) {
+    if (awaited[rank] && (!is_in_mpi(world[rank]) || is_in_file_io(world[rank]))) analysis.awaited.add(rank);
+  }
+
+  analysis.finding = find_left_behind(world, failures);
+  if (!analysis.finding && !recovering) analysis.finding = explain_standstill(world, waits, waits.graph.resolve(true));
+  if (!analysis.finding) analysis.finding = explain_standstill(world, waits, likely);
+  if (analysis.finding) {
+    analysis.stuck = RankSet::of(stuck_ranks(waits, likely));
+    for (const Rank rank : failures.left_behind.ids()) {
+      if (is_in_mpi(world[rank])) analysis.stuck.add(rank);
+    }
+    note_unfinished_files(world, analysis.stuck, *analysis.finding);
+  }
+  add_finalizing(world, analysis);
+  return analysis;
+}
+
+}  // namespace hangdog::judge::mpi

@@ -1,0 +1,141 @@
+// Recovery from failed ranks (ULFM) that went wrong: ranks declared dead while alive, and survivors that never joined.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "judge/mpi/causes.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge::mpi {
+namespace {
+
+// A rank can be seen alive, die and be declared dead within one look, so only the earlier look's verdicts count.
+const RankSet* accusations_of(const RankView& view) {
+  const auto* state = view.before ? view.before : view.now;
+  return state && !state->declared_dead.empty() ? &state->declared_dead : nullptr;
+}
+
+// A rank that hears of its own death aborts inside MPI. One that fails or is made to fail dies of a signal.
+bool has_aborted(const RankView& view) {
+  if (!view.now || view.exit.signal) return false;
+  if (!view.now->pulse.blocked) return false;
+  return view.exit.code ? *view.exit.code != 0 : call_of(view).starts_with("MPIX_Comm_");
+}
+
+void add_failure_facts(const World& world, const RankSet& dead, model::Finding& finding) {
+  if (!dead.empty()) {
+    finding.facts.push_back(
+        fmt::format("Really dead: {}. {}", dead.named(), model::join(describe_exits(world, dead), " ")));
+  }
+  const auto known = std::ranges::find_if(world, [](const RankView& view) { return view.now; });
+  if (known == world.end()) return;
+  const std::string& settings = known->now->detector_settings;
+  finding.facts.push_back(fmt::format("{}; failure detector: {}.", known->now->library,
+                                      settings.empty() ? "no settings in the environment" : settings));
+}
+
+std::string describe_outcast(const World& world, Rank rank) {
+  const RankView& view = world[rank];
+  const RankSet* accused = accusations_of(view);
+  std::string doing = is_in_mpi(view) ? fmt::format("waits in {}", call_of(view)) : "still runs";
+  if (accused && accused->size() + 1 == world.size()) doing = "has declared all others dead and goes on alone";
+  return fmt::format("Declared dead but alive: rank {}{}, which {}.", rank,
+                     view.host.empty() ? "" : fmt::format(" on {}", view.host), doing);
+}
+
+}  // namespace
+
+Failures find_failures(const World& world) {
+  const auto size = static_cast<Rank>(world.size());
+  std::vector<int32_t> alive_before(size + 1);
+  for (Rank rank = 0; rank < size; ++rank) alive_before[rank + 1] = alive_before[rank] + is_alive(world[rank]);
+  const int32_t alive = alive_before[size];
+
+  // A rank that is cut off declares the others dead in turn. The larger side is believed.
+  std::vector<int32_t> votes(size + 1);
+  std::vector<bool> strayed(size);
+  for (Rank rank = 0; rank < size; ++rank) {
+    const RankSet* accused = accusations_of(world[rank]);
+    if (!accused || accused->front() < 0 || accused->ranges.back().second >= size || has_died(world[rank])) continue;
+    int32_t living = 0;
+    bool accuses_first = false;
+    for (const auto& [first, last] : accused->ranges) {
+      living += alive_before[last + 1] - alive_before[first];
+      accuses_first |= alive_before[first] == 0 && alive_before[last + 1] > 0;
+    }
+    strayed[rank] = is_alive(world[rank]) && (2 * living > alive || (2 * living == alive && accuses_first));
+    if (strayed[rank]) continue;
+    for (const auto& [first, last] : accused->ranges) {
+      ++votes[first];
+      --votes[last + 1];
+    }
+  }
+  std::partial_sum(votes.begin(), votes.end(), votes.begin());
+
+  Failures failures;
+  for (Rank rank = 0; rank < size; ++rank) {
+    const RankView& view = world[rank];
+    const bool finished = view.now && view.now->pulse.phase == model::MpiPhase::finalized;
+    if (has_died(view)) {
+      (votes[rank] && has_aborted(view) ? failures.aborted : failures.dead).add(rank);
+    } else if (is_alive(view) && !finished && (votes[rank] || strayed[rank])) {
+      failures.left_behind.add(rank);
+    }
+  }
+  return failures;
+}
+
+std::optional<model::Finding> find_left_behind(const World& world, const Failures& failures) {
+  if (failures.left_behind.empty() && failures.aborted.empty()) return std::nullopt;
+  model::Finding finding{.cause = model::Cause::left_behind, .culprits = {.ranks = failures.left_behind}};
+  finding.culprits.ranks.add(failures.aborted);
+  finding.summary = model::capitalised(
+      failures.left_behind.empty()
+          ? fmt::format("{} declared dead, and then aborted inside MPI.", ranks_that(failures.aborted, "was", "were"))
+          : fmt::format("{} alive, but MPI has declared {} dead and left {} out of the recovery.",
+                        ranks_that(failures.left_behind, "is", "are"), failures.left_behind.size() == 1 ? "it" : "them",
+                        failures.left_behind.size() == 1 ? "it" : "them"));
+  if (!failures.left_behind.empty()) finding.facts.push_back(describe_outcast(world, failures.left_behind.front()));
+  if (!failures.aborted.empty()) {
+    finding.facts.push_back(fmt::format("Declared dead, then aborted: {}.", failures.aborted.named()));
+  }
+  add_failure_facts(world, failures.dead, finding);
+  finding.advice = {
+      "MPI's failure detector takes a rank for dead when it makes no MPI call for too long. Raise its time-out above "
+      "the "
+      "longest such stretch (in Open MPI, --mca mpi_ft_detector_timeout), or give it a thread of its own "
+      "(--mca mpi_ft_detector_thread true)."};
+  return finding;
+}
+
+std::optional<model::Finding> find_unjoined_recovery(const Standstill& standstill) {
+  const World& world = standstill.world;
+  for (const auto& [key, meeting] : standstill.waits.meetings) {
+    if (meeting.kind != MpiOpKind::recovery || meeting.inside.empty()) continue;
+    if (!standstill.outcome.stuck[meeting.inside.front()]) continue;
+    std::vector<Rank> absent = meeting.absent;
+    std::erase_if(absent, [&](Rank rank) { return has_departed(world[rank]); });
+    const RankSet dead = ranks_where(world, has_died);
+    if (absent.empty() || dead.empty()) continue;
+
+    const bool collective = std::ranges::all_of(absent, [&](Rank rank) { return standstill.is_in_collective(rank); });
+    model::Finding finding{.cause = collective ? model::Cause::collective_mismatch : model::Cause::deadlock,
+                           .culprits = {.ranks = RankSet::of(absent)}};
+    finding.summary = model::capitalised(fmt::format("{} in {} to recover from a failure, but {} never joined.",
+                                                     ranks_that(RankSet::of(meeting.inside), "waits", "wait"),
+                                                     calls_of(world, meeting.inside), finding.culprits.ranks.named()));
+    finding.facts.push_back(describe_wait(world, absent.front(), standstill.op_of(absent.front())));
+    const bool revoked = std::ranges::any_of(
+        meeting.inside, [&, id = meeting.comm->id](Rank rank) { return comm_of(world[rank], id)->revoked; });
+    if (!revoked) finding.facts.emplace_back("Nobody has revoked the communicator.");
+    add_failure_facts(world, dead, finding);
+    finding.advice = {
+        "Only ranks that talk to a failed rank hear of its failure. Before recovering, call MPIX_Comm_revoke on every "
+        "communicator in which others may be waiting."};
+    return finding;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hangdog::judge::mpi

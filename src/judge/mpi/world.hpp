@@ -1,0 +1,61 @@
+// Looking things up in the ranks of one world.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "judge/mpi/analysis.hpp"
+
+namespace hangdog::judge::mpi {
+
+using model::MpiComm;
+using model::MpiOp;
+using model::MpiOpKind;
+using model::Rank;
+using model::RankSet;
+using World = std::vector<RankView>;
+
+inline bool is_rank(const World& world, int64_t rank) { return rank >= 0 && rank < static_cast<int64_t>(world.size()); }
+
+// In MPI_Finalize or past it.
+bool has_finalized(const RankView& view);
+// It will never send or receive again.
+inline bool has_departed(const RankView& view) { return view.stance == Stance::gone || has_finalized(view); }
+inline bool has_died(const RankView& view) { return view.stance == Stance::gone && !has_finalized(view); }
+inline bool is_alive(const RankView& view) { return view.stance != Stance::gone && view.stance != Stance::unseen; }
+inline bool is_in_mpi(const RankView& view) { return view.stance == Stance::blocked || view.stance == Stance::polling; }
+// Blocked in the very same calls at both looks, with nothing unrecorded.
+bool stands_still(const RankView& view);
+
+// The call that it is in, or polls with; "MPI" if it is not known.
+std::string_view call_of(const RankView& view);
+// By name alone, for ranks without a recorder.
+bool is_collective_call(std::string_view call);
+inline bool is_meeting(MpiOpKind kind) { return kind == MpiOpKind::collective || kind == MpiOpKind::recovery; }
+inline bool is_send(MpiOpKind kind) { return kind == MpiOpKind::send || kind == MpiOpKind::synchronous_send; }
+inline bool is_receive(MpiOpKind kind) { return kind == MpiOpKind::receive || kind == MpiOpKind::probe; }
+
+const MpiComm* comm_of(const RankView& view, uint64_t id);
+// Null unless the rank's counts on that communicator can be relied on.
+const MpiComm* exact_comm_of(const RankView& view, uint64_t id);
+// Null if the rank has not entered it, or it is too long ago.
+const model::MpiCollective* collective_of(const MpiComm& comm, uint64_t number);
+
+template <typename Visit>
+void for_each_member(const World& world, const MpiComm& comm, Visit visit) {
+  for (const auto& run : *comm.members) {
+    int64_t rank = run.first;
+    for (int32_t i = 0; i < run.count && is_rank(world, rank); ++i, rank += run.stride) visit(static_cast<Rank>(rank));
+  }
+}
+
+template <typename Test>
+RankSet ranks_where(const World& world, Test test) {
+  RankSet ranks;
+  for (Rank rank = 0; is_rank(world, rank); ++rank) {
+    if (test(world[rank])) ranks.add(rank);
+  }
+  return ranks;
+}
+
+}  // namespace hangdog::judge::mpi
