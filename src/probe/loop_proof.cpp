@@ -38,11 +38,16 @@ constexpr uint64_t crash_signals = signal_bit(SIGQUIT) | signal_bit(SIGILL) | si
                                    signal_bit(SIGABRT) | signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGSEGV) |
                                    signal_bit(SIGXCPU) | signal_bit(SIGXFSZ) | signal_bit(SIGSYS);
 
-// Memory that something else can write to, or that the kernel can write to after an earlier request.
-bool is_open_to_others(const Mapping& mapping) {
-  // glibc maps its table of character sets shared and read-only.
-  if (model::base_name(mapping.path) == "gconv-modules.cache") return false;
-  return mapping.shared || model::starts_with_any(mapping.path, {"/dev/", "anon_inode:"});
+// Even a private mapping of a data file shows what others write to the file.
+bool has_memory_open_to_others(const MemoryMap& map) {
+  std::set<std::string_view> modules;
+  for (const Mapping& mapping : map) {
+    if (mapping.executable) modules.insert(mapping.path);
+  }
+  return std::any_of(map.begin(), map.end(), [&modules](const Mapping& mapping) {
+    const bool c_library_table = !mapping.writable && model::contains_any(mapping.path, {"/gconv/", "/lib/locale/"});
+    return !c_library_table && (mapping.shared || (mapping.inode != 0 && !modules.contains(mapping.path)));
+  });
 }
 
 bool is_alone(model::Pid pid, const MemoryMap& map) {
@@ -53,7 +58,7 @@ bool is_alone(model::Pid pid, const MemoryMap& map) {
   const bool trap_altered = ((signals("SigBlk") | signals("SigIgn")) & signal_bit(SIGTRAP)) != 0;
   return stack::number_after(status, "Threads") == 1 && (signals("SigCgt") & ~crash_signals) == 0 && !pinned &&
          !trap_altered && sys::read_file(fmt::format("/proc/{}/timers", pid)).value_or("").empty() && !map.empty() &&
-         std::none_of(map.begin(), map.end(), is_open_to_others);
+         !has_memory_open_to_others(map);
 }
 
 uint64_t hash_of_set(const Tracee& tracee, int set, uint64_t seed) {
@@ -148,10 +153,15 @@ bool prove(model::Pid pid, sys::Instant deadline) {
   const MemoryMap map = read_memory_map(pid);
   // The first step settles flags that tell how the thread was stopped.
   if (!is_alone(pid, map) || !is_pure_instruction(pid, map) || !tracee.step()) return false;
-  // A first round costs little, and spares most healthy loops the reading of their memory.
-  if (!comes_round(tracee, pid, map, deadline)) return false;
-  const auto before = hash_of_memory(pid, map, deadline);
-  return before && comes_round(tracee, pid, map, deadline) && hash_of_memory(pid, map, deadline) == before;
+  // The kernel notes the current CPU in the thread's memory, so a move to another one spoils a round.
+  constexpr int most_rounds = 4;
+  std::optional<uint64_t> before;
+  for (int round = 0; round < most_rounds && comes_round(tracee, pid, map, deadline); ++round) {
+    const auto after = hash_of_memory(pid, map, deadline);
+    if (!after) return false;
+    if (std::exchange(before, after) == after) return true;
+  }
+  return false;
 }
 
 // A tracer that dies in mid-step leaves a SIGTRAP that kills the job. So the tracer is a process that outlives us,

@@ -100,20 +100,19 @@ class Unwinder {
     return target && is_linkage_stub(*target) ? Fit::some_call : Fit::none;
   }
 
-  // Where the function sets its frame pointer: the start of the run of rules that find the frame as this one does.
-  uint64_t body_of(const Cursor& cursor, const FrameRule* rule) {
-    if (rule == nullptr || rule->frame_address.size() != 1 || rule->frame_address[0].number != cpu_.frame_pointer) {
-      return 0;
+  // Where the function sets its frame pointer: the start of the run of rules that go by it. 0 if it has none.
+  uint64_t body_of(uint64_t address) {
+    const auto place = modules_.locate(address);
+    uint64_t body = 0;
+    for (uint64_t at = place.address; place.image != nullptr;) {
+      const FrameRule* rule = place.image->rule_at(at);
+      const bool framed =
+          rule != nullptr && rule->frame_address.size() == 1 && rule->frame_address[0].number == cpu_.frame_pointer;
+      if (!framed || rule->start == 0 || rule->start > at) break;
+      body = address - place.address + rule->start;
+      at = rule->start - 1;
     }
-    const auto place = modules_.locate(cursor.address());
-    for (const FrameRule* earlier = rule;
-         earlier != nullptr && earlier->frame_address.size() == 1 && earlier->start <= rule->start &&
-         earlier->frame_address[0].number == cpu_.frame_pointer;
-         earlier = place.image->rule_at(rule->start - 1)) {
-      rule = earlier;
-      if (rule->start == 0) break;
-    }
-    return cursor.address() - place.address + rule->start;
+    return body;
   }
 
   std::optional<Cursor> step_from(Cursor cursor, const FrameRule* rule, uint64_t record) {
@@ -126,20 +125,14 @@ class Unwinder {
   std::optional<Cursor> search(const Cursor& cursor, const FrameRule* rule) {
     constexpr uint64_t reach = uint64_t{1} << 20;
     constexpr size_t most_doubtful = 32;
-    const uint64_t body = body_of(cursor, rule);
-    const auto leads_to_start = [&](uint64_t record) {
-      const auto caller = step_from(cursor, rule, record);
-      const Trail trail = caller ? follow(*caller, false) : Trail{};
-      return trail.complete || trail.addresses.size() == most_frames;
-    };
+    const uint64_t body = body_of(cursor.address());
+    std::vector<uint64_t> doubtful;
+    // Right unless the function has grown its frame since, as for an array whose size is known only at run time.
     if (const auto prologue = modules_.code_at(body)) {
       const uint64_t record = cursor.floor + frame_size(*prologue);
-      const Fit found = fit(record, body);
-      if (found == Fit::call_to_it || (fit(record, 0) != Fit::none && leads_to_start(record))) {
-        return step_from(cursor, rule, record);
-      }
+      if (fit(record, body) == Fit::call_to_it) return step_from(cursor, rule, record);
+      if (fit(record, 0) != Fit::none) doubtful.push_back(record);
     }
-    std::vector<uint64_t> doubtful;
     const Mapping* stack = mapping_at(modules_.map(), Remote{cursor.floor});
     const uint64_t end = std::min(cursor.floor + reach, stack != nullptr ? value_of(stack->end) : ~uint64_t{0});
     for (uint64_t record = cursor.floor; record + 16 <= end; record += 8) {
@@ -147,8 +140,17 @@ class Unwinder {
       if (found == Fit::call_to_it) return step_from(cursor, rule, record);
       if (found == Fit::some_call && doubtful.size() < most_doubtful) doubtful.push_back(record);
     }
-    const auto best = std::find_if(doubtful.begin(), doubtful.end(), leads_to_start);
-    return best == doubtful.end() ? std::nullopt : step_from(cursor, rule, *best);
+    std::optional<Cursor> recursive;
+    for (const uint64_t record : doubtful) {
+      const auto caller = step_from(cursor, rule, record);
+      const Trail trail = caller ? follow(*caller, false) : Trail{};
+      if (!trail.complete && trail.addresses.size() < most_frames) continue;
+      // A trail that comes back to this function is most likely that of a call which it made earlier.
+      const auto is_here = [&](uint64_t address) { return body != 0 && body_of(address) == body; };
+      if (std::none_of(trail.addresses.begin(), trail.addresses.end(), is_here)) return caller;
+      if (!recursive) recursive = caller;
+    }
+    return recursive;
   }
 
   Memory& memory_;

@@ -1,0 +1,1 @@
+target_compile_definitions(symbols_test PRIVATE SYMBOLS_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/symbols/programs")
