@@ -131,10 +131,10 @@ std::vector<model::Place> DebugInfo::places_at(uint64_t address, const std::stri
   std::vector<Dwarf_Die> calls;
   if (function) add_inlined(*function, address, calls, 0);
   std::vector<model::Place> places;
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    place.function = function_name(*call, "");
+  for (; !calls.empty(); calls.pop_back()) {
+    place.function = function_name(calls.back(), "");
     places.push_back(std::move(place));
-    place = call_site(*unit, *call);
+    place = call_site(*unit, calls.back());
   }
   place.function = function ? function_name(*function, symbol) : readable_name(symbol);
   if (place != model::Place{}) places.push_back(std::move(place));

@@ -64,14 +64,19 @@ TEST(NoHarm, AStoppedProcessStaysStopped) {
   EXPECT_TRUE(eventually([&] { return subject.state() == 'T'; }));
 }
 
+[[noreturn]] void look_until_killed(model::Pid pid, const probe::MemoryMap& map, bool with_steps) {
+  while (true) {
+    probe::stack::capture_running(pid, pid, map, in_seconds(5));
+    if (with_steps) probe::loops_for_ever(pid, map, in_seconds(5));
+  }
+}
+
 TEST(NoHarm, TheJobRunsOnWhenWeAreKilledAtAnyMoment) {
   const Subject subject({program("loops"), "memory"});
   const auto map = probe::read_memory_map(subject.pid());
   for (int round = 0; round < 60; ++round) {
     const pid_t looker = fork();
-    while (looker == 0 && round % 2 == 0)
-      probe::stack::capture_running(subject.pid(), subject.pid(), map, in_seconds(5));
-    while (looker == 0) probe::loops_for_ever(subject.pid(), map, in_seconds(5));
+    if (looker == 0) look_until_killed(subject.pid(), map, round % 2 == 0);
     sys::sleep_for(sys::Seconds(0.0007 * round));
     kill(looker, SIGKILL);
     waitpid(looker, nullptr, 0);
