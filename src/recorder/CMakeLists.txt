@@ -4,13 +4,14 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(recorder_sources INTERFACE)
 target_sources(recorder_sources INTERFACE ${sources})
 target_include_directories(recorder_sources INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(recorder_sources INTERFACE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
+target_compile_options(recorder_sources INTERFACE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
   -fasynchronous-unwind-tables -fvisibility=hidden -ftls-model=initial-exec)
 target_link_options(recorder_sources INTERFACE LINKER:--as-needed LINKER:-z,nodelete)
 target_link_libraries(recorder_sources INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(preload SHARED)
 target_link_libraries(preload PRIVATE recorder_sources)
+target_compile_options(preload PRIVATE -O2)
 target_link_options(preload PRIVATE LINKER:--no-undefined)
 # One translation unit lets the compiler inline along the path of every message.
 set_target_properties(preload PROPERTIES OUTPUT_NAME hangdog UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0

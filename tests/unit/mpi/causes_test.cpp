@@ -1,0 +1,254 @@
+#include <gmock/gmock.h>
+
+#include "executor.hpp"
+
+namespace hangdog::judge::mpi::test {
+namespace {
+
+using model::Cause;
+using model::RankSet;
+using testing::HasSubstr;
+
+// Returns all of the finding's text.
+std::string expect(const Analysis& analysis, Cause cause, const char* culprits, bool proven) {
+  const model::Finding finding = analysis.finding.value_or(model::Finding{});
+  EXPECT_EQ(model::name_of(finding.cause), model::name_of(cause)) << finding.summary;
+  EXPECT_EQ(finding.culprits.ranks.text(), culprits) << finding.summary;
+  EXPECT_EQ(finding.proven, proven) << finding.summary;
+  std::string text = finding.summary;
+  for (const auto& lines : {finding.facts, finding.advice}) {
+    for (const auto& line : lines) text += "\n" + line;
+  }
+  return text;
+}
+
+void expect_awaited(const Analysis& analysis, const char* ranks) {
+  EXPECT_FALSE(analysis.finding);
+  EXPECT_EQ(analysis.awaited.text(), ranks);
+}
+
+Analysis from_stacks(const std::vector<std::string_view>& calls) {
+  std::vector<RankView> world;
+  world.reserve(calls.size());
+  for (const auto call : calls)
+    world.push_back({.stance = call.empty() ? Stance::free : Stance::blocked, .call_on_stack = call});
+  return analyse(world);
+}
+
+TEST(Deadlock, BlamesTheCycleAndNotThoseBehindIt) {
+  const auto analysis = at_rest({{recv(1)}, {recv(2)}, {recv(1)}, {barrier()}}).analysis();
+  expect(analysis, Cause::deadlock, "1-2", true);
+  EXPECT_EQ(analysis.stuck.text(), "0-3");
+}
+
+TEST(Deadlock, AdvisesSendrecvWhenBothSendFirst) {
+  const auto look = at_rest({{send(1, 0, large), recv(1)}, {send(0, 0, large), recv(0)}});
+  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "0-1", true), HasSubstr("MPI_Sendrecv"));
+}
+
+TEST(Deadlock, ShowsTagsSideBySide) {
+  const auto look = at_rest({{send(1, 7), send(1, 9), recv(1)}, {recv(0, 8)}});
+  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "0-1", true),
+              HasSubstr("expects tag 8, but rank 0 sent tags 7 and 9"));
+}
+
+TEST(Deadlock, PointsAtAnotherCommunicator) {
+  const auto look = at_rest({{on_second(send(1)), recv(1)}, {recv(0)}});
+  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "0-1", true), HasSubstr("another communicator"));
+}
+
+TEST(Deadlock, CountsReceivesWithTheSameEnvelope) {
+  expect(at_rest({{send(1), recv(1)}, {irecv(0), irecv(0), waitall()}}).analysis(), Cause::deadlock, "0-1", true);
+}
+
+TEST(Deadlock, IsProvenForAPartWhileTheRestWork) {
+  const auto analysis = at_rest({{recv(1)}, {recv(0)}, {compute()}, {recv(2)}}).analysis();
+  expect(analysis, Cause::deadlock, "0-1", true);
+  EXPECT_EQ(analysis.stuck.text(), "0-1");
+  EXPECT_EQ(analysis.awaited.text(), "2");
+}
+
+TEST(Deadlock, DoesNotFireWhileAnyRankCouldSend) {
+  expect_awaited(at_rest({{recv(mpi_any)}, {recv(0)}, {compute()}}).analysis(), "2");
+}
+
+TEST(Deadlock, DoesNotFireWhileALateRootCouldReleaseIt) {
+  expect_awaited(at_rest({{bcast(2), send(1)}, {recv(0), bcast(2)}, {compute()}}).analysis(), "2");
+}
+
+TEST(Proof, NeedsTwoLooksThatAgreeAndExactCounts) {
+  const Look look = at_rest({{recv(1)}, {recv(0)}});
+  auto world = look.views();
+  world[0].before = nullptr;
+  expect(analyse(world), Cause::deadlock, "0-1", false);
+  auto earlier = look.states[0];
+  --earlier.threads[0].entries;
+  world[0].before = &earlier;
+  expect(analyse(world), Cause::deadlock, "0-1", false);
+
+  for (const auto spoil :
+       {+[](Look& it) { it.states[0].exact = false; }, +[](Look& it) { it.states[0].comms[0].exact = false; },
+        +[](Look& it) { it.stances[0] = Stance::polling; }}) {
+    Look spoiled = look;
+    spoil(spoiled);
+    expect(spoiled.analysis(), Cause::deadlock, "0-1", false);
+  }
+}
+
+TEST(Proof, NeedsEveryThreadOfARankToBeStuck) {
+  Look look = at_rest({{recv(1)}, {recv(0)}, {compute()}});
+  look.states[0].threads.push_back({2, "MPI_Recv", true});
+  look.states[0].ops.push_back({.kind = MpiOpKind::receive, .comm = model::mpi_world, .peer = 2, .waiter = 2});
+  expect_awaited(look.analysis(), "2");
+  look.states[0].ops.back().peer = 1;
+  expect(look.analysis(), Cause::deadlock, "0-1", true);
+}
+
+TEST(Mismatch, BlamesTheSmallerSide) {
+  const auto look = at_rest({{barrier()}, {reduce(1)}, {reduce(1), barrier()}, {reduce(1), barrier()}});
+  EXPECT_THAT(expect(look.analysis(), Cause::collective_mismatch, "0", true),
+              HasSubstr("3 ranks called MPI_Reduce, but rank 0 skipped it"));
+}
+
+TEST(Mismatch, CountsARootThatHasReturned) {
+  const auto look = at_rest({{bcast(1)}, {bcast(1)}, {bcast(3)}, {bcast(1)}});
+  EXPECT_THAT(expect(look.analysis(), Cause::collective_mismatch, "2", true),
+              HasSubstr("root 1, but rank 2 with root 3"));
+}
+
+TEST(Mismatch, ShowsSizesSideBySide) {
+  const auto look = at_rest({{bcast(0, 80)}, {bcast(0, 80)}, {bcast(0, 96)}});
+  EXPECT_THAT(expect(look.analysis(), Cause::collective_mismatch, "2", true),
+              HasSubstr("80 bytes, but rank 2 for 96 bytes"));
+}
+
+TEST(Mismatch, NamesAFileThatWasNotClosed) {
+  Look look = at_rest({{barrier()}, {on_second(barrier())}, {on_second(barrier())}});
+  for (auto& state : look.states) {
+    state.comms[1].kind = model::MpiCommKind::file;
+    state.comms[1].unfinished = true;
+    state.comms[1].path = std::string("out.h5");
+  }
+  const Analysis analysis = look.analysis();
+  EXPECT_THAT(expect(analysis, Cause::collective_mismatch, "0", true),
+              HasSubstr("out.h5 was never closed, so it is incomplete"));
+  EXPECT_THAT(analysis.finding.value_or(model::Finding{}).culprits.paths, testing::ElementsAre("out.h5"));
+}
+
+TEST(Mismatch, DoesNotFireWhenARootRunsAhead) {
+  expect_awaited(at_rest({{bcast(0), barrier()}, {bcast(0), barrier()}, {compute()}}).analysis(), "2");
+}
+
+TEST(RankExited, BlamesARankInFinalize) {
+  expect(at_rest({{barrier()}, {}, {barrier()}}).analysis(), Cause::rank_exited, "1", true);
+}
+
+TEST(RankExited, PrefersTheDeadToTheFinished) {
+  const Look look = at_rest({{recv(mpi_any)}, {}, {compute()}});
+  auto world = look.views();
+  world[2].stance = Stance::gone;
+  world[2].exit.signal = 11;
+  EXPECT_THAT(expect(analyse(world), Cause::rank_exited, "2", true), HasSubstr("SIGSEGV"));
+}
+
+TEST(RankExited, DoesNotFireForRanksThatFinishFirst) {
+  expect_awaited(at_rest({{}, {compute()}, {recv(1)}}).analysis(), "1");
+}
+
+TEST(Network, ALostMessageIsNoDeadlock) {
+  expect(at_rest({{send(1), recv(1)}, {recv(0), send(0)}, {recv(0)}}, false).analysis(), Cause::network, "0-1", false);
+  expect(at_rest({{send(1, 0, large)}, {recv(mpi_any, mpi_any)}}, false).analysis(), Cause::network, "0-1", false);
+  expect(at_rest({{barrier()}, {barrier()}}, false).analysis(), Cause::network, "0-1", false);
+}
+
+TEST(Network, DoesNotFireForARankThatIsHeldUpInsideACollective) {
+  Look look = at_rest({{barrier()}, {barrier()}, {barrier()}}, false);
+  look.stances[1] = Stance::free;
+  expect_awaited(look.analysis(), "1");
+  look.stances[1] = Stance::unseen;
+  expect_awaited(look.analysis(), "1");
+}
+
+TEST(Outside, IsNeitherStuckNorAwaited) {
+  Look look = at_rest({{recv(1)}, {recv(0)}});
+  look.states[0].ops[0].kind = MpiOpKind::outside;
+  expect_awaited(look.analysis(), "");
+  EXPECT_EQ(look.analysis().outside.text(), "0");
+}
+
+TEST(StacksAlone, GiveTheBestGuessWithoutProof) {
+  expect(from_stacks({"MPI_Barrier", "MPI_Comm_split", "MPI_Comm_split"}), Cause::collective_mismatch, "0", false);
+  expect(from_stacks({"MPI_Barrier", "MPI_Recv", "MPI_Barrier"}), Cause::deadlock, "1", false);
+  expect(from_stacks({"MPI_Send", "MPI_Send"}), Cause::deadlock, "0-1", false);
+  expect(from_stacks({"MPI_Barrier", "MPI_Finalize", "MPI_Barrier"}), Cause::rank_exited, "1", false);
+  expect_awaited(from_stacks({"MPI_Barrier", "", "MPI_Recv"}), "1");
+}
+
+// Five ranks under ULFM, of which rank 1 is dead.
+Look after_a_failure(const Program& last, const RankSet& declared) {
+  Look look = at_rest({{compute()}, {compute()}, {compute()}, {compute()}, last});
+  look.stances[1] = Stance::gone;
+  for (auto& state : look.states) state.pulse.tolerates_failures = true;
+  for (const Rank rank : {0, 2, 3}) look.states[rank].declared_dead = declared;
+  return look;
+}
+
+void put_in_shrink(model::MpiState& state) {
+  state.pulse.blocked = true;
+  state.threads = {{1, "MPIX_Comm_shrink", true}};
+  state.ops = {{.kind = MpiOpKind::recovery, .comm = model::mpi_world, .number = 1, .waiter = 1}};
+  state.comms[0].recoveries = 1;
+}
+
+TEST(LeftBehind, ARankThatWaitsOrAborts) {
+  Look look = after_a_failure({compute()}, {1, 4});
+  put_in_shrink(look.states[4]);
+  look.stances[4] = Stance::blocked;
+  EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("Really dead: rank 1"));
+  EXPECT_EQ(look.analysis().stuck.text(), "4");
+  look.stances[4] = Stance::gone;
+  EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("then aborted: rank 4"));
+}
+
+TEST(LeftBehind, ARankThatGoesOnAloneIsNotBelieved) {
+  Look look = after_a_failure({compute()}, {1, 4});
+  look.states[4].declared_dead = {0, 1, 2, 3};
+  EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("goes on alone"));
+}
+
+TEST(LeftBehind, DoesNotFireForARecoveryThatWorks) {
+  Look look = after_a_failure({compute()}, {1});
+  expect_awaited(look.analysis(), "");
+  put_in_shrink(look.states[4]);
+  look.stances[4] = Stance::blocked;
+  expect_awaited(look.analysis(), "0,2-3");
+}
+
+TEST(LeftBehind, ADeadRankProvesNothing) {
+  expect(after_a_failure({recv(1)}, {}).analysis(), Cause::rank_exited, "1", false);
+}
+
+TEST(LeftBehind, SurvivorsThatNeverJoined) {
+  Look look = after_a_failure({recv(0)}, {});
+  for (const Rank rank : {0, 2, 3}) {
+    put_in_shrink(look.states[rank]);
+    look.stances[rank] = Stance::blocked;
+  }
+  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "4", false), HasSubstr("Nobody has revoked"));
+}
+
+// Ranks that look alike share one state, so the memory in use is that of the analysis.
+TEST(Scale, AMillionRanks) {
+  constexpr Rank size = 1 << 20;
+  Look look = at_rest({{barrier()}, {reduce(1)}, {recv(mpi_any)}});
+  for (auto& state : look.states) state.comms[0].members = std::vector<model::MpiRun>{{0, 1, size}};
+  const auto kinds = look.views();
+  std::vector<RankView> world(size, kinds[0]);
+  world[77] = kinds[1];
+  expect(analyse(world), Cause::collective_mismatch, "77", true);
+  world.assign(size, kinds[2]);
+  expect(analyse(world), Cause::deadlock, "0-1048575", true);
+}
+
+}  // namespace
+}  // namespace hangdog::judge::mpi::test
