@@ -41,8 +41,8 @@ struct Queries {
   int (*get_library_version)(char*, int*);
 };
 
-inline Abi abi;
-inline Queries mpi;
+inline constinit Abi abi{};
+inline constinit Queries mpi{};
 
 inline constexpr uint32_t largest_status = 32;
 

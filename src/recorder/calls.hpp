@@ -50,31 +50,43 @@ enum class Kind : uint8_t {
 struct Call {
   constexpr Call(std::string_view call_name, Kind call_kind, std::string_view letters)
       : name(call_name), kind(call_kind), large(call_name.ends_with("_c")) {
-    const auto at = [&](std::string_view wanted) { return static_cast<int16_t>(letters.find_first_of(wanted)); };
-    count = at("n");
-    type = at("t");
-    root_count = at("N");
-    root_type = at("T");
-    destination = at("d");
-    send_tag = at("g");
-    source = at("s");
-    receive_tag = at("G");
-    root = at("r");
-    object = at("cfwCEW");
-    status = at("S");
-    flag = at("F");
-    new_request = at("qP");
-    new_object = at("o");
-    path = at("p");
-    request_count = at("k");
-    requests = at("Qh");
-    index = at("i");
-    done_count = at("m");
-    indices = at("x");
-    on_file = at("fE") >= 0;
-    on_window = at("wW") >= 0;
-    by_address = at("CEWQ") >= 0;
-    persistent = at("P") >= 0;
+    int16_t position = 0;
+    for (const char letter : letters) {
+      if (int16_t* member = member_for(letter)) *member = position;
+      on_file |= letter == 'f' || letter == 'E';
+      on_window |= letter == 'w' || letter == 'W';
+      by_address |= letter == 'C' || letter == 'E' || letter == 'W' || letter == 'Q';
+      persistent |= letter == 'P';
+      ++position;
+    }
+  }
+
+  constexpr int16_t* member_for(char letter) {
+    // clang-format off
+    switch (letter) {
+      case 'n': return &count;
+      case 't': return &type;
+      case 'N': return &root_count;
+      case 'T': return &root_type;
+      case 'r': return &root;
+      case 'd': return &destination;
+      case 'g': return &send_tag;
+      case 's': return &source;
+      case 'G': return &receive_tag;
+      case 'c': case 'f': case 'w': case 'C': case 'E': case 'W': return &object;
+      case 'S': return &status;
+      case 'F': return &flag;
+      case 'q': case 'P': return &new_request;
+      case 'o': return &new_object;
+      case 'p': return &path;
+      case 'k': return &request_count;
+      case 'Q': case 'h': return &requests;
+      case 'i': return &index;
+      case 'm': return &done_count;
+      case 'x': return &indices;
+      default: return nullptr;
+    }
+    // clang-format on
   }
 
   std::string_view name;

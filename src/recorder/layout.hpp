@@ -156,6 +156,7 @@ struct Record {
   char paths[max_paths][256];
   int32_t declared[max_declared];  // world ranks that MPI has reported as failed
 };
-static_assert(sizeof(Record) <= 900'000);
+inline constexpr uint64_t record_bytes = sizeof(Record);
+static_assert(record_bytes <= 900'000);
 
 }  // namespace hangdog::recorder

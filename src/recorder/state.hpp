@@ -11,7 +11,7 @@
 
 namespace hangdog::recorder {
 
-inline Record* record;
+inline constinit Record* record = nullptr;
 // Set between MPI_Init and MPI_Finalize of a known MPI, and never in a forked child.
 inline std::atomic<bool> recording;
 inline std::atomic<bool> threaded;
@@ -52,7 +52,7 @@ struct Local {
   Scratch scratch;
   bool without_slot;
 };
-inline thread_local Local local;
+inline constinit thread_local Local local{};
 
 // One call, from its wrapper's entry to its return.
 struct Invocation {

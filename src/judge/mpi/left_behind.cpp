@@ -16,10 +16,11 @@ const RankSet* accusations_of(const RankView& view) {
   return state && !state->declared_dead.empty() ? &state->declared_dead : nullptr;
 }
 
-// A rank that hears of its own death aborts inside MPI. One that fails or is made to fail dies of a signal.
+// A rank that hears of its own death aborts inside MPI. One that really fails dies elsewhere, or of another signal.
 bool has_aborted(const RankView& view) {
-  if (!view.now || view.exit.signal) return false;
-  if (!view.now->pulse.blocked) return false;
+  constexpr int32_t abort_signal = 6;
+  if (!view.now || !view.now->pulse.blocked) return false;
+  if (view.exit.signal) return *view.exit.signal == abort_signal;
   return view.exit.code ? *view.exit.code != 0 : call_of(view).starts_with("MPIX_Comm_");
 }
 

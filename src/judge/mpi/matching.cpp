@@ -12,6 +12,8 @@ constexpr size_t few_ops = 16;
 // Every MPI buffers a few messages this small, so one that does not leave is held up by the transport.
 constexpr int64_t always_buffered = 256;
 constexpr uint64_t few_messages = 8;
+// Some networks buffer one up to this size, so it may as well be waiting for its connection.
+constexpr int64_t often_buffered = 1 << 16;
 // No MPI in use buffers one this large.
 constexpr int64_t never_buffered = 1 << 19;
 
@@ -69,7 +71,8 @@ Match Matcher::match_send(Rank rank, const MpiOp& op) {
     return {Match::found, op.peer, false};
   }
   const bool must_wait = surely_unreceived && (!standard || op.bytes > never_buffered);
-  return {must_wait ? Match::lacking : Match::unneeded, op.peer, backlog.exact()};
+  const bool may_be_connecting = standard && op.bytes <= often_buffered && world_[rank].host != world_[op.peer].host;
+  return {must_wait ? Match::lacking : Match::unneeded, op.peer, backlog.exact() && !may_be_connecting};
 }
 
 const Matcher::Traffic& Matcher::traffic(const MpiComm& comm) {

@@ -64,9 +64,10 @@ class WaitFinder {
     return waits_.meetings[{op.comm, op.kind, op.number}] = std::move(found);
   }
 
-  // A rank that only receives from a root needs nobody else once the root has sent, so the data may have been lost.
+  // A rank needs only its neighbours, or only a root that has already sent, so the absent may not be what holds it up.
   bool may_lack_only_data(Rank rank, const MpiComm& comm, const MpiOp& op) const {
     const auto* made = collective_of(comm, op.number);
+    if (made && model::contains(made->call, "eighbor")) return true;
     if (!made || made->root == rank || !is_rank(world_, made->root)) return false;
     const MpiComm* at_root = comm_of(world_[made->root], comm.id);
     return model::contains_any(made->call, {"cast", "catter"}) && at_root && at_root->collectives >= op.number &&

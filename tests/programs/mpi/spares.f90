@@ -26,7 +26,11 @@ program spares
   call MPI_Comm_set_errhandler(everyone, MPI_ERRORS_RETURN, error)
   call MPI_Comm_rank(everyone, rank, error)
   call MPI_Comm_size(everyone, ranks, error)
-  call MPI_Barrier(everyone, error)
+  ! The detector allows extra time for the first heartbeat, so work a little before the failure.
+  do step = 1, 100
+    error = usleep(10000)
+    call MPI_Barrier(everyone, error)
+  end do
   if (rank == 1 .or. rank == 2) call kill(getpid(), 9)
 
   ! Rank 0 finds the failure. The others hear of it when it revokes.

@@ -95,6 +95,14 @@ TEST(Proof, NeedsTwoLooksThatAgreeAndExactCounts) {
   }
 }
 
+TEST(Proof, IsWithheldForModestSendsBetweenNodes) {
+  const Look look = at_rest({{send(1, 0, 8000)}, {send(0, 0, 8000)}});
+  auto world = look.views();
+  expect(analyse(world), Cause::deadlock, "0-1", true);
+  world[1].host = "n2";
+  expect(analyse(world), Cause::deadlock, "0-1", false);
+}
+
 TEST(Proof, NeedsEveryThreadOfARankToBeStuck) {
   Look look = at_rest({{recv(1)}, {recv(0)}, {compute()}});
   look.states[0].threads.push_back({2, "MPI_Recv", true});
