@@ -1,0 +1,103 @@
+// What the supervisor and its agents say to each other.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "model/snapshot.hpp"
+
+namespace hangdog::link {
+
+inline constexpr size_t largest_message = size_t{64} << 20;
+
+// Which processes are the job's, and how to watch them. The supervisor's answer to Hello, and to each new attempt.
+struct Watch {
+  std::string mark;            // those with this HANGDOG_MARK,
+  std::string job_id;          // or of this Slurm job,
+  std::string root_host;       // and on this host
+  model::Pid root = 0;         // this process and its descendants
+  model::Pid supervisor = 0;   // no member, but it adopts the job's orphans
+  std::map<std::string, std::string> inherited;  // launchers' variables that were set before the job began
+  bool children_are_tasks = false;
+  std::string progress_pattern;
+  model::Seconds interval{1};
+  HANGDOG_FIELDS(mark, job_id, root_host, root, supervisor, inherited, children_are_tasks, progress_pattern, interval)
+};
+
+// Tells an agent that the supervisor is still there.
+struct Ping {
+  bool unused = false;
+  HANGDOG_FIELDS(unused)
+};
+
+struct Look {
+  uint32_t number = 0;
+  bool deep = false;  // with stacks, files and settings
+  model::Seconds window{};
+  std::optional<std::vector<std::string>> tasks;  // only these, where "" is all that is in no task
+  std::vector<std::string> mounts;                // to try, where no process of the job is stuck on them
+  HANGDOG_FIELDS(number, deep, window, tasks, mounts)
+};
+
+struct Lookup {
+  model::Module module;
+  model::Pid pid = 0;
+  std::vector<uint64_t> offsets;
+  std::vector<std::vector<model::Place>> places;  // the answer, by offset; empty if the module did not open in time
+  HANGDOG_FIELDS(module, pid, offsets, places)
+};
+
+// Goes to an agent, and comes back filled in.
+struct Resolve {
+  uint32_t number = 0;
+  std::vector<Lookup> lookups;
+  HANGDOG_FIELDS(number, lookups)
+};
+
+struct End {
+  uint32_t number = 0;
+  std::optional<std::string> task;  // else the whole job
+  HANGDOG_FIELDS(number, task)
+};
+
+struct Goodbye {
+  bool unused = false;
+  HANGDOG_FIELDS(unused)
+};
+
+struct Hello {
+  std::string host;
+  std::string version;
+  std::optional<int32_t> step;  // the Slurm step that it runs in
+  HANGDOG_FIELDS(host, version, step)
+};
+
+// Which ranks are on the node; sent when that changes.
+struct Roster {
+  std::vector<std::pair<std::string, model::RankSet>> ranks;
+  HANGDOG_FIELDS(ranks)
+};
+
+struct Seen {
+  uint32_t number = 0;
+  model::Node node;
+  HANGDOG_FIELDS(number, node)
+};
+
+struct Ended {
+  uint32_t number = 0;
+  std::vector<model::Pid> survivors;  // they outlive SIGKILL
+  HANGDOG_FIELDS(number, survivors)
+};
+
+using Message = std::variant<Watch, Ping, Look, Resolve, End, Goodbye, Hello, model::Pulse, Roster, Seen, Ended>;
+
+std::string encode(const Message& message);
+// Nothing if it is cut short, too long or garbage.
+std::optional<Message> decode(std::string_view bytes);
+
+}  // namespace hangdog::link

@@ -1,0 +1,89 @@
+// All that the judge goes by. Saved with each incident, so that the verdict can be replayed.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/snapshot.hpp"
+
+namespace hangdog::model {
+
+struct Rules {
+  Seconds patience{300};
+  std::optional<Seconds> max_silence;
+  bool progress_pattern = false;
+  bool brief_watch = false;  // `why`: the watching time stands in for the patience, and the job's past is unknown
+  HANGDOG_FIELDS(patience, max_silence, progress_pattern, brief_watch)
+};
+
+// One part's history of progress. Time during which it was suspended or waited its turn is left out.
+struct Pace {
+  Seconds age{};
+  Seconds silence{};    // since its last progress
+  Seconds stillness{};  // since its last activity, which is less only under --progress
+  Seconds longest_stall{};  // that it came out of, start-up aside
+  Seconds paused{};         // for how long all of it has been stopped
+  int32_t outputs = 0;      // pulses in which it wrote
+  Seconds writing_span{};   // from the first of them to the last
+  uint64_t written = 0;
+  HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written)
+};
+
+struct Job {
+  std::string id;  // the scheduler's, else the pid of the command
+  std::string scheduler;  // "Slurm"; empty without one
+  std::vector<std::string> command;
+  std::string folder;
+  std::vector<std::string> hosts;
+  int32_t cores = 0;
+  Seconds age{};
+  std::optional<Seconds> time_left;
+  std::string mpi_library;
+  HANGDOG_FIELDS(id, scheduler, command, folder, hosts, cores, age, time_left, mpi_library)
+};
+
+enum class Absence {
+  silent,     // its agent has stopped answering
+  lost,       // and a fresh one could not be started, although that works on other nodes
+  unwatched,  // no agent can be had there, through no known fault of the node
+};
+
+struct AbsentNode {
+  std::string host;
+  Absence absence = Absence::silent;
+  Seconds silence{};
+  std::vector<std::pair<std::string, RankSet>> ranks;  // by world, as last seen there
+  HANGDOG_FIELDS(host, absence, silence, ranks)
+};
+
+enum class Occasion { watch, time_limit, terminated, crash };
+
+// What the tasks that are over looked like, to hold the others against.
+struct FarmRecord {
+  int32_t finished = 0;  // of those that lived long enough to be seen
+  Seconds median_run{};
+  Seconds longest_run{};
+  uint64_t median_written = 0;
+  std::vector<TaskVerdict> ended;          // by hangdog
+  std::vector<TaskVerdict> never_started;  // filled in at the time limit
+  HANGDOG_FIELDS(finished, median_run, longest_run, median_written, ended, never_started)
+};
+
+struct Evidence {
+  Job job;
+  Rules rules;
+  Occasion occasion = Occasion::watch;
+  double taken_at = 0;  // seconds since 1970, for showing only
+  std::map<Part, Pace> paces;
+  std::map<std::string, Task> tasks;
+  FarmRecord farm;
+  std::vector<Node> nodes;
+  std::vector<AbsentNode> absent;
+  std::vector<std::pair<std::string, Departure>> deaths;  // with their hosts, the first first
+  Exit exit;                                              // of the command, for a crash
+  HANGDOG_FIELDS(job, rules, occasion, taken_at, paces, tasks, farm, nodes, absent, deaths, exit)
+};
+
+}  // namespace hangdog::model

@@ -1,0 +1,40 @@
+// Where a process belongs: in which task of a farm, and in which MPI world.
+#pragma once
+
+#include <compare>
+#include <string>
+
+#include "model/fields.hpp"
+#include "model/id_set.hpp"
+
+namespace hangdog::model {
+
+// The processes that share one clock of progress. Both keys are the same on every node, and empty for "none".
+struct Part {
+  std::string task;
+  std::string world;
+  auto operator<=>(const Part&) const = default;
+  HANGDOG_FIELDS(task, world)
+};
+
+enum class Farm { none, launcher, pylauncher, parallel, xargs, steps, declared };
+
+struct Task {
+  Farm farm = Farm::none;
+  int32_t number = 0;  // of its line in the launcher's list, from 1
+  std::string command;
+  std::string folder;
+  std::string list;  // the launcher's list of tasks, where that is a file
+  HANGDOG_FIELDS(farm, number, command, folder, list)
+};
+
+struct Identity {
+  Part part;
+  Rank rank = -1;  // a rank's wrappers and children have its number too
+  int32_t world_size = 0;
+  int32_t ranks_on_node = 0;  // as the launcher says; 0 if it does not
+  bool launcher = false;      // it only starts and serves others: mpirun, srun, parallel
+  HANGDOG_FIELDS(part, rank, world_size, ranks_on_node, launcher)
+};
+
+}  // namespace hangdog::model

@@ -1,0 +1,46 @@
+// The cheap, regular news from one node. Its size follows the number of parts, not of processes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/identity.hpp"
+#include "model/mpi.hpp"
+
+namespace hangdog::model {
+
+// All of it is about the time since the previous pulse.
+struct PartPulse {
+  Part part;
+  int32_t processes = 0;  // launchers aside
+  bool active = false;    // it completed an MPI operation, or read or wrote
+  bool advanced = false;  // its output showed a new value for --progress
+  bool past_start = false;  // no rank is still in MPI_Init
+  bool paused = false;      // every one of its processes is stopped
+  uint64_t written = 0;
+  // Stands for those of its ranks and threads that have been waiting a while, and for what they wait in; 0 if none.
+  uint64_t waiters = 0;
+  HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters)
+};
+
+// A rank that has ended.
+struct Departure {
+  Identity identity;
+  Pid pid = 0;
+  std::string program;
+  Exit exit;
+  std::optional<MpiState> mpi;
+  HANGDOG_FIELDS(identity, pid, program, exit, mpi)
+};
+
+struct Pulse {
+  std::vector<PartPulse> parts;
+  std::vector<std::pair<std::string, Task>> new_tasks;
+  std::vector<Departure> deaths;  // by a signal, in the order seen
+  std::string mpi_library;        // sent once
+  HANGDOG_FIELDS(parts, new_tasks, deaths, mpi_library)
+};
+
+}  // namespace hangdog::model

@@ -1,0 +1,147 @@
+#include "model/runtimes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace hangdog::model {
+namespace {
+
+// Header and runtime sources that are compiled into the user's program.
+bool is_borrowed_source(std::string_view file) {
+  return contains_any(file, {"/include/c++/", "/usr/include/", "/sysdeps/", "/mpi4py/", "/lib/gcc/", "/lib/clang/"});
+}
+
+bool is_borrowed_function(std::string_view function) {
+  return starts_with_any(function, {"std::", "__gnu_cxx::", "__gthread", "__libc_", "_gfortran_", "MPI_", "PMPI_",
+                                    "MPI::", "pthread_", "__pthread_", "__lll_", "__futex_", "_IO_"}) ||
+         is_one_of(function, {"_start", "clone", "clone3", "start_thread"});
+}
+
+// 0 is the best claim to be the user's own code, and `no_claim` the worst.
+constexpr int no_claim = 5;
+int claim_of(const Frame& frame) {
+  const Place& place = frame.place;
+  if (frame.python) {
+    if (contains_any(place.file, {"/site-packages/", "/dist-packages/"})) return contains(place.file, "/mpi4py/") ? 3 : 1;
+    return contains(place.file, "/lib/python3") || place.file.starts_with("<frozen") ? 3 : 0;
+  }
+  if (library_of(frame.module.path) != Library::own || is_borrowed_source(place.file) ||
+      is_borrowed_function(place.function)) {
+    return no_claim;
+  }
+  const bool installed_library = starts_with_any(frame.module.path, {"/usr/lib", "/lib"}) ||
+                                 starts_with_any(base_name(frame.module.path), {"libhdf5", "libnetcdf", "libpnetcdf"});
+  return installed_library || place.line == 0 ? 4 : 2;
+}
+
+}  // namespace
+
+Library library_of(std::string_view module_path) {
+  const std::string_view name = base_name(module_path);
+  if (name.starts_with("libhangdog")) return Library::recorder;
+  if (name.empty() ||
+      starts_with_any(name, {"libc.", "libc-", "libm.", "libm-", "libmvec", "ld-", "libpthread", "libdl", "librt.",
+                             "librt-", "libstdc++", "libc++", "libgcc_s", "libgfortran", "libifcore", "libffi", "[",
+                             "linux-vdso", "libasan", "libtsan"})) {
+    return Library::system;
+  }
+  if (starts_with_any(name, {"libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal", "libopen-rte",
+                             "libpmi", "mca_", "libmca_", "libucs", "libucp", "libuct", "libucm", "libucc", "libfabric",
+                             "libpsm", "libibverbs", "librdmacm", "libmlx", "libhcoll", "libevent_", "libhwloc"}) ||
+      contains(module_path, "/mpi4py/")) {
+    return Library::mpi;
+  }
+  if (starts_with_any(name, {"libgomp", "libomp", "libiomp", "libnvomp", "libtbb"})) return Library::thread_pool;
+  if (starts_with_any(name, {"libopenblas", "libscipy_openblas", "libmkl", "libblis", "libblas", "liblapack"})) {
+    return Library::maths;
+  }
+  if (starts_with_any(name, {"libcuda", "libnvidia-", "libnccl", "librccl", "libamdhip", "libhsa-runtime"})) {
+    return Library::gpu;
+  }
+  if (starts_with_any(name, {"python", "libpython"}) || contains(module_path, "/lib-dynload/")) {
+    return Library::interpreter;
+  }
+  return Library::own;
+}
+
+bool is_launcher(std::string_view name) {
+  return starts_with_any(name, {"mpirun", "mpiexec", "hydra_"}) ||
+         is_one_of(name, {"srun", "orterun", "orted", "prterun", "prted", "prte", "pmi_proxy", "slurmstepd", "aprun",
+                          "jsrun", "ibrun", "pbsdsh", "blaunch", "paramrun", "init_launcher", "tskserver", "parallel",
+                          "hangdog"});
+}
+
+bool is_service_thread(const Stack& stack, bool running) {
+  if (!stack.complete || !stack.python.empty()) return false;
+  // The outermost frame beyond the system's says who started the thread.
+  const auto starter = std::find_if(stack.frames.rbegin(), stack.frames.rend(), [](const Frame& frame) {
+    return frame.python || library_of(frame.module.path) != Library::system;
+  });
+  if (starter == stack.frames.rend() || starter->python) return false;
+  const Library library = library_of(starter->module.path);
+  if (has_frame(stack, Library::own)) return false;
+  if (library == Library::thread_pool || library == Library::maths) return !running || !has_frame(stack, Library::maths);
+  return library == Library::mpi || library == Library::gpu;
+}
+
+std::string mpi_call_of(const Stack& stack) {
+  std::string call;
+  for (const Frame& frame : stack.frames) {
+    std::string_view name = frame.place.function;
+    if (frame.python) break;
+    if (name.starts_with("PMPI")) name.remove_prefix(1);
+    const bool standard = starts_with_any(name, {"MPI_", "MPIX_"}) && !name.ends_with("_") && !name.ends_with("f08");
+    // A routine in capitals is the Fortran binding, which calls the one that we want.
+    if (standard && std::any_of(name.begin(), name.end(), [](char c) { return c >= 'a' && c <= 'z'; })) {
+      call = name;
+    } else if (!call.empty() && library_of(frame.module.path) == Library::own && !frame.module.path.empty() &&
+               stack.frames.front().module != frame.module) {
+      break;
+    }
+  }
+  return call;
+}
+
+bool in_runtime_idle_loop(const Stack& stack) {
+  return has_frame(stack, {"CsdScheduleForever", "CsdScheduler", "CsdStillIdle", "CmiGetNonLocal", "CmiNotifyStillIdle",
+                           "LrtsAdvanceCommunication", "CommunicationServer"}) &&
+         !has_frame(stack, {"CmiHandleMessage", "CkDeliverMessage", "_processHandler"});
+}
+
+bool has_frame(const Stack& stack, std::initializer_list<std::string_view> function_parts) {
+  return std::any_of(stack.frames.begin(), stack.frames.end(),
+                     [&](const Frame& frame) { return contains_any(frame.place.function, function_parts); });
+}
+
+bool has_frame(const Stack& stack, Library library) {
+  return std::any_of(stack.frames.begin(), stack.frames.end(),
+                     [&](const Frame& frame) { return !frame.python && library_of(frame.module.path) == library; });
+}
+
+const Frame* own_frame(const Stack& stack) {
+  const Frame* best = nullptr;
+  int best_claim = no_claim;
+  for (const Frame& frame : stack.frames) {
+    if (const int claim = claim_of(frame); claim < best_claim) {
+      best = &frame;
+      best_claim = claim;
+    }
+  }
+  if (best_claim != 0) return best;
+  // A script that only starts an installed package, as `pyfr` does, says nothing of where that stands.
+  const bool only_starts = contains(best->place.file, "/bin/") && best->place.function == "<module>";
+  const auto in_package = std::find_if(stack.frames.begin(), stack.frames.end(),
+                                       [](const Frame& frame) { return claim_of(frame) == 1; });
+  return only_starts && in_package != stack.frames.end() ? &*in_package : best;
+}
+
+Place place_of(const Frame& frame) {
+  Place place = frame.place;
+  if (place.function.empty()) place.function = fmt::format("{}+{:#x}", base_name(frame.module.path), frame.offset);
+  return place;
+}
+
+}  // namespace hangdog::model

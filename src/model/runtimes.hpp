@@ -1,0 +1,42 @@
+// What is known of other people's code: launchers, runtimes and system libraries, as against the user's own.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/stack.hpp"
+
+namespace hangdog::model {
+
+enum class Library {
+  own,          // the user's, as far as we know
+  system,       // libc, libstdc++, the loader
+  recorder,
+  mpi,          // with its transports and process managers
+  thread_pool,  // OpenMP, TBB
+  maths,        // BLAS, with a pool of its own
+  gpu,
+  interpreter,
+};
+
+Library library_of(std::string_view module_path);
+
+// By the name of a program or script.
+bool is_launcher(std::string_view name);
+
+// A thread that only serves a known runtime. Needs no symbols.
+bool is_service_thread(const Stack& stack, bool running);
+
+// The MPI call that the program made, by its standard name; empty if the stack is not in one.
+std::string mpi_call_of(const Stack& stack);
+// The idle loop of a runtime that polls MPI for the program, such as Charm++.
+bool in_runtime_idle_loop(const Stack& stack);
+bool has_frame(const Stack& stack, std::initializer_list<std::string_view> function_parts);
+bool has_frame(const Stack& stack, Library library);
+
+// The innermost frame in the user's own code; null if there is none.
+const Frame* own_frame(const Stack& stack);
+// As a place to show: a frame with no name reads "solver+0x1a2b".
+Place place_of(const Frame& frame);
+
+}  // namespace hangdog::model

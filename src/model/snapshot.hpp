@@ -1,0 +1,181 @@
+// One close look at the job's processes on one node. Rates are measured over the look's short window.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/duration.hpp"
+#include "model/hardware.hpp"
+#include "model/pulse.hpp"
+#include "model/verdict.hpp"
+
+namespace hangdog::model {
+
+struct Mount {
+  std::string point;
+  std::string type;
+  std::string source;  // names the server of a network file system
+  HANGDOG_FIELDS(point, type, source)
+};
+
+enum class ChannelKind {
+  pipe,
+  named_pipe,
+  socket,
+  listener,
+  terminal,
+  timer,
+  event,  // an eventfd, which only those who hold it can fire
+  other,
+};
+
+// A descriptor that a thread waits on.
+struct Channel {
+  ChannelKind kind = ChannelKind::other;
+  int32_t fd = -1;
+  bool writing = false;
+  std::string name;                    // a path, "pipe:[77]", or a socket's far address
+  std::vector<Pid> peers;              // the job's processes that hold the other end
+  std::vector<std::string> outsiders;  // other programs that hold it
+  HANGDOG_FIELDS(kind, fd, writing, name, peers, outsiders)
+};
+
+enum class WaitKind {
+  none,     // it runs
+  unknown,  // it sleeps, and we may not see in what, or do not know the call
+  file,
+  file_lock,
+  mutex,
+  join,
+  condition,  // any other futex
+  child,
+  channel,
+  timer,
+  signal,
+  page_fault,
+  device,
+};
+
+struct Wait {
+  WaitKind kind = WaitKind::none;
+  std::string call;
+  bool timed = false;
+  bool between_processes = false;  // a futex in shared memory
+  Pid owner = 0;                   // the thread or process waited for, if it is one in particular
+  std::string owner_name;          // of a file lock's holder
+  std::string path;
+  std::optional<Mount> mount;
+  std::vector<Channel> channels;
+  HANGDOG_FIELDS(kind, call, timed, between_processes, owner, owner_name, path, mount, channels)
+};
+
+enum class RunState { running, sleeping, stopped, debugged, frozen };
+
+struct Thread {
+  Pid tid = 0;
+  std::string name;
+  RunState state = RunState::running;
+  float cpu = 0;         // its share of one CPU
+  float kept_waiting = 0;  // the share of time that it was ready, but had no CPU
+  bool settled = false;  // it has not run since the previous look
+  bool holds_gil = false;
+  bool nan_in_registers = false;
+  Shared<Wait> wait;
+  std::vector<Shared<Stack>> samples;
+  HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples)
+};
+
+// How much of a sample of the process's memory changed, in blocks.
+struct Motion {
+  static constexpr size_t block_bytes = 512;
+  uint32_t sampled = 0;
+  uint32_t changed = 0;
+  HANGDOG_FIELDS(sampled, changed)
+};
+
+// A file with the name of a lock, which a sleeping process has in mind.
+struct LockFile {
+  std::string path;
+  Seconds age{};
+  HANGDOG_FIELDS(path, age)
+};
+
+// What might set one rank apart from another, by attribute: "cpu-affinity", "env:OMP_NUM_THREADS".
+using Settings = std::map<std::string, std::string>;
+
+struct MemoryLimit {
+  std::optional<uint64_t> limit;
+  uint64_t kills = 0;  // by the kernel, for lack of memory, in the process's cgroup while we watched
+  HANGDOG_FIELDS(limit, kills)
+};
+
+struct Process {
+  Pid pid = 0;
+  Pid parent = 0;
+  std::string program;
+  Shared<std::vector<std::string>> command;
+  Identity identity;
+  Seconds age{};
+  bool forked = false;      // has not called exec since its fork
+  bool has_alarm = false;   // it handles SIGALRM or has a timer
+  bool traced = false;      // by a debugger
+  bool throttled = false;   // by its cgroup's CPU limit
+  bool uses_mpi = false;
+  bool loops_for_ever = false;
+  int32_t threads_left_out = 0;
+  uint64_t resident = 0;
+  float major_faults = 0;  // a second
+  MemoryLimit memory;
+  std::vector<Thread> threads;
+  std::optional<Motion> motion;
+  std::optional<MpiState> mpi;
+  std::optional<MpiState> mpi_before;  // at the previous look
+  std::optional<LockFile> lock_file;
+  Shared<Settings> settings;
+  HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
+                 loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_before,
+                 lock_file, settings)
+};
+
+// One of the job's TCP connections that does not get through.
+struct StuckConnection {
+  Pid pid = 0;
+  std::string local;   // addresses, without ports
+  std::string remote;
+  bool connecting = false;
+  uint64_t unacknowledged = 0;  // bytes
+  HANGDOG_FIELDS(pid, local, remote, connecting, unacknowledged)
+};
+
+// A file that the job writes its output to.
+struct Output {
+  std::string path;
+  std::string task;
+  std::optional<Seconds> unchanged_for;
+  std::vector<std::string> last_error;  // the lines of the last error or traceback near its end
+  HANGDOG_FIELDS(path, task, unchanged_for, last_error)
+};
+
+struct Node {
+  std::string host;
+  Seconds window{};
+  int32_t cpus = 0;
+  std::optional<int32_t> runnable;  // threads of all users
+  std::optional<uint64_t> memory_total;
+  std::optional<uint64_t> memory_available;
+  std::vector<Process> processes;
+  std::vector<Departure> departed;
+  std::vector<StuckConnection> connections;
+  std::map<std::string, std::string> interfaces;  // by address
+  std::map<std::string, bool> mounts_answer;      // by mount point, for those that another node is stuck on
+  std::vector<Output> outputs;
+  Hardware hardware;
+  std::vector<std::string> unseen;
+  HANGDOG_FIELDS(host, window, cpus, runnable, memory_total, memory_available, processes, departed, connections,
+                 interfaces, mounts_answer, outputs, hardware, unseen)
+};
+
+}  // namespace hangdog::model

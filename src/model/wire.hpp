@@ -1,0 +1,146 @@
+// A compact form of any record, for messages between processes of one build. Shared values that are alike go once.
+#pragma once
+
+#include <any>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "model/shapes.hpp"
+
+namespace hangdog::model::wire {
+
+class Writer {
+ public:
+  std::string bytes;
+
+  template <typename T>
+  void put(const T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+    } else if constexpr (std::is_signed_v<T>) {
+      number((static_cast<uint64_t>(value) << 1) ^ (value < 0 ? ~uint64_t{0} : 0));
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      number(static_cast<uint64_t>(value));
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      number(value.size());
+      bytes += value;
+    } else if constexpr (Record<T>) {
+      std::apply([this](const auto&... field) { (this->put(field), ...); }, value.fields());
+    } else if constexpr (is_a<T, std::chrono::duration>) {
+      put(value.count());
+    } else if constexpr (is_a<T, std::optional>) {
+      put(value.has_value());
+      if (value) put(*value);
+    } else if constexpr (is_a<T, std::pair>) {
+      put(value.first);
+      put(value.second);
+    } else if constexpr (is_a<T, Shared>) {
+      Writer alone;
+      alone.put(*value);
+      const auto [known, is_new] = shared_.try_emplace(typeid(T).name() + alone.bytes, shared_.size() + 1);
+      number(is_new ? 0 : known->second);
+      if (is_new) put(alone.bytes);
+    } else {
+      number(value.size());
+      for (const auto& item : value) put(item);
+    }
+  }
+
+ private:
+  void number(uint64_t value) {
+    for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+    bytes += static_cast<char>(value);
+  }
+
+  std::unordered_map<std::string, size_t> shared_;
+};
+
+struct Malformed : std::runtime_error {
+  Malformed() : std::runtime_error("malformed message") {}
+};
+
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  bool finished() const { return rest_.empty(); }
+
+  template <typename T>
+  void get(T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+      if (!std::isfinite(value)) throw Malformed();
+    } else if constexpr (std::is_signed_v<T>) {
+      const uint64_t folded = number();
+      value = static_cast<T>((folded >> 1) ^ (0 - (folded & 1)));
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      value = static_cast<T>(number());
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      value = take(number());
+    } else if constexpr (Record<T>) {
+      std::apply([this](auto&... field) { (this->get(field), ...); }, value.fields());
+    } else if constexpr (is_a<T, std::chrono::duration>) {
+      value = T(next<typename T::rep>());
+    } else if constexpr (is_a<T, std::optional>) {
+      if (number() != 0) get(value.emplace());
+    } else if constexpr (is_a<T, std::pair>) {
+      get(value.first);
+      get(value.second);
+    } else if constexpr (is_a<T, Shared>) {
+      get_shared(value);
+    } else if constexpr (is_a<T, std::map>) {
+      for (uint64_t left = number(); left > 0; --left) get(value[next<typename T::key_type>()]);
+    } else {
+      const uint64_t count = number();
+      if (count > rest_.size()) throw Malformed();
+      value.reserve(std::min<uint64_t>(count, 1024));
+      for (uint64_t index = 0; index < count; ++index) value.push_back(next<typename T::value_type>());
+    }
+  }
+
+ private:
+  template <typename T>
+  T next() {
+    T value{};
+    get(value);
+    return value;
+  }
+
+  template <typename T>
+  void get_shared(T& value) {
+    const uint64_t index = number();
+    if (index == 0) {
+      value = Reader(take(number())).next<SharedValue<T>>();
+      shared_.emplace_back(value);
+      return;
+    }
+    const T* known = index <= shared_.size() ? std::any_cast<T>(&shared_[index - 1]) : nullptr;
+    if (known == nullptr) throw Malformed();
+    value = *known;
+  }
+
+  std::string_view take(uint64_t count) {
+    if (count > rest_.size()) throw Malformed();
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  uint64_t number() {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = static_cast<uint8_t>(take(1)[0]);
+      value |= uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return value;
+    }
+    throw Malformed();
+  }
+
+  std::string_view rest_;
+  std::vector<std::any> shared_;
+};
+
+}  // namespace hangdog::model::wire

@@ -1,0 +1,80 @@
+#include "probe/lock_files.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/text.hpp"
+#include "probe/proc.hpp"
+#include "sys/deadline.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+constexpr size_t most_lock_names = 2000;
+
+void add_lock_names(std::string_view memory, std::set<std::string>& names) {
+  const auto is_text = [](char letter) { return letter >= ' ' && letter <= '~'; };
+  for (const std::string_view needle : {"lock", "LOCK", "Lock", ".lck", ".pid"}) {
+    for (size_t at = 0; names.size() < most_lock_names && (at = memory.find(needle, at)) != std::string_view::npos;) {
+      size_t first = at;
+      while (first > 0 && at - first < 1024 && is_text(memory[first - 1])) --first;
+      while (at < memory.size() && at - first < 2048 && is_text(memory[at])) ++at;
+      const std::string_view text = memory.substr(first, at - first);
+      if (is_named_like_a_lock(text)) names.emplace(text);
+      for (const auto word : model::words(text)) {
+        if (is_named_like_a_lock(word)) names.emplace(word);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool is_named_like_a_lock(std::string_view path) {
+  std::string name(model::base_name(path));
+  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (name.ends_with(".lck") || name.ends_with(".pid") || model::starts_with_any(name, {"lock_", "lock-", ".lock"})) {
+    return !name.ends_with(".py") && !name.ends_with(".c");
+  }
+  for (const std::string_view ending : {"lock", "lockfile", "lockdir", "lock.d", "lock.txt", "locked"}) {
+    if (!name.ends_with(ending)) continue;
+    const size_t start = name.size() - ending.size();
+    if (start == 0 || model::contains("._-", name.substr(start - 1, 1))) return true;
+  }
+  return false;
+}
+
+std::optional<model::LockFile> find_lock_file(Pid pid, const MemoryMap& map) {
+  constexpr size_t most_of_a_mapping = size_t{4} << 20;
+  size_t budget = size_t{48} << 20;
+  const std::string executable = sys::read_link(proc_path(pid, "exe")).value_or("");
+  std::set<std::string> names;
+  std::string memory;
+  // From the top: the stack, with the arguments, comes first.
+  for (auto mapping = map.rbegin(); mapping != map.rend() && budget > 0; ++mapping) {
+    const bool data = mapping->writable && !mapping->shared && !mapping->path.starts_with("/");
+    if (!mapping->readable || !(data || mapping->path == executable)) continue;
+    memory.resize(std::min({mapping->size(), most_of_a_mapping, budget}));
+    budget -= memory.size();
+    memory.resize(read_memory(pid, mapping->start, std::as_writable_bytes(std::span(memory))));
+    add_lock_names(memory, names);
+  }
+
+  const std::string folder = sys::read_link(proc_path(pid, "cwd")).value_or("");
+  std::optional<model::LockFile> newest;
+  for (const auto& name : names) {
+    const std::string path = name.starts_with("/") ? name : folder + "/" + name.substr(name.starts_with("./") ? 2 : 0);
+    struct stat status {};
+    if (model::is_one_of(path, {"/var/lock", "/run/lock"}) || lstat(path.c_str(), &status) != 0) continue;
+    // A package manager's list of versions is a "lock" too, and larger.
+    if (S_ISREG(status.st_mode) && status.st_size > 1024) continue;
+    const model::Seconds age(std::max(0.0, sys::wall_clock() - status.st_mtim.tv_sec - status.st_mtim.tv_nsec * 1e-9));
+    if (!newest || age < newest->age) newest = model::LockFile{path, age};
+  }
+  return newest;
+}
+
+}  // namespace hangdog::probe

@@ -1,0 +1,108 @@
+#include "probe/motion.hpp"
+
+#include <sys/uio.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "model/runtimes.hpp"
+#include "model/text.hpp"
+#include "probe/proc.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+const size_t page_bytes = getpagesize();
+const size_t blocks_in_page = page_bytes / model::Motion::block_bytes;
+
+bool holds_the_programs_data(const Mapping& mapping) {
+  if (!mapping.writable || !mapping.readable) return false;
+  const std::string& path = mapping.path;
+  if (path.starts_with("/dev/")) return model::starts_with_any(path, {"/dev/shm/", "/dev/zero"});
+  if (path.starts_with("/memfd:hangdog")) return false;
+  if (!path.starts_with("/")) return true;
+  using enum model::Library;
+  const model::Library library = model::library_of(path);
+  return library == own || library == maths || library == interpreter;
+}
+
+// All of a small mapping is searched, and evenly spread stretches of a large one.
+std::vector<Remote> resident_pages(int pagemap, const Mapping& mapping) {
+  constexpr size_t stretch = 256;
+  constexpr size_t most_stretches = 32;
+  const size_t pages = mapping.size() / page_bytes;
+  const size_t step = std::max(stretch, pages / most_stretches);
+  std::vector<Remote> resident;
+  // From the top, where a stack keeps all that it has.
+  for (size_t end = pages; end > 0; end -= std::min(end, step)) {
+    const size_t first = end - std::min(end, stretch);
+    uint64_t entries[stretch];
+    const ssize_t bytes = pread(pagemap, entries, (end - first) * sizeof entries[0],
+                                (value_of(mapping.start) / page_bytes + first) * sizeof entries[0]);
+    for (ssize_t index = 0; index < bytes / ssize_t{sizeof entries[0]}; ++index) {
+      if (entries[index] >> 63 != 0) resident.push_back(mapping.start + (first + index) * page_bytes);
+    }
+  }
+  return resident;
+}
+
+}  // namespace
+
+MemorySample::MemorySample(model::Pid pid, const MemoryMap& map, size_t most_pages) : pid_(pid) {
+  const sys::Fd pagemap = sys::open_to_read(proc_path(pid, "pagemap"));
+  if (!pagemap) return;
+  std::vector<std::pair<std::vector<Remote>, bool>> candidates;
+  for (const Mapping& mapping : map) {
+    if (holds_the_programs_data(mapping)) candidates.emplace_back(resident_pages(pagemap.get(), mapping), mapping.shared);
+  }
+  // Each mapping gets an equal share, and what the small ones leave goes to the larger.
+  std::stable_sort(candidates.begin(), candidates.end(),
+                   [](const auto& a, const auto& b) { return a.first.size() < b.first.size(); });
+  size_t mappings_left = candidates.size();
+  for (const auto& [resident, shared] : candidates) {
+    const size_t share = std::min(resident.size(), (most_pages - pages_.size()) / mappings_left--);
+    for (size_t index = 0; index < share; ++index) pages_.push_back({resident[index * resident.size() / share], shared});
+  }
+  hashes_ = hash_blocks();
+}
+
+// 0 stands for a block that could not be read.
+std::vector<uint32_t> MemorySample::hash_blocks() const {
+  constexpr size_t batch = 64;
+  std::vector<uint32_t> hashes(pages_.size() * blocks_in_page);
+  std::vector<char> bytes(batch * page_bytes);
+  for (size_t first = 0; first < pages_.size();) {
+    const size_t count = std::min(batch, pages_.size() - first);
+    iovec from[batch];
+    for (size_t index = 0; index < count; ++index) {
+      from[index] = {reinterpret_cast<void*>(value_of(pages_[first + index].address)), page_bytes};
+    }
+    const iovec into{bytes.data(), count * page_bytes};
+    const size_t read = std::max<ssize_t>(process_vm_readv(pid_, &into, 1, from, count, 0), 0) / page_bytes;
+    for (size_t block = 0; block < read * blocks_in_page; ++block) {
+      hashes[first * blocks_in_page + block] =
+          XXH3_64bits(&bytes[block * model::Motion::block_bytes], model::Motion::block_bytes) | 1;
+    }
+    first += std::min(count, read + 1);
+  }
+  return hashes;
+}
+
+std::optional<MemorySample::Change> MemorySample::change() const {
+  const std::vector<uint32_t> now = hash_blocks();
+  Change change;
+  for (size_t block = 0; block < now.size(); ++block) {
+    if (hashes_[block] == 0) continue;
+    const bool changed = now[block] != hashes_[block];
+    ++change.motion.sampled;
+    change.motion.changed += changed ? 1 : 0;
+    if (!pages_[block / blocks_in_page].shared) continue;
+    change.shared_changed |= changed;
+    change.shared_digest = change.shared_digest * 1099511628211U + now[block];
+  }
+  if (change.motion.sampled == 0) return std::nullopt;
+  return change;
+}
+
+}  // namespace hangdog::probe

@@ -1,0 +1,96 @@
+#include "probe/output.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "model/text.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+bool tells_of_an_error(std::string_view line) {
+  static const RE2 pattern(
+      R"(\b[A-Z]\w*(Error|Exception)\b|(?i:\b(error|fatal)( in\b|:|\]|!| termination))|\b(ERROR|FATAL)\b|)"
+      R"(Assertion .* failed|Segmentation fault|terminate called|what\(\):|(?i:out of memory|cannot (open|allocate|read))|)"
+      R"(No such file or directory|No space left|quota exceeded|step creation (temporarily|still) disabled|\bKilled\b)");
+  // "error: 1.2e-9" is a residual.
+  static const RE2 measurement(R"((?i)error\W+[-+]?[0-9]*\.[0-9])");
+  return RE2::PartialMatch(line, pattern) && !RE2::PartialMatch(line, measurement);
+}
+
+}  // namespace
+
+std::vector<std::string> last_error_in(std::string_view end_of_output) {
+  constexpr size_t most_lines_after = 60;
+  constexpr size_t most_lines_quoted = 5;
+  static const RE2 colour(R"(\x1b\[[0-9;]*[A-Za-z])");
+  std::vector<std::string> lines;
+  for (auto line : model::split(end_of_output, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (line.starts_with("hangdog: ") || model::trim(line).empty()) continue;
+    lines.push_back(model::shortened(line.substr(line.rfind('\r') + 1), 400));
+    RE2::GlobalReplace(&lines.back(), colour, "");
+  }
+  const auto horizon = lines.rbegin() + std::min(lines.size(), most_lines_after);
+  const auto traceback = std::find_if(lines.rbegin(), horizon, [](const auto& line) {
+    return model::contains(line, "Traceback (most recent call last)");
+  });
+  if (traceback != horizon) {
+    // Its frames are indented, and the exception after them is not.
+    const size_t margin = traceback->find("Traceback");
+    const auto first = traceback.base();
+    auto last = std::find_if(first, lines.end(), [&](const auto& line) { return line.size() > margin && line[margin] != ' '; });
+    if (last != lines.end()) ++last;
+    std::vector<std::string> quoted{*traceback};
+    quoted.insert(quoted.end(), last - std::min<ptrdiff_t>(last - first, most_lines_quoted - 1), last);
+    return quoted;
+  }
+  const auto last = std::find_if(lines.rbegin(), horizon, tells_of_an_error);
+  if (last == horizon) return {};
+  const auto before = std::find_if_not(last, last + std::min<ptrdiff_t>(lines.rend() - last, 3), tells_of_an_error);
+  return {before.base(), last.base()};
+}
+
+ProgressPattern::ProgressPattern(const std::string& pattern) : pattern_(std::make_shared<RE2>(pattern, RE2::Quiet)) {
+  if (!pattern_->ok()) throw std::invalid_argument(pattern_->error());
+}
+
+bool ProgressPattern::is_new_in(std::string_view line) {
+  // Several, since ranks that are stuck at different steps may print in turn. Few, since a count may start again.
+  constexpr size_t remembered = 8;
+  const int group = std::min(1, pattern_->NumberOfCapturingGroups());
+  re2::StringPiece match[2];
+  if (line.starts_with("hangdog: ") || !pattern_->Match(line, 0, line.size(), RE2::UNANCHORED, match, group + 1)) {
+    return false;
+  }
+  const std::string value(match[group]);
+  if (std::find(recent_.begin(), recent_.end(), value) != recent_.end()) return false;
+  recent_.push_back(value);
+  if (recent_.size() > remembered) recent_.pop_front();
+  return true;
+}
+
+bool ProgressPattern::advances(std::string_view bytes) {
+  constexpr size_t longest_line = 4096;
+  bool advanced = false;
+  unfinished_line_ += bytes;
+  std::string_view rest = unfinished_line_;
+  for (size_t end = 0; (end = rest.find_first_of("\r\n")) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+    advanced |= is_new_in(rest.substr(0, end));
+  }
+  // A progress bar may never end its line, and redraws it after an escape code instead.
+  if (const size_t redraw = rest.rfind('\x1b'); redraw != std::string_view::npos) {
+    advanced |= is_new_in(rest.substr(0, redraw));
+    rest.remove_prefix(redraw);
+  }
+  if (rest.size() > longest_line) {
+    advanced |= is_new_in(rest);
+    rest = {};
+  }
+  unfinished_line_ = std::string(rest);
+  return advanced;
+}
+
+}  // namespace hangdog::probe

@@ -1,0 +1,127 @@
+#include "probe/proc.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "model/text.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+std::vector<Pid> numbers_in_folder(const std::string& folder) {
+  std::vector<Pid> pids;
+  for (const auto& name : sys::list_folder(folder)) {
+    if (const auto pid = model::to_number<Pid>(name)) pids.push_back(*pid);
+  }
+  std::sort(pids.begin(), pids.end());
+  return pids;
+}
+
+std::optional<Stat> stat_at(const std::string& path) {
+  const auto text = sys::read_file(path);
+  if (!text) return std::nullopt;
+  // The name may itself hold spaces and brackets.
+  const size_t open = text->find('(');
+  const size_t close = text->rfind(')');
+  if (close == std::string::npos) return std::nullopt;
+  const auto fields = model::words(std::string_view(*text).substr(close + 1));
+  if (fields.size() < 50) return std::nullopt;
+  const auto field = [&](size_t number) { return model::to_number<uint64_t>(fields[number - 3]).value_or(0); };
+  constexpr uint64_t fork_without_exec = 0x40;
+  return Stat{text->substr(open + 1, close - open - 1),
+              fields[0][0],
+              static_cast<Pid>(field(4)),
+              (field(9) & fork_without_exec) != 0,
+              field(12),
+              static_cast<int32_t>(field(20)),
+              field(22),
+              field(24) * getpagesize(),
+              field(34),
+              static_cast<int>(field(52))};
+}
+
+std::optional<Io> io_at(const std::string& path) {
+  const std::string text = sys::read_file(path).value_or("");
+  const auto read = number_in(text, "rchar:");
+  const auto written = number_in(text, "wchar:");
+  if (!read || !written) return std::nullopt;
+  return Io{*read, *written};
+}
+
+}  // namespace
+
+std::string proc_path(Pid pid, std::string_view file) { return fmt::format("/proc/{}/{}", pid, file); }
+std::string proc_path(Pid pid, Pid tid, std::string_view file) {
+  return fmt::format("/proc/{}/task/{}/{}", pid, tid, file);
+}
+
+std::vector<Pid> list_processes() { return numbers_in_folder("/proc"); }
+std::vector<Pid> list_threads(Pid pid) { return numbers_in_folder(proc_path(pid, "task")); }
+
+std::optional<Pid> newest_pid() {
+  const std::string text = sys::read_file("/proc/loadavg").value_or("");
+  const auto fields = model::words(text);
+  return fields.empty() ? std::nullopt : model::to_number<Pid>(fields.back());
+}
+
+bool is_ours(Pid pid) {
+  struct stat status {};
+  return stat(proc_path(pid, "").c_str(), &status) == 0 && (status.st_uid == geteuid() || geteuid() == 0);
+}
+
+model::Seconds Stat::age() const {
+  timespec up{};
+  clock_gettime(CLOCK_BOOTTIME, &up);
+  return model::Seconds(std::max(0.0, up.tv_sec + up.tv_nsec * 1e-9 - static_cast<double>(started) / sysconf(_SC_CLK_TCK)));
+}
+
+std::optional<Stat> read_stat(Pid pid) { return stat_at(proc_path(pid, "stat")); }
+std::optional<Stat> read_stat(Pid pid, Pid tid) { return stat_at(proc_path(pid, tid, "stat")); }
+std::optional<Io> read_io(Pid pid) { return io_at(proc_path(pid, "io")); }
+std::optional<Io> read_io(Pid pid, Pid tid) { return io_at(proc_path(pid, tid, "io")); }
+
+std::optional<Schedule> read_schedule(Pid pid, Pid tid) {
+  const std::string text = sys::read_file(proc_path(pid, tid, "schedstat")).value_or("");
+  const auto fields = model::words(text);
+  if (fields.size() < 3) return std::nullopt;
+  const auto field = [&](size_t index) { return model::to_number<uint64_t>(fields[index]).value_or(0); };
+  // A kernel that keeps no such figures shows zeros.
+  if (field(2) == 0) return std::nullopt;
+  return Schedule{std::chrono::nanoseconds(field(0)), std::chrono::nanoseconds(field(1)), field(2)};
+}
+
+std::optional<std::string_view> value_in(std::string_view text, std::string_view key) {
+  for (const auto line : model::split(text, '\n')) {
+    if (line.starts_with(key)) return model::trim(line.substr(key.size()));
+  }
+  return std::nullopt;
+}
+
+std::optional<uint64_t> number_in(std::string_view text, std::string_view key) {
+  const auto value = value_in(text, key);
+  return value ? model::to_number<uint64_t>(value->substr(0, value->find(' '))) : std::nullopt;
+}
+
+Variables read_variables(Pid pid) {
+  Variables variables;
+  const std::string text = sys::read_file(proc_path(pid, "environ")).value_or("");
+  for (const auto entry : model::split(text, '\0')) {
+    const size_t equals = entry.find('=');
+    if (equals != std::string_view::npos) variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  return variables;
+}
+
+std::vector<std::string> read_command(Pid pid) {
+  std::string text = sys::read_file(proc_path(pid, "cmdline"), size_t{128} << 10).value_or("");
+  if (text.empty()) return {};
+  if (text.back() == '\0') text.pop_back();
+  const auto pieces = model::split(text, '\0');
+  return {pieces.begin(), pieces.end()};
+}
+
+}  // namespace hangdog::probe

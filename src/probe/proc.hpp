@@ -1,0 +1,73 @@
+// The plain counters and lists of /proc. Each reader gives nothing if the process is gone or may not be read.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/duration.hpp"
+#include "model/stack.hpp"
+
+namespace hangdog::probe {
+
+using model::Pid;
+
+// "/proc/12/maps", and "/proc/12/task/13/stat".
+std::string proc_path(Pid pid, std::string_view file);
+std::string proc_path(Pid pid, Pid tid, std::string_view file);
+
+std::vector<Pid> list_processes();
+std::vector<Pid> list_threads(Pid pid);
+// Changes whenever a process or thread is made on this node.
+std::optional<Pid> newest_pid();
+bool is_ours(Pid pid);
+
+struct Stat {
+  std::string name;
+  char state = '?';
+  Pid parent = 0;
+  bool forked = false;  // no exec since
+  uint64_t major_faults = 0;
+  int32_t threads = 0;
+  uint64_t started = 0;  // in clock ticks since boot; with the pid, it identifies the process
+  uint64_t resident = 0;
+  uint64_t caught_signals = 0;
+  int exit_status = 0;  // of a zombie
+
+  // A process whose main thread has ended reads as a zombie, although its other threads run on.
+  bool ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }
+  model::Seconds age() const;
+};
+std::optional<Stat> read_stat(Pid pid);
+std::optional<Stat> read_stat(Pid pid, Pid tid);
+
+struct Io {
+  uint64_t read = 0;
+  uint64_t written = 0;
+  bool operator==(const Io&) const = default;
+};
+// A process's includes its ended threads and the children that it has waited for.
+std::optional<Io> read_io(Pid pid);
+std::optional<Io> read_io(Pid pid, Pid tid);
+
+struct Schedule {
+  model::Seconds ran{};
+  model::Seconds kept_waiting{};
+  uint64_t turns = 0;
+  bool operator==(const Schedule&) const = default;
+};
+std::optional<Schedule> read_schedule(Pid pid, Pid tid);
+
+// The rest of the line that begins with `key`, in files like /proc/meminfo.
+std::optional<std::string_view> value_in(std::string_view text, std::string_view key);
+std::optional<uint64_t> number_in(std::string_view text, std::string_view key);
+
+// These two read the process's memory, so they can block.
+using Variables = std::map<std::string, std::string, std::less<>>;
+Variables read_variables(Pid pid);
+std::vector<std::string> read_command(Pid pid);
+
+}  // namespace hangdog::probe

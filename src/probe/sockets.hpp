@@ -1,0 +1,27 @@
+// The node's TCP and Unix sockets, from the kernel's sock_diag.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+namespace hangdog::probe {
+
+struct Socket {
+  bool tcp = false;
+  bool listening = false;
+  bool connecting = false;
+  uint64_t peer = 0;  // the inode of the other end, if that is on this node
+  std::string local;
+  std::string remote;
+  uint16_t local_port = 0;
+  uint16_t remote_port = 0;
+  uint64_t unacknowledged = 0;  // bytes that were sent again and again
+  uint64_t transferred = 0;
+};
+
+// By inode.
+using Sockets = std::unordered_map<uint64_t, Socket>;
+Sockets read_sockets();
+
+}  // namespace hangdog::probe

@@ -1,0 +1,290 @@
+#include "probe/waits.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/wait.h>
+
+#include <climits>
+
+#include "model/text.hpp"
+#include "probe/calls.hpp"
+#include "probe/mounts.hpp"
+#include "probe/proc.hpp"
+#include "probe/stacks.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+using model::WaitKind;
+constexpr size_t most_channels = 256;
+
+// The start of glibc's pthread_mutex_t on 64-bit processors.
+struct GlibcMutex {
+  uint32_t lock;
+  uint32_t count;
+  int32_t owner;
+  uint32_t users;
+  uint32_t kind;
+};
+
+std::optional<Pid> mutex_owner(Pid pid, const Syscall& call) {
+  const auto mutex = read_value<GlibcMutex>(pid, Remote{call.arguments[0]});
+  if (!mutex || mutex->kind > 0x3ff || mutex->users == 0 || mutex->users > 0xffff) return std::nullopt;
+  if (mutex->owner <= 0 || mutex->owner > 1 << 22) return std::nullopt;
+  const uint32_t operation = call.arguments[1] & FUTEX_CMD_MASK;
+  // A plain mutex holds 2 while it has waiters; robust and priority-inheriting ones hold their owner.
+  const bool plain = mutex->lock == 2 && static_cast<uint32_t>(call.arguments[2]) == 2 && operation != FUTEX_LOCK_PI;
+  const bool names_owner = mutex->lock == (FUTEX_WAITERS | static_cast<uint32_t>(mutex->owner));
+  // A condition variable's words can look like one, but it is never waited on with plain FUTEX_WAIT and no time-out.
+  const bool as_glibc_locks = operation != FUTEX_WAIT_BITSET || call.arguments[3] != 0 || names_owner;
+  if ((plain || names_owner) && as_glibc_locks) return mutex->owner;
+  return std::nullopt;
+}
+
+// The process that holds a lock on the file, from /proc/locks: "1: POSIX ADVISORY WRITE 812 08:01:5531 0 EOF".
+Pid file_lock_holder(Pid pid, int fd) {
+  const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", fd)));
+  if (!facts) return 0;
+  const std::string locks = sys::read_file("/proc/locks").value_or("");
+  const std::string inode = fmt::format(":{}", facts->inode);
+  Pid holder = 0;
+  Pid heading = 0;  // the holder of the lock under which the waiters that follow are listed
+  for (const auto line : model::split(locks, '\n')) {
+    const auto fields = model::words(line);
+    if (fields.size() < 7) continue;
+    const bool waiter = fields[1] == "->";
+    if (!fields[waiter ? 6 : 5].ends_with(inode)) continue;
+    const Pid named = model::to_number<Pid>(fields[waiter ? 5 : 4]).value_or(0);
+    if (waiter && named == pid) return std::max(heading, 0);
+    if (!waiter) heading = named;
+    if (!waiter && named > 0 && named != pid) holder = named;
+  }
+  return holder;
+}
+
+class WaitReader {
+ public:
+  WaitReader(Pid pid, const Syscall& call, std::string kernel_function, const MemoryMap& map, Descriptors& descriptors)
+      : pid_(pid), call_(call), kernel_function_(std::move(kernel_function)), map_(map), descriptors_(descriptors) {}
+
+  model::Wait read() {
+    wait_.kind = WaitKind::unknown;
+    const Call* known = find_call(call_.number);
+    if (call_.number < 0) page_fault();
+    if (known == nullptr) return wait_;
+    wait_.call = known->name;
+    wait_.timed = (known->timeout_pointer >= 0 && call_.arguments[known->timeout_pointer] != 0) ||
+                  (known->timeout_milliseconds >= 0 && integer(known->timeout_milliseconds) >= 0);
+    read_shape(known->shape);
+    return wait_;
+  }
+
+ private:
+  int integer(int index) const { return static_cast<int>(call_.arguments[index]); }
+  std::string link(const std::string& name) const { return sys::read_link(proc_path(pid_, name)).value_or(""); }
+  std::string file_of(int fd) const { return link(fmt::format("fd/{}", fd)); }
+
+  void read_shape(CallShape shape) {
+    switch (shape) {
+      case CallShape::reads:
+      case CallShape::on_file:
+        return transfer(false);
+      case CallShape::writes:
+        return transfer(true);
+      case CallShape::on_path:
+        return by_path(AT_FDCWD, call_.arguments[0]);
+      case CallShape::at_path:
+        return by_path(integer(0), call_.arguments[1]);
+      case CallShape::flock:
+      case CallShape::fcntl:
+        return file_lock();
+      case CallShape::ioctl:
+        on_file(file_of(integer(0)));
+        if (wait_.path.starts_with("/dev/") || !wait_.path.starts_with("/")) wait_.kind = WaitKind::device;
+        return;
+      case CallShape::futex:
+        return futex();
+      case CallShape::poll:
+        return poll_list();
+      case CallShape::select:
+        return select_sets();
+      case CallShape::epoll:
+        return epoll_set();
+      case CallShape::wait4:
+        return child(std::max(integer(0), 0));
+      case CallShape::waitid:
+        return child(integer(0) == P_PID ? integer(1) : 0);
+      case CallShape::vfork:
+        return child(0);
+      case CallShape::sleep:
+        wait_.kind = WaitKind::timer;
+        wait_.timed = true;
+        return;
+      case CallShape::signal:
+        wait_.kind = WaitKind::signal;
+        return;
+      case CallShape::sync:
+        return on_file(mapped_file(Remote{call_.arguments[0]}));
+    }
+  }
+
+  std::string mapped_file(Remote address) const {
+    const Mapping* mapping = mapping_at(map_, address);
+    return mapping != nullptr && mapping->path.starts_with("/") ? mapping->path : "";
+  }
+
+  void on_file(std::string path) {
+    wait_.kind = WaitKind::file;
+    if (path.starts_with("/")) wait_.mount = mount_of(pid_, path);
+    wait_.path = std::move(path);
+  }
+
+  // The address that faulted is not shown. It lies in the code, or else in a file that the process has mapped.
+  void page_fault() {
+    wait_.kind = WaitKind::page_fault;
+    const auto mounts = parse_mounts(sys::read_file(proc_path(pid_, "mountinfo")).value_or(""));
+    for (const Mapping& mapping : map_) {
+      const auto mount = mount_of(mounts, mapping.path);
+      if (!mount || !model::starts_with_any(mount->type, {"fuse", "nfs", "lustre", "gpfs", "ceph", "beegfs"})) continue;
+      if (!wait_.mount || mapping.path == mapped_file(call_.program_counter) || mapping.shared) {
+        wait_.path = mapping.path;
+        wait_.mount = mount;
+      }
+    }
+  }
+
+  void transfer(bool writing) {
+    auto channel = descriptors_.channel(pid_, integer(0), writing);
+    // close() has given up its descriptor by the time it waits.
+    if (!channel || wait_.call == "close") return on_file(wait_.call == "close" ? "" : file_of(integer(0)));
+    wait_.kind = WaitKind::channel;
+    // A socket may have a time-out of its own, which cannot be read from outside.
+    wait_.timed |= channel->kind == model::ChannelKind::socket;
+    wait_.channels.push_back(std::move(*channel));
+  }
+
+  void by_path(int folder, uint64_t address) {
+    std::string path;
+    for (char letter = 0; path.size() < PATH_MAX; path += letter) {
+      letter = read_value<char>(pid_, Remote{address + path.size()}).value_or('\0');
+      if (letter == '\0') break;
+    }
+    if (!path.starts_with("/")) {
+      if (path.starts_with("./")) path.erase(0, 2);
+      path = (folder == AT_FDCWD ? link("cwd") : file_of(folder)) + (path.empty() ? "" : "/") + path;
+    }
+    path = cached_real_path(path);
+    if (!model::is_one_of(kernel_function_, {"wait_for_partner", "fifo_open", "pipe_wait"})) return on_file(path);
+    wait_.kind = WaitKind::channel;
+    wait_.channels.push_back({.kind = model::ChannelKind::named_pipe, .name = path});
+  }
+
+  void file_lock() {
+    on_file(file_of(integer(0)));
+    const Pid holder = file_lock_holder(pid_, integer(0));
+    // With no holder in sight on a network mount, it is the server that has not answered.
+    if (holder == 0 && !model::contains_any(kernel_function_, {"locks_lock", "fcntl_setlk", "do_lock_file"})) return;
+    wait_.kind = WaitKind::file_lock;
+    wait_.owner = holder;
+    if (const auto stat = read_stat(holder)) wait_.owner_name = stat->name;
+  }
+
+  void futex() {
+    const Remote address{call_.arguments[0]};
+    const Mapping* mapping = mapping_at(map_, address);
+    wait_.between_processes = mapping != nullptr && mapping->shared;
+    if (wait_.between_processes && !mapping->deleted) wait_.path = mapping->path;
+    const Pid expected = integer(2);
+    if (const auto owner = mutex_owner(pid_, call_)) {
+      wait_.kind = WaitKind::mutex;
+      wait_.owner = *owner;
+    } else if (expected > 1 && (call_.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 && read_stat(pid_, expected)) {
+      wait_.kind = WaitKind::join;
+      wait_.owner = expected;
+    } else {
+      wait_.kind = WaitKind::condition;
+    }
+  }
+
+  void child(Pid which) {
+    wait_.kind = WaitKind::child;
+    wait_.owner = which;
+  }
+
+  void add_channel(int fd, bool writing) {
+    wait_.kind = WaitKind::channel;
+    model::Channel channel{.fd = fd, .writing = writing};
+    if (wait_.channels.size() < most_channels) channel = descriptors_.channel(pid_, fd, writing).value_or(channel);
+    if (wait_.channels.size() <= most_channels) wait_.channels.push_back(std::move(channel));
+  }
+
+  // With no descriptor to wait on, these calls are a sleep or a pause.
+  void begin_list() { wait_.kind = wait_.timed ? WaitKind::timer : WaitKind::signal; }
+
+  void poll_list() {
+    begin_list();
+    std::vector<pollfd> list(std::min<size_t>(static_cast<uint32_t>(call_.arguments[1]), most_channels + 1), {-1, 0, 0});
+    read_memory(pid_, Remote{call_.arguments[0]}, std::as_writable_bytes(std::span(list)));
+    for (const pollfd& entry : list) {
+      if (entry.fd >= 0) add_channel(entry.fd, (entry.events & POLLOUT) != 0);
+    }
+  }
+
+  void select_sets() {
+    begin_list();
+    for (const int set : {1, 2}) {
+      std::vector<uint8_t> bits((std::clamp(integer(0), 0, 1 << 16) + 7) / 8);
+      read_memory(pid_, Remote{call_.arguments[set]}, std::as_writable_bytes(std::span(bits)));
+      for (size_t fd = 0; fd < bits.size() * 8; ++fd) {
+        if ((bits[fd / 8] >> (fd % 8) & 1) != 0) add_channel(static_cast<int>(fd), set == 2);
+      }
+    }
+  }
+
+  // fdinfo has a line for each: "tfd:        5 events:       19 data: ...".
+  void epoll_set() {
+    begin_list();
+    const std::string info = sys::read_file(proc_path(pid_, fmt::format("fdinfo/{}", integer(0)))).value_or("");
+    for (const auto line : model::split(info, '\n')) {
+      const auto fields = model::words(line);
+      if (fields.size() < 4 || fields[0] != "tfd:") continue;
+      const uint32_t events = model::to_number<uint32_t>(fields[3], 16).value_or(0);
+      add_channel(model::to_number<int>(fields[1]).value_or(-1), (events & EPOLLOUT) != 0);
+    }
+  }
+
+  Pid pid_;
+  const Syscall& call_;
+  std::string kernel_function_;
+  const MemoryMap& map_;
+  Descriptors& descriptors_;
+  model::Wait wait_;
+};
+
+}  // namespace
+
+model::Wait read_wait(Pid pid, Pid tid, const MemoryMap& map, Descriptors& descriptors) {
+  const auto call = read_syscall(pid, tid);
+  std::string kernel_function = sys::read_file(proc_path(pid, tid, "wchan")).value_or("");
+  if (call) return WaitReader(pid, *call, std::move(kernel_function), map, descriptors).read();
+  // Where ptrace is refused, the name of the kernel function may still be shown.
+  if (model::starts_with_any(kernel_function, {"request_wait_answer", "fuse_", "rpc_wait", "nfs_", "ptlrpc_"})) {
+    return {.kind = WaitKind::file, .call = "a file operation"};
+  }
+  if (model::contains(kernel_function, "nanosleep")) return {.kind = WaitKind::timer, .call = "sleep", .timed = true};
+  if (kernel_function == "do_wait") return {.kind = WaitKind::child, .call = "wait"};
+  return {.kind = WaitKind::unknown, .call = kernel_function == "0" ? "" : kernel_function};
+}
+
+std::optional<Pid> awaited_mutex_owner(Pid pid, Pid tid) {
+  const auto call = read_syscall(pid, tid);
+  const Call* known = call ? find_call(call->number) : nullptr;
+  if (known == nullptr || known->shape != CallShape::futex || call->arguments[3] != 0) return std::nullopt;
+  return mutex_owner(pid, *call);
+}
+
+}  // namespace hangdog::probe
