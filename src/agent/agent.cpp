@@ -1,0 +1,136 @@
+#include "agent/agent.hpp"
+
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "agent/ender.hpp"
+#include "agent/looker.hpp"
+#include "agent/pulser.hpp"
+#include "model/text.hpp"
+#include "symbols/resolver.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::agent {
+namespace {
+
+using model::Seconds;
+
+// The supervisor pings every few seconds.
+constexpr Seconds abandoned_after{30};
+
+// All that belongs to one attempt of the job.
+struct Watching {
+  Watching(const link::Watch& watch, const std::string& host, const std::shared_ptr<probe::StackReader>& stacks)
+      : longest_interval(watch.interval),
+        members(watch, host),
+        outputs(watch.progress_pattern),
+        pulser(stacks),
+        looker(stacks, watch.mark.empty()) {}
+
+  Seconds longest_interval;
+  Seconds interval{0.02};  // short at first, while processes come and go
+  sys::Instant next_pulse;
+  Members members;
+  Outputs outputs;
+  Pulser pulser;
+  Looker looker;
+  link::Roster roster;
+};
+
+class Agent {
+ public:
+  Agent(link::Line& line, std::string host) : line_(line), host_(std::move(host)) {}
+
+  void run(int lifeline) {
+    const auto step = sys::variable("SLURM_STEP_ID");
+    const link::Hello hello{host_, HANGDOG_VERSION, step ? model::to_number<int32_t>(*step) : std::nullopt};
+    line_.send(hello);
+    Seconds unheard{};
+    for (;;) {
+      if (watching_ && sys::now() >= watching_->next_pulse) pulse({});
+      while (auto message = line_.receive()) {
+        unheard = {};
+        if (std::holds_alternative<link::Goodbye>(*message)) return;
+        // After a reconnection, the supervisor asks who we are.
+        if (std::holds_alternative<link::Hello>(*message)) line_.send(hello);
+        handle(std::move(*message));
+      }
+      if (line_.closed() || unheard > abandoned_after) return;
+
+      std::vector<pollfd> descriptors{{lifeline, POLLIN, 0}, {line_.fd(), line_.poll_events(), 0}};
+      if (watching_) watching_->members.add_descriptors(descriptors);
+      const sys::Instant start = sys::now();
+      const sys::Instant until = watching_ ? watching_->next_pulse : start + Seconds(1);
+      poll(descriptors.data(), descriptors.size(), sys::milliseconds_until(until));
+      // Time during which we were suspended, as the supervisor was, does not count.
+      unheard += std::max(Seconds(0), std::min(sys::now(), until) - start);
+      if (descriptors[0].revents != 0) return;
+      if (std::any_of(descriptors.begin() + 2, descriptors.end(), [](const pollfd& entry) { return entry.revents != 0; })) {
+        watching_->members.handle_events();
+      }
+    }
+  }
+
+ private:
+  void handle(link::Message message) {
+    if (const auto* watch = std::get_if<link::Watch>(&message)) {
+      watching_.reset();
+      watching_.emplace(*watch, host_, stacks_);
+    } else if (auto* resolve = std::get_if<link::Resolve>(&message)) {
+      look_up(*resolve);
+      line_.send(message);
+    } else if (const auto* look = std::get_if<link::Look>(&message); look != nullptr && watching_) {
+      std::set<model::Part> active;
+      link::Seen seen{look->number, watching_->looker.look(*look, watching_->members, watching_->outputs, active)};
+      seen.node.host = host_;
+      // First, so that the supervisor knows of any progress made during the look.
+      pulse(active);
+      line_.send(std::move(seen));
+      if (look->deep) malloc_trim(0);
+    } else if (const auto* end = std::get_if<link::End>(&message); end != nullptr && watching_) {
+      line_.send(link::Ended{end->number, end_processes(watching_->members, end->task)});
+    }
+  }
+
+  void pulse(const std::set<model::Part>& also_active) {
+    Watching& now = *watching_;
+    model::Pulse pulse = now.pulser.take(now.members, also_active);
+    now.outputs.follow(now.members, pulse);
+    if (link::Roster roster = now.members.roster(); roster.ranks != now.roster.ranks) {
+      now.roster = roster;
+      line_.send(std::move(roster));
+    }
+    line_.send(std::move(pulse));
+    now.interval = std::min(now.interval * 1.3, now.longest_interval);
+    now.next_pulse = sys::now() + now.interval;
+  }
+
+  // A module that does not open in time is on a dead mount, and after two such the rest are likely to be.
+  void look_up(link::Resolve& request) {
+    int late = 0;
+    for (link::Lookup& lookup : request.lookups) {
+      if (late == 2) continue;
+      auto places = sys::within(Seconds(2), [resolver = resolver_, lookup] {
+        return resolver->resolve(lookup.module, lookup.pid, lookup.offsets);
+      });
+      if (places) {
+        lookup.places = std::move(*places);
+      } else {
+        ++late;
+      }
+    }
+  }
+
+  link::Line& line_;
+  std::string host_;
+  std::shared_ptr<probe::StackReader> stacks_ = std::make_shared<probe::StackReader>();
+  std::shared_ptr<symbols::Resolver> resolver_ = std::make_shared<symbols::Resolver>();
+  std::optional<Watching> watching_;
+};
+
+}  // namespace
+
+void serve(link::Line& line, const std::string& host, int lifeline) { Agent(line, host).run(lifeline); }
+
+}  // namespace hangdog::agent

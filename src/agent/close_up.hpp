@@ -1,0 +1,34 @@
+// A deep look at one process. Every step here can block on the job's files, so it works on a copy of what it needs.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "model/snapshot.hpp"
+#include "probe/cgroup.hpp"
+#include "probe/descriptors.hpp"
+#include "probe/motion.hpp"
+#include "probe/stacks.hpp"
+
+namespace hangdog::agent {
+
+struct CloseUp {
+  model::Process process;
+  probe::CgroupFacts cgroup;
+  probe::MemoryMap map;
+  std::optional<probe::MemorySample> memory;
+  std::optional<probe::MemorySample::Change> change;
+  std::vector<std::string> unseen;
+  bool polls_by_sleeping = false;  // it sleeps, or waits for a child that does
+};
+
+// In this order: before the window, and the others after it.
+void begin_motion(CloseUp& look, size_t most_pages);
+void end_motion(CloseUp& look);
+void read_mutex_waits(CloseUp& look);  // in place of the next three, for a light look
+void read_waits(CloseUp& look, probe::Descriptors& descriptors);
+void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadline);
+void read_surroundings(CloseUp& look);
+
+}  // namespace hangdog::agent

@@ -1,0 +1,209 @@
+#include "agent/looker.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "agent/node_facts.hpp"
+#include "model/text.hpp"
+#include "probe/waits.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::agent {
+namespace {
+
+using model::RunState;
+using model::Seconds;
+
+constexpr size_t most_threads = 2048;
+constexpr size_t node_pages = 16384;
+constexpr Seconds step_limit{1};
+constexpr Seconds look_limit{20};
+
+RunState run_state(char letter, bool frozen) {
+  if (letter == 'T') return RunState::stopped;
+  if (letter == 't') return RunState::debugged;
+  if (letter == 'R') return RunState::running;
+  return frozen ? RunState::frozen : RunState::sleeping;
+}
+
+std::map<model::Pid, probe::Schedule> read_schedules(const Member& member) {
+  std::map<model::Pid, probe::Schedule> schedules;
+  for (const model::Pid tid : probe::list_threads(member.pid)) {
+    if (schedules.size() < most_threads) schedules[tid] = probe::read_schedule(member.pid, tid).value_or(probe::Schedule{});
+  }
+  return schedules;
+}
+
+}  // namespace
+
+Looker::Looker(std::shared_ptr<probe::StackReader> stacks, bool job_is_older) : stacks_(std::move(stacks)) {
+  // Kills in the job's cgroup from before it began are not its own.
+  if (!job_is_older) kills_before_ = probe::read_cgroup(sys::read_file("/proc/self/cgroup").value_or("")).memory_kills.value_or(0);
+}
+
+std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& members) {
+  members.discover(request.deep);
+  members.refresh_all();
+  std::erase_if(past_, [&](const auto& entry) { return !members.all().contains(entry.first.first); });
+  std::vector<Subject> subjects;
+  for (auto& entry : members.all()) {
+    Member& member = entry.second;
+    const auto& tasks = request.tasks;
+    if (tasks && std::find(tasks->begin(), tasks->end(), member.identity.part.task) == tasks->end()) continue;
+    if (request.deep || member.recorder) members.find_recorder(member);
+    Subject& subject = subjects.emplace_back(Subject{&member, &past_[member.key()]});
+    subject.look.process = {member.pid, member.stat.parent, member.program, member.command, member.identity,
+                            member.stat.age(), member.stat.forked, (member.stat.caught_signals >> (SIGALRM - 1) & 1) != 0};
+  }
+  return subjects;
+}
+
+void Looker::read_cgroups(std::vector<Subject>& subjects) {
+  const std::string own = sys::read_file("/proc/self/cgroup").value_or("");
+  std::map<std::string, probe::CgroupFacts> cgroups;
+  for (Subject& subject : subjects) {
+    const std::string membership = sys::read_file(probe::proc_path(subject.member->pid, "cgroup")).value_or("");
+    if (!cgroups.contains(membership)) cgroups[membership] = probe::read_cgroup(membership);
+    const probe::CgroupFacts& facts = subject.look.cgroup = cgroups[membership];
+    model::Process& process = subject.look.process;
+    process.throttled = facts.times_throttled.value_or(0) > cgroups_[membership].times_throttled.value_or(0);
+    const uint64_t kills = facts.memory_kills.value_or(0);
+    process.memory = {facts.memory_limit, membership == own ? kills - std::min(kills, kills_before_) : kills};
+  }
+  cgroups_ = std::move(cgroups);
+}
+
+void Looker::read_threads(Subject& subject, Members& members) {
+  Member& member = *subject.member;
+  model::Process& process = subject.look.process;
+  if (!members.refresh(member)) return;
+  const auto schedules = read_schedules(member);
+  const double window = std::max((sys::now() - subject.started).count(), 1e-3);
+  process.resident = member.stat.resident;
+  process.major_faults = static_cast<float>((member.stat.major_faults - subject.major_faults) / window);
+  process.threads_left_out = schedules.size() < most_threads ? 0 : std::max(0, member.stat.threads - int{most_threads});
+  for (const auto& [tid, now] : schedules) {
+    const auto stat = probe::read_stat(member.pid, tid);
+    if (!stat || stat->state == 'Z') continue;
+    model::Thread& thread = process.threads.emplace_back(model::Thread{tid, stat->name, run_state(stat->state, subject.look.cgroup.frozen)});
+    const probe::Schedule& start = subject.at_start[tid];
+    const bool measured = now.turns != 0;
+    thread.cpu = measured ? static_cast<float>((now.ran - start.ran).count() / window) : (stat->state == 'R' ? 1 : 0);
+    thread.kept_waiting = static_cast<float>((now.kept_waiting - start.kept_waiting).count() / window);
+    // The kernel adds to that figure only when the thread gets its turn.
+    if (stat->state == 'R' && measured && now.turns == start.turns) thread.kept_waiting = 1 - thread.cpu;
+    const auto before = subject.past->threads.find(tid);
+    thread.settled = measured && stat->state != 'R' && before != subject.past->threads.end() && before->second == now;
+    static const model::Shared<model::Wait> not_yet_read = model::Wait{model::WaitKind::unknown};
+    if (thread.state == RunState::sleeping) thread.wait = not_yet_read;
+  }
+  subject.past->threads = schedules;
+  if (member.recorder) process.mpi = member.recorder->state();
+  process.mpi_before = std::exchange(subject.past->mpi, process.mpi);
+  process.uses_mpi = member.recorder != nullptr;
+}
+
+// A step that blocks costs only what it would have added to that process. Once two have, the cause is common to all.
+void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Instant deadline) {
+  int blocked = 0;
+  for (Subject& subject : subjects) {
+    if (blocked == 2 || sys::now() > deadline || !subject.past->blocked_step.expired()) continue;
+    const auto copy = std::make_shared<CloseUp>(std::move(subject.look));
+    subject.look = {copy->process, copy->cgroup};
+    if (sys::finishes_within(step_limit + Seconds(0.002) * copy->process.threads.size(), [copy, step] { step(*copy); })) {
+      subject.look = std::move(*copy);
+      continue;
+    }
+    ++blocked;
+    subject.past->blocked_step = copy;
+    subject.look.unseen.push_back("Part of the look at " + subject.look.process.program + " did not return in time.");
+  }
+}
+
+void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model::Node& node) {
+  const sys::Instant deadline = sys::now() + look_limit;
+  std::set<model::Pid> pids;
+  for (const auto& entry : members.all()) pids.insert(entry.first);
+  const auto descriptors = std::make_shared<probe::Descriptors>(std::move(pids));
+  attempt(subjects, [descriptors](CloseUp& look) { read_waits(look, *descriptors); }, deadline);
+
+  std::set<model::Pid> sleepers;
+  for (const Subject& subject : subjects) {
+    const model::Process& process = subject.look.process;
+    const bool by_command = process.program == "sleep";
+    if (by_command || (!process.threads.empty() && process.threads[0].wait->kind == model::WaitKind::timer)) {
+      sleepers.insert(by_command ? process.parent : process.pid);
+    }
+  }
+  // They are alike where there are many.
+  constexpr int most_searches = 32;
+  int searches = 0;
+  for (Subject& subject : subjects) {
+    const model::Process& process = subject.look.process;
+    subject.look.polls_by_sleeping = sleepers.contains(process.pid) && !(process.mpi && process.mpi->pulse.blocked) &&
+                                     ++searches <= most_searches;
+  }
+  attempt(subjects, read_surroundings, deadline);
+  attempt(subjects, [stacks = stacks_](CloseUp& look) { read_stacks(look, *stacks, sys::now() + step_limit * 0.8); }, deadline);
+  add_stuck_connections(node, members, descriptors->sockets());
+}
+
+model::Node Looker::look(const link::Look& request, Members& members, Outputs& outputs, std::set<model::Part>& active) {
+  std::vector<Subject> subjects = choose(request, members);
+  if (request.deep) read_cgroups(subjects);
+
+  // A light look measures motion only where it might lead to the proof of a loop.
+  std::set<model::Pid> to_sample;
+  for (const Subject& subject : subjects) {
+    const Member& member = *subject.member;
+    const bool may_run = member.stat.state == 'R' || member.stat.threads > 1;
+    const bool lone_runner = member.stat.state == 'R' && member.stat.threads == 1 && !member.recorder;
+    if (!member.identity.launcher && (request.deep ? may_run : lone_runner)) to_sample.insert(member.pid);
+  }
+  const size_t pages = std::clamp<size_t>(node_pages / std::max<size_t>(to_sample.size(), 1), 64, 2048) / (request.deep ? 1 : 4);
+  const sys::Instant deadline = sys::now() + look_limit;
+  if (!to_sample.empty()) {
+    attempt(subjects, [=](CloseUp& look) { if (to_sample.contains(look.process.pid)) begin_motion(look, pages); }, deadline);
+  }
+  for (Subject& subject : subjects) {
+    subject.started = sys::now();
+    subject.major_faults = subject.member->stat.major_faults;
+    subject.at_start = read_schedules(*subject.member);
+  }
+  sys::sleep_for(request.window);
+  for (Subject& subject : subjects) read_threads(subject, members);
+  std::erase_if(subjects, [](const Subject& subject) { return subject.look.process.threads.empty(); });
+  if (!to_sample.empty()) attempt(subjects, end_motion, deadline);
+
+  model::Node node = describe_node(request.window);
+  if (request.deep) {
+    look_deeply(subjects, members, node);
+  } else {
+    attempt(subjects, read_mutex_waits, deadline);
+  }
+
+  std::set<std::string> stuck_mounts;
+  std::set<std::string> unseen;
+  std::vector<Member*> seen;
+  for (Subject& subject : subjects) {
+    CloseUp& look = subject.look;
+    if (look.process.uses_mpi && !look.process.mpi && look.change) {
+      const auto before = std::exchange(subject.past->shared_digest, look.change->shared_digest);
+      if (look.change->shared_changed || (before && before != look.change->shared_digest)) active.insert(look.process.identity.part);
+    }
+    for (const auto& thread : look.process.threads) {
+      if (thread.wait->mount && thread.wait->kind != model::WaitKind::file_lock) stuck_mounts.insert(thread.wait->mount->point);
+    }
+    unseen.insert(look.unseen.begin(), look.unseen.end());
+    node.processes.push_back(std::move(look.process));
+    seen.push_back(subject.member);
+  }
+  node.unseen.assign(unseen.begin(), unseen.end());
+  if (request.deep) node.outputs = outputs.describe(seen, stuck_mounts);
+  for (const auto& point : request.mounts) node.mounts_answer[point] = !stuck_mounts.contains(point) && mount_answers(point);
+  members.sweep();
+  node.departed = members.departed();
+  return node;
+}
+
+}  // namespace hangdog::agent

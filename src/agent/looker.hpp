@@ -1,0 +1,50 @@
+// Takes a snapshot of a node, in bounded time. A light look only reads counters; a deep one adds stacks and files.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "agent/close_up.hpp"
+#include "agent/members.hpp"
+#include "agent/outputs.hpp"
+
+namespace hangdog::agent {
+
+class Looker {
+ public:
+  Looker(std::shared_ptr<probe::StackReader> stacks, bool job_is_older);
+
+  // Adds to `active` the parts whose ranks, with no recorder, were seen to pass messages through shared memory.
+  model::Node look(const link::Look& request, Members& members, Outputs& outputs, std::set<model::Part>& active);
+
+ private:
+  struct Past {
+    std::map<model::Pid, probe::Schedule> threads;
+    std::optional<model::MpiState> mpi;
+    std::optional<uint64_t> shared_digest;
+    std::weak_ptr<void> blocked_step;  // alive while an abandoned step has not returned
+  };
+  struct Subject {
+    Member* member;
+    Past* past;
+    CloseUp look;
+    std::map<model::Pid, probe::Schedule> at_start;
+    sys::Instant started;
+    uint64_t major_faults = 0;
+  };
+  using Step = std::function<void(CloseUp&)>;
+
+  std::vector<Subject> choose(const link::Look& request, Members& members);
+  void read_cgroups(std::vector<Subject>& subjects);
+  static void read_threads(Subject& subject, Members& members);
+  void look_deeply(std::vector<Subject>& subjects, Members& members, model::Node& node);
+  static void attempt(std::vector<Subject>& subjects, const Step& step, sys::Instant deadline);
+
+  std::shared_ptr<probe::StackReader> stacks_;
+  std::map<Member::Key, Past> past_;
+  std::map<std::string, probe::CgroupFacts> cgroups_;  // at the previous look
+  uint64_t kills_before_ = 0;
+};
+
+}  // namespace hangdog::agent

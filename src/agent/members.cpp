@@ -1,0 +1,257 @@
+#include "agent/members.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "agent/xargs.hpp"
+#include "model/text.hpp"
+#include "sys/file.hpp"
+#include "sys/pidfd.hpp"
+
+namespace hangdog::agent {
+namespace {
+
+using model::Pid;
+using model::Seconds;
+
+// A process that sshd or slurmstepd has forked gets the job's variables only with its exec, or a few execs later.
+constexpr Seconds youth{5};
+constexpr Seconds read_limit{1};
+
+sys::Fd open_door(const std::string& mark) {
+  if (mark.empty()) return {};
+  sys::Fd door(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  sockaddr_un address{AF_UNIX, {}};
+  const size_t length = ("hangdog-" + mark).copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  const bool open = bind(door.get(), reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
+  return open && listen(door.get(), SOMAXCONN) == 0 ? std::move(door) : sys::Fd();
+}
+
+}  // namespace
+
+Members::Members(link::Watch watch, std::string host)
+    : watch_(std::move(watch)), host_(std::move(host)), door_(open_door(watch_.mark)) {
+  if (host_ != watch_.root_host) watch_.root = watch_.supervisor = 0;
+}
+
+void Members::discover(bool thorough) {
+  const auto newest = probe::newest_pid();
+  if (thorough || !newest || newest != newest_pid_) {
+    newest_pid_ = newest;
+    const std::vector<Pid> pids = probe::list_processes();
+    std::erase_if(strangers_, [&](const auto& entry) {
+      return (thorough && probe::is_ours(entry.first)) || !std::binary_search(pids.begin(), pids.end(), entry.first);
+    });
+    for (const Pid pid : pids) consider(pid);
+  }
+  std::vector<Pid> young;
+  const sys::Instant now = sys::now();
+  for (const auto& [pid, until] : strangers_) {
+    if (now < until) young.push_back(pid);
+  }
+  for (const Pid pid : young) strangers_.erase(pid);
+  for (const Pid pid : young) consider(pid);
+  searched_ = true;
+}
+
+// Whether it is a member now.
+bool Members::consider(Pid pid) {
+  if (members_.contains(pid)) return true;
+  if (strangers_.contains(pid)) return false;
+  strangers_[pid] = {};
+  const auto stat = probe::read_stat(pid);
+  if (!stat || stat->ended() || pid == getpid() || pid == watch_.supervisor) return false;
+  // Parents first, since pids wrap around.
+  const bool descends = stat->parent > 0 && consider(stat->parent);
+  strangers_[pid] = sys::now() + youth - stat->age();
+  if (!descends && pid != watch_.root && !probe::is_ours(pid)) return false;
+  const auto process = read_newcomer(pid, *stat);
+  if (!process || !belongs(*process, *stat)) return false;
+  strangers_.erase(pid);
+  Member& member = members_[pid];
+  member.pid = pid;
+  member.stat = *stat;
+  member.older_than_the_watch = !searched_;
+  adopt(member, *process);
+  return true;
+}
+
+bool Members::belongs(const Newcomer& process, const probe::Stat& stat) const {
+  const auto is = [&](const char* name, const std::string& wanted) {
+    const auto found = process.variables.find(name);
+    return !wanted.empty() && found != process.variables.end() && found->second == wanted;
+  };
+  if (process.pid == watch_.root) return true;
+  if (process.variables.contains("HANGDOG_HELPER") || (stat.parent == watch_.supervisor && stat.name == "hangdog")) return false;
+  if (process.parent.identity || is("HANGDOG_MARK", watch_.mark) || is("SLURM_JOB_ID", watch_.job_id)) return true;
+  return stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty();
+}
+
+std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat) const {
+  Newcomer process{pid, stat.name};
+  process.parent.pid = stat.parent;
+  if (const auto parent = members_.find(stat.parent); parent != members_.end()) {
+    process.parent = {stat.parent, parent->second.stat.name, *parent->second.command, parent->second.identity};
+  }
+  return sys::within(read_limit, [process]() mutable {
+           process.command = probe::read_command(process.pid);
+           process.variables = probe::read_variables(process.pid);
+           if (!process.parent.identity) {
+             process.parent.name = probe::read_stat(process.parent.pid).value_or(probe::Stat{}).name;
+             process.parent.command = probe::read_command(process.parent.pid);
+           }
+           return process;
+         }).value_or(process);
+}
+
+// Again after each exec. It keeps what it was: an orphan's new parent says nothing about it.
+void Members::adopt(Member& member, const Newcomer& process) {
+  auto [identity, task] = identify(process, watch_, host_);
+  member.program = program_name(process.name, process.command);
+  member.command = process.command;
+  if (!member.identity.part.task.empty() && (!task || member.heads_task != model::Farm::launcher)) {
+    identity.part.task = member.identity.part.task;
+  }
+  if (member.identity.rank >= 0) {
+    member.identity.launcher = identity.launcher;
+    return;
+  }
+  member.identity = identity;
+  member.heads_rank = identity.rank >= 0 && (!process.parent.identity || process.parent.identity->rank < 0);
+  if (member.heads_rank && !member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
+  // Before its exec, a task still has its launcher's command.
+  const bool named = !member.stat.forked || member.stat.age() > Seconds(0.05);
+  if (task && named && !member.heads_task) announce(member, std::move(*task), process);
+}
+
+void Members::announce(Member& member, model::Task task, const Newcomer& process) {
+  member.heads_task = task.farm;
+  task.folder = sys::read_link(probe::proc_path(member.pid, "cwd")).value_or("");
+  if (task.number == 0) {
+    const Relative& parent = process.parent;
+    Sequence& sequence = sequences_[parent.pid];
+    if (task.farm == model::Farm::xargs && sequence.items.size() <= static_cast<size_t>(sequence.last)) {
+      sequence.items = sys::within(read_limit, [parent] { return read_xargs_input(parent.pid, parent.command); })
+                           .value_or(std::vector<std::string>{});
+    }
+    const auto item = match_xargs_item(sequence.items, sequence.last, parent.command, process.command);
+    task.number = sequence.last = item.value_or(sequence.last + 1);
+    if (item && xargs_runs_its_items(parent.command)) task.command = sequence.items[*item - 1];
+  }
+  news_.new_tasks.emplace_back(member.identity.part.task, std::move(task));
+}
+
+bool Members::refresh(Member& member) {
+  if (ended_.contains(member.pid)) return false;
+  auto stat = probe::read_stat(member.pid);
+  if (stat && stat->started != member.stat.started) stat.reset();
+  if (!stat || stat->ended()) {
+    note_end(member, stat);
+    return false;
+  }
+  const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked;
+  const bool unannounced = stat->forked && !member.heads_task && !member.identity.part.task.empty() && stat->age() < youth;
+  member.stat = *stat;
+  if (has_executed || unannounced || (member.command->empty() && stat->age() < youth)) {
+    if (const auto process = read_newcomer(member.pid, *stat)) adopt(member, *process);
+  }
+  return true;
+}
+
+void Members::refresh_all() {
+  for (auto& entry : members_) refresh(entry.second);
+  sweep();
+}
+
+void Members::note_end(Member& member, const std::optional<probe::Stat>& zombie) {
+  if (!ended_.insert(member.pid).second || !(member.heads_rank || member.recorder)) return;
+  model::Departure departure{member.identity, member.pid, member.program};
+  if (const auto status = zombie ? zombie->exit_status : sys::exit_status(member.exit_notice)) {
+    if (WIFSIGNALED(*status)) departure.exit.signal = WTERMSIG(*status);
+    if (WIFEXITED(*status)) departure.exit.code = WEXITSTATUS(*status);
+  }
+  if (departure.exit.signal) news_.deaths.push_back(departure);
+  if (member.recorder) departure.mpi = member.recorder->state();
+  departed_.push_back(std::move(departure));
+}
+
+void Members::sweep() {
+  if (ended_.empty()) return;
+  for (const Pid pid : ended_) {
+    members_.erase(pid);
+    sequences_.erase(pid);
+  }
+  ended_.clear();
+  // A world with no rank left here may go on elsewhere, so the latest of those are kept too.
+  constexpr size_t kept_of_past_worlds = 1024;
+  if (departed_.size() < 2 * kept_of_past_worlds) return;
+  std::set<std::string> live;
+  for (const auto& entry : members_) live.insert(entry.second.identity.part.world);
+  const auto old_end = departed_.end() - kept_of_past_worlds;
+  departed_.erase(std::remove_if(departed_.begin(), old_end,
+                                 [&](const auto& rank) { return !live.contains(rank.identity.part.world); }),
+                  old_end);
+}
+
+void Members::find_recorder(Member& member) {
+  if (!member.recorder && !member.identity.launcher) member.recorder = probe::Recorder::open(member.pid);
+  if (!member.recorder) return;
+  if (!member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
+  const auto pulse = member.recorder->pulse();
+  if (!pulse || pulse->rank < 0 || (pulse->rank == member.identity.rank && pulse->size == member.identity.world_size && library_told_)) return;
+  // MPI knows better than the launcher, which may have started many worlds of one rank each.
+  model::Identity& identity = member.identity;
+  if (identity.part.world.empty() || (pulse->size == 1 && identity.world_size != 1)) {
+    identity.part.world = fmt::format("{}:{}", host_, pulse->size == 1 ? member.pid : member.stat.parent);
+    identity.ranks_on_node = 0;
+  }
+  identity.rank = pulse->rank;
+  identity.world_size = pulse->size;
+  if (!library_told_) news_.mpi_library = member.recorder->state().value_or(model::MpiState{}).library;
+  library_told_ = true;
+}
+
+void Members::add_descriptors(std::vector<pollfd>& descriptors) const {
+  descriptors.push_back({door_.get(), POLLIN, 0});
+  for (const auto& entry : members_) {
+    if (entry.second.exit_notice) descriptors.push_back({entry.second.exit_notice.get(), POLLIN, 0});
+  }
+}
+
+void Members::handle_events() {
+  for (sys::Fd visitor; (visitor = sys::Fd(accept4(door_.get(), nullptr, nullptr, SOCK_CLOEXEC)));) {
+    ucred caller{};
+    socklen_t size = sizeof caller;
+    if (getsockopt(visitor.get(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0 || caller.uid != geteuid()) continue;
+    strangers_.erase(caller.pid);
+    if (consider(caller.pid) && refresh(members_[caller.pid])) find_recorder(members_[caller.pid]);
+  }
+  for (auto& entry : members_) {
+    pollfd notice{entry.second.exit_notice.get(), POLLIN, 0};
+    if (notice.fd >= 0 && poll(&notice, 1, 0) > 0 && refresh(entry.second)) entry.second.exit_notice = sys::Fd();
+  }
+  sweep();
+}
+
+link::Roster Members::roster() const {
+  std::map<std::string, std::vector<model::Rank>> ranks;
+  for (const auto& entry : members_) {
+    const model::Identity& identity = entry.second.identity;
+    if (identity.rank >= 0) ranks[identity.part.world].push_back(identity.rank);
+  }
+  link::Roster roster;
+  for (auto& [world, list] : ranks) roster.ranks.emplace_back(world, model::RankSet::of(std::move(list)));
+  return roster;
+}
+
+void Members::take_news(model::Pulse& pulse) {
+  pulse.new_tasks = std::exchange(news_.new_tasks, {});
+  pulse.deaths = std::exchange(news_.deaths, {});
+  pulse.mpi_library = std::exchange(news_.mpi_library, {});
+}
+
+}  // namespace hangdog::agent

@@ -1,0 +1,85 @@
+// The job's processes on this node: finding them as they come, and noting how the ranks among them end.
+#pragma once
+
+#include <poll.h>
+
+#include <map>
+#include <memory>
+#include <set>
+#include <unordered_map>
+
+#include "agent/identify.hpp"
+#include "link/messages.hpp"
+#include "probe/proc.hpp"
+#include "probe/recorder.hpp"
+#include "sys/deadline.hpp"
+#include "sys/fd.hpp"
+
+namespace hangdog::agent {
+
+struct Member {
+  model::Pid pid = 0;
+  probe::Stat stat;  // as last read
+  std::string program;
+  model::Shared<std::vector<std::string>> command;
+  model::Identity identity;
+  std::optional<model::Farm> heads_task;
+  bool heads_rank = false;
+  bool older_than_the_watch = false;
+  std::shared_ptr<probe::Recorder> recorder;
+  sys::Fd exit_notice;
+
+  // Pids are used again, so this is what others remember it by.
+  using Key = std::pair<model::Pid, uint64_t>;
+  Key key() const { return {pid, stat.started}; }
+};
+
+class Members {
+ public:
+  Members(link::Watch watch, std::string host);
+
+  // Finds those that have started. A thorough search also looks again at processes that were not the job's before.
+  void discover(bool thorough);
+  // Reads its stat again. If it has ended, it is gone after the next sweep().
+  bool refresh(Member& member);
+  void refresh_all();
+  void sweep();
+  void find_recorder(Member& member);
+
+  // Those that tell of a rank's start or end.
+  void add_descriptors(std::vector<pollfd>& descriptors) const;
+  void handle_events();
+
+  std::map<model::Pid, Member>& all() { return members_; }
+  const std::vector<model::Departure>& departed() const { return departed_; }
+  link::Roster roster() const;
+  // Moves what is new since the last call into `pulse`.
+  void take_news(model::Pulse& pulse);
+
+ private:
+  struct Sequence {
+    int32_t last = 0;
+    std::vector<std::string> items;
+  };
+  bool consider(model::Pid pid);
+  bool belongs(const Newcomer& process, const probe::Stat& stat) const;
+  std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat) const;
+  void adopt(Member& member, const Newcomer& process);
+  void announce(Member& member, model::Task task, const Newcomer& process);
+  void note_end(Member& member, const std::optional<probe::Stat>& zombie);
+
+  link::Watch watch_;
+  std::string host_;
+  sys::Fd door_;  // ranks knock here from MPI_Init
+  std::map<model::Pid, Member> members_;
+  std::unordered_map<model::Pid, sys::Instant> strangers_;  // until when each may still turn into one of the job's
+  std::set<model::Pid> ended_;
+  std::optional<model::Pid> newest_pid_;
+  bool searched_ = false;
+  std::map<model::Pid, Sequence> sequences_;  // by the parent of tasks that carry no number
+  std::vector<model::Departure> departed_;
+  model::Pulse news_;
+  bool library_told_ = false;
+};
+
+}  // namespace hangdog::agent

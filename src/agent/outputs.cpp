@@ -1,0 +1,90 @@
+#include "agent/outputs.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "probe/descriptors.hpp"
+#include "probe/mounts.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::agent {
+
+Outputs::Outputs(const std::string& progress_pattern) {
+  if (!progress_pattern.empty()) pattern_.emplace(progress_pattern);
+}
+
+std::map<Outputs::FileId, Outputs::File> Outputs::find_files(const std::vector<Member*>& members, bool standard_only) {
+  std::map<FileId, File> files;
+  for (const Member* member : members) {
+    std::vector<std::pair<int, std::string>> descriptors{{1, "/"}, {2, "/"}};
+    if (!standard_only) descriptors = probe::open_descriptors(member->pid);
+    for (const auto& [fd, path] : descriptors) {
+      if (!path.starts_with("/") || model::starts_with_any(path, {"/dev/", "/proc/", "/sys/", "/memfd:"})) continue;
+      const std::string handle = probe::proc_path(member->pid, "fd/" + std::to_string(fd));
+      const auto facts = probe::cached_facts(handle);
+      struct stat link {};
+      if (!facts || !S_ISREG(facts->mode) || lstat(handle.c_str(), &link) != 0 || (link.st_mode & S_IWUSR) == 0) continue;
+      File& file = files.try_emplace({facts->device, facts->inode}, File{handle, path}).first->second;
+      file.tasks.insert(member->identity.part.task);
+      file.standard |= fd == 1 || fd == 2;
+    }
+  }
+  return files;
+}
+
+// What follows `offset`, or its last `most` bytes.
+std::string Outputs::read_on(const File& file, Stream& stream, std::optional<uint64_t>& offset, size_t most) {
+  if (!stream.reading.expired()) return "";
+  const auto reading = std::make_shared<int>();
+  stream.reading = reading;
+  const auto read = sys::within(model::Seconds(0.5), [reading, handle = file.handle, from = offset.value_or(0), most] {
+    const sys::Fd fd = sys::open_to_read(handle);
+    const uint64_t size = std::max<off_t>(lseek(fd.get(), 0, SEEK_END), 0);
+    const uint64_t start = std::max(from > size ? 0 : from, size - std::min(size, most));
+    lseek(fd.get(), static_cast<off_t>(start), SEEK_SET);
+    return std::pair(start, sys::read_all(fd.get(), most).value_or(""));
+  });
+  if (!read) return "";
+  stream.reading.reset();
+  offset = read->first + read->second.size();
+  return read->second;
+}
+
+void Outputs::follow(Members& members, model::Pulse& pulse) {
+  if (!pattern_) return;
+  std::vector<Member*> all;
+  for (auto& entry : members.all()) all.push_back(&entry.second);
+  const auto files = find_files(all, true);
+  std::erase_if(streams_, [&](const auto& entry) { return !files.contains(entry.first); });
+  for (const auto& entry : files) {
+    Stream& stream = streams_[entry.first];
+    if (!stream.pattern) stream.pattern = pattern_;
+    if (!stream.pattern->advances(read_on(entry.second, stream, stream.offset, size_t{1} << 20))) continue;
+    // Where several write to one file, a line may be from any of them.
+    for (auto& part : pulse.parts) part.advanced |= entry.second.tasks.contains(part.part.task);
+  }
+}
+
+std::vector<model::Output> Outputs::describe(const std::vector<Member*>& members, const std::set<std::string>& stuck) {
+  constexpr size_t most_files = 256;
+  const auto mounts = probe::parse_mounts(sys::read_file("/proc/self/mountinfo").value_or(""));
+  const auto files = find_files(members, false);
+  const sys::Instant deadline = sys::now() + model::Seconds(0.5);
+  std::vector<model::Output> outputs;
+  for (const auto& [id, file] : files) {
+    if (outputs.size() >= most_files && !file.standard) continue;
+    model::Output& output = outputs.emplace_back(model::Output{file.path, file.tasks.size() == 1 ? *file.tasks.begin() : ""});
+    if (const auto facts = probe::cached_facts(file.handle)) output.unchanged_for = facts->unchanged_for;
+    const bool answers = !stuck.contains(probe::mount_of(mounts, file.path).value_or(model::Mount{}).point);
+    std::optional<uint64_t> from_the_start;
+    if (file.standard && answers && sys::now() < deadline) {
+      output.last_error = probe::last_error_in(read_on(file, streams_[id], from_the_start, size_t{32} << 10));
+    }
+  }
+  std::erase_if(streams_, [](const auto& entry) { return !entry.second.pattern && entry.second.reading.expired(); });
+  return outputs;
+}
+
+}  // namespace hangdog::agent

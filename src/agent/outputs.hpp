@@ -1,0 +1,43 @@
+// The files that the job writes to. They may be on a mount that does not answer, so each is read against a deadline,
+// and one that misses it is left alone until that read returns.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "agent/members.hpp"
+#include "probe/output.hpp"
+
+namespace hangdog::agent {
+
+class Outputs {
+ public:
+  explicit Outputs(const std::string& progress_pattern);
+
+  // Sets `advanced` in the parts whose standard output or error shows a new value for the pattern.
+  void follow(Members& members, model::Pulse& pulse);
+  // Files on the `stuck` mounts are not read.
+  std::vector<model::Output> describe(const std::vector<Member*>& members, const std::set<std::string>& stuck);
+
+ private:
+  struct File {
+    std::string handle;  // /proc/PID/fd/N
+    std::string path;
+    std::set<std::string> tasks;
+    bool standard = false;
+  };
+  struct Stream {
+    std::optional<probe::ProgressPattern> pattern;
+    std::optional<uint64_t> offset;
+    std::weak_ptr<void> reading;
+  };
+  using FileId = std::pair<uint64_t, uint64_t>;
+  static std::map<FileId, File> find_files(const std::vector<Member*>& members, bool standard_only);
+  static std::string read_on(const File& file, Stream& stream, std::optional<uint64_t>& offset, size_t most);
+
+  std::optional<probe::ProgressPattern> pattern_;
+  std::map<FileId, Stream> streams_;
+};
+
+}  // namespace hangdog::agent

@@ -1,0 +1,135 @@
+#include "agent/pulser.hpp"
+
+#include "probe/waits.hpp"
+
+namespace hangdog::agent {
+namespace {
+
+constexpr model::Seconds a_while{1.5};
+
+// Summed, these stand for a set.
+uint64_t token(uint64_t who, uint64_t what) { return ((who << 32 ^ what) * 0x9e3779b97f4a7c15U) | 1; }
+
+}  // namespace
+
+void Pulser::read_recorder(const Member& member, Counters& counters, model::PartPulse& part) {
+  const auto mpi = member.recorder ? member.recorder->pulse() : std::nullopt;
+  counters.mpi_moved = counters.held_in_mpi = false;
+  if (!mpi) return;
+  const model::MpiPulse before = std::exchange(counters.mpi, *mpi);
+  const bool completed = mpi->completed != before.completed || mpi->phase != before.phase;
+  if (completed || counters.pulses == 0) counters.completed_at = sys::now();
+  counters.mpi_moved = completed && !(counters.pulses == 0 && member.older_than_the_watch);
+  counters.held_in_mpi = !completed && mpi->blocked && before.blocked;
+  part.active |= counters.mpi_moved;
+  part.past_start &= mpi->phase != model::MpiPhase::starting;
+  if (sys::now() - counters.completed_at > a_while && (mpi->blocked || mpi->polls != before.polls)) {
+    part.waiters += token(member.pid, mpi->completed * 2 + (mpi->blocked ? 1 : 0));
+  }
+  if (mpi->failures != 0) part.waiters += token(member.pid, ~uint64_t{mpi->failures});
+}
+
+void Pulser::read_proc(const Member& member, Counters& counters, model::PartPulse& part) {
+  const auto change = counters.traffic.files_and_pipes(member, counters.held_in_mpi, stacks_);
+  part.active |= change.active;
+  part.written += change.written;
+  if (!part.active && !member.recorder && !member.identity.launcher) part.active = counters.traffic.over_tcp(member, sockets_);
+}
+
+// A few threads each time, so that a deadlock beside threads that work is found in the end.
+void Pulser::search_mutex_waiters(Members& members) {
+  constexpr int threads_a_pulse = 16;
+  auto& all = members.all();
+  size_t processes_left = all.size();
+  for (int left = threads_a_pulse; left > 0;) {
+    if (threads_to_search_.empty()) {
+      if (processes_left-- == 0) return;
+      const auto next = all.upper_bound(last_searched_);
+      const Member& member = (next == all.end() ? all.begin() : next)->second;
+      last_searched_ = member.pid;
+      if (member.identity.launcher || member.stat.threads < 2) continue;
+      for (const model::Pid tid : probe::list_threads(member.pid)) threads_to_search_.emplace_back(member.key(), tid);
+      continue;
+    }
+    const auto [key, tid] = threads_to_search_.back();
+    threads_to_search_.pop_back();
+    --left;
+    if (counters_.contains(key) && probe::awaited_mutex_owner(key.first, tid)) {
+      counters_[key].mutex_waiters[tid] = probe::read_schedule(key.first, tid).value_or(probe::Schedule{}).turns;
+    }
+  }
+}
+
+void Pulser::forget_the_ended(Members& members) {
+  auto& all = members.all();
+  for (auto entry = counters_.begin(); entry != counters_.end();) {
+    const auto member = all.find(entry->first.first);
+    if (member != all.end() && member->second.key() == entry->first) {
+      ++entry;
+      continue;
+    }
+    if (const auto parent = all.find(entry->second.parent); parent != all.end()) {
+      counters_[parent->second.key()].traffic.discount(entry->second.traffic);
+    }
+    entry = counters_.erase(entry);
+  }
+}
+
+model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_active) {
+  members.discover(false);
+  std::map<model::Part, model::PartPulse> parts;
+  const auto part_of = [&](const Member& member) -> model::PartPulse& {
+    const model::Part& key = member.identity.part;
+    return parts.try_emplace(key, model::PartPulse{key, 0, also_active.contains(key), false, true, true}).first->second;
+  };
+
+  // The first rank of a world is the one that prints, so it is always read.
+  std::vector<Member*> to_read;
+  for (auto& entry : members.all()) {
+    Member& member = entry.second;
+    Counters& counters = counters_[member.key()];
+    // A rank knocks when it has its record. One that started before us, or in a container, may not have been heard.
+    const bool now_and_then = (counters.pulses & (counters.pulses - 1)) == 0;
+    if (member.recorder ? counters.mpi.rank < 0 : now_and_then && member.identity.rank >= 0) members.find_recorder(member);
+    const bool moved_before = counters.mpi_moved;
+    model::PartPulse scratch{.past_start = true};
+    read_recorder(member, counters, scratch);
+    const bool skip = counters.mpi_moved && moved_before && member.identity.rank > 0;
+    if (!skip && !members.refresh(member)) continue;
+    model::PartPulse& part = part_of(member);
+    part.active |= scratch.active;
+    part.past_start &= scratch.past_start;
+    part.waiters += scratch.waiters;
+    if (!member.identity.launcher) {
+      ++part.processes;
+      part.paused &= !skip && member.stat.state == 'T';
+    }
+    counters.parent = member.stat.parent;
+    ++counters.pulses;
+    if (!skip) to_read.push_back(&member);
+  }
+  members.sweep();
+  forget_the_ended(members);
+
+  sockets_.reset();
+  for (const Member* member : to_read) {
+    Counters& counters = counters_[member->key()];
+    read_proc(*member, counters, part_of(*member));
+    std::erase_if(counters.mutex_waiters, [&](const auto& waiter) {
+      const auto schedule = probe::read_schedule(member->pid, waiter.first);
+      return !schedule || schedule->turns != waiter.second;
+    });
+    for (const auto& waiter : counters.mutex_waiters) part_of(*member).waiters += token(waiter.first, waiter.second);
+  }
+  search_mutex_waiters(members);
+
+  model::Pulse pulse;
+  members.take_news(pulse);
+  for (auto& entry : parts) {
+    entry.second.paused &= entry.second.processes > 0;
+    pulse.parts.push_back(std::move(entry.second));
+  }
+  return pulse;
+}
+
+}  // namespace hangdog::agent

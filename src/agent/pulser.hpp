@@ -1,0 +1,42 @@
+// Takes the pulse of a node. While ranks complete MPI operations, that costs a few memory reads for each.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "agent/members.hpp"
+#include "agent/traffic.hpp"
+
+namespace hangdog::agent {
+
+class Pulser {
+ public:
+  explicit Pulser(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {}
+
+  // `also_active`: parts in which a look has seen progress that no counter shows.
+  model::Pulse take(Members& members, const std::set<model::Part>& also_active);
+
+ private:
+  struct Counters {
+    model::Pid parent = 0;
+    model::MpiPulse mpi;
+    sys::Instant completed_at;
+    bool held_in_mpi = false;
+    bool mpi_moved = false;
+    int pulses = 0;
+    Traffic traffic;
+    std::map<model::Pid, uint64_t> mutex_waiters;  // with how often each had run when it was found
+  };
+  void read_recorder(const Member& member, Counters& counters, model::PartPulse& part);
+  void read_proc(const Member& member, Counters& counters, model::PartPulse& part);
+  void search_mutex_waiters(Members& members);
+  void forget_the_ended(Members& members);
+
+  std::shared_ptr<probe::StackReader> stacks_;
+  std::map<Member::Key, Counters> counters_;
+  std::optional<probe::Sockets> sockets_;
+  std::vector<std::pair<Member::Key, model::Pid>> threads_to_search_;
+  model::Pid last_searched_ = 0;
+};
+
+}  // namespace hangdog::agent

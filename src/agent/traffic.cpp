@@ -1,0 +1,82 @@
+#include "agent/traffic.hpp"
+
+#include <algorithm>
+
+#include "model/runtimes.hpp"
+#include "probe/descriptors.hpp"
+
+namespace hangdog::agent {
+namespace {
+
+// More than a program reads to start, or than MPI passes to keep its connections alive.
+constexpr uint64_t chatter = 128 << 10;
+
+uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - before : 0; }
+
+}  // namespace
+
+bool Traffic::serves_a_runtime(model::Pid pid, model::Pid tid, const std::shared_ptr<probe::StackReader>& stacks) {
+  if (const auto known = service_.find(tid); known != service_.end()) return known->second;
+  constexpr model::Seconds limit{1};
+  const auto read = sys::within(limit, [=] { return stacks->read(pid, probe::read_memory_map(pid), {{tid}, 0, sys::now() + limit}); });
+  if (!read) return service_[tid] = false;
+  // A thread that runs just now is asked again next time.
+  if (read->threads.empty() || read->threads[0].samples.empty() || read->threads[0].samples[0].frames.empty()) return false;
+  return service_[tid] = model::is_service_thread(read->threads[0].samples[0], false);
+}
+
+Traffic::Change Traffic::files_and_pipes(const Member& member, bool held_in_mpi,
+                                         const std::shared_ptr<probe::StackReader>& stacks) {
+  const auto total = probe::read_io(member.pid);
+  if (!total || total == total_) return {};
+  const bool only_a_baseline = !total_ && member.older_than_the_watch;
+  const bool starting = !total_ || member.stat.age() < model::Seconds(0.2);
+  const probe::Io before = std::exchange(total_, total).value_or(probe::Io{});
+  probe::Io of_the_ended{rise(before.read, total->read), rise(before.written, total->written)};
+  const auto mpi = held_in_mpi ? member.recorder->state() : std::nullopt;
+
+  Change change;
+  std::map<model::Pid, probe::Io> threads;
+  for (const model::Pid tid : member.stat.threads > 1 ? probe::list_threads(member.pid) : std::vector{member.pid}) {
+    const probe::Io now = threads[tid] = probe::read_io(member.pid, tid).value_or(threads_[tid]);
+    const probe::Io own{rise(threads_[tid].read, now.read), rise(threads_[tid].written, now.written)};
+    of_the_ended = {rise(own.read, of_the_ended.read), rise(own.written, of_the_ended.written)};
+    if (member.identity.launcher || only_a_baseline || own == probe::Io{}) continue;
+    const bool in_mpi = mpi && std::any_of(mpi->threads.begin(), mpi->threads.end(),
+                                           [&](const auto& thread) { return thread.tid == tid && thread.blocked; });
+    if (own.read + own.written < chatter &&
+        (in_mpi || (starting && own.written == 0) || (tid != member.pid && serves_a_runtime(member.pid, tid, stacks)))) {
+      continue;
+    }
+    change.active = true;
+    change.written += own.written;
+  }
+  threads_ = std::move(threads);
+  std::erase_if(service_, [&](const auto& entry) { return !threads_.contains(entry.first); });
+  if (only_a_baseline) return {};
+
+  // A loop that sleeps by starting `sleep` reads a little each time, and is no work. A launcher's children are.
+  const probe::Io counted = std::exchange(counted_in_children_, {});
+  const uint64_t written = rise(counted.written, of_the_ended.written);
+  change.active |= written > 0 || rise(counted.read, of_the_ended.read) >= (member.identity.launcher ? 1 : chatter);
+  change.written += member.identity.launcher ? 0 : written;
+  return change;
+}
+
+bool Traffic::over_tcp(const Member& member, std::optional<probe::Sockets>& sockets) {
+  uint64_t bytes = 0;
+  for (const auto& descriptor : probe::open_descriptors(member.pid)) {
+    const auto inode = probe::socket_inode(descriptor.second);
+    if (!inode) continue;
+    if (!sockets) sockets = probe::read_sockets();
+    if (const auto found = sockets->find(*inode); found != sockets->end()) bytes += found->second.transferred;
+  }
+  return std::exchange(tcp_bytes_, bytes).value_or(bytes) != bytes;
+}
+
+void Traffic::discount(const Traffic& child) {
+  counted_in_children_.read += child.total_.value_or(probe::Io{}).read;
+  counted_in_children_.written += child.total_.value_or(probe::Io{}).written;
+}
+
+}  // namespace hangdog::agent
