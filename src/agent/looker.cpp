@@ -16,7 +16,7 @@ using model::Seconds;
 
 constexpr size_t most_threads = 2048;
 constexpr size_t node_pages = 16384;
-constexpr Seconds step_limit{1};
+constexpr Seconds step_limit{1.5};
 constexpr Seconds look_limit{20};
 
 RunState run_state(char letter, bool frozen) {
@@ -103,20 +103,30 @@ void Looker::read_threads(Subject& subject, Members& members) {
   process.uses_mpi = member.recorder != nullptr;
 }
 
-// A step that blocks costs only what it would have added to that process. Once two have, the cause is common to all.
+// Many at once, since a thread that shares its CPU is slow to stop. A step that blocks costs only what it would have
+// added to that process, which is then left alone until it returns.
 void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Instant deadline) {
-  int blocked = 0;
-  for (Subject& subject : subjects) {
-    if (blocked == 2 || sys::now() > deadline || !subject.past->blocked_step.expired()) continue;
-    const auto copy = std::make_shared<CloseUp>(std::move(subject.look));
-    subject.look = {copy->process, copy->cgroup};
-    if (sys::finishes_within(step_limit + Seconds(0.002) * copy->process.threads.size(), [copy, step] { step(*copy); })) {
-      subject.look = std::move(*copy);
-      continue;
+  constexpr size_t at_once = 128;
+  for (size_t first = 0; first < subjects.size() && sys::now() < deadline; first += at_once) {
+    std::vector<std::pair<Subject*, std::shared_ptr<CloseUp>>> started;
+    std::vector<std::function<void()>> works;
+    for (Subject& subject : std::span(subjects).subspan(first, std::min(at_once, subjects.size() - first))) {
+      if (!subject.past->blocked_step.expired()) continue;
+      const auto copy = std::make_shared<CloseUp>(std::move(subject.look));
+      subject.look = {copy->process, copy->cgroup};
+      started.emplace_back(&subject, copy);
+      works.emplace_back([copy, step] { step(*copy); });
     }
-    ++blocked;
-    subject.past->blocked_step = copy;
-    subject.look.unseen.push_back("Part of the look at " + subject.look.process.program + " did not return in time.");
+    const std::vector<bool> finished = sys::finish_within(step_limit + Seconds(0.02) * works.size(), std::move(works));
+    for (size_t index = 0; index < started.size(); ++index) {
+      auto& [subject, copy] = started[index];
+      if (finished[index]) {
+        subject->look = std::move(*copy);
+      } else {
+        subject->past->blocked_step = copy;
+        subject->look.unseen.push_back("Part of the look at " + subject->look.process.program + " did not return in time.");
+      }
+    }
   }
 }
 
@@ -144,7 +154,8 @@ void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model
                                      ++searches <= most_searches;
   }
   attempt(subjects, read_surroundings, deadline);
-  attempt(subjects, [stacks = stacks_](CloseUp& look) { read_stacks(look, *stacks, sys::now() + step_limit * 0.8); }, deadline);
+  const Seconds for_stacks = step_limit * 0.7 + Seconds(0.015) * std::min<size_t>(subjects.size(), 128);
+  attempt(subjects, [stacks = stacks_, for_stacks](CloseUp& look) { read_stacks(look, *stacks, sys::now() + for_stacks); }, deadline);
   add_stuck_connections(node, members, descriptors->sockets());
 }
 
@@ -157,7 +168,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   for (const Subject& subject : subjects) {
     const Member& member = *subject.member;
     const bool may_run = member.stat.state == 'R' || member.stat.threads > 1;
-    const bool lone_runner = member.stat.state == 'R' && member.stat.threads == 1 && !member.recorder;
+    const bool lone_runner = member.stat.state == 'R' && member.stat.threads == 1;
     if (!member.identity.launcher && (request.deep ? may_run : lone_runner)) to_sample.insert(member.pid);
   }
   const size_t pages = std::clamp<size_t>(node_pages / std::max<size_t>(to_sample.size(), 1), 64, 2048) / (request.deep ? 1 : 4);
@@ -169,6 +180,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
     subject.started = sys::now();
     subject.major_faults = subject.member->stat.major_faults;
     subject.at_start = read_schedules(*subject.member);
+    if (request.deep && to_sample.contains(subject.member->pid)) stacks_->watch(subject.member->pid, probe::list_threads(subject.member->pid));
   }
   sys::sleep_for(request.window);
   for (Subject& subject : subjects) read_threads(subject, members);

@@ -28,7 +28,8 @@ struct Pace {
   int32_t outputs = 0;      // pulses in which it wrote
   Seconds writing_span{};   // from the first of them to the last
   uint64_t written = 0;
-  HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written)
+  bool outlived_a_proof = false;  // it made progress after some of it was proven stuck
+  HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written, outlived_a_proof)
 };
 
 struct Job {

@@ -22,11 +22,12 @@ struct Event {
 struct Incident {
   Job job;
   double taken_at = 0;
+  std::optional<Seconds> watched_for;  // by `why`, which goes by the job's files for the time before
   Verdict verdict;
   std::vector<std::string> checkpoint_advice;
   std::string action;  // "Ended the job, which saves 4,790 core-hours of its time limit."
   std::vector<Event> timeline;
-  HANGDOG_FIELDS(job, taken_at, verdict, checkpoint_advice, action, timeline)
+  HANGDOG_FIELDS(job, taken_at, watched_for, verdict, checkpoint_advice, action, timeline)
 };
 
 }  // namespace hangdog::model

@@ -22,19 +22,26 @@ int milliseconds_until(Instant deadline) {
   return static_cast<int>(std::clamp(std::ceil((deadline - now()).count() * 1000), 0.0, 1e9));
 }
 
-bool finishes_within(Seconds limit, std::function<void()> work) {
-  std::packaged_task<void()> task(std::move(work));
-  auto done = task.get_future();
-  std::thread(std::move(task)).detach();
+std::vector<bool> finish_within(Seconds limit, std::vector<std::function<void()>> works) {
+  std::vector<std::future<void>> results;
+  for (auto& work : works) {
+    std::packaged_task<void()> task(std::move(work));
+    results.push_back(task.get_future());
+    std::thread(std::move(task)).detach();
+  }
   // In slices, so that time during which we were suspended is not held against the work.
   constexpr int slices = 8;
-  for (int slice = 0; slice < slices; ++slice) {
-    if (done.wait_for(limit / slices) != std::future_status::ready) continue;
-    done.get();
-    return true;
+  int slices_left = slices;
+  std::vector<bool> finished;
+  for (auto& result : results) {
+    while (slices_left > 0 && result.wait_for(limit / slices) != std::future_status::ready) --slices_left;
+    finished.push_back(result.wait_for(Seconds(0)) == std::future_status::ready);
+    if (finished.back()) result.get();
   }
-  return false;
+  return finished;
 }
+
+bool finishes_within(Seconds limit, std::function<void()> work) { return finish_within(limit, {std::move(work)})[0]; }
 
 std::optional<std::string> in_child(Seconds limit, const std::function<std::string()>& work) {
   constexpr char answered = 'a';

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace hangdog::sys {
 
@@ -22,6 +23,8 @@ int milliseconds_until(Instant deadline);
 // Runs `work` on a thread of its own, and says whether it finished in time. If not, the thread is abandoned, so `work`
 // must own all that it touches. Its exceptions are thrown here. A process with such a thread may be unable to exit.
 bool finishes_within(Seconds limit, std::function<void()> work);
+// The same for several at once.
+std::vector<bool> finish_within(Seconds limit, std::vector<std::function<void()>> works);
 
 template <typename Work>
 auto within(Seconds limit, Work work) -> std::optional<decltype(work())> {

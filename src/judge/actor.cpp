@@ -1,0 +1,170 @@
+#include "judge/actor.hpp"
+
+#include <algorithm>
+
+#include "model/runtimes.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+using model::Library;
+using model::RunState;
+using model::WaitKind;
+
+bool is_poll_call(std::string_view call) {
+  return model::starts_with_any(call, {"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test"});
+}
+
+StackTraits read_traits(const model::Stack& stack) {
+  StackTraits traits{model::mpi_call_of(stack), model::own_frame(stack)};
+  traits.serves_when_asleep = model::is_service_thread(stack, false);
+  traits.serves_when_running = model::is_service_thread(stack, true);
+  traits.idle_loop = model::in_runtime_idle_loop(stack);
+  const auto inner = std::find_if(stack.frames.begin(), stack.frames.end(), [](const model::Frame& frame) {
+    return frame.python || model::library_of(frame.module.path) != Library::system;
+  });
+  if (inner != stack.frames.end() && !inner->python) {
+    const Library library = model::library_of(inner->module.path);
+    traits.gpu = library == Library::gpu || model::starts_with_any(inner->place.function, {"cudaStreamSync", "cudaDeviceSync", "cudaEventSync", "nccl"});
+    traits.pool = library == Library::thread_pool;
+    traits.called_back = !traits.mpi_call.empty() && &*inner == traits.own && model::has_frame(stack, Library::mpi);
+  }
+  traits.asks_outside = traits.mpi_call == "MPI_Wtime" || std::any_of(stack.frames.begin(), inner, [](const model::Frame& frame) {
+    return model::contains(frame.module.path, "vdso") ||
+           model::contains_any(frame.place.function, {"clock", "time", "access", "stat", "open"});
+  });
+  if (model::is_one_of(traits.mpi_call, {"MPI_Wtime", "MPI_Comm_rank", "MPI_Comm_size"})) traits.mpi_call.clear();
+  return traits;
+}
+
+const model::MpiThread* recorded(const std::optional<model::MpiState>& state, model::Pid tid) {
+  if (!state) return nullptr;
+  const auto found = std::find_if(state->threads.begin(), state->threads.end(), [&](const auto& thread) { return thread.tid == tid; });
+  return found == state->threads.end() ? nullptr : &*found;
+}
+
+// One thread, with the traits of each of its samples.
+struct Candidate {
+  const model::Process& process;
+  const model::Thread& thread;
+  const std::vector<const StackTraits*>& samples;
+  bool runs_alone;  // so that the process's memory motion is its own doing
+
+  template <typename Test>
+  size_t count(Test test) const {
+    return std::count_if(samples.begin(), samples.end(), [&](const StackTraits* traits) { return test(*traits); });
+  }
+  template <typename Test>
+  bool always(Test test) const { return !samples.empty() && count(test) == samples.size(); }
+
+  bool running() const { return thread.state == RunState::running; }
+  bool works() const { return (running() || thread.cpu > 0.2) && runs_alone && changes_data(process); }
+
+  Activity within_mpi(std::string_view call) const {
+    const WaitKind kind = thread.wait->kind;
+    if (kind == WaitKind::file || kind == WaitKind::file_lock || (kind == WaitKind::page_fault && thread.wait->mount)) return Activity::waiting;
+    if (call.starts_with("MPI_Init") || call == "MPI_Session_init") return Activity::starting;
+    if (always([](const auto& traits) { return traits.gpu; })) return Activity::on_gpu;
+    if (works()) return Activity::computing;
+    if (count([](const auto& traits) { return traits.called_back; }) > 0) return outside_mpi();
+    return Activity::in_mpi;
+  }
+
+  Activity between_polls() const {
+    if (works()) return Activity::computing;
+    if (always([](const auto& traits) { return traits.idle_loop; })) return Activity::runtime_idle;
+    return Activity::polling;
+  }
+
+  Activity outside_mpi() const {
+    if (always([](const auto& traits) { return traits.gpu; })) return Activity::on_gpu;
+    if (!running()) return thread.cpu > 0.2 && changes_data(process) ? Activity::computing : Activity::waiting;
+    if (always([](const auto& traits) { return traits.pool; })) return Activity::in_pool;
+    return process.motion && !changes_data(process) && thread.cpu > 0 ? Activity::spinning : Activity::computing;
+  }
+
+  std::pair<Activity, std::string_view> classify() const {
+    if (thread.state == RunState::stopped || thread.state == RunState::frozen) return {Activity::stopped, ""};
+    if (thread.state == RunState::debugged) return {Activity::debugged, ""};
+    if (process.identity.launcher) return {Activity::launching, ""};
+    if (process.mpi && process.mpi->pulse.phase == model::MpiPhase::starting && thread.tid == process.pid) {
+      return {within_mpi("MPI_Init"), "MPI_Init"};
+    }
+    if (const model::MpiThread* now = recorded(process.mpi, thread.tid)) {
+      if (now->blocked) return {within_mpi(now->call), now->call};
+      const model::MpiThread* before = recorded(process.mpi_before, thread.tid);
+      // It may have polled for a while and then got stuck elsewhere; the next look shows that.
+      const bool held_up = thread.wait->kind == WaitKind::file || thread.settled;
+      if (!held_up && (before != nullptr ? now->polls != before->polls : !now->call.empty())) return {between_polls(), now->call};
+    }
+    // With no recorder, or in a call that it does not cover, the stack tells.
+    for (const StackTraits* traits : samples) {
+      if (is_poll_call(traits->mpi_call) || traits->idle_loop) return {between_polls(), traits->mpi_call};
+    }
+    if (always([&](const auto& traits) { return !traits.mpi_call.empty() && traits.mpi_call == samples[0]->mpi_call; })) {
+      return {within_mpi(samples[0]->mpi_call), samples[0]->mpi_call};
+    }
+    return {outside_mpi(), ""};
+  }
+
+  // The sample whose place in the user's code comes up most often.
+  size_t typical() const {
+    size_t best = 0;
+    size_t best_count = 0;
+    for (size_t index = 0; index < samples.size(); ++index) {
+      const model::Frame* own = samples[index]->own;
+      const size_t alike = count([&](const auto& traits) { return own && traits.own && traits.own->place == own->place; });
+      if (alike > best_count) std::tie(best, best_count) = std::pair(index, alike);
+    }
+    return best;
+  }
+};
+
+}  // namespace
+
+bool changes_data(const model::Process& process) {
+  // A loop that only counts, or an interpreter that only shuffles references, changes a handful of blocks.
+  const auto& motion = process.motion;
+  return motion && (motion->changed >= 48 || (motion->changed >= 12 && motion->changed * 50 >= motion->sampled));
+}
+
+const StackTraits& Casting::traits_of(const model::Shared<model::Stack>& stack) {
+  const auto known = traits_.find(stack.get());
+  return known != traits_.end() ? known->second : traits_[stack.get()] = read_traits(*stack);
+}
+
+void Casting::add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors) {
+  const auto serves = [&](const model::Thread& thread) {
+    if (thread.tid == process.pid) return false;
+    if (process.identity.launcher) return true;
+    const model::MpiThread* calls = recorded(process.mpi, thread.tid);
+    if (thread.samples.empty() || (calls != nullptr && calls->blocked)) return false;
+    return std::all_of(thread.samples.begin(), thread.samples.end(), [&](const auto& sample) {
+      const StackTraits& traits = traits_of(sample);
+      return thread.state == RunState::running ? traits.serves_when_running : traits.serves_when_asleep;
+    });
+  };
+  const auto runs_outside_mpi = [&](const model::Thread& thread) {
+    const model::MpiThread* calls = recorded(process.mpi, thread.tid);
+    return thread.state == RunState::running && (calls == nullptr || !calls->blocked) && !serves(thread);
+  };
+  const auto runners = std::count_if(process.threads.begin(), process.threads.end(), runs_outside_mpi);
+
+  thread_local std::vector<const StackTraits*> samples;
+  for (const model::Thread& thread : process.threads) {
+    if (serves(thread)) continue;
+    samples.clear();
+    for (const auto& sample : thread.samples) samples.push_back(&traits_of(sample));
+    const Candidate candidate{process, thread, samples, runners == 0 || (runners == 1 && runs_outside_mpi(thread))};
+    Actor& actor = actors.emplace_back(Actor{&node, &process, &thread});
+    std::tie(actor.activity, actor.mpi_call) = candidate.classify();
+    if (samples.empty()) continue;
+    const size_t typical = candidate.typical();
+    actor.stack = &thread.samples[typical];
+    actor.own = samples[typical]->own;
+    actor.asks_outside = candidate.count([](const auto& traits) { return traits.asks_outside; }) * 2 >= samples.size();
+  }
+}
+
+}  // namespace hangdog::judge

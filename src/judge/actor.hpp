@@ -1,0 +1,70 @@
+// What one thread of the job is doing, in the judge's terms.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/evidence.hpp"
+
+namespace hangdog::judge {
+
+enum class Activity {
+  computing,     // runs, and changes its data
+  spinning,      // runs, and changes next to nothing
+  in_mpi,        // waits inside an MPI call
+  polling,       // polls MPI, in a loop of the program's own
+  runtime_idle,  // polls MPI, in a known runtime's idle loop
+  starting,      // is in MPI_Init
+  on_gpu,        // waits for a device
+  in_pool,       // spins until its OpenMP team is done
+  waiting,       // sleeps: see its Wait
+  stopped,
+  debugged,
+  launching,
+};
+
+// What follows from a stack alone.
+struct StackTraits {
+  std::string mpi_call;
+  const model::Frame* own = nullptr;
+  bool called_back = false;  // MPI has called the program's code, as for a reduction of its own
+  bool serves_when_asleep = false;
+  bool serves_when_running = false;
+  bool idle_loop = false;
+  bool gpu = false;
+  bool pool = false;
+  bool asks_outside = false;  // it reads the clock, or asks for a file
+};
+
+struct Actor {
+  const model::Node* node = nullptr;
+  const model::Process* process = nullptr;
+  const model::Thread* thread = nullptr;
+  Activity activity = Activity::waiting;
+  std::string_view mpi_call;
+  const model::Shared<model::Stack>* stack = nullptr;  // its most typical sample
+  const model::Frame* own = nullptr;
+  bool asks_outside = false;
+
+  const model::Wait& wait() const { return *thread->wait; }
+  bool waits_in(model::WaitKind kind) const { return activity == Activity::waiting && wait().kind == kind; }
+  bool runs() const { return activity == Activity::computing || activity == Activity::spinning; }
+  bool is_main() const { return thread->tid == process->pid; }
+  model::Rank rank() const { return process->identity.rank; }
+};
+
+class Casting {
+ public:
+  // Adds one actor for each thread, but for those that only serve a known runtime. They point into this object.
+  void add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors);
+
+ private:
+  const StackTraits& traits_of(const model::Shared<model::Stack>& stack);
+
+  std::unordered_map<const model::Stack*, StackTraits> traits_;
+};
+
+bool changes_data(const model::Process& process);
+
+}  // namespace hangdog::judge

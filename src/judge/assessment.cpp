@@ -1,0 +1,201 @@
+#include "judge/assessment.hpp"
+
+#include <fmt/core.h>
+
+#include "judge/pacing.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+using model::Seconds;
+using model::State;
+
+// Beside a proof, how long the rest must have been still: a little where they cannot wake, longer where they can.
+constexpr Seconds still_for_a_moment{0.5};
+constexpr Seconds still_for_a_while{5};
+
+bool any_in(const Actors& actors, auto test) {
+  return std::any_of(actors.begin(), actors.end(), [&](const Actor* actor) { return test(*actor); });
+}
+
+bool works(const Actor& actor) { return actor.runs() && !actor.process->loops_for_ever; }
+
+bool has_full_view(const Scene& scene) {
+  const auto& absent = scene.evidence.absent;
+  const bool all_lost = std::all_of(absent.begin(), absent.end(), [](const auto& node) { return node.absence == model::Absence::lost; });
+  // A task may reach other nodes only through a launcher.
+  const bool stays_here = !scene.part.task.empty() && !any_in(scene.cast, [](const Actor& actor) { return actor.process->identity.launcher; });
+  return (all_lost || stays_here) && (scene.unseen.empty() || (!absent.empty() && all_lost));
+}
+
+// On an overloaded node, ranks whose calls match may just not have had the CPU to finish them.
+bool had_time_to_finish(const Scene& scene, Seconds patience) {
+  const Seconds needed = std::min(patience / 4, Seconds(0.5));
+  return !any_in(scene.cast, [&](const Actor& actor) {
+    return actor.thread->state == model::RunState::running && scene.pace.stillness * actor.thread->cpu < needed;
+  });
+}
+
+bool nothing_can_wake(const Scene& scene, const Diagnosis& diagnosis, Seconds patience) {
+  if (diagnosis.beyond_help) return true;
+  const model::Cause cause = diagnosis.finding.cause;
+  if (!scene.mpi.outside.empty() || cause == model::Cause::file_system || cause == model::Cause::launch) return false;
+  if ((cause == model::Cause::network || cause == model::Cause::unknown) && !had_time_to_finish(scene, patience)) return false;
+  // A rank that is waited for although it is in MPI is at work there, as in MPI-IO.
+  if (!scene.waiting_in_mpi.empty() && any_in(scene.roots, [](const Actor& root) { return root.activity == Activity::in_mpi; })) return false;
+  const auto may_wake = [&](const Actor& actor) { return scene.stage.may_wake(actor); };
+  // A launcher that nobody waits for has nothing to add.
+  return !any_in(scene.roots, may_wake) &&
+         !any_in(scene.cast, [&](const Actor& actor) { return actor.activity != Activity::launching && may_wake(actor); });
+}
+
+// Silent computing is how many healthy programs work, so it takes more than silence to draw suspicion.
+bool computes_suspiciously(const Scene& scene, const Diagnosis& diagnosis) {
+  const model::Rules& rules = scene.evidence.rules;
+  const model::Cause cause = diagnosis.finding.cause;
+  const bool awaited = !scene.waiting_in_mpi.empty() || any_in(scene.cast, [](const Actor& actor) {
+    return actor.activity == Activity::starting || (actor.waits_in(model::WaitKind::mutex) && actor.thread->settled);
+  });
+  if (awaited || scene.pace.outputs >= 3 || rules.progress_pattern) return true;
+  if (cause == model::Cause::slow || cause == model::Cause::outside_wait) return false;
+  if (cause == model::Cause::starved) return rules.brief_watch || diagnosis.blamed[0]->thread->cpu < 0.15;
+  if (cause != model::Cause::endless_loop) return true;
+  const bool behind_its_siblings = !scene.part.task.empty() && scene.pace.outputs > 0 && scene.pace.written < scene.evidence.farm.median_written;
+  return rules.brief_watch || behind_its_siblings || diagnosis.blamed[0]->thread->nan_in_registers;
+}
+
+State state_beside_a_proof(const Scene& scene, const Diagnosis& diagnosis, Seconds patience) {
+  if (any_in(scene.cast, works) || !has_full_view(scene)) return State::suspect;
+  const bool on_mutexes = diagnosis.finding.cause == model::Cause::lock;
+  const bool rest_may_wake = any_in(scene.cast, [&](const Actor& actor) {
+    const bool proven_stuck = actor.process->loops_for_ever || (on_mutexes && actor.waits_in(model::WaitKind::mutex) && !actor.wait().timed) ||
+                              (actor.activity == Activity::in_mpi && scene.mpi.stuck.contains(actor.rank()));
+    return !proven_stuck && actor.activity != Activity::launching && scene.stage.may_wake(actor);
+  });
+  const Seconds needed = !rest_may_wake ? still_for_a_moment : scene.pace.outlived_a_proof ? patience : still_for_a_while;
+  return scene.pace.stillness >= std::min(needed, patience) ? State::hung : State::suspect;
+}
+
+State state_of(const Scene& scene, const Diagnosis& diagnosis) {
+  const model::Pace& pace = scene.pace;
+  const Seconds patience = patience_for(scene.evidence.rules, pace);
+  if (pace.paused > Seconds(0)) return pace.paused >= patience ? State::suspect : State::moving;
+  if (diagnosis.finding.proven) return state_beside_a_proof(scene, diagnosis, patience);
+  if (pace.silence < patience) return diagnosis.urgent ? State::suspect : State::moving;
+  if (any_in(scene.cast, works)) {
+    const bool at_the_root = any_in(diagnosis.blamed, works) || diagnosis.finding.cause == model::Cause::outside_wait ||
+                             diagnosis.finding.cause == model::Cause::lock || diagnosis.finding.cause == model::Cause::pipe;
+    return !at_the_root || computes_suspiciously(scene, diagnosis) ? State::suspect : State::moving;
+  }
+  const bool hung = pace.stillness >= patience && has_full_view(scene) && nothing_can_wake(scene, diagnosis, patience);
+  return hung ? State::hung : State::suspect;
+}
+
+bool has_ranks_left(const Scene& scene) {
+  return std::any_of(scene.leads.begin(), scene.leads.end(), [](const Actor* lead) { return lead != nullptr; });
+}
+
+// For what is in no MPI world, beside a world that is stuck: the script around it, or other work.
+bool is_at_work(const Scene& scene, const Diagnosis& stuck) {
+  const Seconds patience = patience_for(scene.evidence.rules, scene.pace);
+  const Seconds needed = stuck.finding.proven && !scene.pace.outlived_a_proof ? std::min(patience, still_for_a_while) : patience;
+  const bool only_waits_for_it = !any_in(scene.cast, [&](const Actor& actor) {
+    return actor.activity != Activity::launching && !actor.waits_in(model::WaitKind::child) && !actor.waits_in(model::WaitKind::signal);
+  });
+  return !only_waits_for_it && (scene.pace.stillness < needed || any_in(scene.cast, [](const Actor& actor) {
+                                  return works(actor) || actor.waits_in(model::WaitKind::file);
+                                }));
+}
+
+bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
+  if (scene.part.task.empty() || diagnosis.finding.proven) return false;
+  if (scene.pace.paused > Seconds(0)) return true;
+  const auto in_another_part = [&](const Actor& actor, model::Pid pid) {
+    const auto& all = actor.node->processes;
+    return scene.stage.actors_of(*actor.node, pid).empty() && std::any_of(all.begin(), all.end(), [&](const auto& process) { return process.pid == pid; });
+  };
+  if (diagnosis.finding.cause == model::Cause::lock && !diagnosis.blamed.empty()) {
+    const auto& lock = diagnosis.blamed[0]->process->lock_file;
+    if (lock && lock->age <= scene.evidence.job.age) return true;
+  }
+  return !scene.roots.empty() && !any_in(scene.roots, works) && any_in(scene.roots, [&](const Actor& root) {
+    const model::Wait& wait = root.wait();
+    if (root.activity == Activity::launching) return root.process->program == "srun" || root.process->program == "parallel";
+    if (root.activity == Activity::stopped) return root.process->parent != 0 && scene.stage.actors_of(*root.node, root.process->parent).empty();
+    // A holder on another node cannot be seen.
+    if (root.waits_in(model::WaitKind::file_lock)) return wait.owner == 0 || wait.owner_name.empty() || in_another_part(root, wait.owner);
+    if (root.activity == Activity::waiting && wait.between_processes && !wait.path.empty()) return true;
+    return std::any_of(wait.channels.begin(), wait.channels.end(), [&](const model::Channel& channel) {
+      return channel.fd != 0 && std::any_of(channel.peers.begin(), channel.peers.end(), [&](model::Pid peer) { return in_another_part(root, peer); });
+    });
+  });
+}
+
+}  // namespace
+
+std::vector<Scene> set_scenes(const model::Evidence& evidence, const Stage& stage, bool hopeful) {
+  std::map<model::Part, Actors> casts;
+  const model::Part* last = nullptr;
+  Actors* cast = nullptr;
+  for (const Actor& actor : stage.actors()) {
+    const model::Part& part = actor.process->identity.part;
+    if (last == nullptr || part != *last) cast = &casts[part];
+    last = &part;
+    cast->push_back(&actor);
+  }
+  std::vector<Scene> scenes;
+  scenes.reserve(casts.size());
+  for (auto& [part, actors] : casts) scenes.push_back(set_scene(evidence, stage, part, std::move(actors), hopeful));
+  return scenes;
+}
+
+Assessment assess(const model::Evidence& evidence, const Stage& stage) {
+  Assessment result{set_scenes(evidence, stage, false)};
+  if (result.scenes.empty()) return result;
+  const bool has_worlds = std::any_of(result.scenes.begin(), result.scenes.end(), has_ranks_left);
+  const auto is_judged = [&](const Scene& scene) { return has_worlds ? has_ranks_left(scene) : scene.part.world.empty() || result.scenes.size() == 1; };
+
+  // The worst of the worlds speaks for all.
+  bool a_world_lives = false;
+  bool a_world_moves = false;
+  result.silence = Seconds::max();
+  for (const Scene& scene : result.scenes) {
+    result.silence = std::min(result.silence, scene.pace.silence);
+    if (!is_judged(scene)) continue;
+    Diagnosis diagnosis = diagnose(scene);
+    const State state = state_of(scene, diagnosis);
+    const bool follows_another = !scene.mpi.outside.empty() && !diagnosis.finding.proven;
+    a_world_lives |= state != State::hung;
+    a_world_moves |= state == State::moving;
+    const auto weight = [](State of, bool follows) { return static_cast<int>(of) * 2 - (follows ? 3 : 0); };
+    if (result.scene == nullptr || weight(state, follows_another) > weight(result.state, !result.scene->mpi.outside.empty())) {
+      result.scene = &scene;
+      result.diagnosis = std::move(diagnosis);
+      result.state = state;
+    }
+  }
+  if (result.scene == nullptr) return result;
+  const Scene& worst = *result.scene;
+  model::Finding& finding = result.diagnosis.finding;
+  const bool rest_works = std::any_of(result.scenes.begin(), result.scenes.end(), [&](const Scene& scene) {
+    return !is_judged(scene) && is_at_work(scene, result.diagnosis);
+  });
+  const bool waits_for_the_rest = !worst.mpi.outside.empty() || any_in(worst.roots, [&](const Actor& root) { return root.process->identity.part != worst.part; });
+  if (waits_for_the_rest && !finding.proven && (a_world_moves || rest_works)) result.state = State::moving;
+  if (result.state == State::hung && (a_world_lives || rest_works)) {
+    result.state = State::suspect;
+    finding.facts.emplace_back("Another part of the job is still at work.");
+  }
+
+  result.waits_for_a_sibling = waits_for_a_sibling(worst, result.diagnosis);
+  const auto& limit = evidence.rules.max_silence;
+  const bool seen_whole = std::all_of(result.scenes.begin(), result.scenes.end(), has_full_view);
+  if (limit && result.silence >= *limit && result.state != State::hung && seen_whole && worst.pace.paused == Seconds(0)) {
+    result.state = State::hung;
+    finding.facts.push_back(fmt::format("It has gone without progress for longer than --max-silence {}.", model::as_option(*limit)));
+  }
+  if (result.state != State::moving) result.silence = worst.pace.silence;
+  return result;
+}
+
+}  // namespace hangdog::judge

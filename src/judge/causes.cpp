@@ -1,0 +1,43 @@
+#include "judge/causes.hpp"
+
+#include <fmt/core.h>
+
+#include "judge/naming.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+// A lost node, device or mount comes before what a process does, and that before the MPI calls that wait for it.
+// A proof needs no deeper cause.
+constexpr Cause* causes[] = {
+    lost_node, killed_for_memory, proven_in_mpi,     mutex_cycle,     proven_loop, file_system,   thrashing,
+    stopped,   stuck_connections, unproven_in_mpi,   file_lock,       unserved_pipe, lock_file,   thread_lock,
+    starved,   endless_loop,      slow,              launch,          outside_wait,
+};
+
+Diagnosis unknown_cause(const Scene& scene) {
+  Diagnosis diagnosis = blame(scene.roots, model::Cause::unknown, "Nothing moves, and hangdog cannot tell why.");
+  model::Finding& finding = diagnosis.finding;
+  if (!scene.roots.empty()) {
+    finding.facts.push_back(fmt::format("The chain of waiting ends at {}: {}{}.", who(scene.roots), doing(*scene.roots[0]), in_place(*scene.roots[0])));
+  } else if (!scene.unseen.empty()) {
+    finding.summary = fmt::format("The ranks in view wait, and hangdog cannot see {}.", scene.unseen.named());
+  }
+  finding.advice.emplace_back("Send report.html to your help desk or to the program's developers. It shows where every process stands.");
+  return diagnosis;
+}
+
+}  // namespace
+
+Diagnosis blame(const Actors& actors, model::Cause cause, std::string summary) {
+  return {{.cause = cause, .summary = std::move(summary), .culprits = culprits_of(actors)}, actors};
+}
+
+Diagnosis diagnose(const Scene& scene) {
+  for (Cause* cause : causes) {
+    if (auto diagnosis = cause(scene)) return std::move(*diagnosis);
+  }
+  return unknown_cause(scene);
+}
+
+}  // namespace hangdog::judge

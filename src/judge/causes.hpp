@@ -1,0 +1,46 @@
+// The causes of a standstill. Each says what it finds at the end of the chain, or nothing. Whether that is a hang is
+// decided in assessment.cpp.
+#pragma once
+
+#include <optional>
+
+#include "judge/scene.hpp"
+
+namespace hangdog::judge {
+
+struct Diagnosis {
+  model::Finding finding;
+  Actors blamed;            // the threads at fault, the most telling first; none where the fault is not a thread's
+  bool beyond_help = false;  // no thread that wakes could mend it
+  bool urgent = false;       // worth a notice at once, while the rest still work
+};
+
+using Cause = std::optional<Diagnosis>(const Scene&);
+
+Cause lost_node;
+Cause killed_for_memory;
+Cause proven_in_mpi;
+Cause mutex_cycle;
+Cause proven_loop;
+Cause file_system;
+Cause thrashing;
+Cause stopped;
+Cause stuck_connections;
+Cause unproven_in_mpi;
+Cause file_lock;
+Cause unserved_pipe;
+Cause thread_lock;
+Cause lock_file;
+Cause starved;
+Cause endless_loop;
+Cause slow;
+Cause launch;
+Cause outside_wait;
+
+// The first of them that applies, else "unknown".
+Diagnosis diagnose(const Scene& scene);
+
+// For the causes: a diagnosis that blames these threads.
+Diagnosis blame(const Actors& actors, model::Cause cause, std::string summary);
+
+}  // namespace hangdog::judge

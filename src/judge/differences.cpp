@@ -1,0 +1,114 @@
+#include "judge/differences.hpp"
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+using Values = std::set<std::string>;
+
+// The culprits, or the others.
+struct Side {
+  size_t ranks = 0;
+  std::set<const model::Settings*> settings;
+  std::set<const model::Node*> nodes;
+
+  Values values_of(const std::string& attribute) const {
+    Values values;
+    for (const model::Settings* one : settings) {
+      const auto found = one->find(attribute);
+      values.insert(found == one->end() ? "not set" : found->second);
+    }
+    return values;
+  }
+};
+
+bool share_none(const Values& a, const Values& b) {
+  return std::none_of(a.begin(), a.end(), [&](const auto& value) { return b.contains(value); });
+}
+
+std::string shown(const Values& values) {
+  std::vector<std::string> few(values.begin(), std::next(values.begin(), std::min<ptrdiff_t>(values.size(), 3)));
+  return model::join(few, " or ") + (values.size() > few.size() ? ", ..." : "");
+}
+
+// Ranks that are each pinned to CPUs of their own differ only if they have more or fewer.
+bool masks_differ(const Values& culprits, const Values& others, size_t other_ranks) {
+  const auto sizes = [](const Values& masks) {
+    Values counts;
+    for (const auto& mask : masks) counts.insert(std::to_string(model::IdSet::parse(mask).value_or(model::IdSet()).size()));
+    return counts;
+  };
+  return share_none(sizes(culprits), sizes(others)) || (others.size() == 1 && other_ranks > 1 && share_none(culprits, others));
+}
+
+int order_of(const std::string& attribute) {
+  constexpr std::string_view order[] = {"cpu-affinity", "ranks-per-node", "host", "executable", "library:", "memory-limit", "cpu-limit", "working-folder"};
+  return static_cast<int>(std::find_if(std::begin(order), std::end(order), [&](auto name) { return attribute.starts_with(name); }) - order);
+}
+
+}  // namespace
+
+std::vector<model::Difference> find_differences(const Scene& scene, const model::RankSet& culprit_ranks) {
+  Side culprits;
+  Side others;
+  std::unordered_map<const model::Node*, int> ranks_on;
+  const Actor* previous = nullptr;
+  for (const Actor* lead : scene.leads) {
+    if (lead == nullptr) continue;
+    const bool is_culprit = culprit_ranks.contains(lead->rank());
+    Side& side = is_culprit ? culprits : others;
+    ++side.ranks;
+    ++ranks_on[lead->node];
+    const bool as_before = previous != nullptr && previous->node == lead->node && is_culprit == culprit_ranks.contains(previous->rank()) &&
+                           previous->process->settings.get() == lead->process->settings.get();
+    previous = lead;
+    if (as_before) continue;
+    side.nodes.insert(lead->node);
+    if (!lead->process->settings->empty()) side.settings.insert(lead->process->settings.get());
+  }
+  if (culprits.ranks == 0 || others.ranks == 0) return {};
+
+  std::vector<model::Difference> differences;
+  const auto of_nodes = [](const Side& side, auto value) {
+    Values values;
+    for (const model::Node* node : side.nodes) values.insert(value(node));
+    return values;
+  };
+  const auto host = [](const model::Node* node) { return node->host; };
+  const auto count = [&](const model::Node* node) { return std::to_string(ranks_on[node]); };
+  if (const Values mine = of_nodes(culprits, host), theirs = of_nodes(others, host); share_none(mine, theirs) && ranks_on.size() < culprits.ranks + others.ranks) {
+    differences.push_back({"host", model::compress_hosts({mine.begin(), mine.end()}), model::compress_hosts({theirs.begin(), theirs.end()})});
+  }
+  if (const Values mine = of_nodes(culprits, count), theirs = of_nodes(others, count); share_none(mine, theirs)) {
+    differences.push_back({"ranks-per-node", shown(mine), shown(theirs)});
+  }
+
+  // An attribute that sets the sides apart shows in any one pair of them.
+  Values attributes;
+  if (!culprits.settings.empty() && !others.settings.empty()) {
+    const model::Settings& one = **culprits.settings.begin();
+    const model::Settings& other = **others.settings.begin();
+    std::vector<std::pair<std::string, std::string>> unlike;
+    std::set_symmetric_difference(one.begin(), one.end(), other.begin(), other.end(), std::back_inserter(unlike));
+    for (const auto& entry : unlike) attributes.insert(entry.first);
+  }
+  for (const std::string& attribute : attributes) {
+    const Values mine = culprits.values_of(attribute);
+    const Values theirs = others.values_of(attribute);
+    // Libraries are loaded as they are needed, so one that is missing says only where the rank has been.
+    if (attribute.starts_with("library:") && (mine.contains("not set") || theirs.contains("not set"))) continue;
+    const bool differs = attribute == "cpu-affinity" ? masks_differ(mine, theirs, others.ranks)
+                                                     : share_none(mine, theirs) && mine.size() == 1 && theirs.size() == 1;
+    if (differs) differences.push_back({attribute, shown(mine), shown(theirs)});
+  }
+  std::stable_sort(differences.begin(), differences.end(), [](const auto& a, const auto& b) { return order_of(a.attribute) < order_of(b.attribute); });
+  return differences;
+}
+
+}  // namespace hangdog::judge

@@ -1,0 +1,13 @@
+// What sets the culprit ranks apart from the others.
+#pragma once
+
+#include <vector>
+
+#include "judge/scene.hpp"
+
+namespace hangdog::judge {
+
+// The most telling first. What differs on every rank is left out.
+std::vector<model::Difference> find_differences(const Scene& scene, const model::RankSet& culprits);
+
+}  // namespace hangdog::judge

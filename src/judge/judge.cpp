@@ -1,0 +1,106 @@
+#include "judge/judge.hpp"
+
+#include <fmt/core.h>
+
+#include "judge/crash.hpp"
+#include "judge/farm.hpp"
+#include "judge/portrait.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+using model::State;
+
+// By task, where "" is all that is in none.
+std::map<std::string, Stage> set_stages(const model::Evidence& evidence, Casting& casting) {
+  std::map<std::string, Stage> stages;
+  for (const model::Node& node : evidence.nodes) {
+    for (const model::Process& process : node.processes) stages[process.identity.part.task].add(casting, node, process);
+  }
+  return stages;
+}
+
+model::Verdict judge_whole(const model::Evidence& evidence, const Stage& stage) {
+  const Assessment assessment = assess(evidence, stage);
+  model::Verdict verdict{assessment.state};
+  portray(assessment, assessment.state != State::moving, verdict);
+  if (assessment.scene == nullptr) return verdict;
+  verdict.silence = assessment.silence;
+  if (assessment.state == State::moving && assessment.silence >= evidence.rules.patience) {
+    verdict.summary = "The job computes without output, and nothing waits for it. Many healthy programs work that way.";
+  }
+  return verdict;
+}
+
+// `why` has watched only for a moment, but the job's files tell how long it has been quiet.
+void add_silence_of_files(const model::Evidence& evidence, model::Verdict& verdict) {
+  std::optional<model::Seconds> newest;
+  for (const model::Node& node : evidence.nodes) {
+    for (const model::Output& output : node.outputs) {
+      if (output.unchanged_for) newest = std::min(newest.value_or(*output.unchanged_for), *output.unchanged_for);
+    }
+  }
+  if (newest && verdict.silence && verdict.tasks.empty()) verdict.silence = std::max(*verdict.silence, std::min(*newest, evidence.job.age));
+}
+
+void mark_as_timed_out(const model::Evidence& evidence, model::Verdict& verdict) {
+  if (verdict.state == State::moving) {
+    const bool by_limit = evidence.occasion == model::Occasion::time_limit;
+    verdict.summary = fmt::format("The job was not stuck, as far as hangdog could see, when {}.", by_limit ? "its time ran out" : "it was told to end");
+    if (by_limit) verdict.advice.emplace_back("Ask for more time, or write checkpoints and continue in a second job.");
+  }
+  verdict.state = State::timed_out;
+  for (model::TaskVerdict& task : verdict.tasks) {
+    if (task.state != model::TaskState::ended && task.state != model::TaskState::never_started) task.state = model::TaskState::unfinished;
+  }
+}
+
+}  // namespace
+
+model::Verdict judge(const model::Evidence& evidence) {
+  model::Verdict verdict;
+  if (evidence.occasion == model::Occasion::crash) {
+    auto crash = find_crash(evidence);
+    verdict.state = crash ? State::crashed : State::finished;
+    if (crash) verdict.adopt(std::move(*crash));
+    add_last_words(evidence, "", verdict);
+    return verdict;
+  }
+  Casting casting;
+  auto stages = set_stages(evidence, casting);
+  const bool tasks_run = stages.size() > stages.count("");
+  if (!tasks_run) verdict = judge_whole(evidence, stages[""]);
+  if (tasks_run || !evidence.farm.ended.empty() || !evidence.farm.never_started.empty()) {
+    model::Verdict farm = judge_farm(evidence, stages);
+    if (verdict.state == State::moving) {
+      verdict = std::move(farm);
+    } else {
+      verdict.tasks = std::move(farm.tasks);
+    }
+  }
+  if (verdict.summary.empty()) verdict.summary = "The job is making progress.";
+  if (evidence.rules.brief_watch && verdict.state != State::moving) add_silence_of_files(evidence, verdict);
+  if (evidence.occasion != model::Occasion::watch) mark_as_timed_out(evidence, verdict);
+  add_unseen(evidence, verdict);
+  return verdict;
+}
+
+bool is_worth_a_deep_look(const model::Evidence& evidence) {
+  Casting casting;
+  for (const auto& entry : set_stages(evidence, casting)) {
+    for (const Scene& scene : set_scenes(evidence, entry.second, true)) {
+      const auto& finding = scene.mpi.finding;
+      if ((finding && finding->cause != model::Cause::network) || mutex_cycle(scene)) return true;
+      if (std::any_of(scene.cast.begin(), scene.cast.end(), [&](const Actor* actor) {
+            const auto& motion = actor->process->motion;
+            return actor->runs() && actor->process->threads.size() == 1 && motion && motion->changed == 0;
+          })) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace hangdog::judge

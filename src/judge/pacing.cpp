@@ -1,0 +1,112 @@
+#include "judge/pacing.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace hangdog::judge {
+
+using model::Seconds;
+
+Seconds patience_for(const model::Rules& rules, const model::Pace& pace) {
+  constexpr int stretch = 5;
+  return rules.brief_watch ? rules.patience : std::max(rules.patience, pace.longest_stall * stretch);
+}
+
+void Pacing::advance(Seconds elapsed) {
+  // The script around a paused part only waits for it, so its clock stands too.
+  std::set<std::string> paused_tasks;
+  for (const auto& [part, track] : tracks_) {
+    if (track.processes > 0 && track.nodes_at_large == 0) paused_tasks.insert(part.task);
+  }
+  for (auto& [part, track] : tracks_) {
+    model::Pace& pace = track.pace;
+    pace.age += elapsed;
+    pace.paused = track.processes > 0 && track.nodes_at_large == 0 ? pace.paused + elapsed : Seconds(0);
+    if (pace.paused > Seconds(0) || track.waits_its_turn || (part.world.empty() && paused_tasks.contains(part.task))) continue;
+    pace.silence += elapsed;
+    pace.stillness += elapsed;
+  }
+}
+
+void Pacing::credit(Track& track) {
+  if (track.started) track.pace.longest_stall = std::max(track.pace.longest_stall, track.pace.silence);
+  track.pace.silence = track.pace.stillness = {};
+  track.pace.outlived_a_proof |= track.beside_a_proof;
+  track.waits_its_turn = false;
+}
+
+void Pacing::count(const model::PartPulse& pulse, int sign) {
+  Track& track = tracks_[pulse.part];
+  track.nodes += sign;
+  track.nodes_at_large += pulse.paused || pulse.processes == 0 ? 0 : sign;
+  track.processes += sign * pulse.processes;
+  track.waiters += static_cast<uint64_t>(sign) * pulse.waiters;
+}
+
+bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& parts) {
+  bool progress = false;
+  std::vector<model::Part> came_or_went;
+  for (const model::PartPulse& pulse : parts) {
+    if (!tracks_.contains(pulse.part)) came_or_went.push_back(pulse.part);
+    count(pulse, 1);
+    Track& track = tracks_[pulse.part];
+    if (pulse.active) track.pace.stillness = {};
+    if (rules_.progress_pattern ? pulse.advanced : pulse.active) {
+      credit(track);
+      track.started = pulse.past_start;
+      progress = true;
+    }
+    track.pace.written += pulse.written;
+    // Once for all nodes.
+    if (pulse.written > 0 && (track.pace.outputs == 0 || track.pace.age - track.last_output > Seconds(0.05))) {
+      if (track.pace.outputs++ == 0) track.first_output = track.pace.age;
+      track.last_output = track.pace.age;
+      track.pace.writing_span = track.last_output - track.first_output;
+    }
+  }
+  for (const model::PartPulse& pulse : std::exchange(latest_[host], parts)) {
+    count(pulse, -1);
+    const auto track = tracks_.find(pulse.part);
+    if (track->second.nodes > 0) continue;
+    if (!pulse.part.task.empty() && pulse.part.world.empty()) finished_.emplace_back(pulse.part.task, track->second.pace);
+    tracks_.erase(track);
+    came_or_went.push_back(pulse.part);
+  }
+  // A world or task that begins or ends is progress of the script that runs it, whose wait for it was no stall.
+  for (const model::Part& part : came_or_went) {
+    const auto script = tracks_.find({part.world.empty() ? "" : part.task, ""});
+    if (script == tracks_.end()) continue;
+    script->second.pace.silence = script->second.pace.stillness = script->second.pace.longest_stall = {};
+    script->second.started = false;
+  }
+  return progress;
+}
+
+void Pacing::credit_all() {
+  for (auto& entry : tracks_) {
+    credit(entry.second);
+    entry.second.started = true;
+  }
+}
+
+void Pacing::hold_tasks(const std::set<std::string>& waiting, const std::set<std::string>& looked_at) {
+  for (auto& [part, track] : tracks_) {
+    if (!looked_at.contains(part.task)) continue;
+    track.waits_its_turn = waiting.contains(part.task);
+    if (track.waits_its_turn) track.pace.silence = track.pace.stillness = {};
+  }
+}
+
+void Pacing::note_proof(const std::string& task) {
+  for (auto& [part, track] : tracks_) track.beside_a_proof |= part.task == task;
+}
+
+std::map<model::Part, model::Pace> Pacing::paces() const {
+  std::map<model::Part, model::Pace> paces;
+  for (const auto& [part, track] : tracks_) paces.emplace(part, track.pace);
+  return paces;
+}
+
+std::vector<std::pair<std::string, model::Pace>> Pacing::take_finished() { return std::exchange(finished_, {}); }
+
+}  // namespace hangdog::judge

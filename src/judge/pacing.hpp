@@ -1,0 +1,57 @@
+// Keeps each part's history of progress, from the pulses.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/evidence.hpp"
+
+namespace hangdog::judge {
+
+// The patience, stretched by the stalls that the part has already come out of.
+model::Seconds patience_for(const model::Rules& rules, const model::Pace& pace);
+
+class Pacing {
+ public:
+  explicit Pacing(const model::Rules& rules) : rules_(rules) {}
+
+  // `elapsed` leaves out any time during which the whole job was suspended.
+  void advance(model::Seconds elapsed);
+  // Returns whether it shows progress.
+  bool hear(const std::string& host, const std::vector<model::PartPulse>& parts);
+  // Progress that cannot be pinned on one part: a new value in relayed output.
+  void credit_all();
+  // Stops the clocks of these tasks, and starts those of all others in `looked_at` afresh if they were stopped.
+  void hold_tasks(const std::set<std::string>& waiting, const std::set<std::string>& looked_at);
+  void note_proof(const std::string& task);
+
+  struct Track {
+    model::Pace pace;
+    uint64_t waiters = 0;  // summed over its nodes
+    int32_t processes = 0;
+    bool waits_its_turn = false;
+    bool beside_a_proof = false;
+    bool started = false;  // a stall before this is start-up
+    int32_t nodes = 0;
+    int32_t nodes_at_large = 0;  // on which some of it is not stopped
+    model::Seconds first_output{};
+    model::Seconds last_output{};
+  };
+  const std::map<model::Part, Track>& tracks() const { return tracks_; }
+  std::map<model::Part, model::Pace> paces() const;
+  // Tasks that have left their last node since the previous call.
+  std::vector<std::pair<std::string, model::Pace>> take_finished();
+
+ private:
+  void count(const model::PartPulse& pulse, int sign);
+  static void credit(Track& track);
+
+  model::Rules rules_;
+  std::map<model::Part, Track> tracks_;
+  std::map<std::string, std::vector<model::PartPulse>> latest_;  // by host
+  std::vector<std::pair<std::string, model::Pace>> finished_;
+};
+
+}  // namespace hangdog::judge

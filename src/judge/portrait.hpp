@@ -1,0 +1,14 @@
+// Fills in a verdict around its finding: where everyone stands, what differs, and what the job said last.
+#pragma once
+
+#include "judge/assessment.hpp"
+
+namespace hangdog::judge {
+
+std::optional<model::Place> where_of(const Diagnosis& diagnosis);
+// With `accuse` unset, it only shows where the processes stand.
+void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict);
+void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict);
+void add_unseen(const model::Evidence& evidence, model::Verdict& verdict);
+
+}  // namespace hangdog::judge
