@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <future>
 
 #include "agent/ender.hpp"
 #include "agent/looker.hpp"
@@ -44,7 +45,8 @@ class Agent {
 
   void run(int lifeline) {
     const auto step = sys::variable("SLURM_STEP_ID");
-    const link::Hello hello{host_, HANGDOG_VERSION, step ? model::to_number<int32_t>(*step) : std::nullopt};
+    const link::Hello hello{host_, HANGDOG_VERSION, step ? model::to_number<int32_t>(*step) : std::nullopt,
+                            static_cast<uint64_t>(getpid())};
     line_.send(hello);
     Seconds unheard{};
     for (;;) {
@@ -66,7 +68,8 @@ class Agent {
       // Time during which we were suspended, as the supervisor was, does not count.
       unheard += std::max(Seconds(0), std::min(sys::now(), until) - start);
       if (descriptors[0].revents != 0) return;
-      if (std::any_of(descriptors.begin() + 2, descriptors.end(), [](const pollfd& entry) { return entry.revents != 0; })) {
+      if (std::any_of(descriptors.begin() + 2, descriptors.end(),
+                      [](const pollfd& entry) { return entry.revents != 0; })) {
         watching_->members.handle_events();
       }
     }
@@ -76,21 +79,32 @@ class Agent {
   void handle(link::Message message) {
     if (const auto* watch = std::get_if<link::Watch>(&message)) {
       watching_.reset();
-      watching_.emplace(*watch, host_, stacks_);
+      watching_ = std::make_unique<Watching>(*watch, host_, stacks_);
     } else if (auto* resolve = std::get_if<link::Resolve>(&message)) {
-      look_up(*resolve);
+      with_signs_of_life([&] { look_up(*resolve); });
       line_.send(message);
     } else if (const auto* look = std::get_if<link::Look>(&message); look != nullptr && watching_) {
       std::set<model::Part> active;
-      link::Seen seen{look->number, watching_->looker.look(*look, watching_->members, watching_->outputs, active)};
+      link::Seen seen{look->number};
+      with_signs_of_life(
+          [&] { seen.node = watching_->looker.look(*look, watching_->members, watching_->outputs, active); });
       seen.node.host = host_;
       // First, so that the supervisor knows of any progress made during the look.
       pulse(active);
       line_.send(std::move(seen));
       if (look->deep) malloc_trim(0);
     } else if (const auto* end = std::get_if<link::End>(&message); end != nullptr && watching_) {
-      line_.send(link::Ended{end->number, end_processes(watching_->members, end->task)});
+      link::Ended ended{end->number};
+      with_signs_of_life([&] { ended.survivors = end_processes(watching_->members, end->task); });
+      line_.send(std::move(ended));
     }
+  }
+
+  // So that a busy agent is not taken for a dead node.
+  void with_signs_of_life(const std::function<void()>& work) {
+    auto done = std::async(std::launch::async, work);
+    while (done.wait_for(Seconds(0.4)) != std::future_status::ready) line_.send(link::Ping{});
+    done.get();
   }
 
   void pulse(const std::set<model::Part>& also_active) {
@@ -126,7 +140,7 @@ class Agent {
   std::string host_;
   std::shared_ptr<probe::StackReader> stacks_ = std::make_shared<probe::StackReader>();
   std::shared_ptr<symbols::Resolver> resolver_ = std::make_shared<symbols::Resolver>();
-  std::optional<Watching> watching_;
+  std::unique_ptr<Watching> watching_;
 };
 
 }  // namespace

@@ -73,12 +73,14 @@ void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadlin
     refused |= stack.refused;
   }
   if (refused && !process.traced) {
-    look.unseen.emplace_back("The system refused ptrace, so stacks and source lines are missing, and so is what "
-                             "sleeping threads wait for.");
+    look.unseen.emplace_back(
+        "The system refused ptrace, so stacks and source lines are missing, and so is what "
+        "sleeping threads wait for.");
   }
   const bool still = process.motion && process.motion->changed == 0;
   if (still && process.threads.size() == 1 && is_running(process.threads[0]) && !is_recorded_in_mpi(process)) {
-    process.loops_for_ever = probe::loops_for_ever(process.pid, look.map, std::min(deadline, sys::now() + model::Seconds(0.5)));
+    process.loops_for_ever =
+        probe::loops_for_ever(process.pid, look.map, std::min(deadline, sys::now() + model::Seconds(0.5)));
   }
 }
 
@@ -86,7 +88,8 @@ void read_surroundings(CloseUp& look) {
   model::Process& process = look.process;
   if (process.identity.launcher) return;
   process.has_alarm |= !sys::read_file(probe::proc_path(process.pid, "timers")).value_or("").empty();
-  process.traced = probe::number_in(sys::read_file(probe::proc_path(process.pid, "status")).value_or(""), "TracerPid:") > 0;
+  process.traced =
+      probe::number_in(sys::read_file(probe::proc_path(process.pid, "status")).value_or(""), "TracerPid:") > 0;
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
 }

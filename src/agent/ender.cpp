@@ -18,7 +18,8 @@ void make_exit(model::Pid pid) {
     constexpr int timed_out = 124;
     kill(pid, SIGCONT);
     if (ptrace(PTRACE_SEIZE, pid, 0, 0) != 0 || ptrace(PTRACE_INTERRUPT, pid, 0, 0) != 0) return;
-    for (int tries = 0; tries < 500 && waitpid(pid, nullptr, __WALL | WNOHANG) != pid; ++tries) sys::sleep_for(Seconds(0.001));
+    for (int tries = 0; tries < 500 && waitpid(pid, nullptr, __WALL | WNOHANG) != pid; ++tries)
+      sys::sleep_for(Seconds(0.001));
     if (point_at_exit(pid, timed_out)) ptrace(PTRACE_DETACH, pid, 0, 0);
   });
 }
@@ -35,7 +36,8 @@ class Ender {
     for (const auto& entry : members_.all()) {
       if (!task_ || entry.second.identity.part.task == *task_) found.push_back(&entry.second);
     }
-    std::stable_sort(found.begin(), found.end(), [](const auto* a, const auto* b) { return a->stat.started < b->stat.started; });
+    std::stable_sort(found.begin(), found.end(),
+                     [](const auto* a, const auto* b) { return a->stat.started < b->stat.started; });
     return found;
   }
 

@@ -17,7 +17,8 @@ bool point_at_exit(model::Pid pid, int status) {
   registers.pc = (registers.pc & ~15ULL) ^ 16;
   registers.regs[8] = SYS_exit_group;
   registers.regs[0] = status;
-  return ptrace(PTRACE_POKETEXT, pid, registers.pc, svc_instruction) == 0 && ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &all) == 0;
+  return ptrace(PTRACE_POKETEXT, pid, registers.pc, svc_instruction) == 0 &&
+         ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &all) == 0;
 }
 
 }  // namespace hangdog::agent

@@ -14,7 +14,8 @@ bool point_at_exit(model::Pid pid, int status) {
   registers.rax = SYS_exit_group;
   registers.orig_rax = -1ULL;  // so that the kernel does not repeat the call that it was in
   registers.rdi = status;
-  return ptrace(PTRACE_POKETEXT, pid, registers.rip, syscall_instruction) == 0 && ptrace(PTRACE_SETREGS, pid, 0, &registers) == 0;
+  return ptrace(PTRACE_POKETEXT, pid, registers.rip, syscall_instruction) == 0 &&
+         ptrace(PTRACE_SETREGS, pid, 0, &registers) == 0;
 }
 
 }  // namespace hangdog::agent

@@ -26,7 +26,8 @@ bool is_parallel_xargs(const std::string& name, const Command& command) {
   for (size_t at = 1; at < command.size(); ++at) {
     const std::string& word = command[at];
     const size_t letter = word.find('P');
-    const bool short_form = word.starts_with("-") && letter != std::string::npos && word.find_first_not_of("-0rtx") == letter;
+    const bool short_form =
+        word.starts_with("-") && letter != std::string::npos && word.find_first_not_of("-0rtx") == letter;
     if (!short_form && !word.starts_with("--max-p")) continue;
     std::string slots = word.substr(short_form ? letter + 1 : std::min(word.find('='), word.size() - 1) + 1);
     if (slots.empty() && at + 1 < command.size()) slots = command[at + 1];
@@ -87,6 +88,7 @@ class Identifier {
       begin_task(Farm::launcher, fmt::format("launcher:{}:{}", value("LAUNCHER_JID"), value("LAUNCHER_JOB_FILE")),
                  number("LAUNCHER_JID").value_or(0), value("CMD").empty() ? line : value("CMD"));
       result_.task->list = value("LAUNCHER_JOB_FILE");
+      result_.task->in_order = !model::is_one_of(value("LAUNCHER_SCHED"), {"interleaved", "block"});
     } else if (set_within({"PARALLEL_SEQ", "PARALLEL_PID"}) && number("PARALLEL_SEQ")) {
       begin_task(Farm::parallel, fmt::format("parallel:{}:{}", value("PARALLEL_PID"), value("PARALLEL_SEQ")),
                  number("PARALLEL_SEQ").value_or(0), line);

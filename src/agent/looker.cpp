@@ -29,7 +29,8 @@ RunState run_state(char letter, bool frozen) {
 std::map<model::Pid, probe::Schedule> read_schedules(const Member& member) {
   std::map<model::Pid, probe::Schedule> schedules;
   for (const model::Pid tid : probe::list_threads(member.pid)) {
-    if (schedules.size() < most_threads) schedules[tid] = probe::read_schedule(member.pid, tid).value_or(probe::Schedule{});
+    if (schedules.size() < most_threads)
+      schedules[tid] = probe::read_schedule(member.pid, tid).value_or(probe::Schedule{});
   }
   return schedules;
 }
@@ -38,7 +39,8 @@ std::map<model::Pid, probe::Schedule> read_schedules(const Member& member) {
 
 Looker::Looker(std::shared_ptr<probe::StackReader> stacks, bool job_is_older) : stacks_(std::move(stacks)) {
   // Kills in the job's cgroup from before it began are not its own.
-  if (!job_is_older) kills_before_ = probe::read_cgroup(sys::read_file("/proc/self/cgroup").value_or("")).memory_kills.value_or(0);
+  if (!job_is_older)
+    kills_before_ = probe::read_cgroup(sys::read_file("/proc/self/cgroup").value_or("")).memory_kills.value_or(0);
 }
 
 std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& members) {
@@ -52,8 +54,10 @@ std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& 
     if (tasks && std::find(tasks->begin(), tasks->end(), member.identity.part.task) == tasks->end()) continue;
     if (request.deep || member.recorder) members.find_recorder(member);
     Subject& subject = subjects.emplace_back(Subject{&member, &past_[member.key()]});
-    subject.look.process = {member.pid, member.stat.parent, member.program, member.command, member.identity,
-                            member.stat.age(), member.stat.forked, (member.stat.caught_signals >> (SIGALRM - 1) & 1) != 0};
+    subject.look.process = {member.pid,         member.stat.parent,
+                            member.program,     member.command,
+                            member.identity,    member.stat.age(),
+                            member.stat.forked, (member.stat.caught_signals >> (SIGALRM - 1) & 1) != 0};
   }
   return subjects;
 }
@@ -85,7 +89,8 @@ void Looker::read_threads(Subject& subject, Members& members) {
   for (const auto& [tid, now] : schedules) {
     const auto stat = probe::read_stat(member.pid, tid);
     if (!stat || stat->state == 'Z') continue;
-    model::Thread& thread = process.threads.emplace_back(model::Thread{tid, stat->name, run_state(stat->state, subject.look.cgroup.frozen)});
+    model::Thread& thread = process.threads.emplace_back(
+        model::Thread{tid, stat->name, run_state(stat->state, subject.look.cgroup.frozen)});
     const probe::Schedule& start = subject.at_start[tid];
     const bool measured = now.turns != 0;
     thread.cpu = measured ? static_cast<float>((now.ran - start.ran).count() / window) : (stat->state == 'R' ? 1 : 0);
@@ -124,7 +129,8 @@ void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Inst
         subject->look = std::move(*copy);
       } else {
         subject->past->blocked_step = copy;
-        subject->look.unseen.push_back("Part of the look at " + subject->look.process.program + " did not return in time.");
+        subject->look.unseen.push_back("Part of the look at " + subject->look.process.program +
+                                       " did not return in time.");
       }
     }
   }
@@ -135,7 +141,8 @@ void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model
   std::set<model::Pid> pids;
   for (const auto& entry : members.all()) pids.insert(entry.first);
   const auto descriptors = std::make_shared<probe::Descriptors>(std::move(pids));
-  attempt(subjects, [descriptors](CloseUp& look) { read_waits(look, *descriptors); }, deadline);
+  attempt(
+      subjects, [descriptors](CloseUp& look) { read_waits(look, *descriptors); }, deadline);
 
   std::set<model::Pid> sleepers;
   for (const Subject& subject : subjects) {
@@ -150,12 +157,14 @@ void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model
   int searches = 0;
   for (Subject& subject : subjects) {
     const model::Process& process = subject.look.process;
-    subject.look.polls_by_sleeping = sleepers.contains(process.pid) && !(process.mpi && process.mpi->pulse.blocked) &&
-                                     ++searches <= most_searches;
+    subject.look.polls_by_sleeping =
+        sleepers.contains(process.pid) && !(process.mpi && process.mpi->pulse.blocked) && ++searches <= most_searches;
   }
   attempt(subjects, read_surroundings, deadline);
   const Seconds for_stacks = step_limit * 0.7 + Seconds(0.015) * std::min<size_t>(subjects.size(), 128);
-  attempt(subjects, [stacks = stacks_, for_stacks](CloseUp& look) { read_stacks(look, *stacks, sys::now() + for_stacks); }, deadline);
+  attempt(
+      subjects, [stacks = stacks_, for_stacks](CloseUp& look) { read_stacks(look, *stacks, sys::now() + for_stacks); },
+      deadline);
   add_stuck_connections(node, members, descriptors->sockets());
 }
 
@@ -171,16 +180,23 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
     const bool lone_runner = member.stat.state == 'R' && member.stat.threads == 1;
     if (!member.identity.launcher && (request.deep ? may_run : lone_runner)) to_sample.insert(member.pid);
   }
-  const size_t pages = std::clamp<size_t>(node_pages / std::max<size_t>(to_sample.size(), 1), 64, 2048) / (request.deep ? 1 : 4);
+  const size_t pages =
+      std::clamp<size_t>(node_pages / std::max<size_t>(to_sample.size(), 1), 64, 2048) / (request.deep ? 1 : 4);
   const sys::Instant deadline = sys::now() + look_limit;
   if (!to_sample.empty()) {
-    attempt(subjects, [=](CloseUp& look) { if (to_sample.contains(look.process.pid)) begin_motion(look, pages); }, deadline);
+    attempt(
+        subjects,
+        [=](CloseUp& look) {
+          if (to_sample.contains(look.process.pid)) begin_motion(look, pages);
+        },
+        deadline);
   }
   for (Subject& subject : subjects) {
     subject.started = sys::now();
     subject.major_faults = subject.member->stat.major_faults;
     subject.at_start = read_schedules(*subject.member);
-    if (request.deep && to_sample.contains(subject.member->pid)) stacks_->watch(subject.member->pid, probe::list_threads(subject.member->pid));
+    if (request.deep && to_sample.contains(subject.member->pid))
+      stacks_->watch(subject.member->pid, probe::list_threads(subject.member->pid));
   }
   sys::sleep_for(request.window);
   for (Subject& subject : subjects) read_threads(subject, members);
@@ -201,10 +217,12 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
     CloseUp& look = subject.look;
     if (look.process.uses_mpi && !look.process.mpi && look.change) {
       const auto before = std::exchange(subject.past->shared_digest, look.change->shared_digest);
-      if (look.change->shared_changed || (before && before != look.change->shared_digest)) active.insert(look.process.identity.part);
+      if (look.change->shared_changed || (before && before != look.change->shared_digest))
+        active.insert(look.process.identity.part);
     }
     for (const auto& thread : look.process.threads) {
-      if (thread.wait->mount && thread.wait->kind != model::WaitKind::file_lock) stuck_mounts.insert(thread.wait->mount->point);
+      if (thread.wait->mount && thread.wait->kind != model::WaitKind::file_lock)
+        stuck_mounts.insert(thread.wait->mount->point);
     }
     unseen.insert(look.unseen.begin(), look.unseen.end());
     node.processes.push_back(std::move(look.process));
@@ -212,7 +230,8 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   }
   node.unseen.assign(unseen.begin(), unseen.end());
   if (request.deep) node.outputs = outputs.describe(seen, stuck_mounts);
-  for (const auto& point : request.mounts) node.mounts_answer[point] = !stuck_mounts.contains(point) && mount_answers(point);
+  for (const auto& point : request.mounts)
+    node.mounts_answer[point] = !stuck_mounts.contains(point) && mount_answers(point);
   members.sweep();
   node.departed = members.departed();
   return node;

@@ -27,8 +27,20 @@ sys::Fd open_door(const std::string& mark) {
   sys::Fd door(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   sockaddr_un address{AF_UNIX, {}};
   const size_t length = ("hangdog-" + mark).copy(address.sun_path + 1, sizeof address.sun_path - 1);
-  const bool open = bind(door.get(), reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
+  const bool open =
+      bind(door.get(), reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
   return open && listen(door.get(), SOMAXCONN) == 0 ? std::move(door) : sys::Fd();
+}
+
+// The file that GNU parallel or xargs takes its tasks from.
+std::string input_of(const Relative& launcher) {
+  const auto& command = launcher.command;
+  const auto option = std::find_if(command.begin(), command.end(), [](const auto& word) {
+    return model::is_one_of(word, {"-a", "--arg-file", "::::"});
+  });
+  if (command.end() - option > 1) return option[1];
+  const std::string input = sys::read_link(probe::proc_path(launcher.pid, "fd/0")).value_or("");
+  return input.starts_with("/") && !input.starts_with("/dev/") ? input : "";
 }
 
 }  // namespace
@@ -86,7 +98,8 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) const {
     return !wanted.empty() && found != process.variables.end() && found->second == wanted;
   };
   if (process.pid == watch_.root) return true;
-  if (process.variables.contains("HANGDOG_HELPER") || (stat.parent == watch_.supervisor && stat.name == "hangdog")) return false;
+  if (process.variables.contains("HANGDOG_HELPER") || (stat.parent == watch_.supervisor && stat.name == "hangdog"))
+    return false;
   if (process.parent.identity || is("HANGDOG_MARK", watch_.mark) || is("SLURM_JOB_ID", watch_.job_id)) return true;
   return stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty();
 }
@@ -97,15 +110,17 @@ std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat)
   if (const auto parent = members_.find(stat.parent); parent != members_.end()) {
     process.parent = {stat.parent, parent->second.stat.name, *parent->second.command, parent->second.identity};
   }
-  return sys::within(read_limit, [process]() mutable {
-           process.command = probe::read_command(process.pid);
-           process.variables = probe::read_variables(process.pid);
-           if (!process.parent.identity) {
-             process.parent.name = probe::read_stat(process.parent.pid).value_or(probe::Stat{}).name;
-             process.parent.command = probe::read_command(process.parent.pid);
-           }
-           return process;
-         }).value_or(process);
+  return sys::within(read_limit,
+                     [process]() mutable {
+                       process.command = probe::read_command(process.pid);
+                       process.variables = probe::read_variables(process.pid);
+                       if (!process.parent.identity) {
+                         process.parent.name = probe::read_stat(process.parent.pid).value_or(probe::Stat{}).name;
+                         process.parent.command = probe::read_command(process.parent.pid);
+                       }
+                       return process;
+                     })
+      .value_or(process);
 }
 
 // Again after each exec. It keeps what it was: an orphan's new parent says nothing about it.
@@ -131,12 +146,15 @@ void Members::adopt(Member& member, const Newcomer& process) {
 void Members::announce(Member& member, model::Task task, const Newcomer& process) {
   member.heads_task = task.farm;
   task.folder = sys::read_link(probe::proc_path(member.pid, "cwd")).value_or("");
+  const Relative& parent = process.parent;
+  if (task.farm == model::Farm::parallel || task.farm == model::Farm::xargs) task.list = input_of(parent);
+  if (!task.list.empty() && !task.list.starts_with("/")) task.list = task.folder + "/" + task.list;
   if (task.number == 0) {
-    const Relative& parent = process.parent;
     Sequence& sequence = sequences_[parent.pid];
     if (task.farm == model::Farm::xargs && sequence.items.size() <= static_cast<size_t>(sequence.last)) {
-      sequence.items = sys::within(read_limit, [parent] { return read_xargs_input(parent.pid, parent.command); })
-                           .value_or(std::vector<std::string>{});
+      sequence.items = sys::within(read_limit, [parent] {
+                         return read_xargs_input(parent.pid, parent.command);
+                       }).value_or(std::vector<std::string>{});
     }
     const auto item = match_xargs_item(sequence.items, sequence.last, parent.command, process.command);
     task.number = sequence.last = item.value_or(sequence.last + 1);
@@ -154,7 +172,8 @@ bool Members::refresh(Member& member) {
     return false;
   }
   const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked;
-  const bool unannounced = stat->forked && !member.heads_task && !member.identity.part.task.empty() && stat->age() < youth;
+  const bool unannounced =
+      stat->forked && !member.heads_task && !member.identity.part.task.empty() && stat->age() < youth;
   member.stat = *stat;
   if (has_executed || unannounced || (member.command->empty() && stat->age() < youth)) {
     if (const auto process = read_newcomer(member.pid, *stat)) adopt(member, *process);
@@ -202,7 +221,9 @@ void Members::find_recorder(Member& member) {
   if (!member.recorder) return;
   if (!member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
   const auto pulse = member.recorder->pulse();
-  if (!pulse || pulse->rank < 0 || (pulse->rank == member.identity.rank && pulse->size == member.identity.world_size && library_told_)) return;
+  if (!pulse || pulse->rank < 0 ||
+      (pulse->rank == member.identity.rank && pulse->size == member.identity.world_size && library_told_))
+    return;
   // MPI knows better than the launcher, which may have started many worlds of one rank each.
   model::Identity& identity = member.identity;
   if (identity.part.world.empty() || (pulse->size == 1 && identity.world_size != 1)) {

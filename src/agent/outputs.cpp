@@ -25,7 +25,8 @@ std::map<Outputs::FileId, Outputs::File> Outputs::find_files(const std::vector<M
       const std::string handle = probe::proc_path(member->pid, "fd/" + std::to_string(fd));
       const auto facts = probe::cached_facts(handle);
       struct stat link {};
-      if (!facts || !S_ISREG(facts->mode) || lstat(handle.c_str(), &link) != 0 || (link.st_mode & S_IWUSR) == 0) continue;
+      if (!facts || !S_ISREG(facts->mode) || lstat(handle.c_str(), &link) != 0 || (link.st_mode & S_IWUSR) == 0)
+        continue;
       File& file = files.try_emplace({facts->device, facts->inode}, File{handle, path}).first->second;
       file.tasks.insert(member->identity.part.task);
       file.standard |= fd == 1 || fd == 2;
@@ -75,7 +76,8 @@ std::vector<model::Output> Outputs::describe(const std::vector<Member*>& members
   std::vector<model::Output> outputs;
   for (const auto& [id, file] : files) {
     if (outputs.size() >= most_files && !file.standard) continue;
-    model::Output& output = outputs.emplace_back(model::Output{file.path, file.tasks.size() == 1 ? *file.tasks.begin() : ""});
+    model::Output& output =
+        outputs.emplace_back(model::Output{file.path, file.tasks.size() == 1 ? *file.tasks.begin() : ""});
     if (const auto facts = probe::cached_facts(file.handle)) output.unchanged_for = facts->unchanged_for;
     const bool answers = !stuck.contains(probe::mount_of(mounts, file.path).value_or(model::Mount{}).point);
     std::optional<uint64_t> from_the_start;

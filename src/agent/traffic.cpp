@@ -18,10 +18,13 @@ uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - befor
 bool Traffic::serves_a_runtime(model::Pid pid, model::Pid tid, const std::shared_ptr<probe::StackReader>& stacks) {
   if (const auto known = service_.find(tid); known != service_.end()) return known->second;
   constexpr model::Seconds limit{1};
-  const auto read = sys::within(limit, [=] { return stacks->read(pid, probe::read_memory_map(pid), {{tid}, 0, sys::now() + limit}); });
+  const auto read = sys::within(limit, [=] {
+    return stacks->read(pid, probe::read_memory_map(pid), {{tid}, 0, sys::now() + limit});
+  });
   if (!read) return service_[tid] = false;
   // A thread that runs just now is asked again next time.
-  if (read->threads.empty() || read->threads[0].samples.empty() || read->threads[0].samples[0].frames.empty()) return false;
+  if (read->threads.empty() || read->threads[0].samples.empty() || read->threads[0].samples[0].frames.empty())
+    return false;
   return service_[tid] = model::is_service_thread(read->threads[0].samples[0], false);
 }
 
@@ -44,8 +47,8 @@ Traffic::Change Traffic::files_and_pipes(const Member& member, bool held_in_mpi,
     if (member.identity.launcher || only_a_baseline || own == probe::Io{}) continue;
     const bool in_mpi = mpi && std::any_of(mpi->threads.begin(), mpi->threads.end(),
                                            [&](const auto& thread) { return thread.tid == tid && thread.blocked; });
-    if (own.read + own.written < chatter &&
-        (in_mpi || (starting && own.written == 0) || (tid != member.pid && serves_a_runtime(member.pid, tid, stacks)))) {
+    if (own.read + own.written < chatter && (in_mpi || (starting && own.written == 0) ||
+                                             (tid != member.pid && serves_a_runtime(member.pid, tid, stacks)))) {
       continue;
     }
     change.active = true;

@@ -80,9 +80,9 @@ std::optional<int32_t> match_xargs_item(const std::vector<std::string>& items, i
     const std::string item = model::join(unquoted_words({items[index]}), " ");
     if (text == " " + item + " ") return index + 1;
     // A shell may have replaced itself with the last command of the item, and dropped its redirections.
-    const size_t score = model::contains(text, item)                                  ? item.size()
+    const size_t score = model::contains(text, item)                               ? item.size()
                          : !own.empty() && model::contains(" " + item + " ", text) ? text.size()
-                                                                                     : 0;
+                                                                                   : 0;
     if (score > best_score) {
       best = index + 1;
       best_score = score;

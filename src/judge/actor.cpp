@@ -13,7 +13,8 @@ using model::RunState;
 using model::WaitKind;
 
 bool is_poll_call(std::string_view call) {
-  return model::starts_with_any(call, {"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test"});
+  return model::starts_with_any(call,
+                                {"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test"});
 }
 
 StackTraits read_traits(const model::Stack& stack) {
@@ -26,21 +27,25 @@ StackTraits read_traits(const model::Stack& stack) {
   });
   if (inner != stack.frames.end() && !inner->python) {
     const Library library = model::library_of(inner->module.path);
-    traits.gpu = library == Library::gpu || model::starts_with_any(inner->place.function, {"cudaStreamSync", "cudaDeviceSync", "cudaEventSync", "nccl"});
+    traits.gpu =
+        library == Library::gpu ||
+        model::starts_with_any(inner->place.function, {"cudaStreamSync", "cudaDeviceSync", "cudaEventSync", "nccl"});
     traits.pool = library == Library::thread_pool;
     traits.called_back = !traits.mpi_call.empty() && &*inner == traits.own && model::has_frame(stack, Library::mpi);
   }
-  traits.asks_outside = traits.mpi_call == "MPI_Wtime" || std::any_of(stack.frames.begin(), inner, [](const model::Frame& frame) {
-    return model::contains(frame.module.path, "vdso") ||
-           model::contains_any(frame.place.function, {"clock", "time", "access", "stat", "open"});
-  });
+  traits.asks_outside =
+      traits.mpi_call == "MPI_Wtime" || std::any_of(stack.frames.begin(), inner, [](const model::Frame& frame) {
+        return model::contains(frame.module.path, "vdso") ||
+               model::contains_any(frame.place.function, {"clock", "time", "access", "stat", "open"});
+      });
   if (model::is_one_of(traits.mpi_call, {"MPI_Wtime", "MPI_Comm_rank", "MPI_Comm_size"})) traits.mpi_call.clear();
   return traits;
 }
 
 const model::MpiThread* recorded(const std::optional<model::MpiState>& state, model::Pid tid) {
   if (!state) return nullptr;
-  const auto found = std::find_if(state->threads.begin(), state->threads.end(), [&](const auto& thread) { return thread.tid == tid; });
+  const auto found =
+      std::find_if(state->threads.begin(), state->threads.end(), [&](const auto& thread) { return thread.tid == tid; });
   return found == state->threads.end() ? nullptr : &*found;
 }
 
@@ -56,14 +61,17 @@ struct Candidate {
     return std::count_if(samples.begin(), samples.end(), [&](const StackTraits* traits) { return test(*traits); });
   }
   template <typename Test>
-  bool always(Test test) const { return !samples.empty() && count(test) == samples.size(); }
+  bool always(Test test) const {
+    return !samples.empty() && count(test) == samples.size();
+  }
 
   bool running() const { return thread.state == RunState::running; }
   bool works() const { return (running() || thread.cpu > 0.2) && runs_alone && changes_data(process); }
 
   Activity within_mpi(std::string_view call) const {
     const WaitKind kind = thread.wait->kind;
-    if (kind == WaitKind::file || kind == WaitKind::file_lock || (kind == WaitKind::page_fault && thread.wait->mount)) return Activity::waiting;
+    if (kind == WaitKind::file || kind == WaitKind::file_lock || (kind == WaitKind::page_fault && thread.wait->mount))
+      return Activity::waiting;
     if (call.starts_with("MPI_Init") || call == "MPI_Session_init") return Activity::starting;
     if (always([](const auto& traits) { return traits.gpu; })) return Activity::on_gpu;
     if (works()) return Activity::computing;
@@ -96,13 +104,15 @@ struct Candidate {
       const model::MpiThread* before = recorded(process.mpi_before, thread.tid);
       // It may have polled for a while and then got stuck elsewhere; the next look shows that.
       const bool held_up = thread.wait->kind == WaitKind::file || thread.settled;
-      if (!held_up && (before != nullptr ? now->polls != before->polls : !now->call.empty())) return {between_polls(), now->call};
+      if (!held_up && (before != nullptr ? now->polls != before->polls : !now->call.empty()))
+        return {between_polls(), now->call};
     }
     // With no recorder, or in a call that it does not cover, the stack tells.
     for (const StackTraits* traits : samples) {
       if (is_poll_call(traits->mpi_call) || traits->idle_loop) return {between_polls(), traits->mpi_call};
     }
-    if (always([&](const auto& traits) { return !traits.mpi_call.empty() && traits.mpi_call == samples[0]->mpi_call; })) {
+    if (always(
+            [&](const auto& traits) { return !traits.mpi_call.empty() && traits.mpi_call == samples[0]->mpi_call; })) {
       return {within_mpi(samples[0]->mpi_call), samples[0]->mpi_call};
     }
     return {outside_mpi(), ""};
@@ -114,7 +124,8 @@ struct Candidate {
     size_t best_count = 0;
     for (size_t index = 0; index < samples.size(); ++index) {
       const model::Frame* own = samples[index]->own;
-      const size_t alike = count([&](const auto& traits) { return own && traits.own && traits.own->place == own->place; });
+      const size_t alike =
+          count([&](const auto& traits) { return own && traits.own && traits.own->place == own->place; });
       if (alike > best_count) std::tie(best, best_count) = std::pair(index, alike);
     }
     return best;

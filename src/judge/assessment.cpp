@@ -22,9 +22,11 @@ bool works(const Actor& actor) { return actor.runs() && !actor.process->loops_fo
 
 bool has_full_view(const Scene& scene) {
   const auto& absent = scene.evidence.absent;
-  const bool all_lost = std::all_of(absent.begin(), absent.end(), [](const auto& node) { return node.absence == model::Absence::lost; });
+  const bool all_lost =
+      std::all_of(absent.begin(), absent.end(), [](const auto& node) { return node.absence == model::Absence::lost; });
   // A task may reach other nodes only through a launcher.
-  const bool stays_here = !scene.part.task.empty() && !any_in(scene.cast, [](const Actor& actor) { return actor.process->identity.launcher; });
+  const bool stays_here = !scene.part.task.empty() &&
+                          !any_in(scene.cast, [](const Actor& actor) { return actor.process->identity.launcher; });
   return (all_lost || stays_here) && (scene.unseen.empty() || (!absent.empty() && all_lost));
 }
 
@@ -40,13 +42,17 @@ bool nothing_can_wake(const Scene& scene, const Diagnosis& diagnosis, Seconds pa
   if (diagnosis.beyond_help) return true;
   const model::Cause cause = diagnosis.finding.cause;
   if (!scene.mpi.outside.empty() || cause == model::Cause::file_system || cause == model::Cause::launch) return false;
-  if ((cause == model::Cause::network || cause == model::Cause::unknown) && !had_time_to_finish(scene, patience)) return false;
+  if ((cause == model::Cause::network || cause == model::Cause::unknown) && !had_time_to_finish(scene, patience))
+    return false;
   // A rank that is waited for although it is in MPI is at work there, as in MPI-IO.
-  if (!scene.waiting_in_mpi.empty() && any_in(scene.roots, [](const Actor& root) { return root.activity == Activity::in_mpi; })) return false;
+  if (!scene.waiting_in_mpi.empty() &&
+      any_in(scene.roots, [](const Actor& root) { return root.activity == Activity::in_mpi; }))
+    return false;
   const auto may_wake = [&](const Actor& actor) { return scene.stage.may_wake(actor); };
   // A launcher that nobody waits for has nothing to add.
-  return !any_in(scene.roots, may_wake) &&
-         !any_in(scene.cast, [&](const Actor& actor) { return actor.activity != Activity::launching && may_wake(actor); });
+  return !any_in(scene.roots, may_wake) && !any_in(scene.cast, [&](const Actor& actor) {
+    return actor.activity != Activity::launching && may_wake(actor);
+  });
 }
 
 // Silent computing is how many healthy programs work, so it takes more than silence to draw suspicion.
@@ -60,7 +66,8 @@ bool computes_suspiciously(const Scene& scene, const Diagnosis& diagnosis) {
   if (cause == model::Cause::slow || cause == model::Cause::outside_wait) return false;
   if (cause == model::Cause::starved) return rules.brief_watch || diagnosis.blamed[0]->thread->cpu < 0.15;
   if (cause != model::Cause::endless_loop) return true;
-  const bool behind_its_siblings = !scene.part.task.empty() && scene.pace.outputs > 0 && scene.pace.written < scene.evidence.farm.median_written;
+  const bool behind_its_siblings =
+      !scene.part.task.empty() && scene.pace.outputs > 0 && scene.pace.written < scene.evidence.farm.median_written;
   return rules.brief_watch || behind_its_siblings || diagnosis.blamed[0]->thread->nan_in_registers;
 }
 
@@ -68,11 +75,14 @@ State state_beside_a_proof(const Scene& scene, const Diagnosis& diagnosis, Secon
   if (any_in(scene.cast, works) || !has_full_view(scene)) return State::suspect;
   const bool on_mutexes = diagnosis.finding.cause == model::Cause::lock;
   const bool rest_may_wake = any_in(scene.cast, [&](const Actor& actor) {
-    const bool proven_stuck = actor.process->loops_for_ever || (on_mutexes && actor.waits_in(model::WaitKind::mutex) && !actor.wait().timed) ||
+    const bool proven_stuck = actor.process->loops_for_ever ||
+                              (on_mutexes && actor.waits_in(model::WaitKind::mutex) && !actor.wait().timed) ||
                               (actor.activity == Activity::in_mpi && scene.mpi.stuck.contains(actor.rank()));
     return !proven_stuck && actor.activity != Activity::launching && scene.stage.may_wake(actor);
   });
-  const Seconds needed = !rest_may_wake ? still_for_a_moment : scene.pace.outlived_a_proof ? patience : still_for_a_while;
+  const Seconds needed = !rest_may_wake                ? still_for_a_moment
+                         : scene.pace.outlived_a_proof ? patience
+                                                       : still_for_a_while;
   return scene.pace.stillness >= std::min(needed, patience) ? State::hung : State::suspect;
 }
 
@@ -84,7 +94,8 @@ State state_of(const Scene& scene, const Diagnosis& diagnosis) {
   if (pace.silence < patience) return diagnosis.urgent ? State::suspect : State::moving;
   if (any_in(scene.cast, works)) {
     const bool at_the_root = any_in(diagnosis.blamed, works) || diagnosis.finding.cause == model::Cause::outside_wait ||
-                             diagnosis.finding.cause == model::Cause::lock || diagnosis.finding.cause == model::Cause::pipe;
+                             diagnosis.finding.cause == model::Cause::lock ||
+                             diagnosis.finding.cause == model::Cause::pipe;
     return !at_the_root || computes_suspiciously(scene, diagnosis) ? State::suspect : State::moving;
   }
   const bool hung = pace.stillness >= patience && has_full_view(scene) && nothing_can_wake(scene, diagnosis, patience);
@@ -98,9 +109,11 @@ bool has_ranks_left(const Scene& scene) {
 // For what is in no MPI world, beside a world that is stuck: the script around it, or other work.
 bool is_at_work(const Scene& scene, const Diagnosis& stuck) {
   const Seconds patience = patience_for(scene.evidence.rules, scene.pace);
-  const Seconds needed = stuck.finding.proven && !scene.pace.outlived_a_proof ? std::min(patience, still_for_a_while) : patience;
+  const Seconds needed =
+      stuck.finding.proven && !scene.pace.outlived_a_proof ? std::min(patience, still_for_a_while) : patience;
   const bool only_waits_for_it = !any_in(scene.cast, [&](const Actor& actor) {
-    return actor.activity != Activity::launching && !actor.waits_in(model::WaitKind::child) && !actor.waits_in(model::WaitKind::signal);
+    return actor.activity != Activity::launching && !actor.waits_in(model::WaitKind::child) &&
+           !actor.waits_in(model::WaitKind::signal);
   });
   return !only_waits_for_it && (scene.pace.stillness < needed || any_in(scene.cast, [](const Actor& actor) {
                                   return works(actor) || actor.waits_in(model::WaitKind::file);
@@ -112,7 +125,8 @@ bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
   if (scene.pace.paused > Seconds(0)) return true;
   const auto in_another_part = [&](const Actor& actor, model::Pid pid) {
     const auto& all = actor.node->processes;
-    return scene.stage.actors_of(*actor.node, pid).empty() && std::any_of(all.begin(), all.end(), [&](const auto& process) { return process.pid == pid; });
+    return scene.stage.actors_of(*actor.node, pid).empty() &&
+           std::any_of(all.begin(), all.end(), [&](const auto& process) { return process.pid == pid; });
   };
   if (diagnosis.finding.cause == model::Cause::lock && !diagnosis.blamed.empty()) {
     const auto& lock = diagnosis.blamed[0]->process->lock_file;
@@ -120,13 +134,17 @@ bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
   }
   return !scene.roots.empty() && !any_in(scene.roots, works) && any_in(scene.roots, [&](const Actor& root) {
     const model::Wait& wait = root.wait();
-    if (root.activity == Activity::launching) return root.process->program == "srun" || root.process->program == "parallel";
-    if (root.activity == Activity::stopped) return root.process->parent != 0 && scene.stage.actors_of(*root.node, root.process->parent).empty();
+    if (root.activity == Activity::launching)
+      return root.process->program == "srun" || root.process->program == "parallel";
+    if (root.activity == Activity::stopped)
+      return root.process->parent != 0 && scene.stage.actors_of(*root.node, root.process->parent).empty();
     // A holder on another node cannot be seen.
-    if (root.waits_in(model::WaitKind::file_lock)) return wait.owner == 0 || wait.owner_name.empty() || in_another_part(root, wait.owner);
+    if (root.waits_in(model::WaitKind::file_lock))
+      return wait.owner == 0 || wait.owner_name.empty() || in_another_part(root, wait.owner);
     if (root.activity == Activity::waiting && wait.between_processes && !wait.path.empty()) return true;
     return std::any_of(wait.channels.begin(), wait.channels.end(), [&](const model::Channel& channel) {
-      return channel.fd != 0 && std::any_of(channel.peers.begin(), channel.peers.end(), [&](model::Pid peer) { return in_another_part(root, peer); });
+      return channel.fd != 0 && std::any_of(channel.peers.begin(), channel.peers.end(),
+                                            [&](model::Pid peer) { return in_another_part(root, peer); });
     });
   });
 }
@@ -153,7 +171,9 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
   Assessment result{set_scenes(evidence, stage, false)};
   if (result.scenes.empty()) return result;
   const bool has_worlds = std::any_of(result.scenes.begin(), result.scenes.end(), has_ranks_left);
-  const auto is_judged = [&](const Scene& scene) { return has_worlds ? has_ranks_left(scene) : scene.part.world.empty() || result.scenes.size() == 1; };
+  const auto is_judged = [&](const Scene& scene) {
+    return has_worlds ? has_ranks_left(scene) : scene.part.world.empty() || result.scenes.size() == 1;
+  };
 
   // The worst of the worlds speaks for all.
   bool a_world_lives = false;
@@ -168,7 +188,8 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
     a_world_lives |= state != State::hung;
     a_world_moves |= state == State::moving;
     const auto weight = [](State of, bool follows) { return static_cast<int>(of) * 2 - (follows ? 3 : 0); };
-    if (result.scene == nullptr || weight(state, follows_another) > weight(result.state, !result.scene->mpi.outside.empty())) {
+    if (result.scene == nullptr ||
+        weight(state, follows_another) > weight(result.state, !result.scene->mpi.outside.empty())) {
       result.scene = &scene;
       result.diagnosis = std::move(diagnosis);
       result.state = state;
@@ -180,7 +201,9 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
   const bool rest_works = std::any_of(result.scenes.begin(), result.scenes.end(), [&](const Scene& scene) {
     return !is_judged(scene) && is_at_work(scene, result.diagnosis);
   });
-  const bool waits_for_the_rest = !worst.mpi.outside.empty() || any_in(worst.roots, [&](const Actor& root) { return root.process->identity.part != worst.part; });
+  const bool waits_for_the_rest = !worst.mpi.outside.empty() || any_in(worst.roots, [&](const Actor& root) {
+    return root.process->identity.part != worst.part;
+  });
   if (waits_for_the_rest && !finding.proven && (a_world_moves || rest_works)) result.state = State::moving;
   if (result.state == State::hung && (a_world_lives || rest_works)) {
     result.state = State::suspect;
@@ -190,9 +213,11 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
   result.waits_for_a_sibling = waits_for_a_sibling(worst, result.diagnosis);
   const auto& limit = evidence.rules.max_silence;
   const bool seen_whole = std::all_of(result.scenes.begin(), result.scenes.end(), has_full_view);
-  if (limit && result.silence >= *limit && result.state != State::hung && seen_whole && worst.pace.paused == Seconds(0)) {
+  if (limit && result.silence >= *limit && result.state != State::hung && seen_whole &&
+      worst.pace.paused == Seconds(0)) {
     result.state = State::hung;
-    finding.facts.push_back(fmt::format("It has gone without progress for longer than --max-silence {}.", model::as_option(*limit)));
+    finding.facts.push_back(
+        fmt::format("It has gone without progress for longer than --max-silence {}.", model::as_option(*limit)));
   }
   if (result.state != State::moving) result.silence = worst.pace.silence;
   return result;

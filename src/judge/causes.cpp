@@ -10,20 +10,23 @@ namespace {
 // A lost node, device or mount comes before what a process does, and that before the MPI calls that wait for it.
 // A proof needs no deeper cause.
 constexpr Cause* causes[] = {
-    lost_node, killed_for_memory, proven_in_mpi,     mutex_cycle,     proven_loop, file_system,   thrashing,
-    stopped,   stuck_connections, unproven_in_mpi,   file_lock,       unserved_pipe, lock_file,   thread_lock,
-    starved,   endless_loop,      slow,              launch,          outside_wait,
+    lost_node,    killed_for_memory, proven_in_mpi,     mutex_cycle,     proven_loop, file_system,
+    thrashing,    stopped,           stuck_connections, unproven_in_mpi, file_lock,   unserved_pipe,
+    lock_file,    thread_lock,       starved,           endless_loop,    slow,        launch,
+    outside_wait,
 };
 
 Diagnosis unknown_cause(const Scene& scene) {
   Diagnosis diagnosis = blame(scene.roots, model::Cause::unknown, "Nothing moves, and hangdog cannot tell why.");
   model::Finding& finding = diagnosis.finding;
   if (!scene.roots.empty()) {
-    finding.facts.push_back(fmt::format("The chain of waiting ends at {}: {}{}.", who(scene.roots), doing(*scene.roots[0]), in_place(*scene.roots[0])));
+    finding.facts.push_back(fmt::format("The chain of waiting ends at {}: {}{}.", who(scene.roots),
+                                        doing(*scene.roots[0]), in_place(*scene.roots[0])));
   } else if (!scene.unseen.empty()) {
     finding.summary = fmt::format("The ranks in view wait, and hangdog cannot see {}.", scene.unseen.named());
   }
-  finding.advice.emplace_back("Send report.html to your help desk or to the program's developers. It shows where every process stands.");
+  finding.advice.emplace_back(
+      "Send report.html to your help desk or to the program's developers. It shows where every process stands.");
   return diagnosis;
 }
 

@@ -10,7 +10,7 @@ namespace hangdog::judge {
 
 struct Diagnosis {
   model::Finding finding;
-  Actors blamed;            // the threads at fault, the most telling first; none where the fault is not a thread's
+  Actors blamed;             // the threads at fault, the most telling first; none where the fault is not a thread's
   bool beyond_help = false;  // no thread that wakes could mend it
   bool urgent = false;       // worth a notice at once, while the rest still work
 };

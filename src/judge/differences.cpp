@@ -41,15 +41,19 @@ std::string shown(const Values& values) {
 bool masks_differ(const Values& culprits, const Values& others, size_t other_ranks) {
   const auto sizes = [](const Values& masks) {
     Values counts;
-    for (const auto& mask : masks) counts.insert(std::to_string(model::IdSet::parse(mask).value_or(model::IdSet()).size()));
+    for (const auto& mask : masks)
+      counts.insert(std::to_string(model::IdSet::parse(mask).value_or(model::IdSet()).size()));
     return counts;
   };
-  return share_none(sizes(culprits), sizes(others)) || (others.size() == 1 && other_ranks > 1 && share_none(culprits, others));
+  return share_none(sizes(culprits), sizes(others)) ||
+         (others.size() == 1 && other_ranks > 1 && share_none(culprits, others));
 }
 
 int order_of(const std::string& attribute) {
-  constexpr std::string_view order[] = {"cpu-affinity", "ranks-per-node", "host", "executable", "library:", "memory-limit", "cpu-limit", "working-folder"};
-  return static_cast<int>(std::find_if(std::begin(order), std::end(order), [&](auto name) { return attribute.starts_with(name); }) - order);
+  constexpr std::string_view order[] = {"cpu-affinity", "ranks-per-node", "host",      "executable",
+                                        "library:",     "memory-limit",   "cpu-limit", "working-folder"};
+  return static_cast<int>(
+      std::find_if(std::begin(order), std::end(order), [&](auto name) { return attribute.starts_with(name); }) - order);
 }
 
 }  // namespace
@@ -65,7 +69,8 @@ std::vector<model::Difference> find_differences(const Scene& scene, const model:
     Side& side = is_culprit ? culprits : others;
     ++side.ranks;
     ++ranks_on[lead->node];
-    const bool as_before = previous != nullptr && previous->node == lead->node && is_culprit == culprit_ranks.contains(previous->rank()) &&
+    const bool as_before = previous != nullptr && previous->node == lead->node &&
+                           is_culprit == culprit_ranks.contains(previous->rank()) &&
                            previous->process->settings.get() == lead->process->settings.get();
     previous = lead;
     if (as_before) continue;
@@ -82,8 +87,10 @@ std::vector<model::Difference> find_differences(const Scene& scene, const model:
   };
   const auto host = [](const model::Node* node) { return node->host; };
   const auto count = [&](const model::Node* node) { return std::to_string(ranks_on[node]); };
-  if (const Values mine = of_nodes(culprits, host), theirs = of_nodes(others, host); share_none(mine, theirs) && ranks_on.size() < culprits.ranks + others.ranks) {
-    differences.push_back({"host", model::compress_hosts({mine.begin(), mine.end()}), model::compress_hosts({theirs.begin(), theirs.end()})});
+  if (const Values mine = of_nodes(culprits, host), theirs = of_nodes(others, host);
+      share_none(mine, theirs) && ranks_on.size() < culprits.ranks + others.ranks) {
+    differences.push_back({"host", model::compress_hosts({mine.begin(), mine.end()}),
+                           model::compress_hosts({theirs.begin(), theirs.end()})});
   }
   if (const Values mine = of_nodes(culprits, count), theirs = of_nodes(others, count); share_none(mine, theirs)) {
     differences.push_back({"ranks-per-node", shown(mine), shown(theirs)});
@@ -103,11 +110,13 @@ std::vector<model::Difference> find_differences(const Scene& scene, const model:
     const Values theirs = others.values_of(attribute);
     // Libraries are loaded as they are needed, so one that is missing says only where the rank has been.
     if (attribute.starts_with("library:") && (mine.contains("not set") || theirs.contains("not set"))) continue;
-    const bool differs = attribute == "cpu-affinity" ? masks_differ(mine, theirs, others.ranks)
-                                                     : share_none(mine, theirs) && mine.size() == 1 && theirs.size() == 1;
+    const bool differs = attribute == "cpu-affinity"
+                             ? masks_differ(mine, theirs, others.ranks)
+                             : share_none(mine, theirs) && mine.size() == 1 && theirs.size() == 1;
     if (differs) differences.push_back({attribute, shown(mine), shown(theirs)});
   }
-  std::stable_sort(differences.begin(), differences.end(), [](const auto& a, const auto& b) { return order_of(a.attribute) < order_of(b.attribute); });
+  std::stable_sort(differences.begin(), differences.end(),
+                   [](const auto& a, const auto& b) { return order_of(a.attribute) < order_of(b.attribute); });
   return differences;
 }
 

@@ -16,12 +16,14 @@ using model::TaskState;
 
 std::string against_its_past(const model::Pace& pace, const model::FarmRecord& farm) {
   std::string text = pace.outputs < 2 ? fmt::format("It has written {}", model::spoken_bytes(pace.written))
-                                      : fmt::format("It wrote {} over {}, about every {}", model::spoken_bytes(pace.written), model::spoken(pace.writing_span),
+                                      : fmt::format("It wrote {} over {}, about every {}",
+                                                    model::spoken_bytes(pace.written), model::spoken(pace.writing_span),
                                                     model::spoken(pace.writing_span / (pace.outputs - 1)));
   text += fmt::format(", and nothing for {}.", model::spoken(pace.silence));
   if (farm.finished == 0) return text;
-  return text + fmt::format(" The {} that finished wrote {} in {} (medians); the longest took {}.", model::counted(farm.finished, "task"),
-                            model::spoken_bytes(farm.median_written), model::spoken(farm.median_run), model::spoken(farm.longest_run));
+  return text + fmt::format(" The {} that finished wrote {} in {} (medians); the longest took {}.",
+                            model::counted(farm.finished, "task"), model::spoken_bytes(farm.median_written),
+                            model::spoken(farm.median_run), model::spoken(farm.longest_run));
 }
 
 // What an administrator asks first.
@@ -30,19 +32,31 @@ std::vector<std::string> four_answers(const Diagnosis& diagnosis) {
   const Actor& actor = *diagnosis.blamed[0];
   const model::Cause cause = diagnosis.finding.cause;
   const auto answer = [](bool yes) { return yes ? "Yes" : "No"; };
-  const bool elsewhere = cause == model::Cause::file_system || cause == model::Cause::starved || cause == model::Cause::memory || cause == model::Cause::gpu;
+  const bool elsewhere = cause == model::Cause::file_system || cause == model::Cause::starved ||
+                         cause == model::Cause::memory || cause == model::Cause::gpu;
   const model::Process& process = *actor.process;
-  return {
-      fmt::format("The code? {}: it is {}{}, at {:.0f}% of a CPU.", elsewhere ? "No" : diagnosis.finding.proven ? "Yes" : "Most likely", doing(actor), in_place(actor), actor.thread->cpu * 100),
-      fmt::format("Slow storage? {}: it is {}waiting for a file.", answer(cause == model::Cause::file_system), cause == model::Cause::file_system ? "" : "not "),
-      fmt::format("Oversubscription? {}: it waits for a CPU {:.0f}% of the time; {} threads want {}.",
-                  cause == model::Cause::starved ? "Yes" : actor.thread->kept_waiting > 0.25 ? "Some, but that only slows it" : "No",
-                  std::min(actor.thread->kept_waiting, 1.0F) * 100, actor.node->runnable.value_or(0), model::counted(actor.node->cpus, "CPU")),
-      fmt::format("Memory? {}: it uses {}, the node has {} free, and {:.0f} pages a second come from disk.", answer(cause == model::Cause::memory),
-                  model::spoken_bytes(process.resident), actor.node->memory_available ? model::spoken_bytes(*actor.node->memory_available) : "an unknown amount", process.major_faults)};
+  return {fmt::format("The code? {}: it is {}{}, at {:.0f}% of a CPU.",
+                      elsewhere                  ? "No"
+                      : diagnosis.finding.proven ? "Yes"
+                                                 : "Most likely",
+                      doing(actor), in_place(actor), actor.thread->cpu * 100),
+          fmt::format("Slow storage? {}: it is {}waiting for a file.", answer(cause == model::Cause::file_system),
+                      cause == model::Cause::file_system ? "" : "not "),
+          fmt::format("Oversubscription? {}: it waits for a CPU {:.0f}% of the time; {} threads want {}.",
+                      cause == model::Cause::starved      ? "Yes"
+                      : actor.thread->kept_waiting > 0.25 ? "Some, but that only slows it"
+                                                          : "No",
+                      std::min(actor.thread->kept_waiting, 1.0F) * 100, actor.node->runnable.value_or(0),
+                      model::counted(actor.node->cpus, "CPU")),
+          fmt::format(
+              "Memory? {}: it uses {}, the node has {} free, and {:.0f} pages a second come from disk.",
+              answer(cause == model::Cause::memory), model::spoken_bytes(process.resident),
+              actor.node->memory_available ? model::spoken_bytes(*actor.node->memory_available) : "an unknown amount",
+              process.major_faults)};
 }
 
-model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::string& key, const Assessment& assessment, bool takes_turns) {
+model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::string& key, const Assessment& assessment,
+                                bool takes_turns) {
   const auto known = evidence.tasks.find(key);
   const model::Task task = known == evidence.tasks.end() ? model::Task{} : known->second;
   const Scene& scene = *assessment.scene;
@@ -92,7 +106,10 @@ void sum_up(model::Verdict& verdict) {
   verdict.adopt(*example->finding);
   verdict.state = any_hung ? model::State::hung : model::State::suspect;
   const bool one = culprits.tasks.size() == 1;
-  verdict.summary = fmt::format("{} {}. {}{}", model::capitalised(culprits.tasks.named("task")), any_hung ? "hung" : one ? "looks stuck" : "look stuck",
+  verdict.summary = fmt::format("{} {}. {}{}", model::capitalised(culprits.tasks.named("task")),
+                                any_hung ? "hung"
+                                : one    ? "looks stuck"
+                                         : "look stuck",
                                 one ? "" : fmt::format("In task {}: ", example->number), example->finding->summary);
   culprits.hosts = model::sorted_hosts(std::move(culprits.hosts));
   verdict.culprits = std::move(culprits);
@@ -112,16 +129,20 @@ model::Verdict judge_farm(const model::Evidence& evidence, const std::map<std::s
   }
   // A turn comes only if somebody is not waiting for one: another task, or the script.
   const auto script = evidence.paces.find({});
-  const bool takes_turns = (script != evidence.paces.end() && script->second.silence < evidence.rules.patience && !evidence.rules.brief_watch) ||
-                           std::any_of(assessments.begin(), assessments.end(), [](const auto& entry) { return !entry.second.waits_for_a_sibling; });
+  const bool takes_turns = (script != evidence.paces.end() && script->second.silence < evidence.rules.patience &&
+                            !evidence.rules.brief_watch) ||
+                           std::any_of(assessments.begin(), assessments.end(),
+                                       [](const auto& entry) { return !entry.second.waits_for_a_sibling; });
 
   model::Verdict verdict{.tasks = evidence.farm.ended};
   for (const auto& [key, assessment] : assessments) {
-    const bool ended = std::any_of(evidence.farm.ended.begin(), evidence.farm.ended.end(), [key = key](const auto& task) { return task.part == key; });
+    const bool ended = std::any_of(evidence.farm.ended.begin(), evidence.farm.ended.end(),
+                                   [key = key](const auto& task) { return task.part == key; });
     if (!ended) verdict.tasks.push_back(task_verdict(evidence, key, assessment, takes_turns));
   }
   verdict.tasks.insert(verdict.tasks.end(), evidence.farm.never_started.begin(), evidence.farm.never_started.end());
-  std::stable_sort(verdict.tasks.begin(), verdict.tasks.end(), [](const auto& a, const auto& b) { return a.number < b.number; });
+  std::stable_sort(verdict.tasks.begin(), verdict.tasks.end(),
+                   [](const auto& a, const auto& b) { return a.number < b.number; });
   sum_up(verdict);
   for (const model::TaskVerdict& task : verdict.tasks) {
     if (!task.finding || !verdict.culprits.tasks.contains(task.number) || !verdict.groups.empty()) continue;

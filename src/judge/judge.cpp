@@ -41,18 +41,21 @@ void add_silence_of_files(const model::Evidence& evidence, model::Verdict& verdi
       if (output.unchanged_for) newest = std::min(newest.value_or(*output.unchanged_for), *output.unchanged_for);
     }
   }
-  if (newest && verdict.silence && verdict.tasks.empty()) verdict.silence = std::max(*verdict.silence, std::min(*newest, evidence.job.age));
+  if (newest && verdict.silence && verdict.tasks.empty())
+    verdict.silence = std::max(*verdict.silence, std::min(*newest, evidence.job.age));
 }
 
 void mark_as_timed_out(const model::Evidence& evidence, model::Verdict& verdict) {
   if (verdict.state == State::moving) {
     const bool by_limit = evidence.occasion == model::Occasion::time_limit;
-    verdict.summary = fmt::format("The job was not stuck, as far as hangdog could see, when {}.", by_limit ? "its time ran out" : "it was told to end");
+    verdict.summary = fmt::format("The job was not stuck, as far as hangdog could see, when {}.",
+                                  by_limit ? "its time ran out" : "it was told to end");
     if (by_limit) verdict.advice.emplace_back("Ask for more time, or write checkpoints and continue in a second job.");
   }
   verdict.state = State::timed_out;
   for (model::TaskVerdict& task : verdict.tasks) {
-    if (task.state != model::TaskState::ended && task.state != model::TaskState::never_started) task.state = model::TaskState::unfinished;
+    if (task.state != model::TaskState::ended && task.state != model::TaskState::never_started)
+      task.state = model::TaskState::unfinished;
   }
 }
 
@@ -63,8 +66,9 @@ model::Verdict judge(const model::Evidence& evidence) {
   if (evidence.occasion == model::Occasion::crash) {
     auto crash = find_crash(evidence);
     verdict.state = crash ? State::crashed : State::finished;
+    verdict.summary = "The job ended by itself.";
     if (crash) verdict.adopt(std::move(*crash));
-    add_last_words(evidence, "", verdict);
+    if (crash) add_last_words(evidence, "", verdict);
     return verdict;
   }
   Casting casting;

@@ -54,11 +54,14 @@ std::string verb(const Actors& actors, std::string_view for_one, std::string_vie
   return std::string(head_count(actors) == 1 ? for_one : for_several);
 }
 
-std::string subject(const Actors& actors) { return all_are_ranks(actors) ? model::capitalised(who(actors)) : who(actors); }
+std::string subject(const Actors& actors) {
+  return all_are_ranks(actors) ? model::capitalised(who(actors)) : who(actors);
+}
 
 std::string thread_name(const Actor& actor) {
   if (actor.process->threads.size() == 1) return who({&actor});
-  return fmt::format("{} of {}", actor.is_main() ? "the main thread" : fmt::format("thread {}", actor.thread->tid), who({&actor}));
+  return fmt::format("{} of {}", actor.is_main() ? "the main thread" : fmt::format("thread {}", actor.thread->tid),
+                     who({&actor}));
 }
 
 std::string on_hosts(const Scene& scene, const Actors& actors) {
@@ -69,7 +72,8 @@ std::string on_hosts(const Scene& scene, const Actors& actors) {
 std::string in_place(const Actor& actor) {
   if (actor.own == nullptr) return "";
   const model::Place place = model::place_of(*actor.own);
-  const std::string function = place.function == "<module>" ? "the script's top level" : model::shortened(place.function, 60);
+  const std::string function =
+      place.function == "<module>" ? "the script's top level" : model::shortened(place.function, 60);
   if (place.line == 0) return " in " + function;
   return fmt::format(" in {} ({}:{})", function, model::base_name(place.file), place.line);
 }

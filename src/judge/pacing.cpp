@@ -22,7 +22,8 @@ void Pacing::advance(Seconds elapsed) {
     model::Pace& pace = track.pace;
     pace.age += elapsed;
     pace.paused = track.processes > 0 && track.nodes_at_large == 0 ? pace.paused + elapsed : Seconds(0);
-    if (pace.paused > Seconds(0) || track.waits_its_turn || (part.world.empty() && paused_tasks.contains(part.task))) continue;
+    if (pace.paused > Seconds(0) || track.waits_its_turn || (part.world.empty() && paused_tasks.contains(part.task)))
+      continue;
     pace.silence += elapsed;
     pace.stillness += elapsed;
   }
@@ -68,7 +69,8 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
     count(pulse, -1);
     const auto track = tracks_.find(pulse.part);
     if (track->second.nodes > 0) continue;
-    if (!pulse.part.task.empty() && pulse.part.world.empty()) finished_.emplace_back(pulse.part.task, track->second.pace);
+    if (!pulse.part.task.empty() && pulse.part.world.empty())
+      finished_.emplace_back(pulse.part.task, track->second.pace);
     tracks_.erase(track);
     came_or_went.push_back(pulse.part);
   }
@@ -87,6 +89,10 @@ void Pacing::credit_all() {
     credit(entry.second);
     entry.second.started = true;
   }
+}
+
+void Pacing::restart_clocks() {
+  for (auto& entry : tracks_) entry.second.pace.silence = entry.second.pace.stillness = {};
 }
 
 void Pacing::hold_tasks(const std::set<std::string>& waiting, const std::set<std::string>& looked_at) {

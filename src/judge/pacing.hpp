@@ -23,6 +23,8 @@ class Pacing {
   bool hear(const std::string& host, const std::vector<model::PartPulse>& parts);
   // Progress that cannot be pinned on one part: a new value in relayed output.
   void credit_all();
+  // After a gap in the watching.
+  void restart_clocks();
   // Stops the clocks of these tasks, and starts those of all others in `looked_at` afresh if they were stopped.
   void hold_tasks(const std::set<std::string>& waiting, const std::set<std::string>& looked_at);
   void note_proof(const std::string& task);

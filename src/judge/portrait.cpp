@@ -37,18 +37,30 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
   std::vector<model::Group> groups;
   std::map<std::tuple<std::string, std::optional<model::Place>, std::string, bool>, size_t> by_words;
   // Most ranks are just like some earlier one, which spares putting them into words.
-  std::map<std::tuple<Activity, std::string_view, const model::Wait*, const model::Frame*, std::string_view, bool>, size_t> by_looks;
+  std::map<std::tuple<Activity, std::string_view, const model::Wait*, const model::Frame*, std::string_view, bool>,
+           size_t>
+      by_looks;
   for (const Actor* actor : spokesmen(scene, diagnosis.blamed)) {
     const bool is_rank = scene.is_world() && actor->rank() >= 0;
     const bool culprit = accuse && (is_rank ? culprits.ranks.contains(actor->rank())
-                                            : std::find(culprits.pids.begin(), culprits.pids.end(), actor->process->pid) != culprits.pids.end());
+                                            : std::find(culprits.pids.begin(), culprits.pids.end(),
+                                                        actor->process->pid) != culprits.pids.end());
     const model::Wait* wait = actor->activity == Activity::waiting ? &actor->wait() : nullptr;
-    const auto [known, is_new] = by_looks.try_emplace({actor->activity, actor->mpi_call, wait, actor->own, actor->process->program, culprit});
+    const auto [known, is_new] =
+        by_looks.try_emplace({actor->activity, actor->mpi_call, wait, actor->own, actor->process->program, culprit});
     if (is_new) {
       const auto where = actor->own != nullptr ? std::optional(model::place_of(*actor->own)) : std::nullopt;
-      known->second = by_words.try_emplace({doing(*actor), where, actor->process->program, culprit}, groups.size()).first->second;
+      known->second =
+          by_words.try_emplace({doing(*actor), where, actor->process->program, culprit}, groups.size()).first->second;
       if (known->second == groups.size()) {
-        groups.push_back({{}, {}, actor->process->program, {}, doing(*actor), where, actor->stack != nullptr ? *actor->stack : model::Shared<model::Stack>(), culprit});
+        groups.push_back({{},
+                          {},
+                          actor->process->program,
+                          {},
+                          doing(*actor),
+                          where,
+                          actor->stack != nullptr ? *actor->stack : model::Shared<model::Stack>(),
+                          culprit});
       }
     }
     model::Group& group = groups[known->second];
@@ -66,14 +78,21 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
       side.first.push_back(rank.departure->identity.rank);
       side.second.push_back(rank.node->host);
     }
-    for (auto& [culprit, side] : ended) groups.push_back({.ranks = model::RankSet::of(side.first), .hosts = side.second, .doing = "ended", .culprit = culprit});
+    for (auto& [culprit, side] : ended)
+      groups.push_back(
+          {.ranks = model::RankSet::of(side.first), .hosts = side.second, .doing = "ended", .culprit = culprit});
   }
   if (!scene.unseen.empty()) {
     const bool lost = accuse && diagnosis.finding.cause == model::Cause::node_lost;
-    groups.push_back({.ranks = scene.unseen, .hosts = lost ? culprits.hosts : std::vector<std::string>(), .doing = "out of sight", .culprit = lost});
+    groups.push_back({.ranks = scene.unseen,
+                      .hosts = lost ? culprits.hosts : std::vector<std::string>(),
+                      .doing = "out of sight",
+                      .culprit = lost});
   }
   for (model::Group& group : groups) group.hosts = model::sorted_hosts(std::move(group.hosts));
-  std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) { return a.ranks.size() + a.pids.size() > b.ranks.size() + b.pids.size(); });
+  std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) {
+    return a.ranks.size() + a.pids.size() > b.ranks.size() + b.pids.size();
+  });
   return groups;
 }
 
@@ -83,38 +102,55 @@ void add_waiters(const Scene& scene, const Diagnosis& diagnosis, model::Verdict&
   const Actor* example = waiting.empty() ? nullptr : scene.leads[waiting.front()];
   if (example != nullptr && !(scene.mpi.finding && scene.mpi.finding->cause == verdict.cause)) {
     const bool one = waiting.size() == 1;
-    verdict.facts.push_back(fmt::format("{} {} only waiting, in MPI{}.", model::capitalised(waiting.named()), one ? "is" : "are",
-                                        example->thread->state == model::RunState::running ? ", which shows as 100% CPU although no work gets done" : ""));
+    verdict.facts.push_back(fmt::format(
+        "{} {} only waiting, in MPI{}.", model::capitalised(waiting.named()), one ? "is" : "are",
+        example->thread->state == model::RunState::running ? ", which shows as 100% CPU although no work gets done"
+                                                           : ""));
   }
   if (diagnosis.blamed.empty()) return;
   const Actor& root = *diagnosis.blamed[0];
   for (const Actor& other : scene.stage.actors_of(*root.node, root.process->pid)) {
-    if (verdict.cause == model::Cause::lock || !other.waits_in(model::WaitKind::mutex) || other.wait().owner != root.thread->tid) continue;
-    verdict.facts.push_back(fmt::format("That thread holds a mutex, for which {} waits{}.", thread_name(other), in_place(other)));
+    if (verdict.cause == model::Cause::lock || !other.waits_in(model::WaitKind::mutex) ||
+        other.wait().owner != root.thread->tid)
+      continue;
+    verdict.facts.push_back(
+        fmt::format("That thread holds a mutex, for which {} waits{}.", thread_name(other), in_place(other)));
     break;
   }
   for (const Actor* other : scene.cast) {
-    if (verdict.cause == model::Cause::lock || !other->waits_in(model::WaitKind::file_lock) || other->wait().owner != root.process->pid) continue;
-    verdict.facts.push_back(fmt::format("It holds a lock on {}, for which {} waits.", other->wait().path, who({other})));
+    if (verdict.cause == model::Cause::lock || !other->waits_in(model::WaitKind::file_lock) ||
+        other->wait().owner != root.process->pid)
+      continue;
+    verdict.facts.push_back(
+        fmt::format("It holds a lock on {}, for which {} waits.", other->wait().path, who({other})));
     break;
   }
   if (root.process->threads.size() > 1 && root.thread->holds_gil) {
-    verdict.facts.push_back(fmt::format("{} holds Python's global lock (the GIL), so no other Python thread there can run.", model::capitalised(thread_name(root))));
+    verdict.facts.push_back(
+        fmt::format("{} holds Python's global lock (the GIL), so no other Python thread there can run.",
+                    model::capitalised(thread_name(root))));
   }
 }
 
 void add_advice_on_differences(model::Verdict& verdict) {
-  if (verdict.differences.empty() || (verdict.cause != model::Cause::collective_mismatch && verdict.cause != model::Cause::deadlock)) return;
+  if (verdict.differences.empty() ||
+      (verdict.cause != model::Cause::collective_mismatch && verdict.cause != model::Cause::deadlock))
+    return;
   const auto has = [&](std::string_view attribute) {
-    return std::any_of(verdict.differences.begin(), verdict.differences.end(), [&](const auto& difference) { return difference.attribute.starts_with(attribute); });
+    return std::any_of(verdict.differences.begin(), verdict.differences.end(),
+                       [&](const auto& difference) { return difference.attribute.starts_with(attribute); });
   };
-  const char* remedy = has("ranks-per-node")                  ? "the same number of ranks on every node (--ntasks-per-node)"
-                       : has("cpu-affinity")                  ? "the same CPU binding for all ranks"
+  const char* remedy = has("ranks-per-node") ? "the same number of ranks on every node (--ntasks-per-node)"
+                       : has("cpu-affinity") ? "the same CPU binding for all ranks"
                        : has("executable") || has("library:") ? "the same program and libraries for all ranks"
                        : has("env:")                          ? "the same variables for all ranks"
                                                               : nullptr;
   if (remedy == nullptr) return;
-  verdict.advice.insert(verdict.advice.begin(), fmt::format("The program may take a different path on these ranks because of what sets them apart. Run again with {}.", remedy));
+  verdict.advice.insert(
+      verdict.advice.begin(),
+      fmt::format(
+          "The program may take a different path on these ranks because of what sets them apart. Run again with {}.",
+          remedy));
 }
 
 }  // namespace
@@ -136,7 +172,8 @@ void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict)
   add_waiters(scene, assessment.diagnosis, verdict);
   verdict.differences = find_differences(scene, verdict.culprits.ranks);
   add_advice_on_differences(verdict);
-  if (verdict.where && verdict.where->line == 0) verdict.advice.emplace_back("To see source lines here, build the program with -g. It runs no slower for that.");
+  if (verdict.where && verdict.where->line == 0)
+    verdict.advice.emplace_back("To see source lines here, build the program with -g. It runs no slower for that.");
   add_last_words(scene.evidence, scene.part.task, verdict);
 }
 
@@ -145,11 +182,15 @@ void add_last_words(const model::Evidence& evidence, const std::string& task, mo
   std::set<std::string> quoted;
   for (const model::Node& node : evidence.nodes) {
     for (const model::Output& output : node.outputs) {
-      if (output.task != task || verdict.quotes.size() + output.last_error.size() > most_lines || !quoted.insert(output.path).second) continue;
+      if (output.task != task || verdict.quotes.size() + output.last_error.size() > most_lines ||
+          !quoted.insert(output.path).second)
+        continue;
       for (const auto& line : output.last_error) verdict.quotes.push_back({output.path, 0, line});
     }
   }
-  if (!verdict.quotes.empty()) verdict.advice.insert(verdict.advice.begin(), "Start with the error in the job's output: the rest may only follow from it.");
+  if (!verdict.quotes.empty())
+    verdict.advice.insert(verdict.advice.begin(),
+                          "Start with the error in the job's output: the rest may only follow from it.");
 }
 
 void add_unseen(const model::Evidence& evidence, model::Verdict& verdict) {
@@ -160,7 +201,8 @@ void add_unseen(const model::Evidence& evidence, model::Verdict& verdict) {
   }
   std::vector<std::string> hosts;
   for (const model::AbsentNode& node : evidence.absent) hosts.push_back(node.host);
-  if (!hosts.empty() && verdict.cause != model::Cause::node_lost) unseen.insert(fmt::format("hangdog cannot see {}.", model::named_hosts(hosts)));
+  if (!hosts.empty() && verdict.cause != model::Cause::node_lost)
+    unseen.insert(fmt::format("hangdog cannot see {}.", model::named_hosts(hosts)));
   verdict.unseen.insert(verdict.unseen.end(), unseen.begin(), unseen.end());
 }
 

@@ -10,13 +10,18 @@ using mpi::Stance;
 constexpr int32_t largest_world = 1 << 24;
 
 bool waits_for_mpi(const Actor& actor) {
-  return actor.activity == Activity::in_mpi || actor.activity == Activity::polling || actor.activity == Activity::runtime_idle;
+  return actor.activity == Activity::in_mpi || actor.activity == Activity::polling ||
+         actor.activity == Activity::runtime_idle;
 }
 
 // How well the actor speaks for its rank, which may also have a wrapper, helpers and side threads.
 int claim_to_lead(const Actor& actor) {
   const model::Process& process = *actor.process;
-  const int of_process = process.forked ? 0 : process.mpi ? 3 : process.uses_mpi ? 2 : actor.waits_in(WaitKind::child) ? 0 : 1;
+  const int of_process = process.forked                    ? 0
+                         : process.mpi                     ? 3
+                         : process.uses_mpi                ? 2
+                         : actor.waits_in(WaitKind::child) ? 0
+                                                           : 1;
   return of_process * 4 + (waits_for_mpi(actor) ? 2 : 0) + (actor.is_main() ? 1 : 0);
 }
 
@@ -29,16 +34,18 @@ Stance stance_of(const Actor& lead, const Stage& stage, bool hopeful) {
   // The actors of a process lie side by side.
   const Actor* first = &lead;
   while (first != stage.actors().data() && (first - 1)->process == &process) --first;
-  for (const Actor* other = first; other != stage.actors().data() + stage.actors().size() && other->process == &process; ++other) {
+  for (const Actor* other = first; other != stage.actors().data() + stage.actors().size() && other->process == &process;
+       ++other) {
     if (other->activity == Activity::in_mpi || other->activity == Activity::in_pool) continue;
     if (hopeful && other->activity == Activity::waiting) continue;
     const model::Wait& wait = other->wait();
-    if (!waits_for_mpi(*other) && (other->activity != Activity::waiting || wait.kind == WaitKind::file || wait.kind == WaitKind::child)) {
+    if (!waits_for_mpi(*other) &&
+        (other->activity != Activity::waiting || wait.kind == WaitKind::file || wait.kind == WaitKind::child)) {
       return Stance::free;
     }
     const bool only_its_own_threads_wake_it =
-        (wait.kind == WaitKind::mutex || wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && !wait.timed &&
-        !wait.between_processes && other->thread->settled;
+        (wait.kind == WaitKind::mutex || wait.kind == WaitKind::join || wait.kind == WaitKind::condition) &&
+        !wait.timed && !wait.between_processes && other->thread->settled;
     if (waits_for_mpi(*other) || !only_its_own_threads_wake_it) stance = Stance::polling;
   }
   return stance;
@@ -82,7 +89,9 @@ void analyse_world(Scene& scene, bool hopeful) {
       if (departure.identity.part != scene.part || rank >= world.size()) continue;
       // A wrapper may end before the program that it started, or after it. The program is what counts.
       const Actor* lead = scene.leads[rank];
-      if ((lead != nullptr && (!departure.mpi || lead->process->mpi)) || (world[rank].stance == Stance::gone && !departure.mpi)) continue;
+      if ((lead != nullptr && (!departure.mpi || lead->process->mpi)) ||
+          (world[rank].stance == Stance::gone && !departure.mpi))
+        continue;
       const model::MpiState* last = departure.mpi ? &*departure.mpi : nullptr;
       world[rank] = {Stance::gone, last, last, "", node.host, departure.exit};
       scene.gone.push_back({&node, &departure});
@@ -103,7 +112,8 @@ void analyse_world(Scene& scene, bool hopeful) {
 
 }  // namespace
 
-Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, Actors cast, bool hopeful) {
+Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, Actors cast,
+                bool hopeful) {
   const auto pace = evidence.paces.find(part);
   Scene scene{evidence, stage, part, pace == evidence.paces.end() ? model::Pace{} : pace->second, std::move(cast)};
   if (!part.world.empty()) {
@@ -111,7 +121,8 @@ Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model
     analyse_world(scene, hopeful);
   }
   Actors start = Scene::select(scene.cast, [&](const Actor& actor) {
-    return actor.activity != Activity::launching && (scene.waiting_in_mpi.empty() || scene.mpi.awaited.contains(actor.rank()));
+    return actor.activity != Activity::launching &&
+           (scene.waiting_in_mpi.empty() || scene.mpi.awaited.contains(actor.rank()));
   });
   if (start.empty() && !scene.is_world()) start = scene.cast;
   scene.roots = stage.roots_from(start);

@@ -32,7 +32,9 @@ struct Scene {
   bool is_world() const { return !leads.empty(); }
 
   template <typename Test>
-  Actors roots_that(Test test) const { return select(roots, test); }
+  Actors roots_that(Test test) const {
+    return select(roots, test);
+  }
   template <typename Test>
   static Actors select(const Actors& actors, Test test) {
     Actors found;
@@ -44,6 +46,7 @@ struct Scene {
 };
 
 // `hopeful` takes a sleeping thread of which nothing is known to be harmless, as after a light look.
-Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, Actors cast, bool hopeful);
+Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, Actors cast,
+                bool hopeful);
 
 }  // namespace hangdog::judge

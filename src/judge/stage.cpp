@@ -42,7 +42,8 @@ std::span<const Actor> Stage::actors_of(const model::Node& node, model::Pid pid)
 const Actor* Stage::find_thread(const Actor& near, model::Pid tid) const {
   for (const auto& [pid, actors] : index_of(*near.node)) {
     if (pid != near.process->pid && !near.wait().between_processes) continue;
-    const auto found = std::find_if(actors.begin(), actors.end(), [&](const Actor& actor) { return actor.thread->tid == tid; });
+    const auto found =
+        std::find_if(actors.begin(), actors.end(), [&](const Actor& actor) { return actor.thread->tid == tid; });
     if (found != actors.end()) return &*found;
   }
   return nullptr;
@@ -102,7 +103,8 @@ bool Stage::may_wake(const Actor& actor) const {
     case WaitKind::file_lock:
       return actors_of(*actor.node, wait.owner).empty();
     case WaitKind::channel:
-      return !std::all_of(wait.channels.begin(), wait.channels.end(), [&](const auto& channel) { return is_served_here(actor, channel); });
+      return !std::all_of(wait.channels.begin(), wait.channels.end(),
+                          [&](const auto& channel) { return is_served_here(actor, channel); });
     case WaitKind::none:
     case WaitKind::unknown:
     case WaitKind::file:
@@ -139,10 +141,12 @@ std::vector<size_t> Stage::successors(size_t vertex) const {
     add_process(actor.process->pid);
     for (const auto& [pid, actors] : index_of(*actor.node)) {
       const model::Process& other = *actors[0].process;
-      const bool kin = other.parent == actor.process->parent || other.parent == actor.process->pid || pid == actor.process->parent;
+      const bool kin =
+          other.parent == actor.process->parent || other.parent == actor.process->pid || pid == actor.process->parent;
       if (wait.between_processes && kin && !other.identity.launcher) add_process(pid);
     }
-  } else if (wait.kind == WaitKind::child || wait.kind == WaitKind::signal || (wait.kind == WaitKind::timer && actor.is_main())) {
+  } else if (wait.kind == WaitKind::child || wait.kind == WaitKind::signal ||
+             (wait.kind == WaitKind::timer && actor.is_main())) {
     // One that sleeps while it has children is most likely polling for their end.
     for (const model::Pid child : children_of(actor)) add_process(child);
   } else if (wait.kind == WaitKind::file_lock) {

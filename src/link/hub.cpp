@@ -30,11 +30,11 @@ struct Hub::Sockets {
   void answer_gate() {
     std::vector<zmq::message_t> request;
     while (zmq::recv_multipart(gate, std::back_inserter(request), zmq::recv_flags::dontwait)) {
-      const bool admitted = request.size() == 7 && request[5].to_string_view() == "CURVE" &&
-                            request[6].to_string_view() == admitted_key;
-      const std::array<zmq::const_buffer, 6> reply = {
-          zmq::str_buffer("1.0"), zmq::const_buffer(request[1].data(), request[1].size()),
-          admitted ? zmq::str_buffer("200") : zmq::str_buffer("400")};
+      const bool admitted =
+          request.size() == 7 && request[5].to_string_view() == "CURVE" && request[6].to_string_view() == admitted_key;
+      const std::array<zmq::const_buffer, 6> reply = {zmq::str_buffer("1.0"),
+                                                      zmq::const_buffer(request[1].data(), request[1].size()),
+                                                      admitted ? zmq::str_buffer("200") : zmq::str_buffer("400")};
       zmq::send_multipart(gate, reply);
       request.clear();
     }

@@ -16,11 +16,11 @@ inline constexpr size_t largest_message = size_t{64} << 20;
 
 // Which processes are the job's, and how to watch them. The supervisor's answer to Hello, and to each new attempt.
 struct Watch {
-  std::string mark;            // those with this HANGDOG_MARK,
-  std::string job_id;          // or of this Slurm job,
-  std::string root_host;       // and on this host
-  model::Pid root = 0;         // this process and its descendants
-  model::Pid supervisor = 0;   // no member, but it adopts the job's orphans
+  std::string mark;                              // those with this HANGDOG_MARK,
+  std::string job_id;                            // or of this Slurm job,
+  std::string root_host;                         // and on this host
+  model::Pid root = 0;                           // this process and its descendants
+  model::Pid supervisor = 0;                     // no member, but it adopts the job's orphans
   std::map<std::string, std::string> inherited;  // launchers' variables that were set before the job began
   bool children_are_tasks = false;
   std::string progress_pattern;
@@ -28,7 +28,7 @@ struct Watch {
   HANGDOG_FIELDS(mark, job_id, root_host, root, supervisor, inherited, children_are_tasks, progress_pattern, interval)
 };
 
-// Tells an agent that the supervisor is still there.
+// Tells the other side that this one is still there.
 struct Ping {
   bool unused = false;
   HANGDOG_FIELDS(unused)
@@ -73,7 +73,8 @@ struct Hello {
   std::string host;
   std::string version;
   std::optional<int32_t> step;  // the Slurm step that it runs in
-  HANGDOG_FIELDS(host, version, step)
+  uint64_t instance = 0;        // tells one agent's several connections from another agent
+  HANGDOG_FIELDS(host, version, step, instance)
 };
 
 // Which ranks are on the node; sent when that changes.

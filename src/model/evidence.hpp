@@ -21,8 +21,8 @@ struct Rules {
 // One part's history of progress. Time during which it was suspended or waited its turn is left out.
 struct Pace {
   Seconds age{};
-  Seconds silence{};    // since its last progress
-  Seconds stillness{};  // since its last activity, which is less only under --progress
+  Seconds silence{};        // since its last progress
+  Seconds stillness{};      // since its last activity, which is less only under --progress
   Seconds longest_stall{};  // that it came out of, start-up aside
   Seconds paused{};         // for how long all of it has been stopped
   int32_t outputs = 0;      // pulses in which it wrote
@@ -33,7 +33,7 @@ struct Pace {
 };
 
 struct Job {
-  std::string id;  // the scheduler's, else the pid of the command
+  std::string id;         // the scheduler's, else the pid of the command
   std::string scheduler;  // "Slurm"; empty without one
   std::vector<std::string> command;
   std::string folder;

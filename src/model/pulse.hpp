@@ -14,9 +14,9 @@ namespace hangdog::model {
 // All of it is about the time since the previous pulse.
 struct PartPulse {
   Part part;
-  int32_t processes = 0;  // launchers aside
-  bool active = false;    // it completed an MPI operation, or read or wrote
-  bool advanced = false;  // its output showed a new value for --progress
+  int32_t processes = 0;    // launchers aside
+  bool active = false;      // it completed an MPI operation, or read or wrote
+  bool advanced = false;    // its output showed a new value for --progress
   bool past_start = false;  // no rank is still in MPI_Init
   bool paused = false;      // every one of its processes is stopped
   uint64_t written = 0;

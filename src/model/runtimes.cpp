@@ -25,7 +25,8 @@ constexpr int no_claim = 5;
 int claim_of(const Frame& frame) {
   const Place& place = frame.place;
   if (frame.python) {
-    if (contains_any(place.file, {"/site-packages/", "/dist-packages/"})) return contains(place.file, "/mpi4py/") ? 3 : 1;
+    if (contains_any(place.file, {"/site-packages/", "/dist-packages/"}))
+      return contains(place.file, "/mpi4py/") ? 3 : 1;
     return contains(place.file, "/lib/python3") || place.file.starts_with("<frozen") ? 3 : 0;
   }
   if (library_of(frame.module.path) != Library::own || is_borrowed_source(place.file) ||
@@ -43,14 +44,15 @@ Library library_of(std::string_view module_path) {
   const std::string_view name = base_name(module_path);
   if (name.starts_with("libhangdog")) return Library::recorder;
   if (name.empty() ||
-      starts_with_any(name, {"libc.", "libc-", "libm.", "libm-", "libmvec", "ld-", "libpthread", "libdl", "librt.",
-                             "librt-", "libstdc++", "libc++", "libgcc_s", "libgfortran", "libifcore", "libffi", "[",
-                             "linux-vdso", "libasan", "libtsan"})) {
+      starts_with_any(name, {"libc.",     "libc-",  "libm.",  "libm-",      "libmvec", "ld-",      "libpthread",
+                             "libdl",     "librt.", "librt-", "libstdc++",  "libc++",  "libgcc_s", "libgfortran",
+                             "libifcore", "libffi", "[",      "linux-vdso", "libasan", "libtsan"})) {
     return Library::system;
   }
-  if (starts_with_any(name, {"libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal", "libopen-rte",
-                             "libpmi", "mca_", "libmca_", "libucs", "libucp", "libuct", "libucm", "libucc", "libfabric",
-                             "libpsm", "libibverbs", "librdmacm", "libmlx", "libhcoll", "libevent_", "libhwloc"}) ||
+  if (starts_with_any(name, {"libmpi.",     "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal",
+                             "libopen-rte", "libpmi",  "mca_",     "libmca_",    "libucs",    "libucp",
+                             "libuct",      "libucm",  "libucc",   "libfabric",  "libpsm",    "libibverbs",
+                             "librdmacm",   "libmlx",  "libhcoll", "libevent_",  "libhwloc"}) ||
       contains(module_path, "/mpi4py/")) {
     return Library::mpi;
   }
@@ -69,9 +71,9 @@ Library library_of(std::string_view module_path) {
 
 bool is_launcher(std::string_view name) {
   return starts_with_any(name, {"mpirun", "mpiexec", "hydra_"}) ||
-         is_one_of(name, {"srun", "orterun", "orted", "prterun", "prted", "prte", "pmi_proxy", "slurmstepd", "aprun",
-                          "jsrun", "ibrun", "pbsdsh", "blaunch", "paramrun", "init_launcher", "tskserver", "parallel",
-                          "hangdog"});
+         is_one_of(name,
+                   {"srun", "orterun", "orted", "prterun", "prted", "prte", "pmi_proxy", "slurmstepd", "aprun", "jsrun",
+                    "ibrun", "pbsdsh", "blaunch", "paramrun", "init_launcher", "tskserver", "parallel", "hangdog"});
 }
 
 bool is_service_thread(const Stack& stack, bool running) {
@@ -83,7 +85,8 @@ bool is_service_thread(const Stack& stack, bool running) {
   if (starter == stack.frames.rend() || starter->python) return false;
   const Library library = library_of(starter->module.path);
   if (has_frame(stack, Library::own)) return false;
-  if (library == Library::thread_pool || library == Library::maths) return !running || !has_frame(stack, Library::maths);
+  if (library == Library::thread_pool || library == Library::maths)
+    return !running || !has_frame(stack, Library::maths);
   return library == Library::mpi || library == Library::gpu;
 }
 
@@ -133,8 +136,8 @@ const Frame* own_frame(const Stack& stack) {
   if (best_claim != 0) return best;
   // A script that only starts an installed package, as `pyfr` does, says nothing of where that stands.
   const bool only_starts = contains(best->place.file, "/bin/") && best->place.function == "<module>";
-  const auto in_package = std::find_if(stack.frames.begin(), stack.frames.end(),
-                                       [](const Frame& frame) { return claim_of(frame) == 1; });
+  const auto in_package =
+      std::find_if(stack.frames.begin(), stack.frames.end(), [](const Frame& frame) { return claim_of(frame) == 1; });
   return only_starts && in_package != stack.frames.end() ? &*in_package : best;
 }
 

@@ -9,8 +9,8 @@
 namespace hangdog::model {
 
 enum class Library {
-  own,          // the user's, as far as we know
-  system,       // libc, libstdc++, the loader
+  own,     // the user's, as far as we know
+  system,  // libc, libstdc++, the loader
   recorder,
   mpi,          // with its transports and process managers
   thread_pool,  // OpenMP, TBB

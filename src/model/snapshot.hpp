@@ -78,9 +78,9 @@ struct Thread {
   Pid tid = 0;
   std::string name;
   RunState state = RunState::running;
-  float cpu = 0;         // its share of one CPU
+  float cpu = 0;           // its share of one CPU
   float kept_waiting = 0;  // the share of time that it was ready, but had no CPU
-  bool settled = false;  // it has not run since the previous look
+  bool settled = false;    // it has not run since the previous look
   bool holds_gil = false;
   bool nan_in_registers = false;
   Shared<Wait> wait;
@@ -119,10 +119,10 @@ struct Process {
   Shared<std::vector<std::string>> command;
   Identity identity;
   Seconds age{};
-  bool forked = false;      // has not called exec since its fork
-  bool has_alarm = false;   // it handles SIGALRM or has a timer
-  bool traced = false;      // by a debugger
-  bool throttled = false;   // by its cgroup's CPU limit
+  bool forked = false;     // has not called exec since its fork
+  bool has_alarm = false;  // it handles SIGALRM or has a timer
+  bool traced = false;     // by a debugger
+  bool throttled = false;  // by its cgroup's CPU limit
   bool uses_mpi = false;
   bool loops_for_ever = false;
   int32_t threads_left_out = 0;
@@ -143,7 +143,7 @@ struct Process {
 // One of the job's TCP connections that does not get through.
 struct StuckConnection {
   Pid pid = 0;
-  std::string local;   // addresses, without ports
+  std::string local;  // addresses, without ports
   std::string remote;
   bool connecting = false;
   uint64_t unacknowledged = 0;  // bytes

@@ -7,7 +7,7 @@
 namespace hangdog::probe {
 
 enum class CallShape {
-  reads,    // descriptor in argument 0
+  reads,  // descriptor in argument 0
   writes,
   on_file,  // descriptor in argument 0
   on_path,  // path in argument 0

@@ -22,7 +22,8 @@ void read_group(const std::string& folder, bool own, CgroupFacts& facts) {
   constexpr uint64_t unlimited = uint64_t{1} << 60;
   const auto memory = number_in(text("memory.max") + text("memory.limit_in_bytes"), "");
   if (memory && *memory < unlimited) tighten(facts.memory_limit, *memory);
-  if (!facts.memory_kills) facts.memory_kills = number_in(text("memory.events") + text("memory.oom_control"), "oom_kill ");
+  if (!facts.memory_kills)
+    facts.memory_kills = number_in(text("memory.events") + text("memory.oom_control"), "oom_kill ");
 
   const std::string quota = text("cpu.max") + text("cpu.cfs_quota_us") + text("cpu.cfs_period_us");
   if (const auto pair = model::words(quota); pair.size() == 2) {
@@ -30,10 +31,12 @@ void read_group(const std::string& folder, bool own, CgroupFacts& facts) {
     const auto period = model::to_number<double>(pair[1]);
     if (time && period) {
       tighten(facts.cpu_limit, static_cast<double>(*time) / *period);
-      facts.times_throttled = facts.times_throttled.value_or(0) + number_in(text("cpu.stat"), "nr_throttled ").value_or(0);
+      facts.times_throttled =
+          facts.times_throttled.value_or(0) + number_in(text("cpu.stat"), "nr_throttled ").value_or(0);
     }
   }
-  if (own) facts.frozen |= number_in(text("cgroup.events"), "frozen ") == 1 || text("freezer.state").starts_with("FROZEN");
+  if (own)
+    facts.frozen |= number_in(text("cgroup.events"), "frozen ") == 1 || text("freezer.state").starts_with("FROZEN");
 }
 
 }  // namespace

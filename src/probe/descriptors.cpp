@@ -76,7 +76,9 @@ std::optional<model::Channel> Descriptors::channel(Pid pid, int fd, bool writing
     if (found == sockets().end()) return channel;
     const Socket& known = found->second;
     channel.kind = known.listening ? listener : socket;
-    if (known.tcp) channel.name = known.listening ? fmt::format("port {}", known.local_port) : fmt::format("{}:{}", known.remote, known.remote_port);
+    if (known.tcp)
+      channel.name = known.listening ? fmt::format("port {}", known.local_port)
+                                     : fmt::format("{}:{}", known.remote, known.remote_port);
     if (known.peer != 0) add_peers(channel, fmt::format("socket:[{}]", known.peer), false);
   } else if (name == "anon_inode:[eventfd]") {
     channel.kind = event;

@@ -54,7 +54,8 @@ MemorySample::MemorySample(model::Pid pid, const MemoryMap& map, size_t most_pag
   if (!pagemap) return;
   std::vector<std::pair<std::vector<Remote>, bool>> candidates;
   for (const Mapping& mapping : map) {
-    if (holds_the_programs_data(mapping)) candidates.emplace_back(resident_pages(pagemap.get(), mapping), mapping.shared);
+    if (holds_the_programs_data(mapping))
+      candidates.emplace_back(resident_pages(pagemap.get(), mapping), mapping.shared);
   }
   // Each mapping gets an equal share, and what the small ones leave goes to the larger.
   std::stable_sort(candidates.begin(), candidates.end(),
@@ -62,7 +63,8 @@ MemorySample::MemorySample(model::Pid pid, const MemoryMap& map, size_t most_pag
   size_t mappings_left = candidates.size();
   for (const auto& [resident, shared] : candidates) {
     const size_t share = std::min(resident.size(), (most_pages - pages_.size()) / mappings_left--);
-    for (size_t index = 0; index < share; ++index) pages_.push_back({resident[index * resident.size() / share], shared});
+    for (size_t index = 0; index < share; ++index)
+      pages_.push_back({resident[index * resident.size() / share], shared});
   }
   hashes_ = hash_blocks();
 }

@@ -64,7 +64,8 @@ std::string cached_real_path(const std::string& path) {
   for (size_t end = path.size(); end > 0 && end != std::string::npos; end = path.rfind('/', end - 1)) {
     const sys::Fd known = open_from_cache(path.substr(0, end));
     if (!known) continue;
-    const std::string real = sys::read_link("/proc/self/fd/" + std::to_string(known.get())).value_or(path.substr(0, end));
+    const std::string real =
+        sys::read_link("/proc/self/fd/" + std::to_string(known.get())).value_or(path.substr(0, end));
     return (real == "/" && end < path.size() ? "" : real) + path.substr(end);
   }
   return path;

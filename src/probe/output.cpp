@@ -41,7 +41,8 @@ std::vector<std::string> last_error_in(std::string_view end_of_output) {
     // Its frames are indented, and the exception after them is not.
     const size_t margin = traceback->find("Traceback");
     const auto first = traceback.base();
-    auto last = std::find_if(first, lines.end(), [&](const auto& line) { return line.size() > margin && line[margin] != ' '; });
+    auto last =
+        std::find_if(first, lines.end(), [&](const auto& line) { return line.size() > margin && line[margin] != ' '; });
     if (last != lines.end()) ++last;
     std::vector<std::string> quoted{*traceback};
     quoted.insert(quoted.end(), last - std::min<ptrdiff_t>(last - first, most_lines_quoted - 1), last);

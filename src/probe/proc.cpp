@@ -76,7 +76,8 @@ bool is_ours(Pid pid) {
 model::Seconds Stat::age() const {
   timespec up{};
   clock_gettime(CLOCK_BOOTTIME, &up);
-  return model::Seconds(std::max(0.0, up.tv_sec + up.tv_nsec * 1e-9 - static_cast<double>(started) / sysconf(_SC_CLK_TCK)));
+  return model::Seconds(
+      std::max(0.0, up.tv_sec + up.tv_nsec * 1e-9 - static_cast<double>(started) / sysconf(_SC_CLK_TCK)));
 }
 
 std::optional<Stat> read_stat(Pid pid) { return stat_at(proc_path(pid, "stat")); }
@@ -106,9 +107,10 @@ std::optional<uint64_t> number_in(std::string_view text, std::string_view key) {
   return value ? model::to_number<uint64_t>(value->substr(0, value->find(' '))) : std::nullopt;
 }
 
-Variables read_variables(Pid pid) {
+Variables read_variables(Pid pid) { return parse_variables(sys::read_file(proc_path(pid, "environ")).value_or("")); }
+
+Variables parse_variables(std::string_view text) {
   Variables variables;
-  const std::string text = sys::read_file(proc_path(pid, "environ")).value_or("");
   for (const auto entry : model::split(text, '\0')) {
     const size_t equals = entry.find('=');
     if (equals != std::string_view::npos) variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));

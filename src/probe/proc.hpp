@@ -65,8 +65,9 @@ std::optional<Schedule> read_schedule(Pid pid, Pid tid);
 std::optional<std::string_view> value_in(std::string_view text, std::string_view key);
 std::optional<uint64_t> number_in(std::string_view text, std::string_view key);
 
-// These two read the process's memory, so they can block.
 using Variables = std::map<std::string, std::string, std::less<>>;
+Variables parse_variables(std::string_view text);
+// These two read the process's memory, so they can block.
 Variables read_variables(Pid pid);
 std::vector<std::string> read_command(Pid pid);
 

@@ -14,23 +14,47 @@ namespace hangdog::probe {
 namespace {
 
 bool is_set_by_a_launcher(std::string_view name) {
-  return model::starts_with_any(name, {"SLURM", "SRUN_", "PMI", "OMPI_COMM_", "OMPI_MCA_orte_", "OMPI_MCA_ess", "PRTE_",
-                                       "OMPI_MCA_pmix", "OMPI_ARGV", "OMPI_COMMAND", "OMPI_FILE_", "OMPI_APP_", "OMPI_NUM_",
-                                       "OMPI_MCA_initial_wdir", "HYDRA_", "HYDI_", "MPI_LOCAL", "MPIR_CVAR_CH3_INTERFACE",
-                                       "SSH_", "XDG_SESSION", "HANGDOG_", "LAUNCHER_", "PARALLEL_", "PALS_", "BASH_FUNC_"}) ||
+  return model::starts_with_any(name, {"SLURM",
+                                       "SRUN_",
+                                       "PMI",
+                                       "OMPI_COMM_",
+                                       "OMPI_MCA_orte_",
+                                       "OMPI_MCA_ess",
+                                       "PRTE_",
+                                       "OMPI_MCA_pmix",
+                                       "OMPI_ARGV",
+                                       "OMPI_COMMAND",
+                                       "OMPI_FILE_",
+                                       "OMPI_APP_",
+                                       "OMPI_NUM_",
+                                       "OMPI_MCA_initial_wdir",
+                                       "HYDRA_",
+                                       "HYDI_",
+                                       "MPI_LOCAL",
+                                       "MPIR_CVAR_CH3_INTERFACE",
+                                       "SSH_",
+                                       "XDG_SESSION",
+                                       "HANGDOG_",
+                                       "LAUNCHER_",
+                                       "PARALLEL_",
+                                       "PALS_",
+                                       "BASH_FUNC_"}) ||
          model::is_one_of(name, {"_", "PWD", "OLDPWD", "SHLVL", "HOSTNAME", "LOCAL_RANK", "RANK"});
 }
 
 bool is_safe_to_show(std::string name, std::string_view value) {
   std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::toupper(letter); });
-  if (model::contains_any(name, {"KEY", "TOKEN", "SECRET", "PASS", "PWD", "PIN", "CRED", "AUTH", "COOKIE", "PRIVATE"}) ||
+  if (model::contains_any(name,
+                          {"KEY", "TOKEN", "SECRET", "PASS", "PWD", "PIN", "CRED", "AUTH", "COOKIE", "PRIVATE"}) ||
       model::contains(value, "@")) {
     return false;
   }
   const bool small_number = value.size() <= 4 && value.find_first_not_of("0123456789.,-") == std::string_view::npos;
-  return small_number || model::is_one_of(value, {"true", "false", "yes", "no", "on", "off"}) || name.ends_with("PATH") ||
-         model::starts_with_any(name, {"OMP", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "MPI", "I_MPI_", "MV2_", "UCX_", "FI_",
-                                       "NCCL_", "CUDA_", "ROCR_", "HIP_", "GMX_", "HDF5_", "LD_", "LC_", "LANG", "TMPDIR"});
+  return small_number || model::is_one_of(value, {"true", "false", "yes", "no", "on", "off"}) ||
+         name.ends_with("PATH") ||
+         model::starts_with_any(
+             name, {"OMP",   "GOMP_", "KMP_",  "MKL_", "OPENBLAS_", "MPI",   "I_MPI_", "MV2_", "UCX_", "FI_",
+                    "NCCL_", "CUDA_", "ROCR_", "HIP_", "GMX_",      "HDF5_", "LD_",    "LC_",  "LANG", "TMPDIR"});
 }
 
 // From the note in the module's first page, as the process has it.
@@ -73,7 +97,8 @@ model::Settings read_settings(Pid pid, const MemoryMap& map, const CgroupFacts& 
     if (executable.starts_with(mapping.path)) {
       settings["executable"] = mapping.path + mapped_build_id(pid, mapping);
     } else if (name.starts_with("lib") && model::contains(name, ".so")) {
-      settings[fmt::format("library:{}", name.substr(0, name.find(".so")))] = mapping.path + mapped_build_id(pid, mapping);
+      settings[fmt::format("library:{}", name.substr(0, name.find(".so")))] =
+          mapping.path + mapped_build_id(pid, mapping);
     }
   }
   return settings;

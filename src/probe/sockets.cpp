@@ -67,16 +67,16 @@ Sockets read_sockets() {
     const inet_diag_req_v2 request{family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 0, ~0U};
     ask_sock_diag<inet_diag_msg, tcp_info>(request, INET_DIAG_INFO, [&](const auto& answer, const tcp_info& info) {
       if (answer.idiag_inode == 0) return;
-      const Socket& socket = sockets[answer.idiag_inode] = {
-          .tcp = true,
-          .listening = answer.idiag_state == tcp_listen,
-          .connecting = answer.idiag_state == tcp_syn_sent && info.tcpi_retransmits > 0,
-          .local = address_text(family, answer.id.idiag_src),
-          .remote = address_text(family, answer.id.idiag_dst),
-          .local_port = ntohs(answer.id.idiag_sport),
-          .remote_port = ntohs(answer.id.idiag_dport),
-          .unacknowledged = info.tcpi_retransmits > 1 ? answer.idiag_wqueue : 0,
-          .transferred = info.tcpi_bytes_acked + info.tcpi_bytes_received};
+      const Socket& socket =
+          sockets[answer.idiag_inode] = {.tcp = true,
+                                         .listening = answer.idiag_state == tcp_listen,
+                                         .connecting = answer.idiag_state == tcp_syn_sent && info.tcpi_retransmits > 0,
+                                         .local = address_text(family, answer.id.idiag_src),
+                                         .remote = address_text(family, answer.id.idiag_dst),
+                                         .local_port = ntohs(answer.id.idiag_sport),
+                                         .remote_port = ntohs(answer.id.idiag_dport),
+                                         .unacknowledged = info.tcpi_retransmits > 1 ? answer.idiag_wqueue : 0,
+                                         .transferred = info.tcpi_bytes_acked + info.tcpi_bytes_received};
       by_ends[{socket.local, socket.local_port, socket.remote, socket.remote_port}] = answer.idiag_inode;
     });
   }

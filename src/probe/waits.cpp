@@ -227,7 +227,8 @@ class WaitReader {
 
   void poll_list() {
     begin_list();
-    std::vector<pollfd> list(std::min<size_t>(static_cast<uint32_t>(call_.arguments[1]), most_channels + 1), {-1, 0, 0});
+    std::vector<pollfd> list(std::min<size_t>(static_cast<uint32_t>(call_.arguments[1]), most_channels + 1),
+                             {-1, 0, 0});
     read_memory(pid_, Remote{call_.arguments[0]}, std::as_writable_bytes(std::span(list)));
     for (const pollfd& entry : list) {
       if (entry.fd >= 0) add_channel(entry.fd, (entry.events & POLLOUT) != 0);

@@ -43,7 +43,7 @@ std::vector<bool> finish_within(Seconds limit, std::vector<std::function<void()>
 
 bool finishes_within(Seconds limit, std::function<void()> work) { return finish_within(limit, {std::move(work)})[0]; }
 
-std::optional<std::string> in_child(Seconds limit, const std::function<std::string()>& work) {
+std::optional<std::string> in_child(Seconds limit, const std::function<std::string()>& work, bool keep_errors) {
   constexpr char answered = 'a';
   constexpr char threw = 't';
   Pipe pipe = make_pipe();
@@ -54,7 +54,7 @@ std::optional<std::string> in_child(Seconds limit, const std::function<std::stri
     dup2(pipe.write.get(), answer_fd);
     close_from(answer_fd + 1);
     const int nothing = open("/dev/null", O_RDWR);
-    for (int fd = 0; fd < 3; ++fd) dup2(nothing, fd);
+    for (int fd = 0; fd < (keep_errors ? 2 : 3); ++fd) dup2(nothing, fd);
     std::string answer;
     try {
       answer = work() + answered;

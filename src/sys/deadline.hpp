@@ -33,8 +33,9 @@ auto within(Seconds limit, Work work) -> std::optional<decltype(work())> {
   return std::move(*result);
 }
 
-// Runs `work` in a child process that holds none of our descriptors, and returns its answer; nothing if it was late or
-// died. It is then killed and left behind. Its exceptions are thrown here as std::runtime_error.
-std::optional<std::string> in_child(Seconds limit, const std::function<std::string()>& work);
+// Runs `work` in a child process that holds none of our descriptors (but for standard error, if asked), and returns its
+// answer; nothing if it was late or died. It is then killed and left behind. Its exceptions are thrown here as
+// std::runtime_error.
+std::optional<std::string> in_child(Seconds limit, const std::function<std::string()>& work, bool keep_errors = false);
 
 }  // namespace hangdog::sys

@@ -120,7 +120,7 @@ int exec_error(const Started& started, Instant deadline) {
   return text && !text->empty() ? std::stoi(*text) : 0;
 }
 
-std::optional<Captured> capture(Launch launch, Seconds limit) {
+std::optional<Captured> capture(Launch launch, Seconds limit, bool leave_if_late) {
   const Instant deadline = now() + limit;
   Pipe output = make_pipe();
   const Fd errors(memfd_create("errors", MFD_CLOEXEC));
@@ -140,7 +140,7 @@ std::optional<Captured> capture(Launch launch, Seconds limit) {
     sleep_for(Seconds(0.001));
   }
   if (!text) {
-    kill(-child.pid, SIGKILL);
+    if (!leave_if_late) kill(-child.pid, SIGKILL);
     return std::nullopt;
   }
   lseek(errors.get(), 0, SEEK_SET);

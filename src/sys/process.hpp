@@ -60,8 +60,9 @@ struct Captured {
   std::string errors;
 };
 
-// Runs a helper to its end; nothing if it was late, and is then killed. Throws std::system_error if it cannot be run.
-std::optional<Captured> capture(Launch launch, Seconds limit);
+// Runs a helper to its end; nothing if it was late, and is then killed or left to run. Throws std::system_error if it
+// cannot be run.
+std::optional<Captured> capture(Launch launch, Seconds limit, bool leave_if_late = false);
 
 // A wait() status as a shell gives it.
 int shell_status(int wait_status);

@@ -22,7 +22,8 @@ std::vector<Link> stuck_links(const Scene& scene) {
   std::vector<Link> links;
   for (const model::Node& node : scene.evidence.nodes) {
     for (const auto& connection : node.connections) {
-      if (!scene.stage.actors_of(node, connection.pid).empty()) links.push_back({&node, &connection, connection.remote});
+      if (!scene.stage.actors_of(node, connection.pid).empty())
+        links.push_back({&node, &connection, connection.remote});
     }
   }
   if (links.empty()) return links;
@@ -39,7 +40,8 @@ std::vector<Link> stuck_links(const Scene& scene) {
 std::vector<std::string> common_hosts(const Scene& scene, const std::vector<Link>& links) {
   std::vector<std::string> hosts;
   for (const model::Node& node : scene.evidence.nodes) {
-    if (std::all_of(links.begin(), links.end(), [&](const Link& link) { return link.from == &node || link.to == node.host; })) {
+    if (std::all_of(links.begin(), links.end(),
+                    [&](const Link& link) { return link.from == &node || link.to == node.host; })) {
       hosts.push_back(node.host);
     }
   }
@@ -49,7 +51,8 @@ std::vector<std::string> common_hosts(const Scene& scene, const std::vector<Link
 }  // namespace
 
 std::optional<Diagnosis> stuck_connections(const Scene& scene) {
-  if (!scene.is_world() || std::any_of(scene.roots.begin(), scene.roots.end(), [](const Actor* root) { return root->runs(); })) {
+  if (!scene.is_world() ||
+      std::any_of(scene.roots.begin(), scene.roots.end(), [](const Actor* root) { return root->runs(); })) {
     return std::nullopt;
   }
   const std::vector<Link> links = stuck_links(scene);
@@ -57,12 +60,15 @@ std::optional<Diagnosis> stuck_connections(const Scene& scene) {
   const std::vector<std::string> hosts = common_hosts(scene, links);
   const Link& first = links[0];
   Actors there = Scene::select(scene.cast, [&](const Actor& actor) {
-    return actor.is_main() && (hosts.size() == 1 ? actor.node->host == hosts[0] : actor.node == first.from && actor.process->pid == first.connection->pid);
+    return actor.is_main() &&
+           (hosts.size() == 1 ? actor.node->host == hosts[0]
+                              : actor.node == first.from && actor.process->pid == first.connection->pid);
   });
-  Diagnosis diagnosis = blame(there, model::Cause::network,
-                              hosts.size() == 1 && first.to != first.connection->remote
-                                  ? fmt::format("Messages to and from node {} do not get through.", hosts[0])
-                                  : fmt::format("Messages from {} to {} do not get through.", first.from->host, first.to));
+  Diagnosis diagnosis =
+      blame(there, model::Cause::network,
+            hosts.size() == 1 && first.to != first.connection->remote
+                ? fmt::format("Messages to and from node {} do not get through.", hosts[0])
+                : fmt::format("Messages from {} to {} do not get through.", first.from->host, first.to));
   model::Finding& finding = diagnosis.finding;
   if (!hosts.empty()) finding.culprits.hosts = hosts;
   std::set<std::pair<std::string, std::string>> shown;
@@ -71,16 +77,21 @@ std::optional<Diagnosis> stuck_connections(const Scene& scene) {
     const model::StuckConnection& connection = *link.connection;
     finding.facts.push_back(fmt::format("TCP from {} ({}) to {}{}: {}.", link.from->host, connection.local, link.to,
                                         link.to == connection.remote ? "" : " (" + connection.remote + ")",
-                                        connection.connecting ? "still connecting" : model::spoken_bytes(connection.unacknowledged) + " not acknowledged"));
+                                        connection.connecting
+                                            ? "still connecting"
+                                            : model::spoken_bytes(connection.unacknowledged) + " not acknowledged"));
   }
   const auto interface = first.from->interfaces.find(first.connection->local);
   if (first.connection->connecting && interface != first.from->interfaces.end()) {
     finding.advice.push_back(fmt::format(
         "MPI uses the interface {0}, which may not reach the other nodes. Leave it out: with Open MPI, set "
-        "OMPI_MCA_btl_tcp_if_exclude=lo,{0}; with others, name the right one in UCX_NET_DEVICES or FI_TCP_IFACE.", interface->second));
+        "OMPI_MCA_btl_tcp_if_exclude=lo,{0}; with others, name the right one in UCX_NET_DEVICES or FI_TCP_IFACE.",
+        interface->second));
   } else {
-    finding.advice.push_back(hosts.size() == 1 ? fmt::format("Run again without that node (sbatch --exclude={}), and tell the administrators.", hosts[0])
-                                               : "This is a fault of the network, not of your program. Tell the administrators.");
+    finding.advice.push_back(
+        hosts.size() == 1
+            ? fmt::format("Run again without that node (sbatch --exclude={}), and tell the administrators.", hosts[0])
+            : "This is a fault of the network, not of your program. Tell the administrators.");
   }
   return diagnosis;
 }

@@ -12,7 +12,8 @@ namespace {
 
 bool is_blocked_on_a_file(const Actor& actor) {
   // A thread that was caught in a short call is not blocked, and will have moved by the next look.
-  return (actor.waits_in(model::WaitKind::file) || (actor.waits_in(model::WaitKind::page_fault) && actor.wait().mount)) &&
+  return (actor.waits_in(model::WaitKind::file) ||
+          (actor.waits_in(model::WaitKind::page_fault) && actor.wait().mount)) &&
          actor.thread->cpu < 0.05 && actor.process->major_faults < 50;
 }
 
@@ -26,18 +27,23 @@ void add_reach(const Scene& scene, const model::Mount& mount, model::Finding& fi
     if (tried != node.mounts_answer.end() && !stuck_there) (tried->second ? alive : dead).push_back(node.host);
   }
   if (!alive.empty()) {
-    finding.facts.push_back(fmt::format("{} answers on {}, so the fault lies with {}.", mount.point, model::named_hosts(alive), model::named_hosts(dead)));
+    finding.facts.push_back(fmt::format("{} answers on {}, so the fault lies with {}.", mount.point,
+                                        model::named_hosts(alive), model::named_hosts(dead)));
     finding.culprits.hosts = model::sorted_hosts(dead);
-    finding.advice.push_back(fmt::format("If it does not come back, run again without that node (sbatch --exclude={}), and tell the administrators.",
-                                         model::shell_quoted(model::compress_hosts(dead))));
+    finding.advice.push_back(fmt::format(
+        "If it does not come back, run again without that node (sbatch --exclude={}), and tell the administrators.",
+        model::shell_quoted(model::compress_hosts(dead))));
     return;
   }
   if (dead.size() > 1 && dead.size() == scene.evidence.nodes.size()) {
-    finding.facts.push_back(fmt::format("{} is stuck on all {} nodes, so the fault lies with the file system and not with a node.", mount.point, dead.size()));
+    finding.facts.push_back(
+        fmt::format("{} is stuck on all {} nodes, so the fault lies with the file system and not with a node.",
+                    mount.point, dead.size()));
     finding.culprits.hosts.clear();
   }
-  finding.advice.emplace_back("A file server that fails over, or fetches a file from tape, comes back by itself. If this one does not, "
-                              "tell the administrators, and use another file system meanwhile.");
+  finding.advice.emplace_back(
+      "A file server that fails over, or fetches a file from tape, comes back by itself. If this one does not, "
+      "tell the administrators, and use another file system meanwhile.");
 }
 
 }  // namespace
@@ -46,10 +52,11 @@ std::optional<Diagnosis> file_system(const Scene& scene) {
   const Actors blocked = scene.roots_that(is_blocked_on_a_file);
   if (blocked.empty()) return std::nullopt;
   const model::Wait& wait = blocked[0]->wait();
-  Diagnosis diagnosis = blame(blocked, model::Cause::file_system,
-                              fmt::format("{}{} {} blocked in {}{}, which does not return.", subject(blocked), on_hosts(scene, blocked),
-                                          verb(blocked, "is", "are"), wait.call.empty() ? "reading a page" : wait.call,
-                                          wait.path.empty() ? "" : " on " + wait.path));
+  Diagnosis diagnosis =
+      blame(blocked, model::Cause::file_system,
+            fmt::format("{}{} {} blocked in {}{}, which does not return.", subject(blocked), on_hosts(scene, blocked),
+                        verb(blocked, "is", "are"), wait.call.empty() ? "reading a page" : wait.call,
+                        wait.path.empty() ? "" : " on " + wait.path));
   model::Finding& finding = diagnosis.finding;
   std::set<std::string> paths;
   for (const Actor* actor : blocked) {
@@ -57,10 +64,12 @@ std::optional<Diagnosis> file_system(const Scene& scene) {
   }
   finding.culprits.paths.assign(paths.begin(), paths.end());
   if (!wait.mount) {
-    finding.advice.emplace_back("A file system may come back by itself. If this one does not, tell the administrators.");
+    finding.advice.emplace_back(
+        "A file system may come back by itself. If this one does not, tell the administrators.");
     return diagnosis;
   }
-  finding.facts.push_back(fmt::format("That is on the mount {}, of type {}, served by {}.", wait.mount->point, wait.mount->type, wait.mount->source));
+  finding.facts.push_back(fmt::format("That is on the mount {}, of type {}, served by {}.", wait.mount->point,
+                                      wait.mount->type, wait.mount->source));
   add_reach(scene, *wait.mount, finding);
   return diagnosis;
 }

@@ -11,7 +11,8 @@ Diagnosis from_mpi(const Scene& scene) {
   Diagnosis diagnosis{*scene.mpi.finding};
   model::Culprits& culprits = diagnosis.finding.culprits;
   for (const model::Rank rank : culprits.ranks.ids()) {
-    if (static_cast<size_t>(rank) < scene.leads.size() && scene.leads[rank] != nullptr) diagnosis.blamed.push_back(scene.leads[rank]);
+    if (static_cast<size_t>(rank) < scene.leads.size() && scene.leads[rank] != nullptr)
+      diagnosis.blamed.push_back(scene.leads[rank]);
   }
   model::Culprits live = culprits_of(diagnosis.blamed);
   for (const GoneRank& rank : scene.gone) {

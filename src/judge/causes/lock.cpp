@@ -22,7 +22,8 @@ Actors find_mutex_cycle(const Scene& scene) {
   for (const Actor* start : scene.cast) {
     Actors chain;
     const Actor* at = start;
-    for (; at != nullptr && at->waits_in(WaitKind::mutex) && seen.insert(at).second; at = mutex_holder(scene, *at)) chain.push_back(at);
+    for (; at != nullptr && at->waits_in(WaitKind::mutex) && seen.insert(at).second; at = mutex_holder(scene, *at))
+      chain.push_back(at);
     const auto first = std::find(chain.begin(), chain.end(), at);
     if (first != chain.end()) return {first, chain.end()};
   }
@@ -32,17 +33,20 @@ Actors find_mutex_cycle(const Scene& scene) {
 // fork() copies only the thread that calls it, and the locks of the others stay as they were.
 bool is_orphaned_by_fork(const Actor& actor) {
   if (!actor.process->forked || actor.process->threads.size() != 1 || actor.wait().between_processes) return false;
-  return actor.activity == Activity::in_pool || (!actor.wait().timed && (actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::mutex)));
+  return actor.activity == Activity::in_pool ||
+         (!actor.wait().timed && (actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::mutex)));
 }
 
 Diagnosis after_fork(const Actors& children) {
   const Actor& child = *children[0];
   const bool openmp = child.stack != nullptr && model::has_frame(**child.stack, model::Library::thread_pool);
   Diagnosis diagnosis = blame(children, model::Cause::lock,
-                              fmt::format("{} {} made by fork{}, and {} for threads that a fork does not copy.", subject(children),
-                                          verb(children, "was", "were"), openmp ? " after OpenMP had started" : "", verb(children, "waits", "wait")));
-  diagnosis.finding.advice.emplace_back("Fork before any threads start, or start a fresh program instead. In Python, use "
-                                        "multiprocessing.set_start_method(\"spawn\").");
+                              fmt::format("{} {} made by fork{}, and {} for threads that a fork does not copy.",
+                                          subject(children), verb(children, "was", "were"),
+                                          openmp ? " after OpenMP had started" : "", verb(children, "waits", "wait")));
+  diagnosis.finding.advice.emplace_back(
+      "Fork before any threads start, or start a fresh program instead. In Python, use "
+      "multiprocessing.set_start_method(\"spawn\").");
   if (openmp) diagnosis.finding.advice.emplace_back("OMP_NUM_THREADS=1 avoids it too.");
   return diagnosis;
 }
@@ -52,16 +56,20 @@ Diagnosis after_fork(const Actors& children) {
 std::optional<Diagnosis> mutex_cycle(const Scene& scene) {
   const Actors cycle = find_mutex_cycle(scene);
   if (cycle.empty()) return std::nullopt;
-  Diagnosis diagnosis = blame(cycle, model::Cause::lock,
-                              cycle.size() == 1 ? fmt::format("A thread of {} waits for a mutex that it holds itself.", who(cycle))
-                                                : fmt::format("{} threads of {} each hold a mutex that the next one waits for.", cycle.size(), who(cycle)));
+  Diagnosis diagnosis = blame(
+      cycle, model::Cause::lock,
+      cycle.size() == 1
+          ? fmt::format("A thread of {} waits for a mutex that it holds itself.", who(cycle))
+          : fmt::format("{} threads of {} each hold a mutex that the next one waits for.", cycle.size(), who(cycle)));
   model::Finding& finding = diagnosis.finding;
   finding.proven = std::all_of(cycle.begin(), cycle.end(), [](const Actor* actor) { return actor->thread->settled; });
   for (const Actor* actor : std::span(cycle).first(std::min<size_t>(cycle.size(), 4))) {
-    finding.facts.push_back(fmt::format("Thread {} waits{} for the mutex that thread {} holds.", actor->thread->tid, in_place(*actor), actor->wait().owner));
+    finding.facts.push_back(fmt::format("Thread {} waits{} for the mutex that thread {} holds.", actor->thread->tid,
+                                        in_place(*actor), actor->wait().owner));
   }
-  finding.advice.emplace_back("This is a bug in the program: threads must take their locks in one order, and each only once. "
-                              "Send report.html to its developers. It may depend on timing, so another run may get through.");
+  finding.advice.emplace_back(
+      "This is a bug in the program: threads must take their locks in one order, and each only once. "
+      "Send report.html to its developers. It may depend on timing, so another run may get through.");
   return diagnosis;
 }
 
@@ -70,19 +78,23 @@ std::optional<Diagnosis> file_lock(const Scene& scene) {
   if (waiters.empty()) return std::nullopt;
   const model::Wait& wait = waiters[0]->wait();
   const std::string holder = wait.owner == 0 ? "" : fmt::format("{} (pid {})", wait.owner_name, wait.owner);
-  Diagnosis diagnosis = blame(waiters, model::Cause::lock,
-                              fmt::format("{}{} {} for a lock on {}{}.", subject(waiters), on_hosts(scene, waiters), verb(waiters, "waits", "wait"),
-                                          wait.path, holder.empty() ? "" : ", which " + holder + " holds"));
+  Diagnosis diagnosis = blame(
+      waiters, model::Cause::lock,
+      fmt::format("{}{} {} for a lock on {}{}.", subject(waiters), on_hosts(scene, waiters),
+                  verb(waiters, "waits", "wait"), wait.path, holder.empty() ? "" : ", which " + holder + " holds"));
   model::Finding& finding = diagnosis.finding;
   finding.culprits.paths = {wait.path};
   if (!scene.stage.actors_of(*waiters[0]->node, wait.owner).empty()) {
     finding.facts.emplace_back("The holder is part of this job, and is itself waiting.");
-    finding.advice.emplace_back("The job waits for its own lock. Release it before the other process needs it, or take locks in one order.");
+    finding.advice.emplace_back(
+        "The job waits for its own lock. Release it before the other process needs it, or take locks in one order.");
   } else if (!holder.empty()) {
     finding.culprits.pids.push_back(wait.owner);
-    finding.advice.push_back(fmt::format("The job goes on when {} lets go. If that is left over from an earlier run, end it.", holder));
+    finding.advice.push_back(
+        fmt::format("The job goes on when {} lets go. If that is left over from an earlier run, end it.", holder));
   } else {
-    finding.advice.emplace_back("The holder is not in sight on this node. Look for another job of yours that uses the same file.");
+    finding.advice.emplace_back(
+        "The holder is not in sight on this node. Look for another job of yours that uses the same file.");
   }
   return diagnosis;
 }
@@ -92,7 +104,9 @@ std::optional<Diagnosis> lock_file(const Scene& scene) {
     if (!actor.waits_in(WaitKind::timer)) return nullptr;
     if (actor.process->lock_file) return &*actor.process->lock_file;
     const auto shell = scene.stage.actors_of(*actor.node, actor.process->parent);
-    return actor.process->program == "sleep" && !shell.empty() && shell[0].process->lock_file ? &*shell[0].process->lock_file : nullptr;
+    return actor.process->program == "sleep" && !shell.empty() && shell[0].process->lock_file
+               ? &*shell[0].process->lock_file
+               : nullptr;
   };
   Actors waiters = scene.roots_that(lock_of);
   if (waiters.empty()) return std::nullopt;
@@ -103,14 +117,18 @@ std::optional<Diagnosis> lock_file(const Scene& scene) {
   }
   const bool leftover = lock.age > std::max(scene.evidence.job.age, age_of_waiter);
   // One that it has made itself is no reason to wait.
-  if (!leftover && lock.age < waiters[0]->process->age && scene.evidence.tasks.empty() && !scene.is_world()) return std::nullopt;
+  if (!leftover && lock.age < waiters[0]->process->age && scene.evidence.tasks.empty() && !scene.is_world())
+    return std::nullopt;
   Diagnosis diagnosis = blame(waiters, model::Cause::lock,
-                              fmt::format("{}{} {}, and {} to be waiting for the lock file {} to go away.", subject(waiters), on_hosts(scene, waiters),
-                                          verb(waiters, "sleeps", "sleep"), verb(waiters, "seems", "seem"), lock.path));
+                              fmt::format("{}{} {}, and {} to be waiting for the lock file {} to go away.",
+                                          subject(waiters), on_hosts(scene, waiters), verb(waiters, "sleeps", "sleep"),
+                                          verb(waiters, "seems", "seem"), lock.path));
   diagnosis.finding.culprits.paths = {lock.path};
-  diagnosis.finding.facts.push_back(fmt::format("That file is {} old{}.", model::spoken(lock.age), leftover ? ", which is older than this job" : ""));
-  diagnosis.finding.advice.push_back(fmt::format("A run that is killed leaves its lock file behind. If no other run is using it, remove it: rm -r {}",
-                                                 model::shell_quoted(lock.path)));
+  diagnosis.finding.facts.push_back(
+      fmt::format("That file is {} old{}.", model::spoken(lock.age), leftover ? ", which is older than this job" : ""));
+  diagnosis.finding.advice.push_back(
+      fmt::format("A run that is killed leaves its lock file behind. If no other run is using it, remove it: rm -r {}",
+                  model::shell_quoted(lock.path)));
   return diagnosis;
 }
 
@@ -118,28 +136,35 @@ std::optional<Diagnosis> thread_lock(const Scene& scene) {
   if (const Actors children = scene.roots_that(is_orphaned_by_fork); !children.empty()) return after_fork(children);
   Actors waiters = scene.roots_that([](const Actor& actor) { return actor.waits_in(WaitKind::mutex); });
   if (!waiters.empty()) {
-    Diagnosis diagnosis = blame(waiters, model::Cause::lock,
-                                fmt::format("{} {} for a mutex whose holder, thread {}, is no longer there.", subject(waiters),
-                                            verb(waiters, "waits", "wait"), waiters[0]->wait().owner));
-    diagnosis.finding.advice.emplace_back("A thread ended without unlocking it, perhaps on an error path. Send report.html to the program's developers.");
+    Diagnosis diagnosis =
+        blame(waiters, model::Cause::lock,
+              fmt::format("{} {} for a mutex whose holder, thread {}, is no longer there.", subject(waiters),
+                          verb(waiters, "waits", "wait"), waiters[0]->wait().owner));
+    diagnosis.finding.advice.emplace_back(
+        "A thread ended without unlocking it, perhaps on an error path. Send report.html to the program's developers.");
     return diagnosis;
   }
-  waiters = scene.roots_that([](const Actor& actor) { return actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::join); });
+  waiters = scene.roots_that(
+      [](const Actor& actor) { return actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::join); });
   const auto is_untimed = [](const Actor* actor) { return !actor->wait().timed; };
   if (std::none_of(waiters.begin(), waiters.end(), is_untimed)) return std::nullopt;
   // The thread that joins the others is not where the trouble is.
   std::stable_partition(waiters.begin(), waiters.end(), [](const Actor* actor) {
     return actor->waits_in(WaitKind::condition) &&
-           !(actor->stack != nullptr && model::has_frame(**actor->stack, {"_wait_for_tstate_lock", "ThreadHandle_join", "join"}));
+           !(actor->stack != nullptr &&
+             model::has_frame(**actor->stack, {"_wait_for_tstate_lock", "ThreadHandle_join", "join"}));
   });
-  Diagnosis diagnosis = blame(waiters, model::Cause::lock,
-                              fmt::format("{}{} {} for a lock, condition or queue, and no thread is left at work to release it.", subject(waiters),
-                                          on_hosts(scene, waiters), verb(waiters, "waits", "wait")));
+  Diagnosis diagnosis =
+      blame(waiters, model::Cause::lock,
+            fmt::format("{}{} {} for a lock, condition or queue, and no thread is left at work to release it.",
+                        subject(waiters), on_hosts(scene, waiters), verb(waiters, "waits", "wait")));
   for (const Actor* actor : std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
-    diagnosis.finding.facts.push_back(fmt::format("{} waits{}.", model::capitalised(thread_name(*actor)), in_place(*actor)));
+    diagnosis.finding.facts.push_back(
+        fmt::format("{} waits{}.", model::capitalised(thread_name(*actor)), in_place(*actor)));
   }
-  diagnosis.finding.advice.emplace_back("A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "
-                                        "output, and send report.html to the program's developers.");
+  diagnosis.finding.advice.emplace_back(
+      "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "
+      "output, and send report.html to the program's developers.");
   return diagnosis;
 }
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-
 #include "judge/causes.hpp"
 #include "judge/naming.hpp"
 #include "model/text.hpp"
@@ -14,7 +13,8 @@ constexpr const char* memory_advice =
 std::string memory_limit_fact(const Actor& actor) {
   const auto& limit = actor.process->memory.limit;
   if (limit) return fmt::format("The memory limit on {} is {}.", actor.node->host, model::spoken_bytes(*limit));
-  return fmt::format("{} has {} of memory free.", actor.node->host, model::spoken_bytes(actor.node->memory_available.value_or(0)));
+  return fmt::format("{} has {} of memory free.", actor.node->host,
+                     model::spoken_bytes(actor.node->memory_available.value_or(0)));
 }
 
 bool waits_for_a_colleague(const Actor& actor) {
@@ -25,7 +25,8 @@ bool waits_for_a_colleague(const Actor& actor) {
 }  // namespace
 
 std::optional<Diagnosis> killed_for_memory(const Scene& scene) {
-  const auto witness = std::find_if(scene.cast.begin(), scene.cast.end(), [](const Actor* actor) { return actor->process->memory.kills > 0; });
+  const auto witness = std::find_if(scene.cast.begin(), scene.cast.end(),
+                                    [](const Actor* actor) { return actor->process->memory.kills > 0; });
   if (witness == scene.cast.end()) return std::nullopt;
   const std::string count = model::counted((*witness)->process->memory.kills, "time");
   Diagnosis diagnosis;
@@ -34,18 +35,23 @@ std::optional<Diagnosis> killed_for_memory(const Scene& scene) {
   });
   if (victim != scene.gone.end() && scene.mpi.finding && scene.mpi.finding->cause == model::Cause::rank_exited) {
     const model::Rank rank = victim->departure->identity.rank;
-    diagnosis = blame({}, model::Cause::memory, fmt::format("Rank {} was killed, most likely for lack of memory, and the others wait for it.", rank));
+    diagnosis =
+        blame({}, model::Cause::memory,
+              fmt::format("Rank {} was killed, most likely for lack of memory, and the others wait for it.", rank));
     diagnosis.finding.culprits = {{rank}, {victim->node->host}};
     diagnosis.finding.proven = scene.mpi.finding->proven;
   } else if (!scene.roots.empty() && scene.roots_that(waits_for_a_colleague).size() == scene.roots.size()) {
     const Actors mains = scene.roots_that([](const Actor& actor) { return actor.is_main() && !actor.process->forked; });
     const Actors& waiters = mains.empty() ? scene.roots : mains;
     diagnosis = blame(waiters, model::Cause::memory,
-                      fmt::format("A process was killed for lack of memory, and {} {} to be waiting for it.", who(waiters), verb(waiters, "seems", "seem")));
+                      fmt::format("A process was killed for lack of memory, and {} {} to be waiting for it.",
+                                  who(waiters), verb(waiters, "seems", "seem")));
   } else {
     return std::nullopt;
   }
-  diagnosis.finding.facts = {fmt::format("The kernel has killed a process for memory {} in this job's control group.", count), memory_limit_fact(**witness)};
+  diagnosis.finding.facts = {
+      fmt::format("The kernel has killed a process for memory {} in this job's control group.", count),
+      memory_limit_fact(**witness)};
   diagnosis.finding.advice.emplace_back(memory_advice);
   return diagnosis;
 }
@@ -60,9 +66,10 @@ std::optional<Diagnosis> thrashing(const Scene& scene) {
   });
   if (paging.empty()) return std::nullopt;
   Diagnosis diagnosis = blame(paging, model::Cause::memory,
-                              fmt::format("{}{} {} short of memory, and the time goes on reading pages back from disk.", subject(paging),
-                                          on_hosts(scene, paging), verb(paging, "is", "are")));
-  diagnosis.finding.facts = {fmt::format("{:.0f} pages a second come from disk.", paging[0]->process->major_faults), memory_limit_fact(*paging[0])};
+                              fmt::format("{}{} {} short of memory, and the time goes on reading pages back from disk.",
+                                          subject(paging), on_hosts(scene, paging), verb(paging, "is", "are")));
+  diagnosis.finding.facts = {fmt::format("{:.0f} pages a second come from disk.", paging[0]->process->major_faults),
+                             memory_limit_fact(*paging[0])};
   diagnosis.finding.advice.emplace_back(memory_advice);
   return diagnosis;
 }

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-
 #include "judge/causes.hpp"
 #include "judge/naming.hpp"
 #include "model/host_list.hpp"
@@ -25,23 +24,27 @@ std::optional<Diagnosis> lost_node(const Scene& scene) {
   // Of a node that was lost before we first looked, we know only that the missing ranks must be there.
   const bool never_seen = ranks.empty();
   if (never_seen) ranks = scene.unseen;
-  const bool only_launchers = std::all_of(scene.roots.begin(), scene.roots.end(), [](const Actor* root) { return root->activity == Activity::launching; });
-  const bool waited_for = scene.is_world() ? !ranks.empty() && (scene.roots.empty() || scene.mpi.awaited.without(ranks) != scene.mpi.awaited ||
-                                                                 scene.roots[0]->activity == Activity::starting)
+  const bool only_launchers = std::all_of(scene.roots.begin(), scene.roots.end(),
+                                          [](const Actor* root) { return root->activity == Activity::launching; });
+  const bool waited_for = scene.is_world() ? !ranks.empty() && (scene.roots.empty() ||
+                                                                scene.mpi.awaited.without(ranks) != scene.mpi.awaited ||
+                                                                scene.roots[0]->activity == Activity::starting)
                                            : only_launchers;
   if (hosts.empty() || !waited_for) return std::nullopt;
 
   const std::string named = model::named_hosts(hosts);
   Diagnosis diagnosis = blame({}, model::Cause::node_lost,
-                              fmt::format("{} stopped answering, and the rest of the job waits for {}.", model::capitalised(named),
-                                          ranks.empty() ? "it" : ranks.named() + " there"));
+                              fmt::format("{} stopped answering, and the rest of the job waits for {}.",
+                                          model::capitalised(named), ranks.empty() ? "it" : ranks.named() + " there"));
   model::Finding& finding = diagnosis.finding;
   finding.culprits.hosts = model::sorted_hosts(hosts);
   finding.culprits.ranks = ranks;
   finding.facts.push_back(fmt::format("Nothing has come from there for {}{}.", model::spoken(silence),
                                       all_lost ? ", and nothing new can be started there" : ""));
-  finding.advice.push_back(fmt::format("This is not your program's fault. Run again without that node (sbatch --exclude={}), and tell the administrators.",
-                                       model::shell_quoted(model::compress_hosts(hosts))));
+  finding.advice.push_back(
+      fmt::format("This is not your program's fault. Run again without that node (sbatch --exclude={}), and tell the "
+                  "administrators.",
+                  model::shell_quoted(model::compress_hosts(hosts))));
   // A launcher that waits for a lost node waits for good.
   diagnosis.beyond_help = all_lost && only_launchers && !scene.is_world();
   return diagnosis;

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-
 #include "judge/causes.hpp"
 #include "judge/naming.hpp"
 #include "model/text.hpp"
@@ -19,9 +18,12 @@ Awaited awaited_on(const model::Channel& channel) {
   if (channel.fd == 0 || channel.kind == terminal) {
     std::string source = channel.kind == terminal ? ", a terminal" : "";
     if (!channel.outsiders.empty()) source = ", which comes from " + model::listed(channel.outsiders);
-    return {"for standard input" + source, "Nobody types in a batch job. Give the program its input from a file, or add < /dev/null to its command.", 5};
+    return {"for standard input" + source,
+            "Nobody types in a batch job. Give the program its input from a file, or add < /dev/null to its command.",
+            5};
   }
-  if (channel.kind == listener) return {"for a connection on " + channel.name, "Check that the program that should connect is running.", 3};
+  if (channel.kind == listener)
+    return {"for a connection on " + channel.name, "Check that the program that should connect is running.", 3};
   if (channel.kind == socket) {
     const std::string peer = channel.outsiders.empty() ? channel.name : model::listed(channel.outsiders);
     return {"for an answer from " + peer, "Check that this server is up, and that compute nodes may reach it.", 4};
@@ -30,8 +32,10 @@ Awaited awaited_on(const model::Channel& channel) {
 }
 
 std::optional<Awaited> awaited_by(const Actor& actor) {
-  const std::string if_it_polls = "If the program polls for a file, a server or another job, check that this is still on its way.";
-  if (actor.activity == Activity::spinning && actor.asks_outside) return Awaited{"in a loop that keeps asking for the time or for a file", if_it_polls, 3};
+  const std::string if_it_polls =
+      "If the program polls for a file, a server or another job, check that this is still on its way.";
+  if (actor.activity == Activity::spinning && actor.asks_outside)
+    return Awaited{"in a loop that keeps asking for the time or for a file", if_it_polls, 3};
   if (actor.activity != Activity::waiting) return std::nullopt;
   const model::Wait& wait = actor.wait();
   std::optional<Awaited> best;
@@ -39,7 +43,8 @@ std::optional<Awaited> awaited_by(const Actor& actor) {
     if (Awaited awaited = awaited_on(channel); !best || awaited.interest > best->interest) best = std::move(awaited);
   }
   if (best) return best;
-  if (wait.kind == model::WaitKind::signal) return Awaited{"for a signal", "Check that whatever should send it is still running.", 1};
+  if (wait.kind == model::WaitKind::signal)
+    return Awaited{"for a signal", "Check that whatever should send it is still running.", 1};
   if (wait.timed) return Awaited{"on a timer", if_it_polls, 1};
   return std::nullopt;
 }
@@ -59,12 +64,16 @@ std::optional<Diagnosis> outside_wait(const Scene& scene) {
     waiters.push_back(root);
   }
   if (!best) {
-    waiters = Scene::select(scene.cast, [&](const Actor& actor) { return !actor.mpi_call.empty() && scene.mpi.outside.contains(actor.rank()); });
+    waiters = Scene::select(scene.cast, [&](const Actor& actor) {
+      return !actor.mpi_call.empty() && scene.mpi.outside.contains(actor.rank());
+    });
     if (waiters.empty()) return std::nullopt;
-    best = {fmt::format("in {} for another MPI program", waiters[0]->mpi_call), "Check that the other program has started and is still running."};
+    best = {fmt::format("in {} for another MPI program", waiters[0]->mpi_call),
+            "Check that the other program has started and is still running."};
   }
   Diagnosis diagnosis = blame(waiters, model::Cause::outside_wait,
-                              fmt::format("{}{} {} {}.", subject(waiters), on_hosts(scene, waiters), verb(waiters, "waits", "wait"), best->what));
+                              fmt::format("{}{} {} {}.", subject(waiters), on_hosts(scene, waiters),
+                                          verb(waiters, "waits", "wait"), best->what));
   diagnosis.finding.advice.push_back(best->advice);
   return diagnosis;
 }

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-
 #include "judge/causes.hpp"
 #include "judge/naming.hpp"
 #include "model/text.hpp"
@@ -14,11 +13,13 @@ const model::Channel* stuck_pipe(const Scene& scene, const Actor& actor) {
   for (const model::Channel& channel : actor.wait().channels) {
     if (channel.kind == model::ChannelKind::named_pipe) return &channel;
     if (channel.kind != model::ChannelKind::pipe) continue;
-    const bool fed_within = channel.outsiders.empty() && std::any_of(channel.peers.begin(), channel.peers.end(), [&](model::Pid peer) {
-      const auto actors = scene.stage.actors_of(*actor.node, peer);
-      // An event loop keeps a pipe to itself, to be woken by.
-      return !actors.empty() && !actors[0].process->identity.launcher && (peer != actor.process->pid || actor.wait().channels.size() == 1);
-    });
+    const bool fed_within =
+        channel.outsiders.empty() && std::any_of(channel.peers.begin(), channel.peers.end(), [&](model::Pid peer) {
+          const auto actors = scene.stage.actors_of(*actor.node, peer);
+          // An event loop keeps a pipe to itself, to be woken by.
+          return !actors.empty() && !actors[0].process->identity.launcher &&
+                 (peer != actor.process->pid || actor.wait().channels.size() == 1);
+        });
     if (channel.writing || fed_within) return &channel;
   }
   return nullptr;
@@ -29,34 +30,52 @@ const model::Channel* stuck_pipe(const Scene& scene, const Actor& actor) {
 std::optional<Diagnosis> unserved_pipe(const Scene& scene) {
   Actors stuck = scene.roots_that([&](const Actor& actor) { return stuck_pipe(scene, actor) != nullptr; });
   if (stuck.empty()) return std::nullopt;
-  std::stable_partition(stuck.begin(), stuck.end(), [&](const Actor* actor) { return stuck_pipe(scene, *actor)->writing; });
+  std::stable_partition(stuck.begin(), stuck.end(),
+                        [&](const Actor* actor) { return stuck_pipe(scene, *actor)->writing; });
   const Actor& first = *stuck[0];
   const model::Channel& channel = *stuck_pipe(scene, first);
   // Idle workers wait on their pipes too, when it is their master that is stuck on a lock.
-  const bool beside_a_lock = !scene.roots_that([](const Actor& actor) { return actor.is_main() && actor.waits_in(model::WaitKind::condition) && !actor.process->forked; }).empty();
+  const bool beside_a_lock =
+      !scene
+           .roots_that([](const Actor& actor) {
+             return actor.is_main() && actor.waits_in(model::WaitKind::condition) && !actor.process->forked;
+           })
+           .empty();
   if (!channel.writing && beside_a_lock && first.process->forked) return std::nullopt;
 
   const bool named = channel.kind == model::ChannelKind::named_pipe;
-  const std::string pipe = named ? "the named pipe " + channel.name : channel.fd == 1 ? "its standard output, a pipe" : channel.fd == 2 ? "its standard error, a pipe" : "a pipe";
+  const std::string pipe = named             ? "the named pipe " + channel.name
+                           : channel.fd == 1 ? "its standard output, a pipe"
+                           : channel.fd == 2 ? "its standard error, a pipe"
+                                             : "a pipe";
   const std::string name = subject({&first});
-  Diagnosis diagnosis = blame(stuck, model::Cause::pipe,
-                              channel.fd < 0    ? fmt::format("{} waits for someone to open the other end of {}.", name, pipe)
-                              : channel.writing ? fmt::format("{} cannot write to {} that is full, because nobody reads it.", name, pipe)
-                                                : fmt::format("{} waits to read from {} that nobody writes to.", name, pipe));
+  Diagnosis diagnosis =
+      blame(stuck, model::Cause::pipe,
+            channel.fd < 0    ? fmt::format("{} waits for someone to open the other end of {}.", name, pipe)
+            : channel.writing ? fmt::format("{} cannot write to {} that is full, because nobody reads it.", name, pipe)
+                              : fmt::format("{} waits to read from {} that nobody writes to.", name, pipe));
   model::Finding& finding = diagnosis.finding;
   if (named) finding.culprits.paths = {channel.name};
   for (const model::Pid peer : std::span(channel.peers).first(std::min<size_t>(channel.peers.size(), 3))) {
     const auto other = scene.stage.actors_of(*first.node, peer);
     if (other.empty()) continue;
-    finding.facts.push_back(peer == first.process->pid ? "It holds the other end itself, so the pipe can never close."
-                                                       : fmt::format("The other end is held by {}, which is {}{}.", who({other.data()}), doing(other[0]), in_place(other[0])));
+    finding.facts.push_back(peer == first.process->pid
+                                ? "It holds the other end itself, so the pipe can never close."
+                                : fmt::format("The other end is held by {}, which is {}{}.", who({other.data()}),
+                                              doing(other[0]), in_place(other[0])));
     auto& pids = finding.culprits.pids;
-    if (!other[0].process->identity.launcher && std::find(pids.begin(), pids.end(), peer) == pids.end()) pids.push_back(peer);
+    if (!other[0].process->identity.launcher && std::find(pids.begin(), pids.end(), peer) == pids.end())
+      pids.push_back(peer);
   }
-  if (!channel.outsiders.empty()) finding.facts.push_back(fmt::format("The other end is held by {}, outside the job.", model::listed(channel.outsiders)));
-  finding.advice.emplace_back(channel.fd < 0    ? "Check that the program for the other end was started, and has not failed."
-                              : channel.writing ? "Send that output to a file, or read it while the program runs. In Python, use communicate() and not wait()."
-                                                : "The writer must send its data or close its end, and every other process must close its copy of that end.");
+  if (!channel.outsiders.empty())
+    finding.facts.push_back(
+        fmt::format("The other end is held by {}, outside the job.", model::listed(channel.outsiders)));
+  finding.advice.emplace_back(
+      channel.fd < 0 ? "Check that the program for the other end was started, and has not failed."
+      : channel.writing
+          ? "Send that output to a file, or read it while the program runs. In Python, use communicate() and not "
+            "wait()."
+          : "The writer must send its data or close its end, and every other process must close its copy of that end.");
   return diagnosis;
 }
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-
 #include "judge/causes.hpp"
 #include "judge/naming.hpp"
 #include "model/text.hpp"
@@ -10,7 +9,8 @@ namespace hangdog::judge {
 std::optional<Diagnosis> starved(const Scene& scene) {
   const auto allowed_cpus = [](const Actor& actor) {
     const auto found = actor.process->settings->find("cpu-affinity");
-    return found == actor.process->settings->end() ? model::IdSet() : model::IdSet::parse(found->second).value_or(model::IdSet());
+    return found == actor.process->settings->end() ? model::IdSet()
+                                                   : model::IdSet::parse(found->second).value_or(model::IdSet());
   };
   const auto is_confined = [&](const Actor& actor) {
     const size_t cpus = allowed_cpus(actor).size();
@@ -27,20 +27,27 @@ std::optional<Diagnosis> starved(const Scene& scene) {
   });
   if (hungry.empty()) return std::nullopt;
   const Actor& first = *hungry[0];
-  Diagnosis diagnosis = blame(hungry, model::Cause::starved,
-                              fmt::format("{}{} {} ready to work, but {} only {:.0f}% of a CPU.", subject(hungry), on_hosts(scene, hungry),
-                                          verb(hungry, "is", "are"), verb(hungry, "gets", "get"), first.thread->cpu * 100));
+  Diagnosis diagnosis = blame(
+      hungry, model::Cause::starved,
+      fmt::format("{}{} {} ready to work, but {} only {:.0f}% of a CPU.", subject(hungry), on_hosts(scene, hungry),
+                  verb(hungry, "is", "are"), verb(hungry, "gets", "get"), first.thread->cpu * 100));
   model::Finding& finding = diagnosis.finding;
   if (first.process->throttled) {
     finding.facts.emplace_back("Its control group has a CPU limit, and is being held to it.");
     finding.advice.emplace_back("Ask for more CPUs, or start fewer processes and threads.");
   } else if (is_confined(first)) {
-    finding.facts.push_back(fmt::format("It may run only on {} of the node's {}, and has to share.", allowed_cpus(first).named("CPU"), first.node->cpus));
-    finding.advice.emplace_back("Several processes are probably pinned to the same CPUs. Try --cpu-bind=none with srun or --bind-to none with mpirun, "
-                                "and check --cpus-per-task.");
+    finding.facts.push_back(fmt::format("It may run only on {} of the node's {}, and has to share.",
+                                        allowed_cpus(first).named("CPU"), first.node->cpus));
+    finding.advice.emplace_back(
+        "Several processes are probably pinned to the same CPUs. Try --cpu-bind=none with srun or --bind-to none with "
+        "mpirun, "
+        "and check --cpus-per-task.");
   } else {
-    finding.facts.push_back(fmt::format("{} threads want the {} of {}.", first.node->runnable.value_or(0), model::counted(first.node->cpus, "CPU"), first.node->host));
-    finding.advice.emplace_back("Start no more ranks times threads than you have CPUs (check OMP_NUM_THREADS), and look for stray processes on the node.");
+    finding.facts.push_back(fmt::format("{} threads want the {} of {}.", first.node->runnable.value_or(0),
+                                        model::counted(first.node->cpus, "CPU"), first.node->host));
+    finding.advice.emplace_back(
+        "Start no more ranks times threads than you have CPUs (check OMP_NUM_THREADS), and look for stray processes on "
+        "the node.");
   }
   return diagnosis;
 }

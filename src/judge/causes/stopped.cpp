@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
-
 #include "judge/causes.hpp"
 #include "judge/naming.hpp"
 
 namespace hangdog::judge {
 
 std::optional<Diagnosis> stopped(const Scene& scene) {
-  Actors held = scene.roots_that([](const Actor& actor) { return actor.activity == Activity::stopped || actor.activity == Activity::debugged; });
+  Actors held = scene.roots_that(
+      [](const Actor& actor) { return actor.activity == Activity::stopped || actor.activity == Activity::debugged; });
   // A rank that has been stopped holds up the others sooner or later, whoever they wait for now.
   if (held.empty() && scene.is_world() && scene.roots.empty()) {
     held = Scene::select(scene.cast, [](const Actor& actor) { return actor.activity == Activity::stopped; });
@@ -19,15 +19,19 @@ std::optional<Diagnosis> stopped(const Scene& scene) {
   const bool debugged = first.activity == Activity::debugged;
   Diagnosis diagnosis = blame(held, model::Cause::stopped,
                               fmt::format("{}{} {} {}.", subject(held), on_hosts(scene, held), verb(held, "is", "are"),
-                                          debugged ? "held by a debugger" : frozen ? "frozen through a control group" : "stopped by a signal"));
+                                          debugged ? "held by a debugger"
+                                          : frozen ? "frozen through a control group"
+                                                   : "stopped by a signal"));
   if (debugged) {
     diagnosis.finding.advice.emplace_back("Let it go on in the debugger, or quit the debugger.");
   } else if (frozen) {
-    diagnosis.finding.advice.emplace_back("Schedulers and administrators freeze processes. Ask the administrators why this one was.");
+    diagnosis.finding.advice.emplace_back(
+        "Schedulers and administrators freeze processes. Ask the administrators why this one was.");
   } else {
     diagnosis.finding.advice.push_back(fmt::format(
         "Someone or something sent SIGSTOP, or it tried to use the terminal from the background. While it lives, "
-        "`kill -CONT {}` on {} lets it go on.", first.process->pid, first.node->host));
+        "`kill -CONT {}` on {} lets it go on.",
+        first.process->pid, first.node->host));
   }
   return diagnosis;
 }

@@ -1,0 +1,37 @@
+#include "agent/agent.hpp"
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::cli {
+
+int agent(const AgentOptions& options) {
+  // A scheduler sends these to every step of the job, as a warning or before the time limit.
+  for (const int number : {SIGUSR1, SIGUSR2, SIGURG, SIGXCPU, SIGPIPE}) signal(number, SIG_IGN);
+  if (options.local) signal(SIGTERM, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  // Its many short threads would each get an arena.
+  mallopt(M_ARENA_MAX, 2);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  const std::string host =
+      options.host.empty() ? sys::variable("SLURMD_NODENAME").value_or(sys::host_name()) : options.host;
+  auto invitation = sys::variable("HANGDOG_INVITATION");
+  const bool by_input = !options.local && !invitation;
+  if (by_input) std::getline(std::cin, invitation.emplace());
+  const auto line = options.local ? link::local_line(sys::Fd(STDIN_FILENO)) : link::remote_line(*invitation);
+  agent::serve(*line, host, by_input ? STDIN_FILENO : -1);
+  // Threads that were abandoned on a dead mount may still use what destructors would free.
+  _exit(0);
+}
+
+}  // namespace hangdog::cli

@@ -1,0 +1,159 @@
+// Options in, exit status out.
+#include <fcntl.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.hpp"
+#include "model/text.hpp"
+#include "supervisor/console.hpp"
+
+namespace hangdog::cli {
+namespace {
+
+using Action = std::function<int()>;
+
+template <typename Target>
+CLI::Option* add_duration(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
+  const auto set = [&target, name](const std::string& text) {
+    const auto length = model::parse_duration(text);
+    if (!length || *length <= model::Seconds(0)) {
+      throw CLI::ValidationError(name, "'" + text + "' is no length of time; write 90s, 5m, 1.5h, 2d or D-HH:MM:SS");
+    }
+    target = *length;
+  };
+  return command.add_option_function<std::string>(name, set, help)->type_name("T");
+}
+
+void add_presentation(CLI::App& command, Presentation& presentation) {
+  command.add_option("--out", presentation.out, "Also save the report in this folder")->type_name("DIR");
+  command.add_flag("--json", presentation.json, "Print JSON instead of text");
+}
+
+void add_run(CLI::App& app, Action& action, const std::vector<std::string>& after_dashes) {
+  static supervisor::RunOptions options;
+  CLI::App& command = *app.add_subcommand("run", "Run a job, and end and explain it if it hangs");
+  command.footer(
+      "Each option has a variable too, such as HANGDOG_MAX_SILENCE.\n"
+      "Exit status: the job's own; 124 if a hung job or task was ended; 125 for a wrong option; 126 or 127 if the\n"
+      "command could not run.\n\nExamples:\n  hangdog run -- srun ./solver case.ini\n"
+      "  hangdog run --max-silence 30m -- parallel -a tasks.txt\n  hangdog run --progress 'step ([0-9]+)' -- mpirun -n "
+      "64 ./model");
+  command.add_option("--out", options.out, "Folder for reports, made only if there is one (default: hangdog-JOBID)")
+      ->type_name("DIR");
+  add_duration(command, "--patience", options.rules.patience,
+               "How long a job may go without progress before it is questioned (default: 5m)");
+  add_duration(command, "--max-silence", options.rules.max_silence,
+               "Your word that no healthy stretch without progress lasts longer");
+  command
+      .add_option("--progress", options.progress,
+                  "Count only a new value of this pattern's first group in the output as progress")
+      ->type_name("REGEX");
+  const auto on_hang = [](const std::string& choice) {
+    if (choice != "kill" && choice != "report")
+      throw CLI::ValidationError("--on-hang", "'" + choice + "' is neither kill nor report");
+    options.on_hang = choice == "kill" ? supervisor::OnHang::kill : supervisor::OnHang::report;
+  };
+  command.add_option_function<std::string>("--on-hang", on_hang, "What to do with a hung job (default: kill)")
+      ->type_name("kill|report");
+  command.add_flag_function(
+      "--no-recorder", [](int64_t set) { options.recorder = set <= 0; }, "Do not load hangdog's library into the job");
+  command.add_flag("--tasks", options.tasks, "The command's children are independent tasks");
+  command.add_option("--hosts", options.hosts, "Nodes to watch over ssh: a host file, or a list such as n[1-4]")
+      ->type_name("HOSTS");
+  command.add_option("--notify", options.notify, "Shell command to run on each incident, with the report's path added")
+      ->type_name("COMMAND");
+  for (CLI::Option* option : command.get_options()) {
+    if (option == command.get_help_ptr()) continue;
+    std::string name = "HANGDOG_" + option->get_lnames()[0];
+    std::transform(name.begin(), name.end(), name.begin(),
+                   [](char letter) { return letter == '-' ? '_' : std::toupper(letter); });
+    option->envname(name)->take_last();
+  }
+  command.add_option("COMMAND", options.command, "The job, after --");
+  command.positionals_at_end();
+  command.callback([&] {
+    options.command.insert(options.command.end(), after_dashes.begin(), after_dashes.end());
+    action = [] { return run(options); };
+  });
+}
+
+void add_why(CLI::App& app, Action& action) {
+  static WhyOptions options;
+  CLI::App& command = *app.add_subcommand("why", "Say what a running job is waiting for, and change nothing");
+  command.footer(
+      "Exit status: 0 moving; 1 suspect or hung; 2 could not look.\n\nExamples:\n  hangdog why 4711\n  hangdog why "
+      "--pid 31337 --watch 30s");
+  CLI::Option* job = command.add_option("JOBID", options.job, "A Slurm job (default: your one running job)");
+  command.add_option("--pid", options.pid, "A process on this machine, with its descendants")
+      ->type_name("PID")
+      ->excludes(job);
+  add_duration(command, "--watch", options.watch, "How long to watch (default: 10s)");
+  add_presentation(command, options.presentation);
+  command.add_flag("--here", options.here)->group("");
+  command.callback([&] { action = [] { return why(options); }; });
+}
+
+void add_explain(CLI::App& app, Action& action) {
+  static ExplainOptions options;
+  CLI::App& command =
+      *app.add_subcommand("explain", "Explain a finished job from its logs, or replay a saved incident");
+  command.footer("Examples:\n  hangdog explain slurm-4711.out\n  hangdog explain hangdog-4711");
+  command.add_option("FILE", options.files, "Output files of one job, or a report folder")->required();
+  add_presentation(command, options.presentation);
+  command.callback([&] { action = [] { return explain(options); }; });
+}
+
+void add_agent(CLI::App& app, Action& action) {
+  static AgentOptions options;
+  CLI::App& command = *app.add_subcommand("agent")->group("");
+  command.add_flag("--local", options.local);
+  command.add_option("--host", options.host);
+  command.callback([&] { action = [] { return agent(options); }; });
+}
+
+int dispatch(std::vector<std::string> arguments) {
+  // The job's own words never pass through the parser.
+  std::vector<std::string> after_dashes;
+  if (const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+      dashes != arguments.end() && arguments[0] == "run") {
+    after_dashes.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  CLI::App app("hangdog notices when a cluster job hangs, says why, and gets the work going again.", "hangdog");
+  app.footer(
+      "Examples:\n  hangdog run -- srun ./solver case.ini\n  hangdog why 4711\n\nEach command has its own --help.");
+  app.set_version_flag("--version", "hangdog " HANGDOG_VERSION);
+  app.require_subcommand(0, 1);
+  Action action = []() -> int {
+    throw std::invalid_argument("name a command, such as run or why; `hangdog --help` lists them");
+  };
+  add_run(app, action, after_dashes);
+  add_why(app, action);
+  add_explain(app, action);
+  add_agent(app, action);
+  try {
+    std::reverse(arguments.begin(), arguments.end());
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  }
+  return action();
+}
+
+}  // namespace
+}  // namespace hangdog::cli
+
+int main(int count, char** words) {
+  namespace supervisor = hangdog::supervisor;
+  // Where one of the three is closed, none of our own descriptors may take its place. The job finds it closed still.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+  try {
+    return hangdog::cli::dispatch({words + 1, words + count});
+  } catch (const std::exception& error) {
+    supervisor::say(error.what());
+    const bool own_statuses = count > 1 && hangdog::model::is_one_of(words[1], {"why", "explain", "history", "check"});
+    return own_statuses ? hangdog::cli::could_not : supervisor::own_failure;
+  }
+}

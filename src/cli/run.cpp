@@ -1,0 +1,20 @@
+#include <stdexcept>
+
+#include "cli/commands.hpp"
+#include "probe/output.hpp"
+
+namespace hangdog::cli {
+
+int run(supervisor::RunOptions options) {
+  if (options.command.empty())
+    throw std::invalid_argument("no command to run; write it after --, as in: hangdog run -- srun ./solver");
+  options.rules.progress_pattern = !options.progress.empty();
+  try {
+    const probe::ProgressPattern checked(options.progress);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(std::string("--progress is no regular expression: ") + error.what());
+  }
+  return supervisor::run(options);
+}
+
+}  // namespace hangdog::cli

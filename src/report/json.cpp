@@ -1,0 +1,119 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "model/host_list.hpp"
+
+namespace hangdog::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename Items, typename Convert>
+Json array_of(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json seconds_of(const std::optional<model::Seconds>& length) {
+  return length ? Json(std::round(length->count() * 10) / 10) : Json();
+}
+
+Json place_json(const std::optional<model::Place>& place) {
+  if (!place) return {};
+  return {{"function", place->function},
+          {"file", place->file.empty() ? Json() : Json(place->file)},
+          {"line", place->line == 0 ? Json() : Json(place->line)}};
+}
+
+Json frame_json(const model::Frame& frame) {
+  Json json = place_json(frame.place);
+  if (frame.python) {
+    json["python"] = true;
+  } else {
+    json["module"] = frame.module.path;
+    json["offset"] = frame.offset;
+  }
+  return json;
+}
+
+Json group_json(const model::Group& group) {
+  return {{"ranks", group.ranks.text()},
+          {"pids", group.pids},
+          {"program", group.program},
+          {"hosts", model::compress_hosts(group.hosts)},
+          {"doing", group.doing},
+          {"culprit", group.culprit},
+          {"where", place_json(group.where)},
+          {"stack", array_of(group.stack->frames, frame_json)}};
+}
+
+Json task_json(const model::TaskVerdict& task) {
+  return {{"number", task.number},
+          {"state", model::name_of(task.state)},
+          {"command", task.command},
+          {"folder", task.folder},
+          {"host", task.host},
+          {"cause", task.finding ? Json(model::name_of(task.finding->cause)) : Json()},
+          {"summary", task.finding ? Json(task.finding->summary) : Json()},
+          {"facts", task.finding ? task.finding->facts : std::vector<std::string>()},
+          {"where", place_json(task.where)},
+          {"age_seconds", seconds_of(task.age)},
+          {"silence_seconds", seconds_of(task.silence)}};
+}
+
+}  // namespace
+
+std::string json_report(const model::Incident& incident) {
+  const model::Verdict& verdict = incident.verdict;
+  const model::Culprits& culprits = verdict.culprits;
+  const model::Job& job = incident.job;
+  const Json json = {
+      {"format", 1},
+      {"state", model::name_of(verdict.state)},
+      {"proven", verdict.proven},
+      {"cause", verdict.cause ? Json(model::name_of(*verdict.cause)) : Json()},
+      {"summary", verdict.summary},
+      {"culprits",
+       {{"ranks", culprits.ranks.ids()},
+        {"hosts", culprits.hosts},
+        {"tasks", culprits.tasks.ids()},
+        {"pids", culprits.pids},
+        {"paths", culprits.paths}}},
+      {"where", place_json(verdict.where)},
+      {"differences", array_of(verdict.differences,
+                               [](const auto& difference) {
+                                 return Json{{"attribute", difference.attribute},
+                                             {"culprits", difference.culprits},
+                                             {"others", difference.others}};
+                               })},
+      {"advice", verdict.advice},
+      {"facts", verdict.facts},
+      {"unseen", verdict.unseen},
+      {"quotes", array_of(verdict.quotes,
+                          [](const auto& quote) {
+                            return Json{{"file", quote.file},
+                                        {"line", quote.line == 0 ? Json() : Json(quote.line)},
+                                        {"text", quote.text}};
+                          })},
+      {"checkpoints", incident.checkpoint_advice},
+      {"action", incident.action},
+      {"silence_seconds", seconds_of(verdict.silence)},
+      {"job",
+       {{"id", job.id},
+        {"command", job.command},
+        {"folder", job.folder},
+        {"hosts", model::compress_hosts(job.hosts)},
+        {"cores", job.cores},
+        {"age_seconds", seconds_of(job.age)},
+        {"time_left_seconds", seconds_of(job.time_left)},
+        {"mpi", job.mpi_library}}},
+      {"tasks", array_of(verdict.tasks, task_json)},
+      {"groups", array_of(verdict.groups, group_json)},
+  };
+  // In ASCII, so that no control character of any kind reaches a terminal.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace hangdog::report

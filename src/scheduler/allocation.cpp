@@ -1,0 +1,166 @@
+#include "scheduler/allocation.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "scheduler/slurm.hpp"
+#include "sys/file.hpp"
+#include "sys/network.hpp"
+
+namespace hangdog::scheduler {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::string value_of(const sys::Environment& variables, const std::string& name) {
+  const auto found = variables.find(name);
+  return found == variables.end() ? "" : found->second;
+}
+
+// "n1 slots=4", "n1:4" and "n1", with comments.
+Names hosts_in_file(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  Names hosts;
+  for (const auto line : model::split(text, '\n')) {
+    const auto words = model::words(line.substr(0, line.find('#')));
+    if (!words.empty()) hosts.emplace_back(words[0].substr(0, words[0].find(':')));
+  }
+  return hosts;
+}
+
+std::optional<Names> hosts_in_list(std::string_view list) {
+  auto hosts = model::expand_hosts(list);
+  if (!hosts) return hosts;
+  for (auto& host : *hosts) host.resize(std::min(host.size(), host.find(':')));
+  return hosts;
+}
+
+std::string read_host_file(const std::string& path) {
+  return sys::in_child(model::Seconds(2), [&] { return sys::read_file(path).value_or(""); }).value_or("");
+}
+
+Names hosts_of_command(const Names& command) {
+  const auto launcher = std::find_if(command.begin(), command.end(), [](const auto& word) {
+    return model::starts_with_any(model::base_name(word), {"mpirun", "mpiexec", "orterun", "prterun"});
+  });
+  Names hosts;
+  for (auto word = launcher; command.end() - word > 1; ++word) {
+    // The launcher's options end at the program: a word that is neither an option nor among its two values.
+    if (word - launcher > 2 && !word[0].starts_with("-") && !word[-1].starts_with("-") && !word[-2].ends_with("mca") &&
+        !word[-2].ends_with("env"))
+      break;
+    const std::string_view option = std::string_view(*word).substr(word->starts_with("--") ? 1 : 0);
+    if (model::is_one_of(option, {"-hostfile", "-machinefile", "-f"})) hosts = hosts_in_file(read_host_file(word[1]));
+    if (model::is_one_of(option, {"-H", "-host", "-hosts"})) hosts = hosts_in_list(word[1]).value_or(Names{});
+    if (!hosts.empty()) break;
+  }
+  return hosts;
+}
+
+Names hosts_of_option(const std::string& option) {
+  const std::string text = read_host_file(option);
+  if (text.empty() && model::contains(option, "/"))
+    throw std::invalid_argument("--hosts: cannot read any host from " + option);
+  const auto hosts = text.empty() ? hosts_in_list(option) : hosts_in_file(text);
+  if (!hosts || hosts->empty())
+    throw std::invalid_argument("--hosts: '" + option + "' is neither a host file nor a list such as n[1-4],gpu1");
+  return *hosts;
+}
+
+bool is_this_host(const std::string& host, const std::string& own) {
+  static const auto interfaces = sys::network_interfaces();
+  return host == "localhost" || host.substr(0, host.find('.')) == own ||
+         std::any_of(interfaces.begin(), interfaces.end(),
+                     [&](const auto& interface) { return interface.address == host; });
+}
+
+void set_hosts(Allocation& allocation, const Names& hosts) {
+  std::set<std::string> seen;
+  for (const auto& name : hosts) {
+    // ssh would take that for an option.
+    if (name.empty() || name.starts_with("-")) continue;
+    const std::string& host = is_this_host(name, allocation.own_host) ? allocation.own_host : name;
+    if (seen.insert(host).second) allocation.hosts.push_back(host);
+  }
+}
+
+// "48(x2),24"
+int slurm_cores(std::string_view counts) {
+  int cores = 0;
+  for (const auto item : model::split(counts, ',')) {
+    const size_t times = item.find("(x");
+    const int repeats = times == std::string_view::npos
+                            ? 1
+                            : model::to_number<int>(item.substr(times + 2, item.size() - times - 3)).value_or(1);
+    cores += model::to_number<int>(item.substr(0, times)).value_or(0) * repeats;
+  }
+  return cores;
+}
+
+}  // namespace
+
+Names Allocation::other_hosts() const {
+  Names others = hosts;
+  std::erase(others, own_host);
+  return others;
+}
+
+std::string Allocation::scheduler_name() const {
+  return kind == Kind::slurm ? "Slurm" : kind == Kind::pbs ? "PBS" : kind == Kind::lsf ? "LSF" : "";
+}
+
+Allocation find_allocation(const sys::Environment& variables, const std::string& hosts, const Names& command) {
+  const auto value = [&](const char* name) { return value_of(variables, name); };
+  Allocation allocation{.own_host = sys::host_name()};
+  if (!hosts.empty()) {
+    allocation.kind = Kind::ssh;
+    set_hosts(allocation, hosts_of_option(hosts));
+  } else if (!value("SLURM_JOB_ID").empty()) {
+    allocation = {Kind::slurm, value("SLURM_JOB_ID"),
+                  value("SLURMD_NODENAME").empty() ? allocation.own_host : value("SLURMD_NODENAME")};
+    allocation.cores = slurm_cores(value("SLURM_JOB_CPUS_PER_NODE"));
+    // Started once for each task of a step, each of us keeps to its own process.
+    const bool one_of_many = model::to_number<int>(value("SLURM_STEP_NUM_TASKS")) > 1;
+    if (!one_of_many) allocation.hosts = model::expand_hosts(value("SLURM_JOB_NODELIST")).value_or(Names{});
+  } else if (!value("PBS_JOBID").empty()) {
+    allocation.kind = Kind::pbs;
+    allocation.job_id = value("PBS_JOBID");
+    allocation.slots = hosts_in_file(read_host_file(value("PBS_NODEFILE")));
+    allocation.cores = static_cast<int>(allocation.slots.size());
+    set_hosts(allocation, allocation.slots);
+  } else if (!value("LSB_JOBID").empty()) {
+    allocation.kind = Kind::lsf;
+    allocation.job_id = value("LSB_JOBID");
+    // "n1 48 n2 48"
+    const std::string list = value("LSB_MCPU_HOSTS");
+    const auto words = model::words(list);
+    Names names;
+    for (size_t at = 0; at + 1 < words.size(); at += 2) {
+      names.emplace_back(words[at]);
+      allocation.cores += model::to_number<int>(words[at + 1]).value_or(0);
+    }
+    set_hosts(allocation, names);
+  } else {
+    set_hosts(allocation, hosts_of_command(command));
+    if (!allocation.other_hosts().empty()) allocation.kind = Kind::ssh;
+  }
+  if (allocation.hosts.empty()) allocation.hosts = {allocation.own_host};
+  return allocation;
+}
+
+std::optional<model::Seconds> time_left(const Allocation& allocation) {
+  if (allocation.kind != Kind::slurm) return std::nullopt;
+  try {
+    return find_slurm_job(allocation.job_id, model::Seconds(2)).time_left;
+  } catch (const std::runtime_error&) {
+    const auto end = model::to_number<double>(sys::variable("SLURM_JOB_END_TIME").value_or(""));
+    return end ? std::optional(model::Seconds(*end - sys::wall_clock())) : std::nullopt;
+  }
+}
+
+}  // namespace hangdog::scheduler

@@ -1,0 +1,66 @@
+#include "scheduler/slurm.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::scheduler {
+namespace {
+
+std::vector<SlurmJob> ask_squeue(const std::vector<std::string>& selection, model::Seconds limit) {
+  sys::Launch launch{{"squeue", "--noheader", "--format=%i|%A|%T|%U|%N|%C|%M|%L|%j"}, sys::own_environment()};
+  launch.command.insert(launch.command.end(), selection.begin(), selection.end());
+  std::erase_if(*launch.environment, [](const auto& variable) { return variable.first.starts_with("SQUEUE_"); });
+  std::optional<sys::Captured> answer;
+  try {
+    answer = sys::capture(launch, limit);
+  } catch (const std::system_error&) {
+    throw std::runtime_error("Slurm's squeue cannot be run here; for a process on this machine, use --pid");
+  }
+  if (!answer) throw std::runtime_error("Slurm does not answer");
+  if (answer->status != 0 && !model::contains(answer->errors, "Invalid job id")) {
+    throw std::runtime_error(std::string(model::split(model::trim(answer->errors), '\n').back()));
+  }
+  std::vector<SlurmJob> jobs;
+  for (const auto line : model::split(answer->output, '\n')) {
+    const auto field = model::split(line, '|');
+    if (field.size() < 9) continue;
+    jobs.push_back({std::string(field[0]), std::string(field[1]), std::string(field[2]),
+                    model::to_number<unsigned>(field[3]).value_or(0),
+                    model::expand_hosts(field[4]).value_or(std::vector<std::string>{}),
+                    model::to_number<int>(field[5]).value_or(0),
+                    model::parse_duration(field[6]).value_or(model::Seconds(0)), model::parse_duration(field[7]),
+                    std::string(field[8])});
+  }
+  return jobs;
+}
+
+}  // namespace
+
+SlurmJob find_slurm_job(const std::string& name, model::Seconds limit) {
+  if (name.empty() || name.find_first_not_of("0123456789_+") != std::string::npos || std::isdigit(name[0]) == 0) {
+    throw std::runtime_error(fmt::format("'{}' is no job id; those look like 4711, or 4711_3 in an array", name));
+  }
+  const auto jobs = ask_squeue({"--states=all", "--jobs=" + name}, limit);
+  if (jobs.empty())
+    throw std::runtime_error(
+        fmt::format("Slurm knows no job {}; if it is over, try `hangdog explain` on its output", name));
+  // The last task of an array has the array's own number.
+  const auto own = std::find_if(jobs.begin(), jobs.end(), [&](const auto& job) { return job.id == name; });
+  if (jobs.size() > 1 && (own == jobs.end() || sys::variable("SLURM_JOB_ID") != name)) {
+    throw std::runtime_error(
+        fmt::format("job {} is an array; name one of its tasks, such as {}", name, jobs.back().name));
+  }
+  return own == jobs.end() ? jobs[0] : *own;
+}
+
+std::vector<SlurmJob> own_running_slurm_jobs(model::Seconds limit) {
+  return ask_squeue({"--states=running", "--user=" + std::to_string(geteuid())}, limit);
+}
+
+}  // namespace hangdog::scheduler

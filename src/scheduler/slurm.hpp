@@ -1,0 +1,28 @@
+// What Slurm says of jobs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/duration.hpp"
+
+namespace hangdog::scheduler {
+
+struct SlurmJob {
+  std::string name;  // as users write it: "4711", or "4711_3" in an array
+  std::string id;    // as srun needs it
+  std::string state;
+  unsigned user = 0;
+  std::vector<std::string> hosts;
+  int cores = 0;
+  model::Seconds age{};
+  std::optional<model::Seconds> time_left;
+  std::string title;
+};
+
+// Both throw std::runtime_error, with a line for the user.
+SlurmJob find_slurm_job(const std::string& name, model::Seconds limit);
+std::vector<SlurmJob> own_running_slurm_jobs(model::Seconds limit);
+
+}  // namespace hangdog::scheduler

@@ -1,0 +1,89 @@
+#include "supervisor/job_environment.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "model/text.hpp"
+#include "supervisor/console.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+bool fits_ld_preload(const std::string& path) { return path.find_first_of(" :$(") == std::string::npos; }
+
+// Open MPI passes neither variable to the nodes that it reaches by ssh, but lets us say how its daemons start there.
+void carry_over_ssh(sys::Environment& variables) {
+  std::string prefix = "env";
+  for (const char* name : {"HANGDOG_MARK", "HANGDOG_GRANT_PTRACE", "LD_PRELOAD", "ASAN_OPTIONS"}) {
+    const auto found = variables.find(name);
+    if (found != variables.end() && model::shell_quoted(found->second).find_first_of(" \\$\"") == std::string::npos) {
+      prefix += fmt::format(" {}={}", name, found->second);
+    }
+  }
+  variables.try_emplace("OMPI_MCA_orte_launch_agent", prefix + " orted");
+  variables.try_emplace("PRTE_MCA_prte_launch_agent", prefix + " prted");
+}
+
+}  // namespace
+
+std::string make_mark() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+RecorderPath::RecorderPath(const scheduler::Allocation& allocation) {
+  const std::string program = sys::own_executable();
+  const std::string library = program.substr(0, program.rfind('/', program.rfind('/') - 1)) + "/lib/libhangdog.so";
+  if (access(library.c_str(), R_OK) != 0) {
+    say(fmt::format("{} is missing, so MPI calls are not recorded", library));
+    return;
+  }
+  if (fits_ld_preload(library)) {
+    path_ = library;
+    return;
+  }
+  // The link must be where every node sees it.
+  std::string folder =
+      (allocation.other_hosts().empty() ? "/tmp" : sys::variable("HOME").value_or(" ")) + "/.hangdog-XXXXXX";
+  if (fits_ld_preload(folder) && mkdtemp(folder.data()) != nullptr) {
+    link_folder_ = folder;
+    if (symlink(library.c_str(), (folder + "/libhangdog.so").c_str()) == 0) path_ = folder + "/libhangdog.so";
+  }
+  if (path_.empty()) say(fmt::format("LD_PRELOAD cannot hold the path {}, so MPI calls are not recorded", library));
+}
+
+RecorderPath::~RecorderPath() {
+  if (link_folder_.empty()) return;
+  unlink(path_.c_str());
+  rmdir(link_folder_.c_str());
+}
+
+sys::Environment job_environment(sys::Environment variables, const std::string& mark, const std::string& recorder,
+                                 scheduler::Kind launcher) {
+  variables["HANGDOG_MARK"] = mark;
+  if (!recorder.empty()) {
+    // A container may lack the path, or have an older C library, and then its programs would not start.
+    std::string& preload = variables["LD_PRELOAD"];
+    for (const char* name : {"APPTAINERENV_LD_PRELOAD", "SINGULARITYENV_LD_PRELOAD"})
+      variables.try_emplace(name, preload);
+    preload += (preload.empty() ? "" : ":") + recorder;
+    std::string& sanitizer = variables["ASAN_OPTIONS"];
+    sanitizer += (sanitizer.empty() ? "" : ":") + std::string("verify_asan_link_order=0");
+    if (sys::read_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n") variables["HANGDOG_GRANT_PTRACE"] = "1";
+  }
+  if (launcher == scheduler::Kind::ssh) carry_over_ssh(variables);
+  return variables;
+}
+
+std::map<std::string, std::string> inherited_identity(const sys::Environment& variables) {
+  std::map<std::string, std::string> inherited;
+  for (const char* name : {"LAUNCHER_JID", "PARALLEL_SEQ", "PARALLEL_PID", "SLURM_STEP_ID", "OMPI_COMM_WORLD_RANK",
+                           "MV2_COMM_WORLD_RANK", "PMI_RANK", "PALS_RANKID"}) {
+    if (const auto found = variables.find(name); found != variables.end()) inherited.insert(*found);
+  }
+  return inherited;
+}
+
+}  // namespace hangdog::supervisor

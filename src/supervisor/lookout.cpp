@@ -1,0 +1,105 @@
+#include "supervisor/lookout.hpp"
+
+#include <algorithm>
+
+namespace hangdog::supervisor {
+
+using model::Seconds;
+
+struct Lookout::Signs {
+  bool has_worlds = false;
+  bool overdue = false;
+  bool waits_its_turn = false;
+  bool outlived_a_proof = false;
+  Seconds stillness{};               // of its stillest world
+  Seconds silence = Seconds::max();  // of all of it
+  uint64_t waiters = 0;
+  int32_t processes = 0;
+  int32_t crowd = 0;  // processes on a node, which a look costs in proportion to
+};
+
+void Lookout::Backoff::step(Seconds clock, Seconds first, Seconds most) {
+  gap = std::min(std::max(gap * 2, first), most);
+  due = clock + gap;
+}
+
+void Lookout::attend(const std::string& task, const Signs& signs, Seconds clock, Plan& plan) {
+  constexpr Seconds quiet{2};
+  Attention& attention = attention_[task];
+  const bool overdue = signs.overdue || signs.waits_its_turn;
+  if (std::exchange(attention.overdue, overdue) && !overdue) plan.moved.push_back(task);
+  if (!overdue) attention.deep = {};
+  if (signs.stillness < quiet) attention.light = {};
+  if (signs.stillness < quiet && signs.waiters == 0) attention.proof = {};
+
+  const bool past_the_limit = rules_.max_silence && signs.silence >= *rules_.max_silence;
+  if (past_the_limit && !attention.past_the_limit) attention.deep = {};
+  attention.past_the_limit = past_the_limit;
+  // Beside a proof, the question is only whether the rest have stopped too.
+  const bool follow_up = attention.has_a_proof && !signs.outlived_a_proof && signs.stillness < Seconds(7) &&
+                         clock - attention.last_deep > Seconds(1);
+  const bool deep = ((overdue || past_the_limit) && clock >= attention.deep.due) || follow_up;
+
+  const uint64_t waiters = signs.waiters == 0 ? 0 : signs.waiters + signs.processes;
+  const bool new_waiters = waiters != 0 && waiters != attention.waiters &&
+                           clock - attention.last_light > Seconds(1) + Seconds(0.02) * signs.crowd;
+  if (!deep && !new_waiters && (signs.stillness < quiet || clock < attention.light.due)) return;
+  if (new_waiters && clock - attention.last_deep > Seconds(5)) attention.proof.due = {};
+  if (new_waiters && attention.has_a_proof) attention.proof = {};
+  attention.waiters = waiters;
+  attention.last_light = clock;
+  attention.light.step(clock, quiet, Seconds(4) + Seconds(1) * signs.crowd);
+  plan.light.push_back(task);
+  if (deep) plan.deep.push_back(task);
+}
+
+Lookout::Plan Lookout::plan(const judge::Pacing& pacing, Seconds clock) {
+  std::map<std::string, Signs> all;
+  int32_t crowd = 0;
+  for (const auto& [part, track] : pacing.tracks()) {
+    all[part.task].has_worlds |= !part.world.empty();
+    crowd += track.processes / std::max(track.nodes, 1);
+  }
+  for (const auto& [part, track] : pacing.tracks()) {
+    Signs& signs = all[part.task];
+    const model::Pace& pace = track.pace;
+    signs.silence = std::min(signs.silence, pace.silence);
+    signs.processes += track.processes;
+    signs.crowd = crowd;
+    // The script around an MPI world only waits for it.
+    if (signs.has_worlds && part.world.empty()) continue;
+    // A task that waits its turn must be found out before its silence is held against it.
+    Seconds patience = judge::patience_for(rules_, pace);
+    if (!part.task.empty() && rules_.max_silence) patience = std::min(patience, *rules_.max_silence / 2);
+    signs.overdue |= std::max(pace.silence, pace.paused) >= patience;
+    signs.waits_its_turn |= track.waits_its_turn;
+    signs.outlived_a_proof |= pace.outlived_a_proof;
+    signs.stillness = std::max(signs.stillness, pace.stillness);
+    signs.waiters += track.waiters;
+  }
+  // While tasks run, the launcher only waits for them.
+  if (all.size() > 1) all.erase("");
+  Plan plan;
+  std::erase_if(attention_, [&](const auto& entry) { return !all.contains(entry.first); });
+  for (const auto& [task, signs] : all) attend(task, signs, clock, plan);
+  return plan;
+}
+
+bool Lookout::may_go_deep(const std::string& task, Seconds clock) const {
+  return clock >= attention_.at(task).proof.due;
+}
+
+void Lookout::looked_deeply(const std::string& task, Seconds clock, bool found_a_proof) {
+  const auto found = attention_.find(task);
+  if (found == attention_.end()) return;
+  Attention& attention = found->second;
+  attention.last_deep = clock;
+  attention.has_a_proof = found_a_proof;
+  attention.proof.step(clock, Seconds(1), Seconds(300));
+  if (!attention.overdue && !attention.past_the_limit) return;
+  const Seconds scale = std::min(rules_.patience, rules_.max_silence.value_or(rules_.patience));
+  attention.deep.step(clock, std::clamp(scale / 4, Seconds(0.3), Seconds(10)),
+                      std::clamp(scale * 2, Seconds(4), Seconds(300)));
+}
+
+}  // namespace hangdog::supervisor

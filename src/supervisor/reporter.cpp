@@ -1,0 +1,105 @@
+#include "supervisor/reporter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "model/text.hpp"
+#include "report/text.hpp"
+#include "supervisor/console.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+std::string core_hours(model::Seconds time, int cores) {
+  const double hours = time.count() / 3600 * cores;
+  return hours < 10 ? fmt::format("{:.1f} core-hours", hours) : model::with_commas(std::lround(hours)) + " core-hours";
+}
+
+}  // namespace
+
+std::string words_on_ending(const model::Job& job, const model::Verdict& verdict) {
+  std::string words = "Ended the job";
+  if (job.cores == 0) return words + ".";
+  if (job.time_left) words += fmt::format(", which saves {} of its time limit", core_hours(*job.time_left, job.cores));
+  return words + fmt::format(". The hang cost {}.", core_hours(verdict.silence.value_or(model::Seconds(0)), job.cores));
+}
+
+void Reporter::note(model::EventKind kind, std::string text) {
+  constexpr size_t most_events = 2000;
+  if (kind == model::EventKind::start || kind == model::EventKind::restart) attempt_began_ = now_;
+  if (timeline_.size() < most_events) timeline_.push_back({kind, now_, now_, std::move(text)});
+}
+
+void Reporter::note_progress(const std::vector<std::pair<model::Seconds, model::Seconds>>& stretches,
+                             model::Seconds clock) {
+  now_ = attempt_began_ + clock;
+  std::erase_if(timeline_, [this](const auto& event) {
+    return event.kind == model::EventKind::progress && event.from >= attempt_began_;
+  });
+  for (const auto& [from, to] : stretches)
+    timeline_.push_back({model::EventKind::progress, attempt_began_ + from, attempt_began_ + to});
+}
+
+void Reporter::save(model::Evidence evidence, model::Verdict verdict, std::string action, bool revises) {
+  if (verdict.state == model::State::timed_out && verdict.cause && verdict.silence && evidence.job.cores > 0) {
+    action += fmt::format(" The standstill cost {}.", core_hours(*verdict.silence, evidence.job.cores));
+  }
+  incident_ = {.job = evidence.job,
+               .taken_at = evidence.taken_at,
+               .verdict = std::move(verdict),
+               .action = std::move(action),
+               .timeline = timeline_};
+  const bool first = folder_.empty();
+  folder_ = archive_.save({std::move(evidence), incident_}, revises);
+  const bool about_tasks = !incident_.verdict.culprits.tasks.empty();
+  if (first || !revises || about_tasks) notify();
+}
+
+void Reporter::notify() const {
+  if (options_.notify.empty() || folder_.empty()) return;
+  sys::Launch launch{{"/bin/sh", "-c", options_.notify + " \"$@\"", "sh", folder_ + "/report.txt"},
+                     sys::own_environment()};
+  (*launch.environment)["HANGDOG_HELPER"] = "1";
+  if (!folder_.starts_with("/")) launch.command.back().insert(0, incident_.job.folder + "/");
+  launch.before_exec = [this] { [[maybe_unused]] const int ignored = chdir(incident_.job.folder.c_str()); };
+  // A mail may take long, and the job's end must not wait for it.
+  const auto done = sys::capture(launch, model::Seconds(3), true);
+  if (done && done->status != 0)
+    say(fmt::format("--notify failed with status {}: {}", done->status,
+                    model::shortened(model::trim(done->errors), 200)));
+}
+
+void Reporter::print_report() const { print(report::text_report(incident_, folder_, wants_colour(STDERR_FILENO))); }
+
+void Reporter::print_notice(const model::TaskVerdict* task, model::Pid job_pid) const {
+  const model::Verdict& verdict = incident_.verdict;
+  const model::Job& job = incident_.job;
+  const model::Seconds silence = (task != nullptr ? task->silence : verdict.silence).value_or(model::Seconds(0));
+  std::string what = report::headline(incident_) + " " + verdict.summary;
+  std::string how_to_end = job.scheduler == "Slurm" ? "scancel " + job.id
+                           : job.scheduler == "PBS" ? "qdel " + job.id
+                           : job.scheduler == "LSF" ? "bkill " + job.id
+                                                    : fmt::format("kill {}", job_pid);
+  if (task != nullptr) {
+    what = fmt::format("task {} ({}) may be stuck, with no progress for {}. {}", task->number,
+                       model::shortened(task->command, 80), model::spoken(silence), task->finding->summary);
+    how_to_end = "kill";
+    for (const model::Pid pid : task->finding->culprits.pids) how_to_end += fmt::format(" {}", pid);
+    if (job.hosts.size() > 1) {
+      how_to_end.insert(0, job.scheduler == "Slurm"
+                               ? fmt::format("srun --jobid={} --overlap -N1 -n1 -w {} ", job.id, task->host)
+                               : fmt::format("ssh {} ", task->host));
+    }
+  }
+  const std::string limit = options_.rules.max_silence
+                                ? "It will be ended at --max-silence " + model::as_option(*options_.rules.max_silence)
+                                : "To have such a silence ended, add --max-silence " + model::as_option(silence * 2);
+  print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}", model::printable(what),
+                    limit, model::printable(how_to_end),
+                    folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
+}
+
+}  // namespace hangdog::supervisor

@@ -1,0 +1,24 @@
+// Collects the children of this process, and keeps the statuses that someone will ask for.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+
+namespace hangdog::sys {
+
+class Children {
+ public:
+  void expect(pid_t pid) { statuses_[pid].reset(); }
+  void collect();
+  // As wait() gives it; nothing while the child runs.
+  std::optional<int> status(pid_t pid) const;
+  // Sends it to the child's process group if the child still runs, and forgets the child.
+  void dismiss(pid_t pid, int signal);
+
+ private:
+  std::map<pid_t, std::optional<int>> statuses_;
+};
+
+}  // namespace hangdog::sys
