@@ -73,7 +73,7 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
   command.positionals_at_end();
   command.callback([&] {
     options.command.insert(options.command.end(), after_dashes.begin(), after_dashes.end());
-    action = [] { return run(options); };
+    action = [] { return cli::run(options); };
   });
 }
 

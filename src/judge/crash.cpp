@@ -45,9 +45,9 @@ bool one_gave_up(const model::Evidence& evidence, const model::Part& world) {
   for (const model::Node& node : evidence.nodes) {
     for (const model::Departure& rank : node.departed) {
       if (rank.identity.part != world) continue;
-      const auto phase = rank.mpi ? std::optional(rank.mpi->pulse.phase) : std::nullopt;
+      const model::MpiPhase phase = rank.mpi ? rank.mpi->pulse.phase : model::MpiPhase::finalized;
       const bool left_early =
-          !rank.exit.signal && (rank.exit.code != 0 || (phase && phase != model::MpiPhase::finalized));
+          !rank.exit.signal && (rank.exit.code != 0 || phase != model::MpiPhase::finalized);
       if (phase == model::MpiPhase::aborting || left_early) return true;
     }
   }

@@ -26,7 +26,7 @@ bool passes_input(const Allocation& allocation) { return allocation.kind == Kind
 sys::Launch remote_launch(const Allocation& allocation, const std::vector<std::string>& hosts,
                           const std::vector<std::string>& command) {
   sys::Launch launch{{}, sys::own_environment()};
-  (*launch.environment)["HANGDOG_HELPER"] = "1";
+  launch.environment->emplace("HANGDOG_HELPER", "1");
   launch.before_exec = [] { prctl(PR_SET_PDEATHSIG, SIGTERM); };
   const std::string count = std::to_string(hosts.size());
   switch (allocation.kind) {

@@ -75,7 +75,7 @@ void Fleet::start_local_agent() {
   local_ = link::local_line(sys::Fd(ends[0]));
   sys::Launch launch{{sys::own_executable(), "agent", "--local", "--host", allocation_.own_host},
                      sys::own_environment()};
-  (*launch.environment)["HANGDOG_HELPER"] = "1";
+  launch.environment->emplace("HANGDOG_HELPER", "1");
   launch.input = theirs.get();
   children_.dismiss(local_pid_, SIGKILL);
   children_.expect(local_pid_ = sys::start(launch).pid);

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <system_error>
+#include <cmath>
 
 #include "model/text.hpp"
 #include "report/text.hpp"
@@ -62,7 +62,7 @@ void Reporter::notify() const {
   if (options_.notify.empty() || folder_.empty()) return;
   sys::Launch launch{{"/bin/sh", "-c", options_.notify + " \"$@\"", "sh", folder_ + "/report.txt"},
                      sys::own_environment()};
-  (*launch.environment)["HANGDOG_HELPER"] = "1";
+  launch.environment->emplace("HANGDOG_HELPER", "1");
   if (!folder_.starts_with("/")) launch.command.back().insert(0, incident_.job.folder + "/");
   launch.before_exec = [this] { [[maybe_unused]] const int ignored = chdir(incident_.job.folder.c_str()); };
   // A mail may take long, and the job's end must not wait for it.
