@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/health.hpp"
 #include "model/snapshot.hpp"
 
 namespace hangdog::link {
@@ -95,7 +96,22 @@ struct Ended {
   HANGDOG_FIELDS(number, survivors)
 };
 
-using Message = std::variant<Watch, Ping, Look, Resolve, End, Goodbye, Hello, model::Pulse, Roster, Seen, Ended>;
+// For `check`.
+struct Examine {
+  uint32_t number = 0;
+  std::vector<std::string> folders;
+  std::string job_id;
+  HANGDOG_FIELDS(number, folders, job_id)
+};
+
+struct Examined {
+  uint32_t number = 0;
+  model::Health health;
+  HANGDOG_FIELDS(number, health)
+};
+
+using Message =
+    std::variant<Watch, Ping, Look, Resolve, End, Goodbye, Hello, model::Pulse, Roster, Seen, Ended, Examine, Examined>;
 
 std::string encode(const Message& message);
 // Nothing if it is cut short, too long or garbage.

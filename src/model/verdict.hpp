@@ -46,7 +46,8 @@ struct Culprits {
   IdSet tasks;
   std::vector<Pid> pids;
   std::vector<std::string> paths;
-  HANGDOG_FIELDS(ranks, hosts, tasks, pids, paths)
+  std::vector<std::string> devices;  // "GPU 1 on n2", "mlx5_0 port 1 on n2"
+  HANGDOG_FIELDS(ranks, hosts, tasks, pids, paths, devices)
 };
 
 // One explanation of a standstill. All text is whole sentences for a scientist.
@@ -77,7 +78,8 @@ struct Group {
   std::optional<Place> where;
   Shared<Stack> stack;
   bool culprit = false;
-  HANGDOG_FIELDS(ranks, pids, program, hosts, doing, where, stack, culprit)
+  IdSet waits_for;  // groups, by their place in the verdict
+  HANGDOG_FIELDS(ranks, pids, program, hosts, doing, where, stack, culprit, waits_for)
 };
 
 // A line of one of the job's files.
@@ -121,8 +123,10 @@ struct Verdict {
   std::vector<Quote> quotes;
   std::vector<std::string> unseen;  // what could not be looked at, or what logs cannot tell
   std::optional<Seconds> silence;
+  std::vector<std::pair<std::string, RankSet>> placement;  // the ranks of each host
+  std::vector<Rank> cycle;  // each of these waits for the next, and the last for the first
   HANGDOG_FIELDS(state, cause, proven, summary, facts, advice, culprits, where, differences, groups, tasks, quotes,
-                 unseen, silence)
+                 unseen, silence, placement, cycle)
 
   void adopt(Finding finding);
 };

@@ -100,6 +100,20 @@ bool is_in_file_io(const RankView& view) {
          std::ranges::any_of(view.now->ops, [](const MpiOp& op) { return op.kind == MpiOpKind::file_io && op.waiter; });
 }
 
+// Follows each rank's first need through the nodes that stand for its threads and for sets of ranks.
+std::vector<Rank> first_awaited(const World& world, const Waits& waits) {
+  constexpr int most_steps = 4;
+  std::vector<Rank> awaited(world.size(), -1);
+  for (const Rank rank : waits.waiting) {
+    Node node = rank;
+    for (int step = 0; step < most_steps && awaited[rank] < 0 && !waits.graph.needs_of(node).empty(); ++step) {
+      node = waits.graph.needs_of(node).front().blame;
+      if (is_rank(world, node)) awaited[rank] = node;
+    }
+  }
+  return awaited;
+}
+
 }  // namespace
 
 std::vector<const Need*> Standstill::needs_of(Rank rank) const {
@@ -134,7 +148,7 @@ Analysis analyse(const std::vector<RankView>& world) {
   const Waits waits = find_waits(world, failures.left_behind);
   const Graph::Outcome likely = waits.graph.resolve(false);
 
-  Analysis analysis{.outside = waits.outside};
+  Analysis analysis{.outside = waits.outside, .waits_for = first_awaited(world, waits)};
   std::vector<Node> hopeful = waits.waiting;
   std::erase_if(hopeful, [&](Node rank) { return likely.stuck[rank]; });
   const std::vector<bool> awaited = waits.graph.awaited(likely, std::move(hopeful));

@@ -34,7 +34,8 @@ struct Analysis {
   // Set where some ranks wait for no free rank and nothing outside, or where ranks were left behind (ULFM).
   // It has ranks and paths as culprits; the caller adds hosts and pids.
   std::optional<model::Finding> finding;
-  model::RankSet stuck;  // every rank that `finding` holds up
+  model::RankSet stuck;                // every rank that `finding` holds up
+  std::vector<model::Rank> waits_for;  // by rank: one of those that it waits for directly, or -1
 };
 
 // `world` is indexed by rank.
