@@ -1,0 +1,298 @@
+#include "logs/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "logs/claims.hpp"
+#include "logs/sequence.hpp"
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::logs {
+namespace {
+
+using model::Cause;
+using model::State;
+using model::Verdict;
+
+constexpr size_t most_followers = 4;
+constexpr size_t most_culprit_ranks = 100000;
+constexpr const char* watch_it =
+    "Run it under `hangdog run`, which sees where each process stands before the job is ended.";
+
+struct Meaning {
+  Kind kind;
+  Cause cause;
+  State state;  // unless the job ran on into its time limit
+  const char* advice;
+  const char* unseen;
+};
+
+constexpr const char* read_before = "Read what the program printed just before that line.";
+constexpr Meaning meanings[] = {
+    {Kind::node_lost, Cause::node_lost, State::crashed,
+     "Nothing points at your program. Submit it again without that node (sbatch --exclude), and tell the "
+     "administrators.",
+     "Why the node failed: the administrators' logs have that."},
+    {Kind::memory, Cause::memory, State::crashed,
+     "Ask for more memory (sbatch --mem), or put fewer ranks on each node.",
+     "How much memory the job would have needed."},
+    {Kind::gpu, Cause::gpu, State::crashed,
+     "Submit it again on other nodes. If it then works, send the administrators the quoted line.",
+     "Whether the GPU or the program was at fault."},
+    {Kind::file_system, Cause::file_system, State::crashed,
+     "Check the free space and your quota where the job writes, and that its files are whole.", ""},
+    {Kind::crash, Cause::crash, State::crashed,
+     "This is most likely a bug, or input that the program does not expect. If the same run sometimes works, `hangdog "
+     "history` shows whether the failures share a node.",
+     ""},
+    {Kind::launch, Cause::launch, State::crashed,
+     "Check the launch line against what the job asked for. A step also waits while an earlier one holds its CPUs or "
+     "memory: see srun's --exact and --overlap.",
+     ""},
+    {Kind::network, Cause::network, State::crashed,
+     "Submit it again, and send the administrators the quoted line, so that they can check the links of those nodes.",
+     "Whether the network failed, or the process at the other end had died first."},
+    {Kind::exception, Cause::rank_exited, State::crashed, "Fix that error first.", ""},
+    {Kind::mpi_error, Cause::rank_exited, State::crashed,
+     "The lines after that one say what MPI objected to. Send them to the program's developers.", ""},
+    {Kind::abort, Cause::rank_exited, State::crashed, read_before, ""},
+    {Kind::hang, Cause::unknown, State::hung, "", ""},
+    {Kind::collective_timeout, Cause::unknown, State::hung,
+     "Look at the ranks that did not wait with the rest. A longer time-out helps only if they were merely slow.", ""},
+    {Kind::declared_dead, Cause::left_behind, State::suspect,
+     "Raise mpi_ft_detector_timeout, or turn the heartbeat detector off: a busy rank misses its heartbeats.", ""},
+    {Kind::exit, Cause::rank_exited, State::crashed, read_before, ""},
+    {Kind::killed, Cause::crash, State::crashed,
+     "See whether memory ran out: add the output of `sacct -P -j JOBID -o JobID,State,ExitCode,NodeList`.",
+     "Who sent SIGKILL. The kernel does when memory runs out, but so does a launcher after another rank has failed."},
+    {Kind::peer_gone, Cause::rank_exited, State::crashed,
+     "Look for the last words of the process at the other end, which probably failed first.",
+     "Why the other process went away."},
+};
+
+const Event* find_kind(const std::vector<Event>& events, Kind kind) {
+  const auto found = std::ranges::find(events, kind, &Event::kind);
+  return found == events.end() ? nullptr : &*found;
+}
+
+// The job that the other files name; else the last that went wrong; else the last.
+const std::pair<std::string, AccountedJob>* job_in_question(const Reading& reading, const std::string& id) {
+  const std::pair<std::string, AccountedJob>* chosen = nullptr;
+  for (const auto& entry : reading.accounted) {
+    const AccountedJob& job = entry.second;
+    if (!id.empty() && job.id != id && job.raw_id != id) continue;
+    const auto well = [](const AccountedJob& one) {
+      return model::is_one_of(one.state, {"COMPLETED", "RUNNING", "PENDING"});
+    };
+    if (chosen == nullptr || !well(job) || well(chosen->second)) chosen = &entry;
+  }
+  return chosen == nullptr && reading.accounted.size() == 1 && model::contains(reading.accounted[0].second.id, "_")
+             ? &reading.accounted[0]
+             : chosen;
+}
+
+std::string usage_of(const AccountedJob& job) {
+  if (!job.elapsed || job.elapsed->count() <= 0) return "";
+  std::string text = "The job ran for " + model::spoken(*job.elapsed);
+  if (job.cpu_time && job.cpus > 0) {
+    text += fmt::format(". Slurm counted {:.0f}% use of its {}, which can leave out killed processes",
+                        100 * (*job.cpu_time / *job.elapsed) / job.cpus, model::counted(job.cpus, "CPU"));
+  }
+  return text;
+}
+
+void add_first_failure(Verdict& verdict, const Sequence& sequence, const std::vector<Event>& events) {
+  const Event& first = *sequence.first;
+  const Meaning& meaning = *std::ranges::find(meanings, first.kind, &Meaning::kind);
+  verdict.state = meaning.state;
+  verdict.cause = meaning.cause;
+  verdict.summary = model::capitalised(clause(first)) + ".";
+  std::string source = cite(verdict, first.quote);
+  for (const model::Quote& quote : sequence.sources) source += cite(verdict, quote);
+  replace_all(source, ") (", ", ");
+  verdict.facts.push_back(fmt::format("First failure: {}{}.", clause(first), source));
+  if (*meaning.advice != 0) verdict.advice.emplace_back(meaning.advice);
+  if (*meaning.unseen != 0) verdict.unseen.emplace_back(meaning.unseen);
+  if (sequence.across_files)
+    verdict.unseen.emplace_back(
+        "The order of failures in different files. The one that can explain the others is put first.");
+
+  model::Culprits& culprits = verdict.culprits;
+  if (first.kind == Kind::collective_timeout) return add_collective_timeouts(verdict, events);
+  if (first.kind != Kind::peer_gone) {
+    if (first.ranks.size() <= most_culprit_ranks) culprits.ranks = first.ranks;
+    culprits.hosts = first.hosts;
+    if (first.pid) culprits.pids = {*first.pid};
+  }
+  if (!first.peer.empty()) culprits.hosts.push_back(first.peer);
+  if (first.peer_rank >= 0) culprits.ranks.add(*first.peer_rank);
+  if (first.kind == Kind::node_lost && first.hosts.empty()) {
+    verdict.unseen.emplace_back(
+        "Which node failed. The one in Slurm's CANCELLED line only printed the message; `sacct -o FailedNode` may "
+        "know.");
+  }
+}
+
+// Where several nodes complain of the same one, that one is implicated and they are not.
+void narrow_to_shared_peer(Verdict& verdict, const std::vector<Event>& events) {
+  std::set<std::string> peers;
+  std::set<std::string> complainers;
+  for (const Event& event : events) {
+    if (event.kind != Kind::network || event.peer.empty()) continue;
+    peers.insert(event.peer);
+    complainers.insert(event.hosts.begin(), event.hosts.end());
+  }
+  if (peers.size() != 1 || complainers.size() < 2) return;
+  verdict.culprits = {.hosts = {*peers.begin()}};
+  verdict.facts.push_back(fmt::format("{} all got no answer from the same node, {}.",
+                                      model::capitalised(model::named_hosts({complainers.begin(), complainers.end()})),
+                                      *peers.begin()));
+}
+
+void add_followers(Verdict& verdict, const Sequence& sequence) {
+  std::vector<std::pair<const Event*, size_t>> kinds;
+  for (const Event& event : sequence.later) {
+    if (verdict.state == State::hung && event.kind == Kind::collective_timeout) continue;
+    const auto same = std::ranges::find_if(
+        kinds, [&](const auto& kind) { return kind.first->what == event.what && kind.first->signal == event.signal; });
+    if (same != kinds.end()) {
+      ++same->second;
+    } else if (kinds.size() < most_followers) {
+      kinds.emplace_back(&event, 0);
+    }
+  }
+  for (const auto& [event, more] : kinds) {
+    verdict.facts.push_back(fmt::format(
+        "{}: {}{}{}.", sequence.first || sequence.ending ? "Followed" : "Also", clause(*event),
+        cite(verdict, event->quote), more > 0 ? fmt::format(", and {} more like it", model::with_commas(more)) : ""));
+  }
+}
+
+void add_ending(Verdict& verdict, const Event& ending) {
+  verdict.facts.push_back(model::capitalised(clause(ending)) + cite(verdict, ending.quote) + ".");
+  verdict.summary +=
+      verdict.summary.empty() ? model::capitalised(clause(ending)) + "." : fmt::format(" Later {}.", clause(ending));
+  if (ending.kind == Kind::time_limit) verdict.state = State::timed_out;
+  if (verdict.cause) return;
+  if (ending.kind == Kind::time_limit) verdict.cause = Cause::unknown;
+  if (ending.kind == Kind::preempted)
+    verdict.advice.emplace_back("Nothing points at your program. Submit it again, from a checkpoint if it has one.");
+  if (ending.kind >= Kind::cancelled) verdict.unseen.emplace_back("Who or what cancelled it, and why.");
+}
+
+void add_farms(Verdict& verdict, const std::vector<Farm>& farms) {
+  for (const Farm& farm : farms) {
+    if (const std::string sentence = add_farm(verdict, farm); !sentence.empty())
+      verdict.summary += (verdict.summary.empty() ? "" : " ") + sentence;
+  }
+  if (verdict.cause || !verdict.culprits.tasks.empty()) return;
+  for (const Farm& farm : farms) {
+    for (const auto& [number, failed] : farm.failed) {
+      if (failed.signal == 0) continue;
+      verdict.state = State::crashed;
+      verdict.cause = Cause::crash;
+      verdict.culprits.tasks.add(number);
+    }
+  }
+}
+
+// Where no failure and no scheduler has said how it ended.
+void add_open_end(Verdict& verdict, const std::vector<Event>& events, bool has_farm) {
+  const bool tasks_left = !verdict.tasks.empty();
+  const Event* word = find_kind(events, Kind::success);
+  if (word == nullptr) word = find_kind(events, Kind::running);
+  if (word != nullptr) {
+    verdict.facts.push_back(model::capitalised(clause(*word)) + cite(verdict, word->quote) + ".");
+    if (verdict.summary.empty())
+      verdict.summary = model::capitalised(clause(*word)) + ", and the logs show no failure.";
+    if (word->kind == Kind::success) return;
+  }
+  if (verdict.state == State::crashed) return;
+  verdict.unseen.emplace_back(
+      "How the job ended, or whether it still runs. Add its error file, or the output of `sacct -P -j JOBID`.");
+  if (tasks_left || !has_farm) verdict.state = word != nullptr && !tasks_left ? State::moving : State::suspect;
+  if (verdict.summary.empty())
+    verdict.summary = has_farm ? "Every task in the log finished." : "The logs show no failure, and no end of the job.";
+}
+
+}  // namespace
+
+std::string cite(Verdict& verdict, model::Quote quote) {
+  std::string place = fmt::format(" ({}:{})", quote.file, quote.line);
+  const auto same = [&](const model::Quote& other) { return other.file == quote.file && other.line == quote.line; };
+  if (std::ranges::none_of(verdict.quotes, same)) {
+    quote.text = model::printable(quote.text);
+    verdict.quotes.push_back(std::move(quote));
+  }
+  return place;
+}
+
+Explanation explain(const Reading& reading) {
+  Explanation explanation;
+  Verdict& verdict = explanation.verdict;
+  verdict.state = State::finished;
+  std::vector<Event> events = reading.events;
+  std::set<std::string> jobs;
+  for (const Event& event : events) {
+    if (!event.job.empty()) jobs.insert(event.job);
+  }
+  if (jobs.size() == 1) explanation.job = *jobs.begin();
+  const auto* accounted = job_in_question(reading, explanation.job);
+  if (accounted != nullptr) {
+    explanation.job = model::printable(accounted->second.id);
+    explanation.hosts = model::expand_hosts(accounted->second.nodes).value_or(explanation.hosts);
+    for (Event& event : accounted_events(accounted->first, accounted->second)) events.push_back(std::move(event));
+  }
+
+  const Sequence sequence = put_in_sequence(events);
+  if (sequence.first) add_first_failure(verdict, sequence, events);
+  if (verdict.cause == Cause::network) narrow_to_shared_peer(verdict, events);
+  add_declared_deaths(verdict, events);
+  if (sequence.ending) add_ending(verdict, *sequence.ending);
+  add_followers(verdict, sequence);
+  if (const Event* stuck = find_kind(events, Kind::unkillable)) {
+    verdict.facts.push_back(model::capitalised(clause(*stuck)) + cite(verdict, stuck->quote) + ".");
+    verdict.culprits.hosts.insert(verdict.culprits.hosts.end(), stuck->hosts.begin(), stuck->hosts.end());
+  }
+  // Tasks that a failed node or launcher cut short do not implicate their own hosts.
+  const std::vector<std::string> implicated = verdict.culprits.hosts;
+  add_farms(verdict, reading.tasks.farms);
+  verdict.culprits.hosts = model::sorted_hosts(implicated.empty() ? verdict.culprits.hosts : implicated);
+  if (!sequence.first && !sequence.ending) add_open_end(verdict, events, !reading.tasks.farms.empty());
+  if (const Event* success = find_kind(events, Kind::success); success != nullptr && sequence.first) {
+    verdict.facts.push_back(fmt::format("All the same, {}{}.", clause(*success), cite(verdict, success->quote)));
+  }
+  if (const std::string usage = accounted != nullptr ? usage_of(accounted->second) : ""; !usage.empty()) {
+    verdict.facts.push_back(usage + cite(verdict, {accounted->first, accounted->second.line, accounted->second.row}) +
+                            ".");
+  }
+
+  if (!verdict.cause && !verdict.culprits.tasks.empty()) verdict.cause = Cause::unknown;
+  if (verdict.cause == Cause::unknown && !sequence.first) {
+    verdict.unseen.insert(
+        verdict.unseen.begin(),
+        verdict.culprits.tasks.empty()
+            ? "Whether the job hung or only needed more time."
+            : "Whether the unfinished tasks hung or only needed more time, and where in the code they were.");
+    verdict.advice.emplace_back("See when the output files last changed (ls -l): long before the end means a hang.");
+    verdict.advice.emplace_back(watch_it);
+  }
+  if (jobs.size() > 1) {
+    verdict.unseen.push_back(
+        fmt::format("These files speak of {}, and were read as one. Give one job's files at a time.",
+                    model::counted(jobs.size(), "job")));
+  } else if (accounted == nullptr && !reading.accounted.empty()) {
+    verdict.unseen.push_back(fmt::format("sacct's output has no row for job {}.", explanation.job));
+  } else if (jobs.empty() && reading.accounted.size() > 1) {
+    verdict.unseen.push_back(fmt::format(
+        "sacct lists several runs, and this is about job {} alone. `hangdog history --import` compares them all.",
+        explanation.job));
+  }
+  verdict.unseen.insert(verdict.unseen.end(), reading.remarks.begin(), reading.remarks.end());
+  return explanation;
+}
+
+}  // namespace hangdog::logs

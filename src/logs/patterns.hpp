@@ -1,0 +1,24 @@
+// The messages that schedulers, MPI libraries and programs leave behind.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "logs/event.hpp"
+
+namespace hangdog::logs {
+
+struct Pattern {
+  Kind kind;
+  // Text of at least four characters on the message's first line. Only lines that hold it are looked at further.
+  std::string_view key;
+  // An RE2 expression. A space stands for any white space, line breaks too, and ~ for any text over several lines.
+  // {rank}, {host} and the like capture the members of Event: see matcher.cpp.
+  std::string_view expression;
+  std::string_view what;
+  int lines = 3;  // that the message may take, with room for wrapping
+};
+
+std::span<const Pattern> patterns();
+
+}  // namespace hangdog::logs

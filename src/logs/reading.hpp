@@ -1,0 +1,30 @@
+// Gathers what any mix of a job's files says, one line at a time.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "logs/event.hpp"
+#include "logs/farm.hpp"
+#include "logs/sacct.hpp"
+
+namespace hangdog::logs {
+
+class Reading {
+ public:
+  // "-" is standard input. Both throw std::runtime_error, saying what is wrong, if the input is of no use.
+  void read_file(const std::string& path);
+  void read_text(const std::string& name, std::string_view text);
+
+  std::vector<Event> events;  // file by file, each in its order
+  FarmReader tasks;
+  std::deque<std::pair<std::string, AccountedJob>> accounted;  // the last few thousand, with their files
+  std::vector<std::string> remarks;                            // on parts that were passed over
+
+ private:
+  // `source` feeds the lines, and gives the number that it cut.
+  void read(const std::string& name, const std::function<int64_t(const LineCutter::Visit&)>& source);
+};
+
+}  // namespace hangdog::logs

@@ -1,0 +1,122 @@
+#include <csignal>
+
+#include "logs/first_death.hpp"
+#include "samples.hpp"
+
+namespace hangdog::logs {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+const std::string time_limit =
+    "[2025-06-01T10:00:00.123] error: *** JOB 7 ON n1 CANCELLED AT 2025-06-01T10:00:00 DUE TO TIME LIMIT ***\n";
+const std::string segfault = "srun: error: n2: task 5: Segmentation fault (core dumped)\n";
+const std::string retries = "[n4:22:0:22] ib_mlx5_log.c:171  Transport retry count exceeded on mlx5_0:1/IB\n";
+const std::string step_waits = "srun: Job 7 step creation temporarily disabled, retrying (Requested nodes are busy)\n";
+
+std::string banner(int rank, const std::string& signal) {
+  return "=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES\n=   RANK " + std::to_string(rank) + " PID 1" +
+         std::to_string(rank) + " RUNNING AT n3\n=   KILLED BY SIGNAL: " + signal + "\n=====\n\n";
+}
+
+std::string watchdog(int rank, const std::string& operation) {
+  return "[Rank " + std::to_string(rank) +
+         "] Watchdog caught collective operation timeout: WorkNCCL(OpType=" + operation +
+         ", Timeout(ms)=1800000) ran for\n";
+}
+
+TEST(Explain, ReadsEachSample) {
+  for (const auto& [name, expected] : gists) EXPECT_EQ(gist(verdict_of({sample(name)})), expected) << name;
+}
+
+TEST(Explain, TellsTheFirstFailureFromWhatFollowed) {
+  const std::pair<std::string, std::string> cases[] = {
+      {segfault + time_limit, "timed-out crash ranks 5 hosts n2"},
+      {time_limit + segfault, "timed-out unknown"},
+      {retries + segfault, "crashed crash ranks 5 hosts n2"},
+      {retries + "srun: error: n4: task 9: Segmentation fault\n", "crashed network hosts n4"},
+      {retries + "srun: error: Node failure on n9\n", "crashed node-lost hosts n9"},
+      {banner(0, "9 (Killed)") + banner(1, "11 (Segmentation fault)") + banner(2, "9 (Killed)"),
+       "crashed crash ranks 1 hosts n3"},
+      {"srun: error: n2: task 3: Killed\nslurmstepd: error: Detected 1 oom_kill event in StepId=7.0. Some of\n",
+       "crashed memory ranks 3 hosts n2"},
+      {"2: Traceback (most recent call last):\n0: step 5\n2:   File \"a.py\", line 1\n2: KeyError: 'dt'\n" + time_limit,
+       "timed-out rank-exited ranks 2"},
+      {step_waits + time_limit, "timed-out launch"},
+      {step_waits + "srun: Step created for StepId=7.1\n" + time_limit, "timed-out unknown"},
+  };
+  for (const auto& [text, expected] : cases) EXPECT_EQ(gist(verdict_of({text})), expected) << text;
+}
+
+TEST(Explain, KnowsOtherSchedulersAndLibraries) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"=>> PBS: job killed: walltime 3620 exceeded limit 3600\n", "timed-out unknown"},
+      {"=>> PBS: job killed: mem 9000kb exceeded limit 8000kb\n", "crashed memory"},
+      {"# LSBATCH: User input\necho TERM_MEMLIMIT: no\n------------\nTERM_RUNLIMIT: job killed\nExited with exit code "
+       "140.\n",
+       "timed-out unknown"},
+      {"slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-06-01T10:00:00 DUE TO NODE FAILURE, SEE SLURMCTLD LOG\n",
+       "crashed node-lost"},
+      {"ORTE has lost communication with a remote daemon.\n\n  HNP daemon   : [[1,0],0] on node n1\n  Remote daemon: "
+       "[[1,0],2] on node n8\n",
+       "crashed node-lost hosts n8"},
+      {"[n5:mpi_rank_12][handle_cqe] a.c:5: [] Got completion with error 12, vendor code=0x81, dest rank=40\n",
+       "crashed network ranks 12,40 hosts n5"},
+      {"x from n1 to: n6 error polling LP CQ with status RETRY\nx from n2 to: n6 error polling LP CQ with status "
+       "RETRY\n",
+       "crashed network hosts n6"},
+      {watchdog(0, "ALLREDUCE") + watchdog(1, "BROADCAST") + watchdog(2, "ALLREDUCE"),
+       "hung collective-mismatch ranks 1"},
+      {"[n1:5] [[9,1],0] ompi: Process [[9,1],2] failed (state = -57 x).\n[n1:5] [[9,1],0] evtime 3 recv grace MISSED "
+       "by 1.0, proc 3 now suspected dead.\n"
+       "[n2:6] [[9,1],3] evtime 4 MISSED my SEND 2 deadline by 1.1, this could trigger a false suspicion for me.\n",
+       "suspect left-behind ranks 3"},
+  };
+  for (const auto& [text, expected] : cases) EXPECT_EQ(gist(verdict_of({text})), expected) << text;
+}
+
+TEST(Explain, TheOrderOfFilesDoesNotMatter) {
+  for (const auto& [one, one_gist] : gists) {
+    const std::string other = sample("written/launcher.err");
+    EXPECT_EQ(gist(verdict_of({sample(one), other})), gist(verdict_of({other, sample(one)}))) << one;
+  }
+}
+
+TEST(Explain, TellsNeverStartedFromNeverFinished) {
+  const auto verdict =
+      verdict_of({"Total jobs: 3\nLauncher: Task 0 running job 1 on n1 (a (1))\nLauncher: Task 1 running job 2 on n1 "
+                  "(echo No space left on device)\nLauncher: Job 2 completed in 1 seconds.\nLauncher: Job 1",
+                  time_limit});
+  EXPECT_EQ(gist(verdict), "timed-out unknown hosts n1 tasks 1");
+  ASSERT_EQ(verdict.tasks.size(), 2);
+  EXPECT_EQ(verdict.tasks[0].command, "a (1)");
+  EXPECT_EQ(verdict.tasks[1].state, model::TaskState::never_started);
+  EXPECT_THAT(verdict.unseen, Contains(HasSubstr("does not check their exit status")));
+}
+
+TEST(Explain, KeepsHalfACommandOutOfTheRerun) {
+  EXPECT_EQ(verdict_of({"Launcher: Task 0 running job 1 on n1 (rm -r /scratch/ru"}).tasks.at(0).command, "");
+}
+
+TEST(Explain, ALaterRowOfAJobLogReplacesAnEarlierOne) {
+  EXPECT_EQ(
+      gist(verdict_of({sample("real/parallel-timeout.log") + "2\t:\t1798228390.000\t9.0\t0\t0\t0\t0\tsleep 9\n"})),
+      "finished");
+}
+
+TEST(FirstDeath, GoesByTheLaunchersWords) {
+  for (const char* name : {"real/openmpi4-segv.log", "real/openmpi5-segv.log", "real/srun-segv.log"}) {
+    const Death death = first_death(sample(name)).value();
+    EXPECT_EQ(death.rank, 1) << name;
+    EXPECT_EQ(death.signal, SIGSEGV) << name;
+  }
+  EXPECT_EQ(first_death(sample("real/openmpi5-kill.log")).value().signal, SIGKILL);
+  EXPECT_EQ(first_death(sample("real/mpich4-segv.log")).value().host, "n1");
+  for (const char* name :
+       {"real/srun-abort.log", "real/srun-exit.log", "real/slurm-cancel.out", "real/openmpi4-exit.log"})
+    EXPECT_FALSE(first_death(sample(name))) << name;
+}
+
+}  // namespace
+}  // namespace hangdog::logs
