@@ -34,6 +34,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
 
 include(cmake/modules.cmake)
+include(cmake/recipes.cmake)
 
 # Each part, and what it may use.
 hangdog_module(model nlohmann_json::nlohmann_json)

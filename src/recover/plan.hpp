@@ -1,0 +1,33 @@
+// How this job's checkpoints are found and used, settled before it starts.
+// This and the search read the job's files, so they can block on a dead mount.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recover/launch_line.hpp"
+
+namespace hangdog::recover {
+
+struct Request {
+  std::vector<std::string> command;
+  std::string folder;      // absolute
+  std::string checkpoint;  // --checkpoint
+  std::string resume;      // --resume
+  bool restart = false;    // --on-hang restart
+};
+
+struct Plan {
+  Request request;
+  std::optional<Recipe> recipe;
+  LaunchLine line;                    // with a recipe
+  std::vector<std::string> patterns;  // of checkpoints; none if there is no way to find one
+  std::vector<std::string> results;   // patterns of files that a restart bears on
+  std::vector<std::string> notices;   // to print before the job starts
+};
+
+// Throws std::runtime_error for a broken recipe, and for {checkpoint} with no way to find one.
+Plan make_plan(const Request& request, const Cookbook& cookbook);
+
+}  // namespace hangdog::recover

@@ -1,0 +1,202 @@
+#include "recover/recipe.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "model/text.hpp"
+#include "sys/file.hpp"
+#include "sys/home.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::recover {
+namespace {
+
+[[noreturn]] void refuse(const toml::node& node, const std::string& problem) {
+  throw toml::parse_error(problem.c_str(), node.source());
+}
+
+// A table that may hold only certain keys, so that a misspelt one is not passed over.
+class Table {
+ public:
+  Table(const toml::node* node, std::initializer_list<std::string_view> keys)
+      : table_(node == nullptr ? &empty_ : node->as_table()) {
+    if (table_ == nullptr) refuse(*node, "a table is expected here");
+    for (const auto& [key, value] : *table_) {
+      if (keys.size() > 0 && !model::is_one_of(key.str(), keys))
+        refuse(value, fmt::format("`{}` is no key that a recipe has here", key.str()));
+    }
+  }
+
+  const toml::table& all() const { return *table_; }
+  const toml::node* operator[](std::string_view key) const { return table_->get(key); }
+  [[noreturn]] void refuse_at(std::string_view key, std::string_view problem) const {
+    refuse(table_->contains(key) ? *table_->get(key) : *table_, fmt::format("`{}` {}", key, problem));
+  }
+
+  std::string text(std::string_view key) const {
+    const toml::node* node = table_->get(key);
+    if (node != nullptr && !node->is_string()) refuse_at(key, "must be text in quotes");
+    return node == nullptr ? "" : node->as_string()->get();
+  }
+
+  std::vector<std::string> texts(std::string_view key) const {
+    const toml::node* node = table_->get(key);
+    if (node == nullptr) return {};
+    if (node->is_string()) return {text(key)};
+    if (!node->is_array() || !node->is_homogeneous(toml::node_type::string)) refuse_at(key, "must be a list of texts");
+    std::vector<std::string> items;
+    for (const toml::node& item : *node->as_array()) items.push_back(item.as_string()->get());
+    return items;
+  }
+
+  std::map<std::string, std::string> text_map() const {
+    std::map<std::string, std::string> map;
+    for (const auto& [key, value] : *table_) map.emplace(key.str(), text(key.str()));
+    return map;
+  }
+
+  std::string expression(std::string_view key, int least_groups = 0) const {
+    const RE2 compiled(text(key), RE2::Quiet);
+    if (!compiled.ok()) refuse_at(key, "is no regular expression: " + compiled.error());
+    if (compiled.NumberOfCapturingGroups() < least_groups) refuse_at(key, "needs a group in parentheses");
+    return compiled.pattern();
+  }
+
+  std::string bytes(std::string_view key) const {
+    const std::string digits = text(key);
+    std::string bytes;
+    for (size_t at = 0; at < digits.size(); at += 2) {
+      const auto byte = model::to_number<uint8_t>(digits.substr(at, 2), 16);
+      if (!byte || at + 1 == digits.size()) refuse_at(key, "must be pairs of hexadecimal digits");
+      bytes += static_cast<char>(*byte);
+    }
+    return bytes;
+  }
+
+ private:
+  static inline const toml::table empty_;
+  const toml::table* table_;
+};
+
+ValueRule value_rule(const toml::node& node) {
+  const Table table(&node, {"from", "strip", "wildcards"});
+  if (table["from"] == nullptr || !table["from"]->is_array()) table.refuse_at("from", "must be a list of tables");
+  ValueRule rule{.strip = table.text("strip"), .wildcards = table.expression("wildcards")};
+  for (const toml::node& item : *table["from"]->as_array()) {
+    const Table source(&item, {"option", "argument", "file", "text", "section", "match", "append"});
+    const auto is_given = [&](const char* key) { return source[key] != nullptr; };
+    if (std::ranges::count_if(std::array{"option", "argument", "file", "text"}, is_given) != 1)
+      refuse(item, "give one of `option`, `argument`, `file` and `text`");
+    rule.from.push_back({source.texts("option"), source.expression("argument"), source.text("file"),
+                         source.text("text"), source.expression("section"),
+                         source.expression("match", is_given("file") ? 1 : 0), source.text("append")});
+  }
+  return rule;
+}
+
+void check_value(const Recipe& recipe, const Table& table, std::string_view key, const std::string& name) {
+  if (!name.empty() && !recipe.values.contains(name))
+    table.refuse_at(key, fmt::format("uses `{}`, which is not under [values]", name));
+}
+
+std::vector<std::string> file_patterns(const Recipe& recipe, const Table& table) {
+  static const RE2 placeholder(R"(\{(\w+)\})");
+  std::vector<std::string> patterns = table.texts("files");
+  for (const std::string& pattern : patterns) {
+    re2::StringPiece rest(pattern);
+    for (std::string name; RE2::FindAndConsume(&rest, placeholder, &name);) check_value(recipe, table, "files", name);
+  }
+  return patterns;
+}
+
+CheckpointRule checkpoint_rule(const Recipe& recipe, const Table& table) {
+  const std::string format = table.text("format");
+  if (!model::is_one_of(format, {"", "hdf5", "namd"})) table.refuse_at("format", R"(must be "hdf5" or "namd")");
+  if (table["rotated"] != nullptr && !table["rotated"]->is_boolean())
+    table.refuse_at("rotated", "must be true or false");
+  for (const char* key : {"beside", "unless"}) check_value(recipe, table, key, table.text(key));
+  return {.files = file_patterns(recipe, table),
+          .beside = table.text("beside"),
+          .exclude = table.expression("exclude"),
+          .unless = table.text("unless"),
+          .rotated = table.all()["rotated"].value_or(false),
+          .shape = {table.bytes("starts_with"), table.bytes("ends_with"),
+                    format == "hdf5"   ? Format::hdf5
+                    : format == "namd" ? Format::namd
+                                       : Format::plain},
+          .how = table.text("how")};
+}
+
+Recipe recipe_in(const toml::table& document) {
+  const Table top(&document, {"name", "program", "requires", "values", "checkpoint", "resume", "results", "notices"});
+  Recipe recipe{.name = top.text("name"), .program = top.expression("program"), .required = top.expression("requires")};
+  if (recipe.name.empty()) top.refuse_at("name", "is missing");
+  if (recipe.program.empty()) top.refuse_at("program", "is missing");
+  const Table values(top["values"], {});
+  for (const auto& [name, rule] : values.all()) recipe.values.emplace(name.str(), value_rule(rule));
+  recipe.checkpoint = checkpoint_rule(
+      recipe, Table(top["checkpoint"],
+                    {"files", "beside", "exclude", "unless", "rotated", "starts_with", "ends_with", "format", "how"}));
+  if (recipe.checkpoint.files.empty()) top.refuse_at("checkpoint", "needs `files`");
+  const Table resume(top["resume"], {"option", "after", "remove", "replace", "needs"});
+  recipe.resume = {resume.text("option"), resume.expression("after"), resume.expression("remove"),
+                   Table(resume["replace"], {}).text_map(), resume.text("needs")};
+  if (!recipe.resume.possible() && recipe.resume.needs.empty())
+    top.refuse_at("resume", "needs one of `option`, `after` and `needs`");
+  const Table results(top["results"], {"files", "called", "advice"});
+  recipe.results = {file_patterns(recipe, results), results["called"] != nullptr ? results.text("called") : "results",
+                    results.text("advice")};
+  const Table notices(top["notices"], {});
+  recipe.notices = notices.text_map();
+  for (const auto& [name, text] : recipe.notices) check_value(recipe, notices, name, name);
+  return recipe;
+}
+
+}  // namespace
+
+Recipe parse_recipe(std::string_view text, const std::string& path) {
+  try {
+    return recipe_in(toml::parse(text, path));
+  } catch (const toml::parse_error& error) {
+    throw std::runtime_error(
+        model::printable(fmt::format("the recipe {} is broken at line {}: {}", path,
+                                     std::max<int>(1, error.source().begin.line), error.description())));
+  }
+}
+
+std::vector<std::string> recipe_folders() {
+  const std::string program = sys::own_executable();
+  std::vector<std::string> folders{program.substr(0, program.rfind('/')) + "/../share/hangdog/recipes"};
+  try {
+    folders.insert(folders.begin(), sys::hangdog_home() + "/recipes");
+  } catch (const std::runtime_error&) {
+    // A user without a home has no recipes there.
+  }
+  return folders;
+}
+
+Cookbook load_recipes(const std::vector<std::string>& folders) {
+  Cookbook cookbook;
+  for (const std::string& folder : folders) {
+    std::vector<std::string> names = sys::list_folder(folder);
+    std::sort(names.begin(), names.end());
+    for (const std::string& name : names) {
+      if (!name.ends_with(".toml") || name.starts_with('.')) continue;
+      const std::string path = fmt::format("{}/{}", folder, name);
+      try {
+        const auto text = sys::read_file(path, 1 << 20);
+        if (!text) sys::fail("cannot read the recipe " + model::printable(path));
+        cookbook.recipes.push_back(parse_recipe(*text, path));
+      } catch (const std::runtime_error& error) {
+        cookbook.broken.emplace_back(error.what());
+      }
+    }
+  }
+  return cookbook;
+}
+
+}  // namespace hangdog::recover

@@ -1,0 +1,86 @@
+// What hangdog knows about one program's checkpoints. docs/recipes.md describes each member.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hangdog::recover {
+
+// One place where a value may be found. Exactly one of the first four is set.
+struct Source {
+  std::vector<std::string> option;
+  std::string argument;
+  std::string file;
+  std::string text;
+  std::string section;
+  std::string match;
+  std::string append;
+};
+
+struct ValueRule {
+  std::vector<Source> from;
+  std::string strip;
+  std::string wildcards;
+};
+
+enum class Format { plain, hdf5, namd };
+
+// What a whole checkpoint looks like.
+struct Shape {
+  std::string starts_with;  // bytes
+  std::string ends_with;
+  Format format = Format::plain;
+};
+
+struct CheckpointRule {
+  std::vector<std::string> files;
+  std::string beside;
+  std::string exclude;
+  std::string unless;
+  bool rotated = false;
+  Shape shape;
+  std::string how;
+};
+
+struct ResumeRule {
+  std::string option;
+  std::string after;
+  std::string remove;
+  std::map<std::string, std::string> replace;
+  std::string needs;
+
+  bool possible() const { return !option.empty() || !after.empty(); }
+};
+
+struct ResultsRule {
+  std::vector<std::string> files;
+  std::string called;
+  std::string advice;
+};
+
+struct Recipe {
+  std::string name;
+  std::string program;
+  std::string required;
+  std::map<std::string, ValueRule> values;
+  CheckpointRule checkpoint;
+  ResumeRule resume;
+  ResultsRule results;
+  std::map<std::string, std::string> notices;
+};
+
+// Throws std::runtime_error, naming the file, the line and what is wrong.
+Recipe parse_recipe(std::string_view text, const std::string& path);
+
+// The user's own, then those that come with hangdog.
+std::vector<std::string> recipe_folders();
+
+struct Cookbook {
+  std::vector<Recipe> recipes;  // the first that fits a command is used
+  std::vector<std::string> broken;
+};
+Cookbook load_recipes(const std::vector<std::string>& folders);
+
+}  // namespace hangdog::recover

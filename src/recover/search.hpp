@@ -1,0 +1,44 @@
+// Finds the newest whole checkpoint of this run. It only reads.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+#include "recover/plan.hpp"
+
+namespace hangdog::recover {
+
+// A file or a folder.
+struct Checkpoint {
+  std::string path;
+  double written = 0;  // seconds since 1970, by the file system's clock
+  uint64_t size = 0;
+  std::string start;  // its first bytes, where the program copies checkpoints
+  HANGDOG_FIELDS(path, written, size, start)
+};
+
+// What matches the plan's patterns now. Taken before the first attempt, it tells earlier runs' files from this one's
+// with no need for clocks to agree.
+std::vector<Checkpoint> list_checkpoints(const Plan& plan);
+
+struct Circumstances {
+  std::vector<Checkpoint> before;  // leave it empty to accept those of an earlier job
+  // Absolute paths that were open for writing when the job stopped. Nothing if that is not known, as after a crash.
+  std::optional<std::vector<std::string>> open_files;
+  std::vector<Checkpoint> cut_short;  // by earlier attempts: nothing has those open any more
+};
+
+struct Search {
+  std::optional<Checkpoint> newest;
+  std::vector<Checkpoint> cut_short;  // newer ones that were passed over
+  size_t from_earlier_runs = 0;
+  std::vector<std::string> results_kept;      // written up to the checkpoint
+  std::vector<std::string> results_repeated;  // written after it
+  HANGDOG_FIELDS(newest, cut_short, from_earlier_runs, results_kept, results_repeated)
+};
+
+Search find_checkpoint(const Plan& plan, const Circumstances& circumstances);
+
+}  // namespace hangdog::recover
