@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.cluster import Cluster
+from harness.fuse import Mount
 from harness.mpi import Builder
 from harness.sandbox import Sandbox
 from harness.tools import BUILD
@@ -36,3 +38,19 @@ def sandbox(public, prefix):
     box = Sandbox(Path(tempfile.mkdtemp(dir=public)), prefix / "bin" / "hangdog")
     yield box
     box.close()
+
+
+@pytest.fixture
+def cluster(sandbox):
+    """A fresh cluster for each test: it takes a second, and faults do not carry over."""
+    nodes = Cluster()
+    yield nodes
+    nodes.close()
+
+
+@pytest.fixture
+def mount(sandbox, build):
+    """A mount on this machine. On the cluster's nodes, make a Mount for each; those end with the cluster."""
+    mounted = Mount(build, sandbox.folder)
+    yield mounted
+    mounted.close()

@@ -1,0 +1,72 @@
+// A file system that shows one folder at another place, and answers nothing while a third path exists.
+// Usage: stalling_fs FOLDER MOUNT_POINT STALL_FILE
+#define FUSE_USE_VERSION 31
+#include <errno.h>
+#include <fcntl.h>
+#include <fuse.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+static int folder;
+static const char* stall_file;
+
+static const char* serve(const char* path) {
+  while (access(stall_file, F_OK) == 0) usleep(20000);
+  return path[1] == '\0' ? "." : path + 1;
+}
+
+static int result(long value) { return value < 0 ? -errno : (int)value; }
+
+static int on_getattr(const char* path, struct stat* status, struct fuse_file_info* file) {
+  (void)file;
+  return result(fstatat(folder, serve(path), status, AT_SYMLINK_NOFOLLOW));
+}
+
+static int on_create(const char* path, mode_t mode, struct fuse_file_info* file) {
+  const int fd = openat(folder, serve(path), file->flags, mode | 0666);
+  file->fh = fd;
+  return fd < 0 ? -errno : 0;
+}
+
+static int on_open(const char* path, struct fuse_file_info* file) { return on_create(path, 0, file); }
+
+static int on_read(const char* path, char* bytes, size_t size, off_t offset, struct fuse_file_info* file) {
+  serve(path);
+  return result(pread((int)file->fh, bytes, size, offset));
+}
+
+static int on_write(const char* path, const char* bytes, size_t size, off_t offset, struct fuse_file_info* file) {
+  serve(path);
+  return result(pwrite((int)file->fh, bytes, size, offset));
+}
+
+static int on_release(const char* path, struct fuse_file_info* file) {
+  (void)path;
+  return result(close((int)file->fh));
+}
+
+static int on_mkdir(const char* path, mode_t mode) { return result(mkdirat(folder, serve(path), mode | 0777)); }
+static int on_rmdir(const char* path) { return result(unlinkat(folder, serve(path), AT_REMOVEDIR)); }
+static int on_unlink(const char* path) { return result(unlinkat(folder, serve(path), 0)); }
+
+static int on_rename(const char* from, const char* to, unsigned flags) {
+  (void)flags;
+  return result(renameat(folder, serve(from), folder, serve(to)));
+}
+
+static int on_statfs(const char* path, struct statvfs* figures) {
+  serve(path);
+  return result(fstatvfs(folder, figures));
+}
+
+int main(int count, char** words) {
+  static const struct fuse_operations operations = {
+      .getattr = on_getattr, .create = on_create, .open = on_open,     .read = on_read,     .write = on_write,  .release = on_release,
+      .mkdir = on_mkdir,     .rmdir = on_rmdir,   .unlink = on_unlink, .rename = on_rename, .statfs = on_statfs};
+  if (count != 4) return 2;
+  folder = open(words[1], O_RDONLY | O_DIRECTORY);
+  stall_file = words[3];
+  char* options[] = {words[0], "-f", "-o", "allow_other,fsname=fileserver:/export", words[2]};
+  return fuse_main(5, options, &operations, NULL);
+}
