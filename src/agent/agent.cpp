@@ -25,7 +25,7 @@ struct Watching {
   Watching(const link::Watch& watch, const std::string& host, const std::shared_ptr<probe::StackReader>& stacks)
       : longest_interval(watch.interval),
         members(watch, host),
-        outputs(watch.progress_pattern),
+        outputs(watch),
         pulser(stacks),
         looker(stacks, watch.mark.empty()) {}
 

@@ -35,6 +35,21 @@ std::map<model::Pid, probe::Schedule> read_schedules(const Member& member) {
   return schedules;
 }
 
+// A rank in a container may number its threads in a namespace of its own.
+void use_our_thread_ids(model::Pid pid, const std::map<model::Pid, probe::Schedule>& threads, model::MpiState& mpi) {
+  if (std::any_of(mpi.threads.begin(), mpi.threads.end(),
+                  [&](const auto& thread) { return threads.contains(thread.tid); }))
+    return;
+  std::map<model::Pid, model::Pid> ours;
+  for (const auto& entry : threads) {
+    const std::string status = sys::read_file(probe::proc_path(pid, entry.first, "status")).value_or("");
+    const auto ids = model::words(probe::value_in(status, "NSpid:").value_or(""));
+    if (!ids.empty()) ours[model::to_number<model::Pid>(ids.back()).value_or(0)] = entry.first;
+  }
+  for (auto& thread : mpi.threads) thread.tid = ours[thread.tid];
+  for (auto& operation : mpi.ops) operation.waiter = ours[operation.waiter];
+}
+
 }  // namespace
 
 Looker::Looker(std::shared_ptr<probe::StackReader> stacks, bool job_is_older) : stacks_(std::move(stacks)) {
@@ -104,6 +119,7 @@ void Looker::read_threads(Subject& subject, Members& members) {
   }
   subject.past->threads = schedules;
   if (member.recorder) process.mpi = member.recorder->state();
+  if (process.mpi) use_our_thread_ids(member.pid, schedules, *process.mpi);
   process.mpi_before = std::exchange(subject.past->mpi, process.mpi);
   process.uses_mpi = member.recorder != nullptr;
 }

@@ -11,8 +11,8 @@
 
 namespace hangdog::agent {
 
-Outputs::Outputs(const std::string& progress_pattern) {
-  if (!progress_pattern.empty()) pattern_.emplace(progress_pattern);
+Outputs::Outputs(const link::Watch& watch) : earlier_output_(watch.earlier_output) {
+  if (!watch.progress_pattern.empty()) pattern_.emplace(watch.progress_pattern);
 }
 
 std::map<Outputs::FileId, Outputs::File> Outputs::find_files(const std::vector<Member*>& members, bool standard_only) {
@@ -80,7 +80,7 @@ std::vector<model::Output> Outputs::describe(const std::vector<Member*>& members
         outputs.emplace_back(model::Output{file.path, file.tasks.size() == 1 ? *file.tasks.begin() : ""});
     if (const auto facts = probe::cached_facts(file.handle)) output.unchanged_for = facts->unchanged_for;
     const bool answers = !stuck.contains(probe::mount_of(mounts, file.path).value_or(model::Mount{}).point);
-    std::optional<uint64_t> from_the_start;
+    std::optional<uint64_t> from_the_start = earlier_output_.contains(file.path) ? earlier_output_[file.path] : 0;
     if (file.standard && answers && sys::now() < deadline) {
       output.last_error = probe::last_error_in(read_on(file, streams_[id], from_the_start, size_t{32} << 10));
     }

@@ -13,7 +13,7 @@ namespace hangdog::agent {
 
 class Outputs {
  public:
-  explicit Outputs(const std::string& progress_pattern);
+  explicit Outputs(const link::Watch& watch);
 
   // Sets `advanced` in the parts whose standard output or error shows a new value for the pattern.
   void follow(Members& members, model::Pulse& pulse);
@@ -37,6 +37,7 @@ class Outputs {
   static std::string read_on(const File& file, Stream& stream, std::optional<uint64_t>& offset, size_t most);
 
   std::optional<probe::ProgressPattern> pattern_;
+  std::map<std::string, uint64_t> earlier_output_;
   std::map<FileId, Stream> streams_;
 };
 

@@ -21,6 +21,8 @@ StackTraits read_traits(const model::Stack& stack) {
   StackTraits traits{model::mpi_call_of(stack), model::own_frame(stack)};
   traits.serves_when_asleep = model::is_service_thread(stack, false);
   traits.serves_when_running = model::is_service_thread(stack, true);
+  traits.clear_of_mpi = stack.complete && traits.mpi_call.empty() && !model::has_frame(stack, Library::mpi) &&
+                        !model::has_frame(stack, Library::recorder);
   traits.idle_loop = model::in_runtime_idle_loop(stack);
   const auto inner = std::find_if(stack.frames.begin(), stack.frames.end(), [](const model::Frame& frame) {
     return frame.python || model::library_of(frame.module.path) != Library::system;
@@ -100,7 +102,9 @@ struct Candidate {
       return {within_mpi("MPI_Init"), "MPI_Init"};
     }
     if (const model::MpiThread* now = recorded(process.mpi, thread.tid)) {
-      if (now->blocked) return {within_mpi(now->call), now->call};
+      // An error handler that jumps out of MPI leaves its call on record.
+      const bool left_it = always([](const auto& traits) { return traits.clear_of_mpi; });
+      if (now->blocked && !left_it) return {within_mpi(now->call), now->call};
       const model::MpiThread* before = recorded(process.mpi_before, thread.tid);
       // It may have polled for a while and then got stuck elsewhere; the next look shows that.
       const bool held_up = thread.wait->kind == WaitKind::file || thread.settled;

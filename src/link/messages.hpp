@@ -26,7 +26,9 @@ struct Watch {
   bool children_are_tasks = false;
   std::string progress_pattern;
   model::Seconds interval{1};
-  HANGDOG_FIELDS(mark, job_id, root_host, root, supervisor, inherited, children_are_tasks, progress_pattern, interval)
+  std::map<std::string, uint64_t> earlier_output;  // how long our own output files were when the job began
+  HANGDOG_FIELDS(earlier_output, mark, job_id, root_host, root, supervisor, inherited, children_are_tasks,
+                 progress_pattern, interval)
 };
 
 // Tells the other side that this one is still there.

@@ -10,7 +10,6 @@
 #include "model/text.hpp"
 #include "supervisor/console.hpp"
 #include "supervisor/job_environment.hpp"
-#include "supervisor/last_words.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
@@ -57,7 +56,8 @@ std::optional<int> Attempt::start() {
                     inherited_identity(own),
                     options_.tasks,
                     options_.progress,
-                    pulse_interval(options_.rules)};
+                    pulse_interval(options_.rules),
+                    earlier_output_};
   sys::Launch launch{observer_.job.command,
                      job_environment(own, watch.mark, setting_.recorder, setting_.allocation.kind), false};
   launch.before_exec = [this] {
@@ -169,10 +169,11 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
   const bool hung_in_a_moment =
       verdict.proven && verdict.state == State::suspect && episode.state == State::moving && episode.revisions++ < 2;
   constexpr int most_revisions = 6;
-  if (hung_in_a_moment || (!is_news && (verdict.cause == episode.cause || ++episode.revisions > most_revisions)))
-    return;
+  const auto facts = verdict.cause == model::Cause::left_behind ? verdict.facts : std::vector<std::string>();
+  const bool as_before = verdict.cause == episode.cause && facts == episode.facts;
+  if (hung_in_a_moment || (!is_news && (as_before || ++episode.revisions > most_revisions))) return;
   episode = {std::max(episode.state, verdict.state), verdict.cause,
-             verdict.proven || verdict.cause == model::Cause::left_behind, episode.revisions};
+             verdict.proven || verdict.cause == model::Cause::left_behind, episode.revisions, facts};
 
   if (ends) update_time_left();
   evidence.job = observer_.job;
@@ -301,7 +302,7 @@ void Attempt::conclude() {
   (WIFSIGNALED(status) ? evidence.exit.signal : evidence.exit.code) =
       WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   if (status == 0) evidence.deaths.clear();
-  add_own_output(evidence);
+  add_own_output(evidence, earlier_output_);
   model::Verdict verdict = judge::judge(evidence);
   outcome_.verdict.reset();
   if (verdict.state == State::finished && !before_the_end_) return;

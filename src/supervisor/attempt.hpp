@@ -1,6 +1,7 @@
 // One run of the job's command, from its start to its end.
 #pragma once
 
+#include "supervisor/last_words.hpp"
 #include "supervisor/lookout.hpp"
 #include "supervisor/observer.hpp"
 #include "supervisor/relay.hpp"
@@ -40,6 +41,7 @@ class Attempt {
     std::optional<model::Cause> cause;
     bool lasting = false;  // it can stay stuck while others make progress
     int revisions = 0;
+    std::vector<std::string> facts;  // of ranks left behind, whose story goes on
   };
 
   std::optional<int> start();
@@ -60,6 +62,7 @@ class Attempt {
   Relay relay_;
   Observer observer_;
   Lookout lookout_;
+  OutputLengths earlier_output_ = own_output_lengths();
   pid_t pid_ = 0;
   Outcome outcome_;
   bool ended_by_us_ = false;

@@ -9,22 +9,38 @@
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
+namespace {
 
-void add_own_output(model::Evidence& evidence) {
-  constexpr off_t end_bytes = 32 << 10;
-  if (evidence.nodes.empty()) return;
+template <typename Visit>
+void for_each_own_output(Visit visit) {
   for (const char* name : {"fd/2", "fd/1"}) {
     const std::string handle = probe::proc_path(getpid(), name);
     const auto facts = probe::cached_facts(handle);
-    if (!facts || !S_ISREG(facts->mode)) continue;
-    const std::string text = sys::in_child(model::Seconds(1), [&] {
-                               const sys::Fd file = sys::open_to_read(handle);
-                               lseek(file.get(), -end_bytes, SEEK_END);
-                               return sys::read_all(file.get(), end_bytes).value_or("");
-                             }).value_or("");
-    evidence.nodes[0].outputs.push_back(
-        {sys::read_link(handle).value_or(""), "", std::nullopt, probe::last_error_in(text)});
+    if (facts && S_ISREG(facts->mode)) visit(handle, sys::read_link(handle).value_or(""), facts->size);
   }
+}
+
+}  // namespace
+
+OutputLengths own_output_lengths() {
+  OutputLengths lengths;
+  for_each_own_output([&](const std::string&, const std::string& path, uint64_t size) { lengths[path] = size; });
+  return lengths;
+}
+
+void add_own_output(model::Evidence& evidence, const OutputLengths& before) {
+  constexpr uint64_t end_bytes = 32 << 10;
+  if (evidence.nodes.empty()) return;
+  for_each_own_output([&](const std::string& handle, const std::string& path, uint64_t size) {
+    const uint64_t from = std::max(before.contains(path) ? before.at(path) : 0, size - std::min(size, end_bytes));
+    const auto read_end = [&] {
+      const sys::Fd file = sys::open_to_read(handle);
+      lseek(file.get(), static_cast<off_t>(from), SEEK_SET);
+      return sys::read_all(file.get(), end_bytes).value_or("");
+    };
+    const std::string text = sys::in_child(model::Seconds(1), read_end).value_or("");
+    evidence.nodes[0].outputs.push_back({path, "", std::nullopt, probe::last_error_in(text)});
+  });
 }
 
 }  // namespace hangdog::supervisor

@@ -1,10 +1,18 @@
-// What a job that is over has left in our own standard output and error, where those are files.
+// What the job leaves in our own standard output and error, where those are files.
 #pragma once
+
+#include <map>
+#include <string>
 
 #include "model/evidence.hpp"
 
 namespace hangdog::supervisor {
 
-void add_own_output(model::Evidence& evidence);
+// By path. Taken before the job starts, so that what earlier commands wrote is not put into its mouth.
+using OutputLengths = std::map<std::string, uint64_t>;
+OutputLengths own_output_lengths();
+
+// For a job that is over: its last error, and a rank's death that only its launcher has told of.
+void add_own_output(model::Evidence& evidence, const OutputLengths& before);
 
 }  // namespace hangdog::supervisor

@@ -96,7 +96,8 @@ void Reporter::print_notice(const model::TaskVerdict* task, model::Pid job_pid) 
   }
   const std::string limit = options_.rules.max_silence
                                 ? "It will be ended at --max-silence " + model::as_option(*options_.rules.max_silence)
-                                : "To have such a silence ended, add --max-silence " + model::as_option(silence * 2);
+                                : "To have such a silence ended, add --max-silence " +
+                                      model::as_option(std::max(silence, options_.rules.patience) * 2);
   print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}", model::printable(what),
                     limit, model::printable(how_to_end),
                     folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));

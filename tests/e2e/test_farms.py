@@ -1,0 +1,104 @@
+"""Task farms on one node. TACC Launcher is a stand-in (tests/programs/farm/paramrun.sh); the others are real."""
+import json
+import os
+import signal
+
+import pytest
+
+from harness.cluster import shell
+from harness.programs import STUCK_TASKS, assert_at, finished_tasks, hangs, monte_carlo_farm, tacc_launcher
+from harness.tools import PYTHON, wait_for
+
+HEALTHY_TASKS = [number for number in range(1, 17) if number not in STUCK_TASKS]
+LAUNCHER = {"LAUNCHER_JOB_FILE": "tasks.txt", "LAUNCHER_PPN": "8"}
+
+
+def farm_command(sandbox, launcher):
+    return {
+        "launcher": tacc_launcher(sandbox.folder),
+        "parallel": ["parallel", "-j8", "-a", "tasks.txt"],
+        "xargs": ["sh", "-c", "cat tasks.txt | xargs -P8 -I{} sh -c {}"],
+    }[launcher]
+
+
+def test_founding_case_2_ends_nothing_by_default(sandbox, build):
+    monte_carlo_farm(sandbox.folder, build)
+    job = sandbox.watch(tacc_launcher(sandbox.folder), "--patience", "2s", env=LAUNCHER)
+    wait_for(lambda: finished_tasks(sandbox.folder) == HEALTHY_TASKS and job.report()["culprits"]["tasks"] == STUCK_TASKS,
+             "thirteen finished tasks and three suspects")
+    report = job.report()
+    assert (report["state"], report["cause"]) == ("suspect", "endless-loop")
+    assert_at(report, "farm/transport.cpp", "STUCK")
+    assert [fact.split("?")[0] for fact in report["facts"][-4:]] == ["The code", "Slow storage", "Oversubscription", "Memory"]
+    assert job.running and not (job.out / "rerun.txt").exists()
+
+    why = sandbox.call("why", "--pid", job.pid, "--watch", "1s", "--json")
+    assert [task["number"] for task in json.loads(why.stdout)["tasks"] if task["state"] == "suspect"] == STUCK_TASKS
+
+
+@pytest.mark.parametrize("launcher", ["launcher", "parallel", "xargs"])
+def test_founding_case_2_with_max_silence(sandbox, build, launcher):
+    lines = monte_carlo_farm(sandbox.folder, build)
+    job = sandbox.watch(farm_command(sandbox, launcher), "--max-silence", "3s", env=LAUNCHER if launcher == "launcher" else {})
+    assert job.wait() == 124
+    assert finished_tasks(sandbox.folder) == HEALTHY_TASKS
+    assert (job.report()["state"], job.report()["culprits"]["tasks"]) == ("hung", STUCK_TASKS)
+    assert (job.out / "rerun.txt").read_text().splitlines() == [lines[number - 1] for number in STUCK_TASKS]
+    assert not job.processes()
+
+
+def test_xargs_goes_on_after_an_ended_task(sandbox, build):
+    task = f'[ "$0" -gt 2 ] || exec {shell(hangs(build, "lost_wakeup"))}; touch "done$0"'
+    job = sandbox.watch(["sh", "-c", 'seq 5 | xargs -P2 -n1 sh -c "$0"', task], "--patience", "1s")
+    assert job.wait() == 124
+    assert sorted(path.name for path in sandbox.folder.glob("done*")) == ["done3", "done4", "done5"]
+
+
+def test_declared_tasks(sandbox, build):
+    script = f"sh -c 'sleep 3; touch first' & {shell(hangs(build, 'lost_wakeup'))} & wait; touch second"
+    job = sandbox.watch(["bash", "-c", script], "--tasks", "--patience", "1s")
+    assert job.wait() == 124
+    assert job.report()["culprits"]["tasks"] == [2]
+    assert (sandbox.folder / "first").exists() and (sandbox.folder / "second").exists()
+
+
+def test_pylauncher_scripts_are_tasks(sandbox, build):
+    scripts = sandbox.folder / "pylauncher_tmp77"
+    scripts.mkdir()
+    (scripts / "exec0").write_text("sleep 3; touch first\n")
+    (scripts / "exec1").write_text(f"{shell(hangs(build, 'lost_wakeup'))}; true\n")
+    job = sandbox.watch(["sh", "-c", "for n in 0 1; do bash pylauncher_tmp77/exec$n & done; wait"], "--patience", "1s")
+    assert (job.wait(), job.report()["culprits"]["tasks"]) == (124, [2])
+    assert (sandbox.folder / "first").exists()
+
+
+def test_tasks_that_wait_their_turn_are_not_ended(sandbox):
+    work = "for n in $(seq 30); do echo $n; sleep 0.1; done"
+    job = sandbox.watch(["parallel", "-j3", f"flock turn sh -c '{work}' > out{{}}", ":::", "1", "2", "3"], "--max-silence", "2s")
+    assert (job.wait(), job.stderr) == (0, "")
+
+
+def test_a_task_that_its_launcher_pauses_is_not_ended(sandbox):
+    launcher = """
+import os, signal, subprocess
+work = ["sh", "-c", "for n in $(seq 40); do echo $n; sleep 0.1; done"]
+paused = subprocess.Popen(work, start_new_session=True)
+os.killpg(paused.pid, signal.SIGSTOP)
+subprocess.call(work)
+os.killpg(paused.pid, signal.SIGCONT)
+exit(paused.wait())
+"""
+    job = sandbox.watch([PYTHON, "-c", launcher], "--tasks", "--max-silence", "1.5s")
+    assert (job.wait(), job.stderr) == (0, "")
+
+
+def test_at_the_end_unfinished_and_unstarted_tasks_are_listed(sandbox):
+    lines = ["true", "sleep 101", "sleep 102", "echo late", "echo later"]
+    (sandbox.folder / "tasks.txt").write_text("\n".join(lines) + "\n")
+    job = sandbox.watch(["sh", "-c", 'trap "sleep 2" TERM; "$@" & wait', "sh", *tacc_launcher(sandbox.folder)], "--patience", "1s",
+                        env=LAUNCHER | {"LAUNCHER_PPN": "2", "LSB_JOBID": "9"})
+    wait_for(lambda: job.report()["culprits"]["tasks"] == [2, 3], "two suspects")
+    os.kill(job.pid, signal.SIGTERM)
+    job.wait()
+    assert job.report()["state"] == "timed-out"
+    assert (job.out / "rerun.txt").read_text().splitlines() == lines[1:]
