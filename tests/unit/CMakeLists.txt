@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_custom_target(unit_tests)
+
 # One test program for each folder, linked to the part of the same name.
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(part ${entries})
@@ -9,6 +11,9 @@ foreach(part ${entries})
     continue()
   endif()
   add_executable(${part}_test ${sources})
+  add_dependencies(unit_tests ${part}_test)
+  # GoogleTest's headers are then read once for each program.
+  set_target_properties(${part}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${part}_test PRIVATE -O0)
   target_compile_definitions(${part}_test PRIVATE HANGDOG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${part}_test PRIVATE ${part} GTest::gmock GTest::gtest_main rapidcheck)

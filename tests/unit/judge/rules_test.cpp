@@ -1,0 +1,150 @@
+// The rules for moving, suspect and hung, on made-up evidence.
+#include <gtest/gtest.h>
+
+#include "judge/judge.hpp"
+#include "judge/pacing.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+using model::Seconds;
+using model::State;
+using model::WaitKind;
+
+model::Thread asleep(model::Pid tid, model::Wait wait) { return {.tid = tid, .state = model::RunState::sleeping, .settled = true, .wait = std::move(wait)}; }
+
+model::Process process(model::Pid pid, model::Wait wait, model::Pid parent = 0) {
+  return {.pid = pid, .parent = parent, .program = "solver", .threads = {asleep(pid, std::move(wait))}};
+}
+
+model::Process runner(model::Pid pid, uint32_t changed) {
+  return {.pid = pid, .program = "solver", .threads = {{.tid = pid, .cpu = 1}}, .motion = model::Motion{1000, changed}};
+}
+
+model::Process as_rank(model::Process process, model::Rank rank, int size) {
+  process.identity = {{"", "w"}, rank, size};
+  process.uses_mpi = true;
+  return process;
+}
+
+model::Process in_barrier(model::Rank rank, int size) {
+  model::Process waiting = as_rank(runner(100 + rank, 1), rank, size);
+  waiting.threads[0].samples = {model::Stack{{{{"/lib/libmpi.so"}, 1, {"PMPI_Barrier"}}}, {}, true}};
+  return waiting;
+}
+
+model::Evidence silent_for(double seconds, std::vector<model::Process> processes) {
+  model::Evidence evidence{.rules = {.patience = Seconds(60)}};
+  for (const auto& one : processes) evidence.paces[one.identity.part] = {.silence = Seconds(seconds), .stillness = Seconds(seconds)};
+  evidence.nodes = {{.host = "n1", .cpus = 4, .processes = std::move(processes)}};
+  return evidence;
+}
+
+TEST(Rules, NothingIsSaidWithinThePatience) {
+  EXPECT_EQ(judge(silent_for(59, {process(1, {WaitKind::condition})})).state, State::moving);
+  EXPECT_EQ(judge(silent_for(61, {process(1, {WaitKind::condition})})).state, State::hung);
+}
+
+TEST(Rules, WhatMayWakeIsOnlyASuspect) {
+  const model::Wait waits[] = {{.kind = WaitKind::condition, .timed = true}, {.kind = WaitKind::timer, .timed = true}, {WaitKind::file}, {WaitKind::unknown},
+                               {WaitKind::signal}, {.kind = WaitKind::file_lock, .owner = 99}, {.kind = WaitKind::channel, .channels = {{model::ChannelKind::pipe}}}};
+  for (const auto& wait : waits) EXPECT_EQ(judge(silent_for(1e6, {process(1, wait)})).state, State::suspect);
+  for (const auto flag : {&model::Process::has_alarm, &model::Process::traced}) {
+    model::Process flagged = process(1, {WaitKind::condition});
+    flagged.*flag = true;
+    EXPECT_EQ(judge(silent_for(1e6, {flagged})).state, State::suspect);
+  }
+  model::Process woke = process(1, {WaitKind::condition});
+  woke.threads[0].settled = false;
+  EXPECT_EQ(judge(silent_for(1e6, {woke})).state, State::suspect);
+}
+
+TEST(Rules, SilentComputingIsSuspectOnlyForAReason) {
+  model::Evidence evidence = silent_for(1e6, {runner(1, 500)});
+  EXPECT_EQ(judge(evidence).state, State::moving);
+  evidence.paces[{}].outputs = 3;
+  EXPECT_EQ(judge(evidence).cause, model::Cause::slow);
+  const model::Verdict awaited = judge(silent_for(61, {in_barrier(0, 2), as_rank(runner(1, 2), 1, 2)}));
+  EXPECT_EQ(std::pair(awaited.state, awaited.cause), std::pair(State::suspect, std::optional(model::Cause::endless_loop)));
+  EXPECT_EQ(awaited.culprits.ranks, model::RankSet{1});
+}
+
+TEST(Rules, AMutexCycleBlamesItsMembersAndNotTheQueue) {
+  model::Process threads = process(1, {.kind = WaitKind::mutex, .owner = 2});
+  threads.threads.push_back(asleep(2, {.kind = WaitKind::mutex, .owner = 3}));
+  threads.threads.push_back(asleep(3, {.kind = WaitKind::mutex, .owner = 2}));
+  const model::Verdict verdict = judge(silent_for(2, {threads}));
+  EXPECT_TRUE(verdict.state == State::hung && verdict.proven);
+  EXPECT_TRUE(verdict.summary.starts_with("2 threads"));
+  EXPECT_EQ(judge(silent_for(2, {threads, runner(9, 500)})).state, State::suspect);
+  threads.threads[2].wait = model::Wait{.kind = WaitKind::mutex, .timed = true, .owner = 2};
+  EXPECT_EQ(judge(silent_for(2, {threads})).state, State::moving);
+}
+
+TEST(Rules, TheChainIsFollowedToItsEnd) {
+  const model::Wait lock{.kind = WaitKind::file_lock, .owner = 3};
+  const model::Verdict verdict = judge(silent_for(61, {process(1, {WaitKind::child}), process(2, lock, 1), process(3, {.kind = WaitKind::file, .path = "/s/x"})}));
+  EXPECT_EQ(verdict.cause, model::Cause::file_system);
+  EXPECT_EQ(verdict.culprits.pids, std::vector<model::Pid>{3});
+}
+
+TEST(Rules, APartialViewEndsNothing) {
+  model::Evidence evidence = silent_for(1e6, {in_barrier(0, 2)});
+  evidence.rules.max_silence = Seconds(100);
+  for (const auto absence : {model::Absence::unwatched, model::Absence::silent, model::Absence::lost}) {
+    evidence.absent = {{"n2", absence, Seconds(70), {{"w", {1}}}}};
+    EXPECT_EQ(judge(evidence).state, absence == model::Absence::lost ? State::hung : State::suspect);
+  }
+  EXPECT_EQ(judge(evidence).cause, model::Cause::node_lost);
+}
+
+TEST(Rules, ThrashingNeedsBothFaultsAndLittleMemory) {
+  model::Process paging = process(1, {WaitKind::page_fault});
+  paging.major_faults = 900;
+  paging.resident = 1000;
+  EXPECT_NE(judge(silent_for(61, {paging})).cause, model::Cause::memory);
+  paging.memory.limit = 1100;
+  EXPECT_EQ(judge(silent_for(61, {paging})).cause, model::Cause::memory);
+}
+
+TEST(Rules, StuckConnectionsNameTheNodeTheyShare) {
+  model::Evidence evidence = silent_for(61, {in_barrier(0, 3)});
+  evidence.nodes.push_back({.host = "n2", .processes = {in_barrier(1, 3)}, .interfaces = {{"10.0.0.2", "eth0"}}});
+  evidence.nodes.push_back({.host = "n3", .processes = {in_barrier(2, 3)}, .connections = {{102, "10.0.0.3", "10.0.0.2", false, 64}}});
+  evidence.nodes[0].connections = {{100, "172.17.0.1", "10.0.0.2", true}};
+  evidence.nodes[0].interfaces = {{"172.17.0.1", "docker0"}};
+  const model::Verdict verdict = judge(evidence);
+  EXPECT_EQ(verdict.cause, model::Cause::network);
+  EXPECT_EQ(verdict.culprits.hosts, std::vector<std::string>{"n2"});
+  EXPECT_NE(verdict.advice[0].find("if_exclude=lo,docker0"), std::string::npos);
+}
+
+TEST(Differences, LeaveOutWhatDiffersOnEveryRank) {
+  std::vector<model::Process> ranks{in_barrier(0, 4), in_barrier(1, 4), in_barrier(2, 4), as_rank(runner(1, 2), 3, 4)};
+  for (auto& one : ranks) {
+    const std::string own = std::to_string(one.identity.rank);
+    one.settings = model::Settings{{"cpu-affinity", own}, {"env:SEED", own}, {"env:OMP_NUM_THREADS", own == "3" ? "8" : "1"}};
+  }
+  const auto differences = judge(silent_for(61, ranks)).differences;
+  ASSERT_EQ(differences.size(), 1U);
+  EXPECT_EQ(differences[0].attribute, "env:OMP_NUM_THREADS");
+}
+
+TEST(Pacing, StretchesByStallsButNotByStartUpOrPauses) {
+  const model::Rules rules{.patience = Seconds(10)};
+  Pacing pacing(rules);
+  const auto after = [&](double seconds, model::PartPulse pulse) {
+    pacing.advance(Seconds(seconds));
+    pulse.processes = 1;
+    pacing.hear("n1", {pulse});
+    return patience_for(rules, pacing.paces()[{}]).count();
+  };
+  after(0, {});
+  EXPECT_EQ(after(100, {.active = true, .past_start = true}), 10);
+  EXPECT_EQ(after(4, {.active = true, .past_start = true}), 20);
+  after(0, {.paused = true});
+  EXPECT_EQ(after(500, {.active = true, .past_start = true}), 20);
+}
+
+}  // namespace
+}  // namespace hangdog::judge

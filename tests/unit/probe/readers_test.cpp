@@ -1,0 +1,65 @@
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "probe/cgroup.hpp"
+#include "probe/lock_files.hpp"
+#include "probe/mounts.hpp"
+#include "probe/output.hpp"
+#include "probe/settings.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+TEST(Mounts, TheDeepestHoldsTheFile) {
+  const auto mounts = parse_mounts("1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:5 / /my\\040scratch rw shared:1 - nfs4 server:/s rw\n");
+  EXPECT_EQ(mount_of(mounts, "/my scratch/a")->source, "server:/s");
+  EXPECT_EQ(mount_of(mounts, "/my scratch2")->point, "/");
+}
+
+TEST(Cgroup, LimitsComeFromTheGroupsAboveToo) {
+  std::string root = testing::TempDir() + "cgroup-XXXXXX";
+  ASSERT_NE(mkdtemp(root.data()), nullptr);
+  sys::make_folder(root + "/job/task");
+  sys::write_file(root + "/job/memory.max", "4096\n");
+  sys::write_file(root + "/job/cpu.max", "50000 100000\n");
+  sys::write_file(root + "/job/task/memory.max", "max\n");
+  sys::write_file(root + "/job/task/memory.events", "oom 5\noom_kill 2\n");
+  const CgroupFacts facts = read_cgroup("0::/job/task\n", root);
+  std::filesystem::remove_all(root);
+  EXPECT_EQ(facts.memory_limit, 4096U);
+  EXPECT_EQ(facts.cpu_limit, 0.5);
+  EXPECT_EQ(facts.memory_kills, 2U);
+}
+
+TEST(Settings, NeverHoldWhatMayBeASecret) {
+  const auto settings = variables_as_settings({{"MY_THING", "hunter2"}, {"UCX_TOKEN", "hunter2"}, {"LD_PROXY", "me:hunter2@host"}, {"OMP_NUM_THREADS", "4"}, {"PMI_RANK", "3"}});
+  for (const auto& entry : settings) EXPECT_EQ(entry.second.find("hunter2"), std::string::npos) << entry.first;
+  EXPECT_EQ(settings.at("env:OMP_NUM_THREADS"), "4");
+  EXPECT_FALSE(settings.contains("env:PMI_RANK"));
+}
+
+TEST(LockFiles, AreKnownByName) {
+  for (const char* name : {"a/build.lock", "LOCK", ".lock", "db.lck", "run_lock"}) EXPECT_TRUE(is_named_like_a_lock(name)) << name;
+  for (const char* name : {"clock", "block", "lock.py", "lock/data"}) EXPECT_FALSE(is_named_like_a_lock(name)) << name;
+}
+
+TEST(LastError, IsTheTracebacksEndOrTheLastErrorLine) {
+  const auto traceback = last_error_in("step 1\nTraceback (most recent call last):\r\n  File \"a.py\", line 3\r\n    f()\r\nKeyError: 3\r\nstep 2\n");
+  ASSERT_EQ(traceback.size(), 4U);
+  EXPECT_EQ(traceback.back(), "KeyError: 3");
+  EXPECT_EQ(last_error_in("10%\r\x1b[31mERROR: no mesh\x1b[0m\nbye"), std::vector<std::string>{"ERROR: no mesh"});
+  EXPECT_TRUE(last_error_in("iteration 4, error: 1.5e-3\nhangdog: warning: error: x\n").empty());
+}
+
+TEST(ProgressPattern, WantsANewValueInAWholeLine) {
+  ProgressPattern pattern("step ([0-9]+)");
+  EXPECT_FALSE(pattern.advances("step 1"));
+  EXPECT_TRUE(pattern.advances("2 at 10:00\nstep 13\r"));
+  EXPECT_FALSE(pattern.advances("step 12 at 10:01\nstep 13\n"));
+  EXPECT_TRUE(pattern.advances("step 14\x1b[2K"));
+}
+
+}  // namespace
+}  // namespace hangdog::probe
