@@ -3,15 +3,21 @@
 
 #include <memory>
 #include <string_view>
-#include <tuple>
 
 // The names are the keys of the stored form: add members freely, but never rename one that was released.
 // Members may be numbers, enums, strings, std::chrono durations, optionals, vectors, pairs, maps, Shared values and
 // other such structs. Enums are stored by number, so new values go at the end.
+// with_fields() is a template so that it costs nothing to compile where it is not used; std::tie took seconds a file.
 #define HANGDOG_FIELDS(...)                                     \
   static constexpr std::string_view field_names = #__VA_ARGS__; \
-  auto fields() { return std::tie(__VA_ARGS__); }               \
-  auto fields() const { return std::tie(__VA_ARGS__); }
+  template <typename Visit>                                     \
+  void with_fields(Visit visit) {                               \
+    visit(__VA_ARGS__);                                         \
+  }                                                             \
+  template <typename Visit>                                     \
+  void with_fields(Visit visit) const {                         \
+    visit(__VA_ARGS__);                                         \
+  }
 
 namespace hangdog::model {
 

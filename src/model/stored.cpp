@@ -14,48 +14,84 @@ namespace {
 
 using nlohmann::json;
 
+template <typename T>
+const std::vector<std::string>& names_of_fields() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> trimmed;
+    for (const auto name : split(T::field_names, ',')) trimmed.emplace_back(trim(name));
+    return trimmed;
+  }();
+  return names;
+}
+
 // Calls `visit` with each member's name and the member.
 template <typename T, typename Visit>
 void for_each_field(T& record, Visit visit) {
-  static const auto names = split(T::field_names, ',');
-  size_t index = 0;
-  std::apply([&](auto&... field) { (visit(std::string(trim(names[index++])), field), ...); }, record.fields());
+  auto name = names_of_fields<std::remove_const_t<T>>().begin();
+  record.with_fields([&](auto&... field) { (visit(*name++, field), ...); });
 }
 
+// Straight to text: as a tree, the evidence of a large job would not fit in memory.
 class StoredWriter {
  public:
-  json shared = json::array();
+  std::vector<std::string> shared;
 
   template <typename T>
-  json put(const T& value) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string>) {
-      return value;
+  void put(const T& value, std::string& text) {
+    if constexpr (std::is_same_v<T, bool> || std::is_floating_point_v<T> || std::is_same_v<T, std::string>) {
+      text += json(value).dump(-1, ' ', false, json::error_handler_t::replace);
+    } else if constexpr (std::is_enum_v<T>) {
+      text += std::to_string(static_cast<int>(value));
+    } else if constexpr (std::is_integral_v<T>) {
+      text += std::to_string(value);
     } else if constexpr (Record<T>) {
-      json object = json::object();
+      text += '{';
       for_each_field(value, [&](const std::string& name, const auto& field) {
-        if (json member = put(field); !member.is_null()) object[name] = std::move(member);
+        if (is_empty(field)) return;
+        text.append("\"").append(name).append("\":");
+        put(field, text);
+        text += ',';
       });
-      return object;
+      close(text, '}');
     } else if constexpr (is_a<T, std::chrono::duration>) {
-      return value.count();
+      put(value.count(), text);
     } else if constexpr (is_a<T, std::optional>) {
-      return value ? put(*value) : json();
+      value ? put(*value, text) : void(text += "null");
     } else if constexpr (is_a<T, std::pair>) {
-      return json::array({put(value.first), put(value.second)});
+      put(value.first, text += '[');
+      put(value.second, text += ',');
+      text += ']';
     } else if constexpr (is_a<T, Shared>) {
       if (!indices_.contains(value.get())) {
-        shared.push_back(put(*value));
+        std::string own;
+        put(*value, own);
+        shared.push_back(std::move(own));
         indices_[value.get()] = shared.size() - 1;
       }
-      return indices_[value.get()];
+      put(indices_[value.get()], text);
     } else {
-      json items = json::array();
-      for (const auto& item : value) items.push_back(put(item));
-      return items;
+      text += '[';
+      for (const auto& item : value) {
+        put(item, text);
+        text += ',';
+      }
+      close(text, ']');
     }
   }
 
  private:
+  template <typename T>
+  static bool is_empty(const T& value) {
+    if constexpr (is_a<T, std::optional>) return !value.has_value();
+    if constexpr (is_a<T, std::vector> || std::is_same_v<T, std::string>) return value.empty();
+    return false;
+  }
+
+  static void close(std::string& text, char bracket) {
+    if (text.back() == ',') text.pop_back();
+    text += bracket;
+  }
+
   std::unordered_map<const void*, size_t> indices_;
 };
 
@@ -100,10 +136,10 @@ class StoredReader {
 
 std::string to_stored(const Saved& saved) {
   StoredWriter writer;
-  json document = writer.put(saved);
-  document["format"] = Saved::format;
-  document["shared"] = std::move(writer.shared);
-  return document.dump(-1, ' ', false, json::error_handler_t::replace);
+  std::string text;
+  writer.put(saved, text);
+  text.pop_back();
+  return text += fmt::format(R"(,"format":{},"shared":[{}]}})", Saved::format, join(writer.shared, ","));
 }
 
 Saved from_stored(std::string_view text) {

@@ -29,7 +29,7 @@ class Writer {
       number(value.size());
       bytes += value;
     } else if constexpr (Record<T>) {
-      std::apply([this](const auto&... field) { (this->put(field), ...); }, value.fields());
+      value.with_fields([this](const auto&... field) { (this->put(field), ...); });
     } else if constexpr (is_a<T, std::chrono::duration>) {
       put(value.count());
     } else if constexpr (is_a<T, std::optional>) {
@@ -59,6 +59,15 @@ class Writer {
   std::unordered_map<std::string, size_t> shared_;
 };
 
+template <typename T>
+bool alike(const T& a, const T& b) {
+  Writer first;
+  Writer second;
+  first.put(a);
+  second.put(b);
+  return first.bytes == second.bytes;
+}
+
 struct Malformed : std::runtime_error {
   Malformed() : std::runtime_error("malformed message") {}
 };
@@ -81,7 +90,7 @@ class Reader {
     } else if constexpr (std::is_same_v<T, std::string>) {
       value = take(number());
     } else if constexpr (Record<T>) {
-      std::apply([this](auto&... field) { (this->get(field), ...); }, value.fields());
+      value.with_fields([this](auto&... field) { (this->get(field), ...); });
     } else if constexpr (is_a<T, std::chrono::duration>) {
       value = T(next<typename T::rep>());
     } else if constexpr (is_a<T, std::optional>) {
