@@ -84,6 +84,20 @@ void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadlin
   }
 }
 
+void drop_service_threads(model::Process& process) {
+  std::set<model::Pid> needed{process.pid};
+  for (const auto& thread : process.threads) needed.insert(thread.wait->owner);
+  for (const auto& thread : process.mpi ? process.mpi->threads : std::vector<model::MpiThread>()) {
+    if (thread.blocked) needed.insert(thread.tid);
+  }
+  std::erase_if(process.threads, [&](const model::Thread& thread) {
+    const auto serves = [&](const auto& sample) { return model::is_service_thread(*sample, is_running(thread)); };
+    return !needed.contains(thread.tid) &&
+           (process.identity.launcher ||
+            (!thread.samples.empty() && std::all_of(thread.samples.begin(), thread.samples.end(), serves)));
+  });
+}
+
 void read_surroundings(CloseUp& look) {
   model::Process& process = look.process;
   if (process.identity.launcher) return;

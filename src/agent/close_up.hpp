@@ -30,5 +30,7 @@ void read_mutex_waits(CloseUp& look);  // in place of the next three, for a ligh
 void read_waits(CloseUp& look, probe::Descriptors& descriptors);
 void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadline);
 void read_surroundings(CloseUp& look);
+// Those of known runtimes are no part of the job's work, and would only swell the snapshot.
+void drop_service_threads(model::Process& process);
 
 }  // namespace hangdog::agent

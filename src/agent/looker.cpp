@@ -5,6 +5,7 @@
 
 #include "agent/node_facts.hpp"
 #include "model/text.hpp"
+#include "model/wire.hpp"
 #include "probe/waits.hpp"
 #include "sys/file.hpp"
 
@@ -121,6 +122,8 @@ void Looker::read_threads(Subject& subject, Members& members) {
   if (member.recorder) process.mpi = member.recorder->state();
   if (process.mpi) use_our_thread_ids(member.pid, schedules, *process.mpi);
   process.mpi_before = std::exchange(subject.past->mpi, process.mpi);
+  process.mpi_as_before = process.mpi && model::wire::alike(process.mpi, process.mpi_before);
+  if (process.mpi_as_before) process.mpi_before.reset();
   process.uses_mpi = member.recorder != nullptr;
 }
 
@@ -241,6 +244,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
         stuck_mounts.insert(thread.wait->mount->point);
     }
     unseen.insert(look.unseen.begin(), look.unseen.end());
+    drop_service_threads(look.process);
     node.processes.push_back(std::move(look.process));
     seen.push_back(subject.member);
   }

@@ -19,8 +19,6 @@ bool is_poll_call(std::string_view call) {
 
 StackTraits read_traits(const model::Stack& stack) {
   StackTraits traits{model::mpi_call_of(stack), model::own_frame(stack)};
-  traits.serves_when_asleep = model::is_service_thread(stack, false);
-  traits.serves_when_running = model::is_service_thread(stack, true);
   traits.clear_of_mpi = stack.complete && traits.mpi_call.empty() && !model::has_frame(stack, Library::mpi) &&
                         !model::has_frame(stack, Library::recorder);
   traits.idle_loop = model::in_runtime_idle_loop(stack);
@@ -105,7 +103,7 @@ struct Candidate {
       // An error handler that jumps out of MPI leaves its call on record.
       const bool left_it = always([](const auto& traits) { return traits.clear_of_mpi; });
       if (now->blocked && !left_it) return {within_mpi(now->call), now->call};
-      const model::MpiThread* before = recorded(process.mpi_before, thread.tid);
+      const model::MpiThread* before = recorded(process.mpi_at_the_last_look(), thread.tid);
       // It may have polled for a while and then got stuck elsewhere; the next look shows that.
       const bool held_up = thread.wait->kind == WaitKind::file || thread.settled;
       if (!held_up && (before != nullptr ? now->polls != before->polls : !now->call.empty()))
@@ -150,25 +148,14 @@ const StackTraits& Casting::traits_of(const model::Shared<model::Stack>& stack) 
 }
 
 void Casting::add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors) {
-  const auto serves = [&](const model::Thread& thread) {
-    if (thread.tid == process.pid) return false;
-    if (process.identity.launcher) return true;
-    const model::MpiThread* calls = recorded(process.mpi, thread.tid);
-    if (thread.samples.empty() || (calls != nullptr && calls->blocked)) return false;
-    return std::all_of(thread.samples.begin(), thread.samples.end(), [&](const auto& sample) {
-      const StackTraits& traits = traits_of(sample);
-      return thread.state == RunState::running ? traits.serves_when_running : traits.serves_when_asleep;
-    });
-  };
   const auto runs_outside_mpi = [&](const model::Thread& thread) {
     const model::MpiThread* calls = recorded(process.mpi, thread.tid);
-    return thread.state == RunState::running && (calls == nullptr || !calls->blocked) && !serves(thread);
+    return thread.state == RunState::running && (calls == nullptr || !calls->blocked);
   };
   const auto runners = std::count_if(process.threads.begin(), process.threads.end(), runs_outside_mpi);
 
   thread_local std::vector<const StackTraits*> samples;
   for (const model::Thread& thread : process.threads) {
-    if (serves(thread)) continue;
     samples.clear();
     for (const auto& sample : thread.samples) samples.push_back(&traits_of(sample));
     const Candidate candidate{process, thread, samples, runners == 0 || (runners == 1 && runs_outside_mpi(thread))};

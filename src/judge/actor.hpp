@@ -30,8 +30,6 @@ struct StackTraits {
   const model::Frame* own = nullptr;
   bool called_back = false;  // MPI has called the program's code, as for a reduction of its own
   bool clear_of_mpi = false;
-  bool serves_when_asleep = false;
-  bool serves_when_running = false;
   bool idle_loop = false;
   bool gpu = false;
   bool pool = false;
@@ -57,7 +55,7 @@ struct Actor {
 
 class Casting {
  public:
-  // Adds one actor for each thread, but for those that only serve a known runtime. They point into this object.
+  // Adds one actor for each thread. They point into this object.
   void add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors);
 
  private:

@@ -79,7 +79,8 @@ void analyse_world(Scene& scene, bool hopeful) {
     const Actor* lead = scene.leads[rank];
     if (lead == nullptr) continue;
     const model::Process& process = *lead->process;
-    world[rank] = {stance_of(*lead, scene.stage, hopeful), process.mpi_before ? &*process.mpi_before : nullptr,
+    const auto& before = process.mpi_at_the_last_look();
+    world[rank] = {stance_of(*lead, scene.stage, hopeful), before ? &*before : nullptr,
                    process.mpi ? &*process.mpi : nullptr, lead->mpi_call, lead->node->host};
     if (world[rank].stance != Stance::free) scene.waiting_in_mpi.add(static_cast<model::Rank>(rank));
   }

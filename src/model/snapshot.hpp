@@ -132,12 +132,15 @@ struct Process {
   std::vector<Thread> threads;
   std::optional<Motion> motion;
   std::optional<MpiState> mpi;
-  std::optional<MpiState> mpi_before;  // at the previous look
+  bool mpi_as_before = false;
+  std::optional<MpiState> mpi_before;  // at the previous look, if it differed
   std::optional<LockFile> lock_file;
   Shared<Settings> settings;
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
-                 loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_before,
-                 lock_file, settings)
+                 loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
+                 mpi_before, lock_file, settings)
+
+  const std::optional<MpiState>& mpi_at_the_last_look() const { return mpi_as_before ? mpi : mpi_before; }
 };
 
 // One of the job's TCP connections that does not get through.

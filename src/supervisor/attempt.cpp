@@ -56,7 +56,7 @@ std::optional<int> Attempt::start() {
                     inherited_identity(own),
                     options_.tasks,
                     options_.progress,
-                    pulse_interval(options_.rules),
+                    pulse_interval(options_.rules, observer_.job.hosts.size()),
                     earlier_output_};
   sys::Launch launch{observer_.job.command,
                      job_environment(own, watch.mark, setting_.recorder, setting_.allocation.kind), false};

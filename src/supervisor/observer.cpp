@@ -10,13 +10,14 @@ namespace hangdog::supervisor {
 
 using model::Seconds;
 
-Seconds pulse_interval(const model::Rules& rules) {
-  return std::clamp(std::min(rules.patience, rules.max_silence.value_or(rules.patience)) / 8, Seconds(0.05),
-                    Seconds(1.5));
+Seconds pulse_interval(const model::Rules& rules, size_t nodes) {
+  constexpr double most_pulses_a_second = 1000;
+  const Seconds shortest = std::min(rules.patience, rules.max_silence.value_or(rules.patience));
+  return std::max(std::clamp(shortest / 8, Seconds(0.05), Seconds(1.5)), Seconds(nodes / most_pulses_a_second));
 }
 
-Fleet::Timing fleet_timing(const model::Rules& rules) {
-  return {pulse_interval(rules) * 3 + Seconds(1.5), std::clamp(rules.patience / 2, Seconds(4), Seconds(60))};
+Fleet::Timing fleet_timing(const model::Rules& rules, size_t nodes) {
+  return {pulse_interval(rules, nodes) * 3 + Seconds(1.5), std::clamp(rules.patience / 2, Seconds(4), Seconds(60))};
 }
 
 Observer::Observer(Fleet& fleet, sys::Children& children, const model::Rules& rules, model::Job job)

@@ -11,8 +11,8 @@
 
 namespace hangdog::supervisor {
 
-model::Seconds pulse_interval(const model::Rules& rules);
-Fleet::Timing fleet_timing(const model::Rules& rules);
+model::Seconds pulse_interval(const model::Rules& rules, size_t nodes = 1);
+Fleet::Timing fleet_timing(const model::Rules& rules, size_t nodes = 1);
 
 class Observer {
  public:

@@ -19,7 +19,7 @@ int run(const RunOptions& options) {
   // Ranks outlive their launcher, and must stay in view.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sys::Children children;
-  Fleet fleet(allocation, fleet_timing(options.rules), children);
+  Fleet fleet(allocation, fleet_timing(options.rules, allocation.hosts.size()), children);
   Reporter reporter(options, archive);
   const Setting setting{options, allocation, id, recorder ? recorder->path() : "", signals, children, fleet, reporter};
   return Attempt(setting, options.command).run().status;

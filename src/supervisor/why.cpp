@@ -25,11 +25,11 @@ model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watc
                              Seconds length) {
   const model::Rules rules{.patience = length, .brief_watch = true};
   sys::Children children;
-  Fleet fleet(allocation, fleet_timing(rules), children);
+  Fleet fleet(allocation, fleet_timing(rules, allocation.hosts.size()), children);
   Observer observer(fleet, children, rules, std::move(job));
   watch.root_host = allocation.own_host;
   watch.supervisor = getpid();
-  watch.interval = pulse_interval(rules);
+  watch.interval = pulse_interval(rules, allocation.hosts.size());
   fleet.watch(watch);
   observer.wait_until([&] { return fleet.all_answer() && !observer.pacing.tracks().empty(); }, Seconds(2));
   observer.wait_until([] { return false; }, length);

@@ -32,7 +32,9 @@ Actors find_mutex_cycle(const Scene& scene) {
 
 // fork() copies only the thread that calls it, and the locks of the others stay as they were.
 bool is_orphaned_by_fork(const Actor& actor) {
-  if (!actor.process->forked || actor.process->threads.size() != 1 || actor.wait().between_processes) return false;
+  if (!actor.process->forked || !actor.is_main() || actor.process->threads.size() != 1 ||
+      actor.wait().between_processes)
+    return false;
   return actor.activity == Activity::in_pool ||
          (!actor.wait().timed && (actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::mutex)));
 }
