@@ -30,6 +30,14 @@ struct ExplainOptions {
 };
 int explain(const ExplainOptions& options);
 
+struct HistoryOptions {
+  std::string import;
+  model::Seconds expiry = std::chrono::days(30);
+  bool exclude_list = false;
+  bool json = false;
+};
+int history(const HistoryOptions& options);
+
 struct AgentOptions {
   bool local = false;
   std::string host;

@@ -1,8 +1,14 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <ctime>
+
 #include "cli/commands.hpp"
 #include "judge/judge.hpp"
+#include "logs/explain.hpp"
+#include "model/text.hpp"
 #include "supervisor/archive.hpp"
+#include "supervisor/console.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::cli {
@@ -24,11 +30,45 @@ model::Saved replay(const std::string& folder) {
   }
 }
 
+bool holds_incident(const std::string& path) {
+  return access(fmt::format("{}/{}", path, supervisor::evidence_file).c_str(), F_OK) == 0;
+}
+
+// Names each file that is of no use. Nothing if all are.
+std::optional<model::Saved> from_logs(const std::vector<std::string>& files) {
+  logs::Reading reading;
+  bool usable = false;
+  for (auto file = files.begin(); file != files.end(); ++file) {
+    if (std::find(files.begin(), file, *file) != file) continue;
+    try {
+      reading.read_file(*file);
+      usable = true;
+    } catch (const std::runtime_error& error) {
+      supervisor::say(fmt::format("cannot use {}: {}", logs::shown_path(*file), error.what()));
+    }
+  }
+  if (!usable) return std::nullopt;
+  logs::Explanation explanation = logs::explain(reading);
+  model::Saved saved;
+  saved.incident.job.id = explanation.job;
+  saved.incident.job.hosts = std::move(explanation.hosts);
+  saved.incident.taken_at = static_cast<double>(std::time(nullptr));
+  saved.incident.verdict = std::move(explanation.verdict);
+  return saved;
+}
+
 }  // namespace
 
 int explain(const ExplainOptions& options) {
   options.presentation.check();
-  present(replay(options.files[0]), options.presentation);
+  const auto folder = std::ranges::find_if(options.files, holds_incident);
+  if (folder != options.files.end() && options.files.size() > 1) {
+    supervisor::say(fmt::format("replaying the incident in {} alone; give logs without it to have them read",
+                                model::printable(*folder)));
+  }
+  const auto saved = folder != options.files.end() ? replay(*folder) : from_logs(options.files);
+  if (!saved) return could_not;
+  present(*saved, options.presentation);
   return 0;
 }
 

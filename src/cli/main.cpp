@@ -103,6 +103,20 @@ void add_explain(CLI::App& app, Action& action) {
   command.callback([&] { action = [] { return explain(options); }; });
 }
 
+void add_history(CLI::App& app, Action& action) {
+  static HistoryOptions options;
+  CLI::App& command = *app.add_subcommand("history", "Say which nodes keep failing");
+  command.footer(
+      "Examples:\n  sacct -PD -S now-30days -o JobID,JobIDRaw,JobName,State,ExitCode,End,NodeList | hangdog history "
+      "--import -\n  sbatch --exclude=\"$(hangdog history --exclude-list)\" job.sh");
+  command.add_option("--import", options.import, "First add the jobs in this output of sacct -P")->type_name("FILE");
+  add_duration(command, "--expire", options.expiry, "Leave out runs older than this (default: 30d)");
+  CLI::Option* json = command.add_flag("--json", options.json, "Print JSON instead of text");
+  command.add_flag("--exclude-list", options.exclude_list, "Print only the suspects, for sbatch --exclude")
+      ->excludes(json);
+  command.callback([&] { action = [] { return history(options); }; });
+}
+
 void add_agent(CLI::App& app, Action& action) {
   static AgentOptions options;
   CLI::App& command = *app.add_subcommand("agent")->group("");
@@ -130,6 +144,7 @@ int dispatch(std::vector<std::string> arguments) {
   add_run(app, action, after_dashes);
   add_why(app, action);
   add_explain(app, action);
+  add_history(app, action);
   add_agent(app, action);
   try {
     std::reverse(arguments.begin(), arguments.end());

@@ -14,12 +14,9 @@ std::string default_folder();
 // Adds one file with `text`, whose newest record ended at `newest`. Throws std::system_error.
 void add_file(const std::string& folder, int64_t newest, std::string_view text);
 
-struct Loaded {
-  size_t expired_files = 0;
-  std::vector<std::string> skipped;  // "PATH: it is cut short"
-};
-
-// Visits the records that ended at `since` or later. Throws std::system_error if the folder is there but unreadable.
-Loaded load(const std::string& folder, int64_t since, const std::function<void(const Record&)>& visit);
+// Visits the records that ended at `since` or later, and names each file that it skips: "PATH: it is cut short".
+// Throws std::system_error if the folder is there but unreadable.
+std::vector<std::string> load(const std::string& folder, int64_t since,
+                              const std::function<void(const Record&)>& visit);
 
 }  // namespace hangdog::history

@@ -41,6 +41,7 @@ void FarmReader::start_file(std::string file) {
 
 bool FarmReader::read(const Line& line) {
   if (lines_ < 10) ++lines_;
+  if (lines_ == 10 && section_ == Section::none && line.body.size() < 13) return false;  // too short for any record
   return read_joblog(line) || read_queuestate(line) || read_tacc(line);
 }
 

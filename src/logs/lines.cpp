@@ -27,6 +27,10 @@ size_t escape_length(std::string_view text) {
   return std::min(at + 1, text.size());
 }
 
+bool has_codes(std::string_view text) {
+  return text.find(escape) != std::string_view::npos || model::contains(text, hard_space);
+}
+
 void copy_plain(std::string_view text, std::string& plain) {
   plain.resize(text.size());
   char* out = plain.data();
@@ -69,10 +73,13 @@ std::optional<int32_t> take_label(std::string_view& text) {
 }
 
 void LineCutter::feed(std::string_view bytes) {
+  // Most blocks have none of these, and one search of the block is much faster than one for each line.
+  const bool has_returns = model::contains(bytes, "\r");
+  has_codes_ = has_codes(bytes) || has_codes(head_) || has_codes(tail_) || bytes.starts_with(hard_space[1]);
   while (!bytes.empty()) {
     const size_t end = bytes.find('\n');
     std::string_view line = bytes.substr(0, end);
-    for (size_t at = 0; (at = line.find('\r')) != std::string_view::npos; line.remove_prefix(at + 1)) {
+    for (size_t at = 0; has_returns && (at = line.find('\r')) != std::string_view::npos; line.remove_prefix(at + 1)) {
       end_line(line.substr(0, at));
     }
     if (end == std::string_view::npos) return hold(line);
@@ -108,7 +115,7 @@ void LineCutter::end_line(std::string_view piece) {
 
 void LineCutter::emit(std::string_view text, bool cut) {
   if (text.empty()) return;
-  if (text.find(escape) != std::string_view::npos || text.find(hard_space) != std::string_view::npos) {
+  if (has_codes_ && has_codes(text)) {
     copy_plain(text, plain_);
     text = plain_;
   }
@@ -134,6 +141,8 @@ int64_t read_lines(const std::string& path, const LineCutter::Visit& visit) {
     const ssize_t count = read(file.get(), block.data(), block.size());
     if (count == 0) break;
     if (count < 0 && errno == EINTR) continue;
+    if (count < 0 && errno == EISDIR)
+      throw std::runtime_error("it is a folder, and has no saved incident (evidence.json)");
     if (count < 0) sys::fail("it cannot be read");
     const std::string_view bytes(block.data(), count);
     if (std::exchange(first, false) && is_binary(bytes)) {

@@ -43,6 +43,7 @@ class LineCutter {
   std::string head_;
   std::string tail_;
   std::string plain_;
+  bool has_codes_ = false;
   int64_t number_ = 1;
   int64_t long_lines_ = 0;
 };

@@ -35,7 +35,7 @@ constexpr std::pair<std::string_view, std::string_view> shorthands[] = {
     {"{job}", R"((?P<job>\d+))"},
     {"{code}", R"((?P<code>-?\d+))"},
     {"{signal}", R"((?P<signal>\d+))"},
-    {"{signal_name}", R"((?P<signal_name>[A-Z][A-Za-z/]+(?:\s[a-z]+)?))"},
+    {"{signal_name}", R"((?P<signal_name>[A-Z][A-Za-z/]+))"},
     {"{word}", R"((?P<detail>\w+))"},
     {"{words}", R"((?P<detail>[^'()\n]+))"},
     {"{rest}", R"((?P<detail>.+))"},
@@ -55,40 +55,50 @@ std::optional<int32_t> signal_called(std::string_view name) {
   return std::nullopt;
 }
 
-// Finds keys at about a nanosecond a byte, by a hash of the four bytes at each place.
+// Hashes the text four bytes at a time. Wherever a key starts, one such word lies within its first seven characters.
 class KeyIndex {
  public:
   KeyIndex() {
     for (size_t index = 0; index < patterns().size(); ++index) {
-      uint8_t& slot = slots_[hash(patterns()[index].key.data())];
-      if (slot == 0) {
-        slot = buckets_.size();
-        buckets_.emplace_back();
+      for (size_t offset = 0; offset < stride; ++offset) {
+        uint16_t& slot = slots_[hash(patterns()[index].key.data() + offset)];
+        if (slot == 0) {
+          slot = buckets_.size();
+          buckets_.emplace_back();
+        }
+        buckets_[slot].push_back({patterns()[index].key, offset, index});
       }
-      buckets_[slot].emplace_back(patterns()[index].key, index);
     }
   }
 
   template <typename Visit>
   void find(std::string_view text, Visit visit) const {
-    for (size_t at = 0; at + sizeof(uint32_t) <= text.size(); ++at) {
-      const uint8_t slot = slots_[hash(text.data() + at)];
+    for (size_t at = 0; at + stride <= text.size(); at += stride) {
+      const uint16_t slot = slots_[hash(text.data() + at)];
       if (slot == 0) continue;
-      for (const auto& [key, index] : buckets_[slot]) {
-        if (text.substr(at).starts_with(key)) visit(index);
+      for (const Entry& entry : buckets_[slot]) {
+        if (at >= entry.offset && text.substr(at - entry.offset).starts_with(entry.key)) visit(entry.pattern);
       }
     }
   }
 
  private:
+  struct Entry {
+    std::string_view key;
+    size_t offset;
+    size_t pattern;
+  };
+  static constexpr size_t stride = sizeof(uint32_t);
+  static_assert(shortest_key >= 2 * stride - 1);
+
   static size_t hash(const char* bytes) {
     uint32_t word = 0;
     std::memcpy(&word, bytes, sizeof word);
     return word * 2654435761U >> 17;
   }
 
-  std::array<uint8_t, 1 << 15> slots_{};
-  std::vector<std::vector<std::pair<std::string_view, size_t>>> buckets_{1};
+  std::array<uint16_t, 1 << 15> slots_{};
+  std::vector<std::vector<Entry>> buckets_{1};
 };
 
 const KeyIndex& key_index() {
@@ -191,6 +201,7 @@ Matcher::Matcher(std::string file) : file_(std::move(file)), tallies_(patterns()
 void Matcher::read(const Line& line) {
   ++serial_;
   if (!windows_.empty()) std::erase_if(windows_, [&](Window& window) { return !extend(window, line); });
+  if (line.body.size() < shortest_key) return;
   key_index().find(line.body, [&](size_t pattern) {
     if (std::exchange(tallies_[pattern].seen_at, serial_) != serial_) open(pattern, line);
   });

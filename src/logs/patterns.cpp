@@ -1,5 +1,7 @@
 #include "logs/patterns.hpp"
 
+#include <algorithm>
+
 namespace hangdog::logs {
 namespace {
 
@@ -55,10 +57,10 @@ constexpr Pattern table[] = {
      "PBS ended the job for using more CPUs than it had asked for"},
     {node_lost, "PBS: job killed", R"(PBS: job killed: node \d+ \({host}\) requested job (?:die|terminate))",
      "{nodes} of the job failed"},
-    {time_limit, "TERM_", "TERM_(?:RUNLIMIT|CPULIMIT):", limit_reached},
-    {memory, "TERM_", "TERM_(?:MEMLIMIT|SWAP):", over_memory},
-    {cancelled, "TERM_", "TERM_(?:FORCE_)?(?:OWNER|ADMIN):", "the job was cancelled"},
-    {preempted, "TERM_", "TERM_PREEMPT:", "LSF ended the job to make room for another"},
+    {time_limit, "job killed", "TERM_(?:RUNLIMIT|CPULIMIT):", limit_reached},
+    {memory, "job killed", "TERM_(?:MEMLIMIT|SWAP):", over_memory},
+    {cancelled, "job killed", "TERM_(?:FORCE_)?(?:OWNER|ADMIN):", "the job was cancelled"},
+    {preempted, "job killed", "TERM_PREEMPT:", "LSF ended the job to make room for another"},
     {exit, "Exited with", R"(^Exited with exit code {code}\.)", "the job exited{code}"},
     {success, "Successfully completed", R"(^Successfully completed\.)", "LSF says that the job completed"},
 
@@ -142,7 +144,7 @@ constexpr Pattern table[] = {
     {launch, "Timed out initializing",
      R"(Timed out initializing process group~on rank: {rank}~(?P<detail>world_size=\d+, worker_count=\d+))",
      "not all ranks had started when {who} gave up waiting ({detail})"},
-    {network, "NET/IB", R"((?:{host}:\d+:\d+ .*)?NCCL WARN NET/IB ?: Got completion from peer {peer})", no_answer},
+    {network, "WARN NET/IB", R"((?:{host}:\d+:\d+ .*)?NCCL WARN NET/IB ?: Got completion from peer {peer})", no_answer},
     {gpu, "CUDA error", "CUDA error: (?P<detail>uncorrectable (?:ECC|NVLink) error|unspecified launch failure)",
      "{who} met a fault of its GPU: {detail}"},
     {memory, "CUDA out of memory", "CUDA out of memory", "{who} ran out of memory on its GPU"},
@@ -181,6 +183,7 @@ constexpr Pattern table[] = {
     {hang, "killed because it", "This job was killed because it timed out:(?: parallel: Warning:)? {rest}",
      "GNU parallel killed a task at its --timeout: {detail}"},
 };
+static_assert(std::ranges::all_of(table, [](const Pattern& pattern) { return pattern.key.size() >= shortest_key; }));
 
 }  // namespace
 

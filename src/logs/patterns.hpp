@@ -8,9 +8,11 @@
 
 namespace hangdog::logs {
 
+inline constexpr size_t shortest_key = 7;
+
 struct Pattern {
   Kind kind;
-  // Text of at least four characters on the message's first line. Only lines that hold it are looked at further.
+  // Text on the message's first line. Only lines that hold it are looked at further.
   std::string_view key;
   // An RE2 expression. A space stands for any white space, line breaks too, and ~ for any text over several lines.
   // {rank}, {host} and the like capture the members of Event: see matcher.cpp.

@@ -72,9 +72,11 @@ struct ExitCell {
 
 }  // namespace
 
-bool SacctReader::read_header(std::string_view text) {
+bool SacctReader::read_header(const Line& line) {
+  const std::string_view text = line.body;
   if (text.size() < 11 || (text[0] >= '0' && text[0] <= '9')) return false;
-  if (!model::contains_any(text, {"JobID", "JOBID", "jobid"})) return false;
+  if (!model::contains(text, "JobID") && (line.number > 10 || !model::contains_any(text, {"JOBID", "jobid"})))
+    return false;
   const size_t at = text.find_first_of("|\t;,");
   const char delimiter = at == std::string_view::npos ? ' ' : text[at];
   const Row names = delimiter == ' ' ? model::words(text) : cells_of(text, delimiter);
@@ -96,7 +98,7 @@ std::string_view SacctReader::cell(const Row& row, const char* column) const {
 }
 
 bool SacctReader::read(const Line& line) {
-  if (read_header(line.body)) return true;
+  if (read_header(line)) return true;
   if (!saw_header() || line.body.find(delimiter_) == std::string_view::npos) return false;
   Row row = cells_of(line.body, delimiter_);
   if (delimiter_ == '\t' && row.size() < width_) row.resize(width_);  // empty cells at the end were trimmed away

@@ -50,7 +50,7 @@ class SacctReader {
 
  private:
   using Row = std::vector<std::string_view>;
-  bool read_header(std::string_view text);
+  bool read_header(const Line& line);
   std::string_view cell(const Row& row, const char* column) const;
   void read_job(const Line& line, const Row& row);
   void fold_step(const Row& row);
