@@ -33,6 +33,7 @@ pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
 
+include(cmake/embed.cmake)
 include(cmake/modules.cmake)
 include(cmake/recipes.cmake)
 
@@ -50,6 +51,8 @@ hangdog_module(logs model sys PkgConfig::RE2)
 hangdog_module(history model sys logs nlohmann_json::nlohmann_json)
 hangdog_module(recover model sys scheduler PkgConfig::RE2 PkgConfig::TOML)
 hangdog_module(supervisor model sys probe link scheduler judge report logs history recover PkgConfig::RE2)
+
+hangdog_embed(report report/html/page.html report/html/style.css report/html/pictures.js)
 
 foreach(part recorder cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)

@@ -6,8 +6,10 @@
 #include <future>
 
 #include "agent/ender.hpp"
+#include "agent/examination.hpp"
 #include "agent/looker.hpp"
 #include "agent/pulser.hpp"
+#include "agent/transfers.hpp"
 #include "model/text.hpp"
 #include "symbols/resolver.hpp"
 #include "sys/process.hpp"
@@ -35,6 +37,7 @@ struct Watching {
   Members members;
   Outputs outputs;
   Pulser pulser;
+  Transfers transfers;
   Looker looker;
   link::Roster roster;
 };
@@ -88,6 +91,7 @@ class Agent {
       link::Seen seen{look->number};
       with_signs_of_life(
           [&] { seen.node = watching_->looker.look(*look, watching_->members, watching_->outputs, active); });
+      if (look->deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(Seconds(5)); });
       seen.node.host = host_;
       // First, so that the supervisor knows of any progress made during the look.
       pulse(active);
@@ -97,6 +101,11 @@ class Agent {
       link::Ended ended{end->number};
       with_signs_of_life([&] { ended.survivors = end_processes(watching_->members, end->task); });
       line_.send(std::move(ended));
+    } else if (const auto* examine = std::get_if<link::Examine>(&message)) {
+      link::Examined examined{examine->number};
+      with_signs_of_life([&] { examined.health = examine_node(*examine, equipment_); });
+      examined.health.host = host_;
+      line_.send(std::move(examined));
     }
   }
 
@@ -111,6 +120,8 @@ class Agent {
     Watching& now = *watching_;
     model::Pulse pulse = now.pulser.take(now.members, also_active);
     now.outputs.follow(now.members, pulse);
+    now.transfers.credit(now.members, equipment_, pulse);
+    equipment_.tidy();
     if (link::Roster roster = now.members.roster(); roster.ranks != now.roster.ranks) {
       now.roster = roster;
       line_.send(std::move(roster));
@@ -138,6 +149,7 @@ class Agent {
 
   link::Line& line_;
   std::string host_;
+  Equipment equipment_;
   std::shared_ptr<probe::StackReader> stacks_ = std::make_shared<probe::StackReader>();
   std::shared_ptr<symbols::Resolver> resolver_ = std::make_shared<symbols::Resolver>();
   std::unique_ptr<Watching> watching_;

@@ -38,6 +38,12 @@ struct HistoryOptions {
 };
 int history(const HistoryOptions& options);
 
+struct CheckOptions {
+  std::string hosts;
+  bool json = false;
+};
+int check(const CheckOptions& options);
+
 struct AgentOptions {
   bool local = false;
   std::string host;

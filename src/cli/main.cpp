@@ -117,6 +117,18 @@ void add_history(CLI::App& app, Action& action) {
   command.callback([&] { action = [] { return history(options); }; });
 }
 
+void add_check(CLI::App& app, Action& action) {
+  static CheckOptions options;
+  CLI::App& command = *app.add_subcommand("check", "Say whether this allocation's nodes and mounts are well");
+  command.footer(
+      "Run it inside a job or an salloc. Exit status: 0 all well; 1 something is not; 2 could not look.\n\n"
+      "Examples:\n  hangdog check\n  salloc -N 16 hangdog check");
+  command.add_option("--hosts", options.hosts, "Nodes to check over ssh: a host file, or a list such as n[1-4]")
+      ->type_name("HOSTS");
+  command.add_flag("--json", options.json, "Print JSON instead of text");
+  command.callback([&] { action = [] { return check(options); }; });
+}
+
 void add_agent(CLI::App& app, Action& action) {
   static AgentOptions options;
   CLI::App& command = *app.add_subcommand("agent")->group("");
@@ -145,6 +157,7 @@ int dispatch(std::vector<std::string> arguments) {
   add_why(app, action);
   add_explain(app, action);
   add_history(app, action);
+  add_check(app, action);
   add_agent(app, action);
   try {
     std::reverse(arguments.begin(), arguments.end());

@@ -10,10 +10,10 @@ namespace {
 // A lost node, device or mount comes before what a process does, and that before the MPI calls that wait for it.
 // A proof needs no deeper cause.
 constexpr Cause* causes[] = {
-    lost_node,    killed_for_memory, proven_in_mpi,     mutex_cycle,     proven_loop, file_system,
-    thrashing,    stopped,           stuck_connections, unproven_in_mpi, file_lock,   unserved_pipe,
-    lock_file,    thread_lock,       starved,           endless_loop,    slow,        launch,
-    outside_wait,
+    lost_node,   killed_for_memory, proven_in_mpi, mutex_cycle,  proven_loop,       failed_gpu,
+    file_system, thrashing,         stopped,       link_down,    stuck_connections, unproven_in_mpi,
+    file_lock,   unserved_pipe,     lock_file,     thread_lock,  starved,           endless_loop,
+    slow,        waiting_for_gpu,   launch,        outside_wait,
 };
 
 Diagnosis unknown_cause(const Scene& scene) {
@@ -38,7 +38,10 @@ Diagnosis blame(const Actors& actors, model::Cause cause, std::string summary) {
 
 Diagnosis diagnose(const Scene& scene) {
   for (Cause* cause : causes) {
-    if (auto diagnosis = cause(scene)) return std::move(*diagnosis);
+    auto diagnosis = cause(scene);
+    if (!diagnosis) continue;
+    if (diagnosis->finding.cause == model::Cause::network) add_fabric(scene, *diagnosis);
+    return std::move(*diagnosis);
   }
   return unknown_cause(scene);
 }

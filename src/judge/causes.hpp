@@ -22,9 +22,11 @@ Cause killed_for_memory;
 Cause proven_in_mpi;
 Cause mutex_cycle;
 Cause proven_loop;
+Cause failed_gpu;
 Cause file_system;
 Cause thrashing;
 Cause stopped;
+Cause link_down;
 Cause stuck_connections;
 Cause unproven_in_mpi;
 Cause file_lock;
@@ -34,11 +36,15 @@ Cause lock_file;
 Cause starved;
 Cause endless_loop;
 Cause slow;
+Cause waiting_for_gpu;
 Cause launch;
 Cause outside_wait;
 
 // The first of them that applies, else "unknown".
 Diagnosis diagnose(const Scene& scene);
+
+// Adds to a fault of the network what the nodes' ports say, and moves the blame to a node whose link has failed.
+void add_fabric(const Scene& scene, Diagnosis& diagnosis);
 
 // For the causes: a diagnosis that blames these threads.
 Diagnosis blame(const Actors& actors, model::Cause cause, std::string summary);

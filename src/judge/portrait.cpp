@@ -8,6 +8,7 @@
 
 #include "judge/differences.hpp"
 #include "judge/naming.hpp"
+#include "judge/overview.hpp"
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
@@ -166,10 +167,12 @@ void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict)
   if (assessment.scene == nullptr) return;
   const Scene& scene = *assessment.scene;
   verdict.groups = merge_alike(scene, assessment.diagnosis, accuse);
+  add_placement(scene, verdict);
   if (!accuse) return;
   verdict.adopt(assessment.diagnosis.finding);
   verdict.where = where_of(assessment.diagnosis);
   add_waiters(scene, assessment.diagnosis, verdict);
+  add_waits(scene, verdict);
   verdict.differences = find_differences(scene, verdict.culprits.ranks);
   add_advice_on_differences(verdict);
   if (verdict.where && verdict.where->line == 0)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/admins.hpp"
+#include "report/html.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 
@@ -24,13 +26,18 @@ std::string rerun_list(const model::Verdict& verdict) {
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> report_files(const model::Incident& incident,
-                                                              const std::string& folder) {
+                                                              const std::string& folder,
+                                                              const std::vector<model::Quote>& source) {
   std::vector<std::pair<std::string, std::string>> files{{"report.txt", text_report(incident, folder)}};
   if (std::string list = rerun_list(incident.verdict); !list.empty()) files.emplace_back("rerun.txt", std::move(list));
+  if (concerns_admins(incident)) files.emplace_back("admins.txt", note_for_admins(incident));
+  files.emplace_back("report.html", html_report(incident, source));
   files.emplace_back("report.json", json_report(incident));
   return files;
 }
 
-std::vector<std::string> report_file_names() { return {"report.txt", "rerun.txt", "report.json"}; }
+std::vector<std::string> report_file_names() {
+  return {"report.txt", "rerun.txt", "admins.txt", "report.html", "report.json"};
+}
 
 }  // namespace hangdog::report

@@ -80,7 +80,8 @@ std::string json_report(const model::Incident& incident) {
         {"hosts", culprits.hosts},
         {"tasks", culprits.tasks.ids()},
         {"pids", culprits.pids},
-        {"paths", culprits.paths}}},
+        {"paths", culprits.paths},
+        {"devices", culprits.devices}}},
       {"where", place_json(verdict.where)},
       {"differences", array_of(verdict.differences,
                                [](const auto& difference) {

@@ -7,6 +7,7 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
+#include "report/admins.hpp"
 
 namespace hangdog::report {
 namespace {
@@ -193,6 +194,14 @@ std::string file_and_line(const model::Place& place) {
   return place.line == 0 ? "" : fmt::format("{}:{}", model::base_name(place.file), place.line);
 }
 
+std::string time_stamp(double seconds_since_1970) {
+  const auto time = static_cast<time_t>(seconds_since_1970);
+  tm local{};
+  char text[40];
+  return localtime_r(&time, &local) == nullptr ? ""
+                                               : std::string(text, strftime(text, sizeof text, "%F %T %z", &local));
+}
+
 std::string headline(const model::Incident& incident) {
   const model::Verdict& verdict = incident.verdict;
   std::string text =
@@ -212,8 +221,11 @@ std::string headline(const model::Incident& incident) {
 
 std::string text_report(const model::Incident& incident, const std::string& folder, bool colour) {
   const model::Verdict& verdict = incident.verdict;
-  const std::string closing =
-      incident.action + (folder.empty() ? "" : " Evidence: " + folder + (folder.ends_with('/') ? "" : "/"));
+  const std::string closing = incident.action +
+                              (folder.empty() ? "" : " Evidence: " + folder + (folder.ends_with('/') ? "" : "/")) +
+                              (!folder.empty() && concerns_admins(incident)
+                                   ? " (admins.txt there is a message for the administrators, ready to send)"
+                                   : "");
   std::vector<Section> sections{{"", {wrapped(verdict.summary, "")}},
                                 quotations(verdict),
                                 verdict.tasks.empty() ? group_table(verdict) : task_table(verdict),

@@ -18,5 +18,7 @@ std::string value_of(const model::Difference& difference, const std::string& val
 std::string members_of(const model::Group& group);
 // "solver.c:88"; empty without a line.
 std::string file_and_line(const model::Place& place);
+// With its zone, for holding against the system's logs.
+std::string time_stamp(double seconds_since_1970);
 
 }  // namespace hangdog::report

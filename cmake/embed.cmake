@@ -1,0 +1,10 @@
+# hangdog_embed(TARGET FILE...): lets the target's sources include FILE.inc, which is src/FILE as a string literal.
+function(hangdog_embed target)
+  foreach(name ${ARGN})
+    set(source ${PROJECT_SOURCE_DIR}/src/${name})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    file(READ ${source} text)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+endfunction()

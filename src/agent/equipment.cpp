@@ -1,0 +1,38 @@
+#include "agent/equipment.hpp"
+
+#include <algorithm>
+
+#include "sys/deadline.hpp"
+
+namespace hangdog::agent {
+
+template <typename Result>
+std::optional<Result> Equipment::from_sysfs(Result (*read)(const std::string&)) {
+  if (!blocked_read_.expired()) return std::nullopt;
+  const auto result = std::make_shared<Result>();
+  if (sys::finishes_within(model::Seconds(1), [result, read, root = probe::sysfs_root()] { *result = read(root); }))
+    return *result;
+  blocked_read_ = result;
+  return std::nullopt;
+}
+
+Equipment::Equipment() { ports_at_first_ = from_sysfs(probe::read_ports).value_or(std::vector<model::Port>()); }
+
+model::Hardware Equipment::read(model::Seconds limit_for_gpus) {
+  model::Hardware hardware = gpus_.read(limit_for_gpus);
+  if (auto ports = from_sysfs(probe::read_ports)) {
+    hardware.ports = probe::ports_since(ports_at_first_, std::move(*ports));
+  } else {
+    hardware.unseen.emplace_back("A network adapter did not tell its state in time.");
+  }
+  return hardware;
+}
+
+bool Equipment::has_rdma() const {
+  return std::any_of(ports_at_first_.begin(), ports_at_first_.end(),
+                     [](const model::Port& port) { return port.kind != model::PortKind::ethernet; });
+}
+
+std::optional<probe::RdmaBytes> Equipment::rdma_bytes() { return from_sysfs(probe::read_rdma_bytes); }
+
+}  // namespace hangdog::agent

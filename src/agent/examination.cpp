@@ -1,0 +1,70 @@
+#include "agent/examination.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/statvfs.h>
+
+#include <cstring>
+#include <future>
+
+#include "agent/node_facts.hpp"
+#include "model/text.hpp"
+#include "probe/mounts.hpp"
+#include "probe/speed.hpp"
+#include "probe/strays.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::agent {
+namespace {
+
+// The time it took, errno, and whether it is full.
+std::string try_folder(const std::string& path) {
+  const sys::Instant start = sys::now();
+  struct statvfs figures {};
+  int error = statvfs(path.c_str(), &figures) == 0 ? 0 : errno;
+  // No cache holds an answer for a new name, so the server must give one.
+  const std::string new_name = fmt::format("{}/.hangdog-asks-{}", path, sys::wall_clock());
+  if (error == 0 && access(new_name.c_str(), F_OK) != 0 && errno != ENOENT) error = errno;
+  const bool full = figures.f_blocks > 0 && figures.f_bavail == 0 && (figures.f_flag & ST_RDONLY) == 0;
+  return fmt::format("{} {} {:d}", (sys::now() - start).count(), error, full);
+}
+
+model::FolderHealth examine_folder(const std::string& path) {
+  model::FolderHealth folder{path};
+  if (const auto mount = probe::mount_of(getpid(), probe::cached_real_path(path)))
+    folder.mount = fmt::format("{}, of type {}, served by {}", mount->point, mount->type, mount->source);
+  const std::string answer = sys::in_child(model::Seconds(2), [&] { return try_folder(path); }).value_or("");
+  const auto fields = model::words(answer);
+  if (fields.size() != 3) return folder;
+  folder.answered_in = model::Seconds(model::to_number<double>(fields[0]).value_or(0));
+  if (const int error = model::to_number<int>(fields[1]).value_or(0); error != 0) folder.error = std::strerror(error);
+  folder.full = fields[2] == "1";
+  return folder;
+}
+
+}  // namespace
+
+model::Health examine_node(const link::Examine& request, Equipment& equipment) {
+  model::Health health;
+  std::vector<std::future<model::FolderHealth>> folders;
+  folders.reserve(request.folders.size());
+  for (const auto& path : request.folders) folders.push_back(std::async(std::launch::async, examine_folder, path));
+  // A driver that nobody keeps loaded takes seconds to start.
+  health.hardware = equipment.read(model::Seconds(10));
+  for (auto& folder : folders) health.folders.push_back(folder.get());
+
+  const model::Node node = describe_node({});
+  health.memory_total = node.memory_total;
+  health.memory_available = node.memory_available;
+  if (struct statvfs shm{}; statvfs("/dev/shm", &shm) == 0 && shm.f_blocks > 0) {
+    health.shm_total = shm.f_blocks * shm.f_frsize;
+    health.shm_free = shm.f_bavail * shm.f_frsize;
+  }
+  const std::string scope = sys::read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("");
+  health.ptrace_scope = model::to_number<int32_t>(model::trim(scope));
+  health.strays = probe::find_strays(request.job_id);
+  health.speed = probe::measure_speed(node.memory_available > uint64_t{512} << 20);
+  return health;
+}
+
+}  // namespace hangdog::agent

@@ -1,0 +1,48 @@
+// What the readings of a GPU or a port say of its health, for the causes and for `check` alike.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/hardware.hpp"
+
+namespace hangdog::judge {
+
+// "GPU 1 (NVIDIA A100, PCI 0000:3B:00.0)"
+std::string full_name(const model::Gpu& gpu);
+// "has fallen off the bus"; empty if it has not failed. An Xid older than `within` is taken to have been got over.
+std::string failure_of(const model::Gpu& gpu, model::Seconds within);
+// "2 uncorrected memory errors while hangdog watched", "Xid 31 (...), 4 s ago"
+std::vector<std::string> errors_of(const model::Gpu& gpu);
+// A kernel runs all the time, yet the device draws little power and leaves its memory alone.
+bool only_spins(const model::Gpu& gpu);
+
+// It was up, and is down now or has been since.
+bool went_down(const model::Port& port);
+// "symbol_error rose by 12"
+std::vector<std::string> errors_of(const model::Port& port);
+
+// Many nodes have ports with no cable, so one that is down means something only beside the same port on other nodes.
+class PortCensus {
+ public:
+  void add(const model::Hardware& hardware);
+  bool is_down_alone(const model::Port& port) const;
+  // The speed of most other nodes' port, if this one is slower.
+  std::optional<double> is_slower_than(const model::Port& port) const;
+  // RDMA ports that most other nodes have up, and that this one lacks.
+  std::vector<std::string> missing_from(const model::Hardware& hardware) const;
+
+ private:
+  struct Tally {
+    size_t up = 0;
+    bool rdma = false;
+    std::map<double, size_t> speeds;
+  };
+  bool is_most_others(size_t count) const { return count * 2 > nodes_ - 1; }
+
+  size_t nodes_ = 0;
+  std::map<std::string, Tally> ports_;
+};
+
+}  // namespace hangdog::judge

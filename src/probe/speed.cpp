@@ -1,0 +1,63 @@
+#include "probe/speed.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+
+#include "model/text.hpp"
+#include "probe/proc.hpp"
+#include "sys/deadline.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+double seconds_on_cpu() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+// The best of several rounds, by time on the CPU, so that other work on the node counts for as little as it can.
+template <typename Round>
+double best_rate(sys::Seconds length, double units, Round round) {
+  double best = 0;
+  const sys::Instant end = sys::now() + length;
+  do {
+    const double start = seconds_on_cpu();
+    round();
+    best = std::max(best, units / std::max(seconds_on_cpu() - start, 1e-9));
+  } while (sys::now() < end);
+  return best;
+}
+
+std::string processor_model() {
+  const std::string facts = sys::read_file("/proc/cpuinfo", 8192).value_or("");
+  const std::string_view line = value_in(facts, "model name").value_or(value_in(facts, "CPU part").value_or(""));
+  return std::string(model::trim(line.substr(line.find(':') + 1)));
+}
+
+}  // namespace
+
+model::Speed measure_speed(bool try_memory) {
+  constexpr int steps = 1 << 19;
+  constexpr size_t half = size_t{32} << 20;
+  model::Speed speed{processor_model()};
+  const sys::Instant start = sys::now();
+  const double cpu_at_start = seconds_on_cpu();
+  volatile double kept = 1;
+  speed.steps = best_rate(sys::Seconds(0.4), steps, [&] {
+    double value = kept;
+    for (int step = 0; step < steps; ++step) value = value * 0.999 + 0.5;
+    kept = value;
+  });
+  speed.share = std::min((seconds_on_cpu() - cpu_at_start) / (sys::now() - start).count(), 1.0);
+  // On a starved node it would take long, and tell nothing more.
+  if (!try_memory || speed.share < 0.1) return speed;
+  std::vector<char> memory(2 * half, 1);
+  char* volatile buffer = memory.data();
+  speed.bytes_copied = best_rate(sys::Seconds(0.1), half, [&] { std::memcpy(buffer, buffer + half, half); });
+  return speed;
+}
+
+}  // namespace hangdog::probe

@@ -1,0 +1,168 @@
+#include "report/checkup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// In the order of model::Probe.
+constexpr const char* probe_names[] = {"answer", "folder", "gpu", "fabric",       "memory",
+                                       "shm",    "strays", "cpu", "memory-speed", "ptrace"};
+
+std::vector<std::string> hosts_to_avoid(const model::Checkup& checkup) {
+  std::vector<std::string> hosts;
+  for (const model::Remark& problem : checkup.problems) {
+    if (!problem.host.empty()) hosts.push_back(problem.host);
+  }
+  return model::sorted_hosts(std::move(hosts));
+}
+
+// What is said of several nodes is said once.
+std::string remark_lines(const std::vector<model::Remark>& remarks, size_t most) {
+  std::vector<std::string> texts;
+  std::map<std::string, std::vector<std::string>> hosts;
+  for (const model::Remark& remark : remarks) {
+    if (!hosts.contains(remark.text)) texts.push_back(remark.text);
+    auto& said_of = hosts[remark.text];
+    if (!remark.host.empty()) said_of.push_back(remark.host);
+  }
+  std::string lines;
+  for (size_t index = 0; index < std::min(texts.size(), most); ++index) {
+    const std::string who = model::shortened(model::compress_hosts(hosts[texts[index]]), 40);
+    lines += "  " + model::printable(who + (who.empty() ? "" : ": ") + model::shortened(texts[index], 400)) + "\n";
+  }
+  if (texts.size() > most) lines += fmt::format("  ... and {} more, which --json lists\n", texts.size() - most);
+  return lines;
+}
+
+// So that "well" says what was tried.
+std::string scope_lines(const model::Checkup& checkup) {
+  constexpr size_t most_folders = 7;
+  std::map<std::string, model::Seconds> slowest;
+  size_t gpus = 0;
+  size_t ports = 0;
+  for (const model::Health& node : checkup.nodes) {
+    gpus += node.hardware.gpus.size();
+    ports += node.hardware.ports.size();
+    for (const model::FolderHealth& folder : node.folders) {
+      if (folder.answered_in && folder.error.empty() &&
+          (slowest.size() < most_folders || slowest.contains(folder.path)))
+        slowest[folder.path] = std::max(slowest[folder.path], *folder.answered_in);
+    }
+  }
+  std::string lines = fmt::format("  On {}: CPU, memory, /dev/shm, left-over processes, {} and {}.\n",
+                                  model::counted(checkup.nodes.size(), "node"), model::counted(gpus, "GPU"),
+                                  model::counted(ports, "network port"));
+  for (const auto& [path, time] : slowest)
+    lines += fmt::format("  {}: the slowest answer took {:.1f} ms.\n", model::printable(path), time.count() * 1000);
+  return lines;
+}
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json remarks_json(const std::vector<model::Remark>& remarks) {
+  Json list = Json::array();
+  for (const model::Remark& remark : remarks) {
+    list.push_back({{"host", remark.host.empty() ? Json() : Json(remark.host)},
+                    {"probe", probe_names[static_cast<size_t>(remark.probe)]},
+                    {"text", remark.text}});
+  }
+  return list;
+}
+
+Json health_json(const model::Health& node) {
+  Json json = {{"host", node.host},
+               {"cpu_share", node.speed.share},
+               {"cpu_steps_per_second", node.speed.steps},
+               {"memory_bytes_per_second", or_null(node.speed.bytes_copied)},
+               {"memory_total", or_null(node.memory_total)},
+               {"memory_available", or_null(node.memory_available)},
+               {"shm_total", or_null(node.shm_total)},
+               {"shm_free", or_null(node.shm_free)},
+               {"ptrace_scope", or_null(node.ptrace_scope)}};
+  for (const char* list : {"folders", "gpus", "ports", "strays"}) json[list] = Json::array();
+  for (const model::FolderHealth& folder : node.folders) {
+    json["folders"].push_back({{"path", folder.path},
+                               {"seconds", folder.answered_in ? Json(folder.answered_in->count()) : Json()},
+                               {"error", folder.error.empty() ? Json() : Json(folder.error)}});
+  }
+  for (const model::Gpu& gpu : node.hardware.gpus) {
+    json["gpus"].push_back({{"index", gpu.index},
+                            {"name", gpu.name},
+                            {"pci", gpu.bus},
+                            {"lost", gpu.lost},
+                            {"use_percent", or_null(gpu.use)},
+                            {"watts", or_null(gpu.watts)},
+                            {"memory_used", or_null(gpu.memory_used)},
+                            {"uncorrected_errors", or_null(gpu.uncorrected_errors)}});
+  }
+  for (const model::Port& port : node.hardware.ports) {
+    Json counters = Json::object();
+    for (const model::ErrorCounter& counter : port.counters) counters[counter.name] = counter.total;
+    json["ports"].push_back(
+        {{"name", port.name}, {"up", or_null(port.up)}, {"gigabits", or_null(port.gigabits)}, {"counters", counters}});
+  }
+  for (const model::Stray& stray : node.strays)
+    json["strays"].push_back(
+        {{"pid", stray.pid}, {"program", stray.program}, {"job", stray.job}, {"cpus", stray.cpus}});
+  return json;
+}
+
+}  // namespace
+
+std::string checkup_text(const model::Checkup& checkup) {
+  const auto avoid = hosts_to_avoid(checkup);
+  const std::string all = model::counted(checkup.hosts.size(), "node");
+  std::string text = "hangdog: ";
+  if (!avoid.empty()) {
+    text += fmt::format("{} of {} {} not well.\n", avoid.size(), all, avoid.size() == 1 ? "is" : "are");
+  } else if (!checkup.problems.empty()) {
+    text += "a file system is not well.\n";
+  } else {
+    text += fmt::format("found nothing wrong with {}.\n", checkup.unchecked.empty()
+                                                              ? model::printable(model::named_hosts(checkup.hosts))
+                                                              : fmt::format("{} of {}", checkup.nodes.size(), all));
+  }
+  if (!checkup.problems.empty()) text += "\n" + remark_lines(checkup.problems, 12);
+  if (!checkup.notes.empty()) text += "\nWorth knowing\n" + remark_lines(checkup.notes, 6);
+  text += "\nWhat was tried\n" + scope_lines(checkup);
+  if (!checkup.unchecked.empty()) {
+    text += fmt::format("  hangdog could not start on {}, and says nothing of {}.\n",
+                        model::printable(model::named_hosts(checkup.unchecked)),
+                        checkup.unchecked.size() == 1 ? "it" : "them");
+  }
+  if (!avoid.empty()) {
+    text += fmt::format("\nSend this to the administrators, and meanwhile submit with\n  --exclude={}\n",
+                        model::printable(model::shell_quoted(model::compress_hosts(avoid))));
+  } else if (!checkup.problems.empty()) {
+    text += "\nOther nodes will not help. Use another file system, and send this to the administrators.\n";
+  }
+  return text;
+}
+
+std::string checkup_json(const model::Checkup& checkup) {
+  const auto avoid = hosts_to_avoid(checkup);
+  Json json = {{"format", 1},
+               {"exclude", model::compress_hosts(avoid)},
+               {"suspects", Json::array()},
+               {"problems", remarks_json(checkup.problems)},
+               {"notes", remarks_json(checkup.notes)},
+               {"unchecked", checkup.unchecked},
+               {"nodes", Json::array()}};
+  for (const auto& host : avoid) json["suspects"].push_back({{"host", host}});
+  for (const model::Health& node : checkup.nodes) json["nodes"].push_back(health_json(node));
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace hangdog::report

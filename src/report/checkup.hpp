@@ -1,0 +1,14 @@
+// What `check` prints.
+#pragma once
+
+#include <string>
+
+#include "model/health.hpp"
+
+namespace hangdog::report {
+
+// 40 lines at most.
+std::string checkup_text(const model::Checkup& checkup);
+std::string checkup_json(const model::Checkup& checkup);
+
+}  // namespace hangdog::report

@@ -1,0 +1,264 @@
+#include "report/html/pictures.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <set>
+
+#include "model/host_list.hpp"
+#include "model/runtimes.hpp"
+#include "model/text.hpp"
+#include "report/text.hpp"
+
+namespace hangdog::report {
+namespace {
+
+using Data = nlohmann::json;
+
+constexpr size_t most_groups_drawn = 24;
+constexpr size_t most_frames_drawn = 48;
+constexpr size_t most_tiles = 60;
+constexpr size_t most_cells = 2048;
+constexpr size_t most_bars = 300;
+constexpr size_t most_marks = 300;
+constexpr int no_group = -1;
+
+std::string brief(std::string_view text, size_t limit) { return model::printable(model::shortened(text, limit)); }
+
+// The places of at most `most` items, in their order. Those that matter come first, up to three quarters of all.
+template <typename Items, typename Test>
+std::vector<size_t> choose(const Items& items, size_t most, Test matters) {
+  std::vector<size_t> places(items.size());
+  std::iota(places.begin(), places.end(), 0);
+  const auto others =
+      std::stable_partition(places.begin(), places.end(), [&](size_t at) { return matters(items[at]); });
+  const size_t from_others = std::min<size_t>(places.end() - others, most / 4);
+  if (static_cast<size_t>(others - places.begin()) > most - from_others)
+    places.erase(places.begin() + (most - from_others), others);
+  places.resize(std::min(places.size(), most));
+  std::sort(places.begin(), places.end());
+  return places;
+}
+
+// Outermost first. Of a very deep stack, both ends.
+Data stack_data(const model::Group& group) {
+  const auto& frames = group.stack->frames;
+  Data list = Data::array();
+  for (size_t depth = 0; depth < frames.size(); ++depth) {
+    if (frames.size() > most_frames_drawn && depth == most_frames_drawn / 4) {
+      const size_t skipped = frames.size() - most_frames_drawn;
+      list.push_back({{"name", model::counted(skipped, "more call")}, {"at", ""}, {"library", true}});
+      depth += skipped;
+    }
+    const model::Frame& frame = frames[frames.size() - 1 - depth];
+    const model::Place place = model::place_of(frame);
+    const bool library = !frame.python && model::library_of(frame.module.path) != model::Library::own;
+    const std::string at =
+        library || place.line == 0 ? std::string(model::base_name(frame.module.path)) : file_and_line(place);
+    list.push_back({{"name", brief(place.function, 120)},
+                    {"at", brief(at, 60)},
+                    {"library", library},
+                    {"own", place == group.where}});
+  }
+  return list;
+}
+
+class Cast {
+ public:
+  explicit Cast(const model::Verdict& verdict)
+      : verdict_(verdict),
+        drawn_(choose(verdict.groups, most_groups_drawn, [](const auto& group) { return group.culprit; })) {
+    for (size_t shown = 0; shown < drawn_.size(); ++shown) {
+      for (const auto& [first, last] : verdict.groups[drawn_[shown]].ranks.ranges)
+        runs_[first] = {last, static_cast<int>(shown)};
+    }
+  }
+
+  int group_of(model::Rank rank) const {
+    const auto after = runs_.upper_bound(rank);
+    return after == runs_.begin() || std::prev(after)->second.first < rank ? no_group : std::prev(after)->second.second;
+  }
+
+  Data groups() const {
+    Data list = Data::array();
+    for (const size_t at : drawn_) {
+      const model::Group& group = verdict_.groups[at];
+      const model::Place place = group.where.value_or(model::Place{});
+      std::vector<size_t> awaited;
+      for (size_t shown = 0; shown < drawn_.size(); ++shown) {
+        if (group.waits_for.contains(static_cast<int32_t>(drawn_[shown]))) awaited.push_back(shown);
+      }
+      list.push_back({{"name", brief(members_of(group), 80)},
+                      {"size", group.ranks.size() + group.pids.size()},
+                      {"hosts", brief(model::compress_hosts(group.hosts), 60)},
+                      {"doing", brief(group.doing, 60)},
+                      {"function", brief(place.function, 120)},
+                      {"at", brief(file_and_line(place), 60)},
+                      {"culprit", group.culprit},
+                      {"waitsFor", awaited},
+                      {"stack", stack_data(group)}});
+    }
+    return list;
+  }
+
+ private:
+  const model::Verdict& verdict_;
+  std::vector<size_t> drawn_;
+  std::map<model::Rank, std::pair<model::Rank, int>> runs_;  // by first rank: the last, and the group as drawn
+};
+
+// One node or, where there are many, all those whose ranks do the same.
+struct Tile {
+  std::vector<std::string> hosts;
+  const model::RankSet* ranks;  // of the first
+  std::map<int, size_t> shares;
+  bool culprit;
+};
+
+std::vector<Tile> tiles_of(const model::Verdict& verdict, const Cast& cast) {
+  const std::set<std::string> culprits(verdict.culprits.hosts.begin(), verdict.culprits.hosts.end());
+  std::vector<Tile> tiles;
+  std::map<std::pair<bool, std::map<int, size_t>>, size_t> alike;
+  for (const auto& [host, ranks] : verdict.placement) {
+    Tile tile{{}, &ranks, {}, culprits.contains(host)};
+    for (const model::Rank rank : ranks.ids()) ++tile.shares[cast.group_of(rank)];
+    const size_t at = verdict.placement.size() <= most_tiles
+                          ? tiles.size()
+                          : alike.try_emplace({tile.culprit, tile.shares}, tiles.size()).first->second;
+    if (at == tiles.size()) tiles.push_back(std::move(tile));
+    tiles[at].hosts.push_back(host);
+  }
+  const auto first_rank = [](const Tile& tile) { return tile.ranks->empty() ? INT32_MAX : tile.ranks->front(); };
+  std::stable_sort(tiles.begin(), tiles.end(),
+                   [&](const Tile& a, const Tile& b) { return first_rank(a) < first_rank(b); });
+  return tiles;
+}
+
+Data map_data(const model::Verdict& verdict, const Cast& cast) {
+  const std::vector<Tile> tiles = tiles_of(verdict, cast);
+  size_t ranks = 0;
+  for (const auto& node : verdict.placement) ranks += node.second.size();
+  size_t left_out = verdict.placement.size();
+  Data list = Data::array();
+  for (const size_t at : choose(tiles, most_tiles, [](const Tile& tile) { return tile.culprit; })) {
+    const Tile& tile = tiles[at];
+    left_out -= tile.hosts.size();
+    Data data = {{"hosts", brief(model::compress_hosts(tile.hosts), 60)},
+                 {"count", tile.hosts.size()},
+                 {"ranks", tile.ranks->empty() ? "no ranks seen" : tile.ranks->named()},
+                 {"culprit", tile.culprit},
+                 {"shares", tile.shares}};
+    if (ranks <= most_cells && tile.hosts.size() == 1) {
+      for (const model::Rank rank : tile.ranks->ids()) data["cells"].push_back({rank, cast.group_of(rank)});
+    }
+    list.push_back(std::move(data));
+  }
+  return {{"tiles", list}, {"more", left_out}};
+}
+
+const char* event_name(model::EventKind kind) {
+  switch (kind) {
+    case model::EventKind::start:
+      return "start";
+    case model::EventKind::progress:
+      return "progress";
+    case model::EventKind::checkpoint:
+      return "checkpoint";
+    case model::EventKind::suspect:
+      return "suspect";
+    case model::EventKind::moving_again:
+      return "moving again";
+    case model::EventKind::ended_task:
+      return "task ended";
+    case model::EventKind::ended_job:
+      return "job ended";
+    case model::EventKind::restart:
+      break;
+  }
+  return "restart";
+}
+
+Data timeline_data(const model::Incident& incident) {
+  const auto is_progress = [](const model::Event& event) { return event.kind == model::EventKind::progress; };
+  model::Seconds end = incident.watched_for.value_or(model::Seconds(0));
+  std::vector<model::Event> moments;
+  for (const model::Event& event : incident.timeline) {
+    const bool then_silent = is_progress(event) && !incident.watched_for && incident.verdict.tasks.empty();
+    end = std::max(end,
+                   event.to + (then_silent ? incident.verdict.silence.value_or(model::Seconds(0)) : model::Seconds(0)));
+    if (!is_progress(event)) moments.push_back(event);
+  }
+  // Gaps too narrow to see are closed.
+  std::vector<std::pair<double, double>> stretches;
+  for (const model::Event& event : incident.timeline) {
+    if (!is_progress(event)) continue;
+    if (stretches.empty() || event.from.count() - stretches.back().second > end.count() / 1000)
+      stretches.emplace_back(event.from.count(), 0);
+    stretches.back().second = std::max(stretches.back().second, event.to.count());
+  }
+  Data marks = Data::array();
+  for (const size_t at :
+       choose(moments, most_marks, [](const auto& event) { return event.kind != model::EventKind::checkpoint; })) {
+    marks.push_back({{"kind", event_name(moments[at].kind)},
+                     {"at", moments[at].from.count()},
+                     {"when", model::spoken(moments[at].from)},
+                     {"text", brief(moments[at].text, 160)}});
+  }
+  return {{"end", end.count()},
+          {"length", model::spoken(end)},
+          {"watched", incident.watched_for.has_value()},
+          {"progress", stretches},
+          {"marks", marks},
+          {"more", moments.size() - marks.size()}};
+}
+
+Data farm_data(const model::Verdict& verdict) {
+  const auto is_culprit = [&](const model::TaskVerdict& task) {
+    return task.finding || verdict.culprits.tasks.contains(task.number);
+  };
+  Data bars = Data::array();
+  for (const size_t at : choose(verdict.tasks, most_bars, is_culprit)) {
+    const model::TaskVerdict& task = verdict.tasks[at];
+    const model::Place place = task.where.value_or(model::Place{});
+    std::string times = task.age ? "ran " + model::spoken(*task.age) : "";
+    if (task.silence >= model::Seconds(1))
+      times += (task.age ? ", silent for " : "silent for ") + model::spoken(*task.silence);
+    bars.push_back({{"number", task.number},
+                    {"state", model::name_of(task.state)},
+                    {"culprit", is_culprit(task)},
+                    {"command", brief(task.command, 200)},
+                    {"host", brief(task.host, 40)},
+                    {"age", task.age.value_or(model::Seconds(0)).count()},
+                    {"silence", task.silence.value_or(model::Seconds(0)).count()},
+                    {"times", times},
+                    {"why", task.finding ? brief(task.finding->summary, 240) : ""},
+                    {"at", brief(model::trim(place.function + " " + file_and_line(place)), 100)}});
+  }
+  return {{"tasks", bars}, {"more", verdict.tasks.size() - bars.size()}};
+}
+
+}  // namespace
+
+std::string pictures_json(const model::Incident& incident) {
+  const model::Verdict& verdict = incident.verdict;
+  const Cast cast(verdict);
+  Data data = {{"groups", cast.groups()},
+               {"cycle", Data::array()},
+               {"map", map_data(verdict, cast)},
+               {"timeline", timeline_data(incident)},
+               {"farm", farm_data(verdict)}};
+  data["moreGroups"] = verdict.groups.size() - data["groups"].size();
+  for (const model::Rank rank : verdict.cycle) data["cycle"].push_back({rank, cast.group_of(rank)});
+  std::string json;
+  for (const char letter : data.dump(-1, ' ', false, Data::error_handler_t::replace)) {
+    if (letter == '<') {
+      json += "\\u003c";
+    } else {
+      json += letter;
+    }
+  }
+  return json;
+}
+
+}  // namespace hangdog::report

@@ -1,0 +1,13 @@
+// What pictures.js draws from. Every list and string is bounded, and the culprits are the last to be left out.
+#pragma once
+
+#include <string>
+
+#include "model/incident.hpp"
+
+namespace hangdog::report {
+
+// JSON with no '<' in it, fit for a script element.
+std::string pictures_json(const model::Incident& incident);
+
+}  // namespace hangdog::report
