@@ -1,0 +1,50 @@
+"""report.html, in a real browser."""
+import subprocess
+
+import pytest
+
+from harness.browser import Page, open_report
+from harness.mpi import OPENMPI4
+from harness.mpi_programs import program
+from harness.reports import parse_report
+from harness.tools import BUILD
+
+HOSTILE = """</script><img src=x onerror="alert(1)"><!-- &amp; {{job}}"""
+
+
+def sample(folder, name):
+    subprocess.run([BUILD / "tests/unit/sample_report", name, folder, HOSTILE], check=True)
+    parse_report((folder / "report.json").read_text())
+    assert (folder / "report.html").stat().st_size < 2_000_000
+    return open_report(folder / "report.html")
+
+
+def test_the_browser_tells_of_script_errors_and_refused_loads(tmp_path):
+    (tmp_path / "page.html").write_text("""<meta http-equiv="Content-Security-Policy" content="img-src 'none'">"""
+                                        """<img src="other.png"><script>missing()</script>""")
+    console = " ".join(Page(tmp_path / "page.html").console)
+    assert "ReferenceError" in console and "Content Security Policy" in console
+
+
+def test_a_real_deadlock_is_drawn(sandbox, build):
+    job = sandbox.watch([*OPENMPI4.launch(3), *program(build, "hangs.py", OPENMPI4), "both_receive"])
+    report = job.report()
+    page = open_report(job.out / "report.html")
+    assert page["words"].index(report["summary"]) < page["words"].index(report["advice"][0])
+    assert f"▶ {report['where']['line']}" in page["words"] and "at:both_receive" in page["words"]
+    assert "rank 1 (MPI_Recv) waits for rank 2" in page["waits"] and "rank 2 (MPI_Recv) waits for rank 1" in page["waits"]
+    assert "ranks 0-2" in page["map"] and "culprit" in page["groups"]
+    assert report["where"]["function"] in page["stacks"] and "timeline" in page
+
+
+def test_hostile_text_stays_text(tmp_path):
+    page = sample(tmp_path, "hostile")
+    for section in ("words", "farm", "groups", "map", "waits", "stacks", "timeline"):
+        assert HOSTILE in page[section], section
+
+
+@pytest.mark.parametrize("name", ["wide", "scattered"])
+def test_100000_ranks_keep_their_culprit_in_view(tmp_path, name):
+    page = sample(tmp_path, name)
+    assert "rank 77777◀ culprit" in page["groups"] and "culprit" in page["map"] and "solve" in page["stacks"]
+    assert sum(map(len, page.values())) < 150_000

@@ -1,0 +1,108 @@
+// Stands in for libnvidia-ml.so.1. NVIDIA's own header declares all that it defines.
+#include <nvml.h>
+
+#include "stand_in.h"
+
+static char devices[GPUS];
+static int subscribed[GPUS];
+
+static int index_of(nvmlDevice_t device) { return (char*)device - devices; }
+
+#define ANSWER_OR_FAIL(device, call)                                  \
+  const int gpu = index_of(device);                                   \
+  while (is(gpu, "mute") || is(gpu, "mute-on-" call)) usleep(100000); \
+  if (is(gpu, "crashes")) abort();                                    \
+  if (is(gpu, "lost")) return NVML_ERROR_GPU_IS_LOST;                 \
+  if (is(gpu, "lacks-" call)) return NVML_ERROR_NOT_SUPPORTED
+
+nvmlReturn_t nvmlInit_v2(void) {
+  while (is(0, "mute-on-init")) usleep(100000);
+  return is(0, "no-driver") ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = GPUS;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device) {
+  *device = (nvmlDevice_t)&devices[index];
+  return is(index, "lost") ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned size) {
+  ANSWER_OR_FAIL(device, "name");
+  snprintf(name, size, "Stand-in");
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
+  ANSWER_OR_FAIL(device, "address");
+  snprintf(pci->busId, sizeof pci->busId, NVML_DEVICE_PCI_BUS_ID_FMT, 0, 0x3b + gpu, 0);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* use) {
+  ANSWER_OR_FAIL(device, "use");
+  *use = (nvmlUtilization_t){.gpu = is(gpu, "stuck") ? 100 : 0, .memory = is(gpu, "hot") ? 60 : 0};
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
+  ANSWER_OR_FAIL(device, "power");
+  *milliwatts = is(gpu, "hot") ? 380000 : 70000;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* milliwatts) {
+  ANSWER_OR_FAIL(device, "limit");
+  *milliwatts = 400000;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+  ANSWER_OR_FAIL(device, "memory");
+  *memory = (nvmlMemory_t){.total = 40000000000, .free = 30000000000, .used = 10000000000};
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type, nvmlEccCounterType_t span,
+                                         unsigned long long* errors) {
+  ANSWER_OR_FAIL(device, "errors");
+  *errors = type == NVML_MEMORY_ERROR_TYPE_UNCORRECTED && span == NVML_VOLATILE_ECC ? 2 * is(gpu, "damaged") : 999;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* users) {
+  ANSWER_OR_FAIL(device, "processes");
+  char path[PATH_SIZE];
+  FILE* list = fopen(gpu_file(path, gpu, "pids"), "r");
+  unsigned found = 0;
+  while (list && found < *count && fscanf(list, "%u", &users[found].pid) == 1) ++found;
+  if (list) fclose(list);
+  *count = found;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {
+  *set = (nvmlEventSet_t)subscribed;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t set) {
+  ANSWER_OR_FAIL(device, "events");
+  ((int*)set)[gpu] = (types & nvmlEventTypeXidCriticalError) != 0;
+  return NVML_SUCCESS;
+}
+
+// Each event is told once.
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event, unsigned milliseconds) {
+  for (int gpu = 0; gpu < GPUS; ++gpu) {
+    if (((int*)set)[gpu] != 1 || !is(gpu, "xid119")) continue;
+    ((int*)set)[gpu] = 2;
+    *event = (nvmlEventData_t){(nvmlDevice_t)&devices[gpu], nvmlEventTypeXidCriticalError, 119};
+    return NVML_SUCCESS;
+  }
+  usleep(milliseconds * 1000);
+  return NVML_ERROR_TIMEOUT;
+}
