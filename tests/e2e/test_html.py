@@ -32,7 +32,8 @@ def test_a_real_deadlock_is_drawn(sandbox, build):
     page = open_report(job.out / "report.html")
     assert page["words"].index(report["summary"]) < page["words"].index(report["advice"][0])
     assert f"▶ {report['where']['line']}" in page["words"] and "at:both_receive" in page["words"]
-    assert "rank 1 (MPI_Recv) waits for rank 2" in page["waits"] and "rank 2 (MPI_Recv) waits for rank 1" in page["waits"]
+    assert "rank 1 (MPI_Mprobe) waits for rank 2" in page["waits"]
+    assert "rank 2 (MPI_Mprobe) waits for rank 1" in page["waits"]
     assert "ranks 0-2" in page["map"] and "culprit" in page["groups"]
     assert report["where"]["function"] in page["stacks"] and "timeline" in page
 

@@ -73,9 +73,13 @@ void note_full_counters(const Scene& scene, model::Finding& finding) {
 }
 
 bool waits_for_messages(const Scene& scene) {
-  return !scene.waiting_in_mpi.empty() && scene.roots.empty() && scene.unseen.empty() &&
-         !(scene.mpi.finding && (scene.mpi.finding->cause == model::Cause::rank_exited ||
-                                 scene.mpi.finding->cause == model::Cause::collective_mismatch));
+  if (scene.waiting_in_mpi.empty() || !scene.roots.empty() || !scene.unseen.empty()) return false;
+  const auto& finding = scene.mpi.finding;
+  // Without the recorder, a mismatch is only a guess.
+  const bool recorded = std::any_of(scene.leads.begin(), scene.leads.end(),
+                                    [](const Actor* lead) { return lead != nullptr && lead->process->mpi; });
+  return !finding || (finding->cause != model::Cause::rank_exited &&
+                      (finding->cause != model::Cause::collective_mismatch || !recorded));
 }
 
 }  // namespace

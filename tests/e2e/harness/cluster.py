@@ -1,11 +1,11 @@
 """A real Slurm cluster of three nodes, in namespaces of this machine (tests/cluster)."""
-import json
 import os
 import shlex
 import shutil
 import subprocess
 
 from . import mpi
+from .reports import read_report
 from .tools import ROOT, require, wait_for
 
 SCRIPT = str(ROOT / "tests" / "cluster")
@@ -54,7 +54,7 @@ class BatchJob:
         path = self.out / "report.json"
         wait_for(lambda: not self.running or path.exists(), "a report", timeout)
         assert path.exists(), f"no report\n{self.output}"
-        return json.loads(path.read_text())
+        return read_report(self.out)
 
 
 class Cluster:

@@ -1,5 +1,4 @@
 """A folder in which a test starts jobs as an ordinary user. All that they start is ended afterwards."""
-import json
 import os
 import signal
 import subprocess
@@ -9,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import mpi
+from .reports import read_report
 from .tools import wait_for
 
 USER_ID = 4242 if os.geteuid() == 0 else os.geteuid()
@@ -61,7 +61,7 @@ class Job:
         path = self.out / "report.json"
         wait_for(lambda: not self.running or path.exists(), "a report", timeout)
         assert path.exists(), f"no report; status {self.process.returncode}\n{self.stderr}"
-        return json.loads(path.read_text())
+        return read_report(self.out)
 
     def processes(self):
         """The live processes that this command started, itself included."""

@@ -68,7 +68,9 @@ TEST(Checkup, SparesWhatIsOnlyBusyDifferentOrUnknown) {
       [](auto& nodes) { nodes[1].memory_available.reset(); },
       [](auto& nodes) { nodes[1].strays = {{.job = "77"}}; },
       [](auto& nodes) { nodes[1].ptrace_scope = 1; },
-      [](auto& nodes) { nodes[1].hardware.ports[0].up = nodes[2].hardware.ports[0].up = false; },
+      [](auto& nodes) {
+        nodes[1].hardware.ports = nodes[2].hardware.ports = {{"mlx5_0 port 1", {}, "DOWN", false}};
+      },
       [](auto& nodes) { nodes[1].hardware = {.unseen = {"The adapter was late."}}; },
       [](auto& nodes) { nodes[1].folders[0].error = nodes[2].folders[0].error = "No such file or directory"; },
   };
