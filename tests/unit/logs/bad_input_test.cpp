@@ -31,7 +31,7 @@ TEST(BadInput, ALogAsPeopleKeepItGivesTheSameAnswer) {
       if (model::contains(after, "caf") && name.starts_with("real/") && !model::contains(name, "slurm"))
         continue;  // it would split messages
       EXPECT_EQ(gist(verdict_of({around_lines(text, before, after)})), expected)
-          << name << model::printable(" " + before + after);
+          << name << " " << model::printable(before);
     }
   }
 }
