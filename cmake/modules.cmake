@@ -22,5 +22,7 @@ function(hangdog_module name)
     return()
   endif()
   add_library(${name} STATIC ${sources})
+  # Most of the time goes on reading the standard headers, so several files are compiled as one.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
   target_link_libraries(${name} PUBLIC hangdog_common ${ARGN})
 endfunction()
