@@ -49,12 +49,25 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
                   "Count only a new value of this pattern's first group in the output as progress")
       ->type_name("REGEX");
   const auto on_hang = [](const std::string& choice) {
-    if (choice != "kill" && choice != "report")
-      throw CLI::ValidationError("--on-hang", "'" + choice + "' is neither kill nor report");
-    options.on_hang = choice == "kill" ? supervisor::OnHang::kill : supervisor::OnHang::report;
+    using supervisor::OnHang;
+    if (!model::is_one_of(choice, {"kill", "report", "restart"}))
+      throw CLI::ValidationError("--on-hang", "'" + choice + "' is not kill, report or restart");
+    options.on_hang = choice == "kill" ? OnHang::kill : choice == "report" ? OnHang::report : OnHang::restart;
   };
   command.add_option_function<std::string>("--on-hang", on_hang, "What to do with a hung job (default: kill)")
-      ->type_name("kill|report");
+      ->type_name("kill|report|restart");
+  const CLI::Range count(0, 1000000);
+  command.add_option("--retries", options.retries, "Restarts in a row that may bring no newer checkpoint (default: 3)")
+      ->check(count)
+      ->option_text("N");
+  command.add_option("--checkpoint", options.checkpoint, "Pattern of the job's checkpoint files")->type_name("GLOB");
+  command.add_option("--resume", options.resume, "Shell command that resumes from {checkpoint}")->type_name("COMMAND");
+  command
+      .add_option("--spare-nodes", options.spare_nodes, "Hold back this many nodes, to replace bad ones on a restart")
+      ->check(count)
+      ->option_text("N");
+  command.add_flag("--resubmit", options.resubmit,
+                   "With a bad node and no spare, submit the batch script again without it");
   command.add_flag_function(
       "--no-recorder", [](int64_t set) { options.recorder = set <= 0; }, "Do not load hangdog's library into the job");
   command.add_flag("--tasks", options.tasks, "The command's children are independent tasks");

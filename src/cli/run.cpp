@@ -8,6 +8,8 @@ namespace hangdog::cli {
 int run(supervisor::RunOptions options) {
   if (options.command.empty())
     throw std::invalid_argument("no command to run; write it after --, as in: hangdog run -- srun ./solver");
+  if (options.resubmit && options.on_hang != supervisor::OnHang::restart)
+    throw std::invalid_argument("--resubmit needs --on-hang restart");
   options.rules.progress_pattern = !options.progress.empty();
   try {
     const probe::ProgressPattern checked(options.progress);

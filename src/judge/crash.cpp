@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/host_list.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::judge {
@@ -46,8 +47,7 @@ bool one_gave_up(const model::Evidence& evidence, const model::Part& world) {
     for (const model::Departure& rank : node.departed) {
       if (rank.identity.part != world) continue;
       const model::MpiPhase phase = rank.mpi ? rank.mpi->pulse.phase : model::MpiPhase::finalized;
-      const bool left_early =
-          !rank.exit.signal && (rank.exit.code != 0 || phase != model::MpiPhase::finalized);
+      const bool left_early = !rank.exit.signal && (rank.exit.code != 0 || phase != model::MpiPhase::finalized);
       if (phase == model::MpiPhase::aborting || left_early) return true;
     }
   }
@@ -64,6 +64,18 @@ model::Finding crash_by(const std::string& who, const FatalSignal& signal) {
 }  // namespace
 
 std::optional<model::Finding> find_crash(const model::Evidence& evidence) {
+  std::vector<std::string> lost;
+  for (const model::AbsentNode& node : evidence.absent) {
+    if (node.absence == model::Absence::lost && evidence.exit.code != 0) lost.push_back(node.host);
+  }
+  if (!lost.empty()) {
+    return model::Finding{
+        .cause = model::Cause::node_lost,
+        .summary = fmt::format("The job failed after {} stopped answering.", model::named_hosts(lost)),
+        .advice = {fmt::format("Run again without it (sbatch --exclude={}), and tell the administrators.",
+                               model::shell_quoted(model::compress_hosts(lost)))},
+        .culprits = {.hosts = lost}};
+  }
   const auto& deaths = evidence.deaths;
   auto first = std::find_if(deaths.begin(), deaths.end(), [](const auto& death) {
     return fatal(death.second.exit.signal) != nullptr && death.second.exit.signal != killed_outright;
@@ -74,8 +86,12 @@ std::optional<model::Finding> find_crash(const model::Evidence& evidence) {
   }
   if (first != deaths.end()) {
     const auto& [host, rank] = *first;
-    model::Finding finding = crash_by(fmt::format("Rank {} on {}", rank.identity.rank, host), *fatal(rank.exit.signal));
-    finding.culprits = {{rank.identity.rank}, {host}, {}, {rank.pid}};
+    model::Finding finding =
+        crash_by(rank.identity.rank < 0 ? "A rank on " + host : fmt::format("Rank {} on {}", rank.identity.rank, host),
+                 *fatal(rank.exit.signal));
+    finding.culprits.hosts = {host};
+    if (rank.identity.rank >= 0) finding.culprits.ranks = {rank.identity.rank};
+    if (rank.pid != 0) finding.culprits.pids = {rank.pid};
     if (deaths.size() > 1) finding.facts.emplace_back("It was the first that hangdog saw die. The others followed.");
     return finding;
   }

@@ -20,6 +20,8 @@ constexpr size_t width = 116;
 
 // Words are never split, so that paths and commands can be copied.
 Lines wrapped(const std::string& text, const std::string& indent) {
+  // Such a line is there to be copied.
+  if (text.starts_with(" ")) return {indent + model::printable(text)};
   Lines lines{indent};
   const std::string safe = model::printable(model::shortened(text, 700));
   for (const auto word : model::words(safe)) {

@@ -89,19 +89,6 @@ void set_hosts(Allocation& allocation, const Names& hosts) {
   }
 }
 
-// "48(x2),24"
-int slurm_cores(std::string_view counts) {
-  int cores = 0;
-  for (const auto item : model::split(counts, ',')) {
-    const size_t times = item.find("(x");
-    const int repeats = times == std::string_view::npos
-                            ? 1
-                            : model::to_number<int>(item.substr(times + 2, item.size() - times - 3)).value_or(1);
-    cores += model::to_number<int>(item.substr(0, times)).value_or(0) * repeats;
-  }
-  return cores;
-}
-
 }  // namespace
 
 Names Allocation::other_hosts() const {
@@ -123,7 +110,7 @@ Allocation find_allocation(const sys::Environment& variables, const std::string&
   } else if (!value("SLURM_JOB_ID").empty()) {
     allocation = {Kind::slurm, value("SLURM_JOB_ID"),
                   value("SLURMD_NODENAME").empty() ? allocation.own_host : value("SLURMD_NODENAME")};
-    allocation.cores = slurm_cores(value("SLURM_JOB_CPUS_PER_NODE"));
+    for (const int cores : counts_by_node(value("SLURM_JOB_CPUS_PER_NODE"))) allocation.cores += cores;
     // Started once for each task of a step, each of us keeps to its own process.
     const bool one_of_many = model::to_number<int>(value("SLURM_STEP_NUM_TASKS")) > 1;
     if (!one_of_many) allocation.hosts = model::expand_hosts(value("SLURM_JOB_NODELIST")).value_or(Names{});

@@ -42,6 +42,18 @@ std::vector<SlurmJob> ask_squeue(const std::vector<std::string>& selection, mode
 
 }  // namespace
 
+std::vector<int> counts_by_node(std::string_view text) {
+  std::vector<int> counts;
+  for (const auto item : model::split(text, ',')) {
+    const size_t times = item.find("(x");
+    const auto repeats = times == std::string_view::npos
+                             ? 1
+                             : model::to_number<uint16_t>(item.substr(times + 2, item.size() - times - 3)).value_or(1);
+    counts.insert(counts.end(), repeats, model::to_number<int>(item.substr(0, times)).value_or(0));
+  }
+  return counts;
+}
+
 SlurmJob find_slurm_job(const std::string& name, model::Seconds limit) {
   if (name.empty() || name.find_first_not_of("0123456789_+") != std::string::npos || std::isdigit(name[0]) == 0) {
     throw std::runtime_error(fmt::format("'{}' is no job id; those look like 4711, or 4711_3 in an array", name));

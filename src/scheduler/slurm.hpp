@@ -21,6 +21,9 @@ struct SlurmJob {
   std::string title;
 };
 
+// Reads "48(x2),24".
+std::vector<int> counts_by_node(std::string_view text);
+
 // Both throw std::runtime_error, with a line for the user.
 SlurmJob find_slurm_job(const std::string& name, model::Seconds limit);
 std::vector<SlurmJob> own_running_slurm_jobs(model::Seconds limit);

@@ -24,9 +24,12 @@ constexpr Seconds shortly_before_the_limit{15};
 
 model::Job describe_job(const Setting& setting, std::vector<std::string> command) {
   const scheduler::Allocation& allocation = setting.allocation;
-  return {setting.job_id,     allocation.scheduler_name(),
-          std::move(command), sys::read_link("/proc/self/cwd").value_or(""),
-          allocation.hosts,   allocation.cores};
+  return {setting.job_id,
+          allocation.scheduler_name(),
+          std::move(command),
+          sys::read_link("/proc/self/cwd").value_or(""),
+          setting.placement.in_use(),
+          allocation.cores};
 }
 
 bool holds(const std::vector<std::string>& tasks, const std::string& task) {
@@ -60,6 +63,7 @@ std::optional<int> Attempt::start() {
                     earlier_output_};
   sys::Launch launch{observer_.job.command,
                      job_environment(own, watch.mark, setting_.recorder, setting_.allocation.kind), false};
+  setting_.placement.confine(launch.command, *launch.environment);
   launch.before_exec = [this] {
     relay_.connect();
     setting_.signals.restore();
@@ -178,24 +182,29 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
   if (ends) update_time_left();
   evidence.job = observer_.job;
   if (is_news) note(ends ? EventKind::ended_job : EventKind::suspect, verdict.summary);
-  const std::string action = ends                           ? words_on_ending(evidence.job, verdict)
+  const std::string action = ends ? words_on_ending(evidence.job, verdict, options_.on_hang == OnHang::restart)
                              : verdict.state == State::hung ? "Left the job running, as --on-hang report asks."
                                                             : "Left the job running.";
   const State state = verdict.state;
   if (state == State::hung) outcome_.verdict = verdict;
+  if (!verdict.groups.empty()) outcome_.program = verdict.groups[0].program;
+  if (ends) outcome_.open_files = files_being_written(evidence);
   reporter_.save(std::move(evidence), std::move(verdict), action, !is_news);
   if (is_news && state == State::suspect) reporter_.print_notice(nullptr, pid_);
-  if (ends) {
-    ended_by_us_ = true;
-    observer_.duty = {};
-    outcome_.survivors = observer_.end(std::nullopt);
-    // In case its agent could not.
-    if (!is_over()) kill(pid_, SIGKILL);
-  }
+  if (ends) end_job();
+  ended_by_us_ = ends;
   if (is_news && state == State::hung) reporter_.print_report();
-  if (!outcome_.survivors.empty())
+  if (outcome_.ending && !outcome_.ending->survivors.empty()) {
     say("the kernel holds on to these processes until their call returns: " +
-        model::shortened(model::listed(outcome_.survivors), 200));
+        model::shortened(model::listed(outcome_.ending->survivors), 200));
+  }
+}
+
+void Attempt::end_job() {
+  observer_.duty = {};
+  outcome_.ending = observer_.end(std::nullopt);
+  // In case its agent could not.
+  if (!is_over()) kill(pid_, SIGKILL);
 }
 
 void Attempt::act_on_tasks(model::Evidence evidence, model::Verdict verdict,
@@ -262,6 +271,7 @@ void Attempt::mind_the_time_limit() {
 void Attempt::save_before_the_end(model::Occasion occasion) {
   const bool on_sigterm = occasion == model::Occasion::terminated;
   saved_on_sigterm_ |= on_sigterm;
+  outcome_.reached_its_limit = on_sigterm && before_the_end_;
   const bool revises = before_the_end_.has_value();
   // By the time of SIGTERM the processes are dying, so a look from just before the limit says more.
   if (!on_sigterm || !before_the_end_) {
@@ -298,6 +308,11 @@ void Attempt::conclude() {
   if (!before_the_end_ && (status == 0 || setting_.signals.told_to_end())) return;
 
   model::Evidence evidence = observer_.look_lightly(std::nullopt, Seconds(0));
+  // A launcher may give up on a lost node sooner than we do.
+  if (status != 0 && options_.on_hang == OnHang::restart && setting_.fleet.is_inquiring()) {
+    observer_.wait_until([this] { return !setting_.fleet.is_inquiring(); }, fleet_timing(options_.rules).inquiry * 2);
+    evidence.absent = setting_.fleet.absent();
+  }
   evidence.occasion = model::Occasion::crash;
   (WIFSIGNALED(status) ? evidence.exit.signal : evidence.exit.code) =
       WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
@@ -311,6 +326,7 @@ void Attempt::conclude() {
   reporter_.note_progress(observer_.progress, observer_.clock());
   reporter_.save(std::move(evidence), std::move(verdict), "", before_the_end_.has_value());
   if (crashed) reporter_.print_report();
+  if (crashed && options_.on_hang == OnHang::restart) end_job();
 }
 
 }  // namespace hangdog::supervisor

@@ -1,6 +1,7 @@
 // One run of the job's command, from its start to its end.
 #pragma once
 
+#include "scheduler/placement.hpp"
 #include "supervisor/last_words.hpp"
 #include "supervisor/lookout.hpp"
 #include "supervisor/observer.hpp"
@@ -20,13 +21,17 @@ struct Setting {
   sys::Children& children;
   Fleet& fleet;
   Reporter& reporter;
+  scheduler::Placement& placement;
 };
 
 struct Outcome {
   int status = 0;
   model::Job job;
   std::optional<model::Verdict> verdict;  // if it hung, crashed or was cut off
-  std::vector<std::string> survivors;     // of its ending
+  std::string program;                    // its ranks', if a snapshot showed it
+  bool reached_its_limit = false;
+  std::optional<Ending> ending;                        // if we ended what was left of it
+  std::optional<std::vector<std::string>> open_files;  // at that moment, if known
 };
 
 class Attempt {
@@ -49,6 +54,7 @@ class Attempt {
   void watch_once();
   void act_on_job(model::Evidence evidence, model::Verdict verdict);
   void act_on_tasks(model::Evidence evidence, model::Verdict verdict, const std::vector<std::string>& looked_at);
+  void end_job();
   void moves_again(const std::string& task);
   void mind_the_time_limit();
   void save_before_the_end(model::Occasion occasion);

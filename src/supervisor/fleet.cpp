@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "model/host_list.hpp"
 #include "scheduler/remote.hpp"
@@ -233,23 +234,29 @@ void Fleet::advance(Seconds elapsed) {
   }
 }
 
+void Fleet::use_only(const std::vector<std::string>& hosts) {
+  const std::set<std::string> used(hosts.begin(), hosts.end());
+  for (auto& [host, post] : posts_) post.in_use = used.contains(host) || host == allocation_.own_host;
+}
+
 bool Fleet::answers(const std::string& host) const { return posts_.at(host).answers; }
 
 bool Fleet::all_answer() const {
-  return std::all_of(posts_.begin(), posts_.end(), [](const auto& entry) { return entry.second.answers; });
+  return std::all_of(posts_.begin(), posts_.end(),
+                     [](const auto& entry) { return entry.second.answers || !entry.second.in_use; });
 }
 
 bool Fleet::is_inquiring() const {
   return std::any_of(posts_.begin(), posts_.end(), [](const auto& entry) {
-    return !entry.second.answers && entry.second.absence == Absence::silent;
+    return entry.second.in_use && !entry.second.answers && entry.second.absence == Absence::silent;
   });
 }
 
-std::vector<model::AbsentNode> Fleet::absent() const {
+std::vector<model::AbsentNode> Fleet::absent(bool with_unused) const {
   std::vector<model::AbsentNode> nodes;
   for (const auto& [host, post] : posts_) {
     // This node is there, whatever its agent does.
-    if (!post.answers)
+    if (!post.answers && (post.in_use || with_unused))
       nodes.push_back(
           {host, host == allocation_.own_host ? Absence::unwatched : post.absence, post.silence, post.roster.ranks});
   }

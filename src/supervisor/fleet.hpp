@@ -40,12 +40,15 @@ class Fleet {
   bool all_answer() const;
   // Whether it is still open why some node does not answer.
   bool is_inquiring() const;
-  std::vector<model::AbsentNode> absent() const;
+  std::vector<model::AbsentNode> absent(bool with_unused = false) const;
+  // The other nodes keep their agents, but the job does not depend on them.
+  void use_only(const std::vector<std::string>& hosts);
 
  private:
   struct Post {
     link::Peer peer;
     uint64_t instance = 0;
+    bool in_use = true;
     bool had_agent = false;
     bool answers = false;
     model::Seconds silence{};

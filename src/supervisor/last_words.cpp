@@ -2,6 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
+#include "logs/first_death.hpp"
 #include "probe/mounts.hpp"
 #include "probe/output.hpp"
 #include "probe/proc.hpp"
@@ -40,6 +43,13 @@ void add_own_output(model::Evidence& evidence, const OutputLengths& before) {
     };
     const std::string text = sys::in_child(model::Seconds(1), read_end).value_or("");
     evidence.nodes[0].outputs.push_back({path, "", std::nullopt, probe::last_error_in(text)});
+    // Before Linux 6.15 an agent learns how a rank ended only if it is quicker than the launcher.
+    const auto death = evidence.exit.code != 0 ? logs::first_death(text) : std::nullopt;
+    const auto agrees = [&](const auto& seen) { return seen.second.exit.signal == death->signal; };
+    if (!death || std::any_of(evidence.deaths.begin(), evidence.deaths.end(), agrees)) return;
+    const model::Departure rank{
+        {.rank = death->rank.value_or(-1)}, death->pid.value_or(0), "", {.signal = death->signal}};
+    evidence.deaths.insert(evidence.deaths.begin(), {death->host.empty() ? evidence.nodes[0].host : death->host, rank});
   });
 }
 

@@ -82,7 +82,8 @@ void Observer::hear(const std::string& host, link::Message message) {
     if (resolved->number == request_) awaited_.erase(host);
   } else if (const auto* ended = std::get_if<link::Ended>(&message); ended != nullptr && ended->number == request_) {
     awaited_.erase(host);
-    for (const model::Pid pid : ended->survivors) survivors_.push_back(fmt::format("{} on {}", pid, host));
+    for (const model::Pid pid : ended->survivors) ending_.survivors.push_back(fmt::format("{} on {}", pid, host));
+    if (!ended->survivors.empty()) ending_.unclear_hosts.push_back(host);
   }
 }
 
@@ -140,9 +141,11 @@ model::Evidence Observer::look_deeply(const Tasks& of, const std::vector<std::st
   return look({0, true, Seconds(0.25), of, mounts});
 }
 
-std::vector<std::string> Observer::end(const std::optional<std::string>& task) {
+Ending Observer::end(const std::optional<std::string>& task) {
   await_answers(fleet_.broadcast(link::End{++request_, task}), Seconds(6));
-  return std::exchange(survivors_, {});
+  for (const auto& node : fleet_.absent()) awaited_.insert(node.host);
+  ending_.unclear_hosts.insert(ending_.unclear_hosts.end(), awaited_.begin(), awaited_.end());
+  return std::exchange(ending_, {});
 }
 
 model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::Evidence& evidence) {

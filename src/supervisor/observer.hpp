@@ -14,6 +14,11 @@ namespace hangdog::supervisor {
 model::Seconds pulse_interval(const model::Rules& rules, size_t nodes = 1);
 Fleet::Timing fleet_timing(const model::Rules& rules, size_t nodes = 1);
 
+struct Ending {
+  std::vector<std::string> survivors;      // what outlives SIGKILL, as "812 on n2"
+  std::vector<std::string> unclear_hosts;  // with survivors, or with no word of them
+};
+
 class Observer {
  public:
   // What else the caller must attend to during any wait. `attend` returns false to cut the wait short.
@@ -32,8 +37,7 @@ class Observer {
   model::Evidence look_lightly(const Tasks& tasks, model::Seconds window);
   // A light look must come first, for this one to compare with.
   model::Evidence look_deeply(const Tasks& tasks, const std::vector<std::string>& mounts = {});
-  // Returns what outlives SIGKILL, as "812 on n2".
-  std::vector<std::string> end(const std::optional<std::string>& task);
+  Ending end(const std::optional<std::string>& task);
 
   Duty duty;
   model::Job job;
@@ -56,7 +60,7 @@ class Observer {
   uint32_t request_ = 0;
   std::set<std::string> awaited_;
   std::vector<model::Node> nodes_;
-  std::vector<std::string> survivors_;
+  Ending ending_;
   std::vector<std::pair<std::string, model::Departure>> deaths_;
   Symbolizer symbolizer_;
 };

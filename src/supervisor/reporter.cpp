@@ -20,10 +20,11 @@ std::string core_hours(model::Seconds time, int cores) {
 
 }  // namespace
 
-std::string words_on_ending(const model::Job& job, const model::Verdict& verdict) {
-  std::string words = "Ended the job";
+std::string words_on_ending(const model::Job& job, const model::Verdict& verdict, bool may_restart) {
+  std::string words = may_restart ? "Ended this attempt" : "Ended the job";
   if (job.cores == 0) return words + ".";
-  if (job.time_left) words += fmt::format(", which saves {} of its time limit", core_hours(*job.time_left, job.cores));
+  if (job.time_left && !may_restart)
+    words += fmt::format(", which saves {} of its time limit", core_hours(*job.time_left, job.cores));
   return words + fmt::format(". The hang cost {}.", core_hours(verdict.silence.value_or(model::Seconds(0)), job.cores));
 }
 
@@ -52,6 +53,7 @@ void Reporter::save(model::Evidence evidence, model::Verdict verdict, std::strin
                .verdict = std::move(verdict),
                .action = std::move(action),
                .timeline = timeline_};
+  incident_.checkpoint_advice = checkpoints_.advice(evidence, incident_.verdict);
   const bool first = folder_.empty();
   folder_ = archive_.save({std::move(evidence), incident_}, revises);
   const bool about_tasks = !incident_.verdict.culprits.tasks.empty();

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "supervisor/archive.hpp"
+#include "supervisor/checkpoints.hpp"
 #include "supervisor/run.hpp"
 
 namespace hangdog::supervisor {
 
 class Reporter {
  public:
-  Reporter(const RunOptions& options, Archive& archive) : options_(options), archive_(archive) {}
+  Reporter(const RunOptions& options, Archive& archive, const Checkpoints& checkpoints)
+      : options_(options), archive_(archive), checkpoints_(checkpoints) {}
 
   // Saves it, and unless it only `revises` the last one, runs the user's --notify command.
   void save(model::Evidence evidence, model::Verdict verdict, std::string action, bool revises);
@@ -27,6 +29,7 @@ class Reporter {
 
   const RunOptions& options_;
   Archive& archive_;
+  const Checkpoints& checkpoints_;
   model::Incident incident_;
   std::string folder_;
   std::vector<model::Event> timeline_;
@@ -35,6 +38,6 @@ class Reporter {
 };
 
 // "Ended the job, which saves 4,790 core-hours of its time limit."
-std::string words_on_ending(const model::Job& job, const model::Verdict& verdict);
+std::string words_on_ending(const model::Job& job, const model::Verdict& verdict, bool may_restart);
 
 }  // namespace hangdog::supervisor

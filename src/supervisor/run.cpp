@@ -1,17 +1,65 @@
 #include "supervisor/run.hpp"
 
+#include <fmt/core.h>
 #include <sys/prctl.h>
 
-#include "supervisor/attempt.hpp"
+#include "history/record.hpp"
+#include "model/text.hpp"
+#include "supervisor/console.hpp"
 #include "supervisor/job_environment.hpp"
+#include "supervisor/recovery.hpp"
+#include "sys/file.hpp"
 
 namespace hangdog::supervisor {
+namespace {
+
+history::Outcome outcome_for_history(const Outcome& outcome, const Signals& signals) {
+  using enum history::Outcome;
+  const model::State state = outcome.verdict ? outcome.verdict->state : model::State::finished;
+  if (state == model::State::hung || state == model::State::crashed) {
+    return outcome.verdict->cause == model::Cause::node_lost ? node_failed
+           : state == model::State::hung                     ? hung
+                                                             : crashed;
+  }
+  if (outcome.reached_its_limit) return timed_out;
+  return outcome.status == 0 ? finished : signals.told_to_end() ? cancelled : error;
+}
+
+// A history that cannot be written is worth a word only when there was a failure to remember.
+void remember(const Outcome& outcome, const Signals& signals) {
+  const model::Job& job = outcome.job;
+  if (job.command.empty()) return;
+  history::Record record{job.scheduler.empty() ? "" : job.id, static_cast<int64_t>(sys::wall_clock()), job.hosts,
+                         outcome_for_history(outcome, signals)};
+  record.program = outcome.program.empty() ? model::base_name(job.command[0]) : outcome.program;
+  record.mpi_library = job.mpi_library;
+  if (outcome.verdict)
+    std::tie(record.cause, record.proven, record.culprits) =
+        std::tie(outcome.verdict->cause, outcome.verdict->proven, outcome.verdict->culprits.hosts);
+  try {
+    const auto saved = sys::in_child(model::Seconds(1), [&] {
+      history::save(record);
+      return std::string();
+    });
+    if (!saved) throw std::runtime_error("its folder does not answer");
+  } catch (const std::runtime_error& error) {
+    if (history::is_failure(record.outcome)) say(fmt::format("this run is not in the history: {}", error.what()));
+  }
+}
+
+}  // namespace
 
 int run(const RunOptions& options) {
   const auto allocation = scheduler::find_allocation(sys::own_environment(), options.hosts, options.command);
+  if (options.resubmit && allocation.kind != scheduler::Kind::slurm)
+    throw std::invalid_argument("--resubmit works only inside a Slurm batch job");
   const std::string id = allocation.job_id.empty() ? std::to_string(getpid()) : allocation.job_id;
   Archive archive(options.out.empty() ? "hangdog-" + id : options.out);
   if (!options.out.empty()) archive.check();
+  scheduler::Placement placement(allocation, options.spare_nodes);
+  Checkpoints checkpoints({options.command, sys::read_link("/proc/self/cwd").value_or(""), options.checkpoint,
+                           options.resume, options.on_hang == OnHang::restart},
+                          times_resubmitted() > 0);
   std::optional<RecorderPath> recorder;
   if (options.recorder) recorder.emplace(allocation);
 
@@ -20,9 +68,19 @@ int run(const RunOptions& options) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sys::Children children;
   Fleet fleet(allocation, fleet_timing(options.rules, allocation.hosts.size()), children);
-  Reporter reporter(options, archive);
-  const Setting setting{options, allocation, id, recorder ? recorder->path() : "", signals, children, fleet, reporter};
-  return Attempt(setting, options.command).run().status;
+  Reporter reporter(options, archive, checkpoints);
+  const Setting setting{options, allocation, id,       recorder ? recorder->path() : "", signals, children,
+                        fleet,   reporter,   placement};
+  Recovery recovery(setting, checkpoints);
+  int status = 0;
+  for (auto command = recovery.first_command(); !command.empty();) {
+    fleet.use_only(placement.in_use());
+    const Outcome outcome = Attempt(setting, std::move(command)).run();
+    status = outcome.status;
+    remember(outcome, signals);
+    command = recovery.next_command(outcome);
+  }
+  return status;
 }
 
 }  // namespace hangdog::supervisor

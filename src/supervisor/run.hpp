@@ -8,7 +8,7 @@
 
 namespace hangdog::supervisor {
 
-enum class OnHang { kill, report };
+enum class OnHang { kill, report, restart };
 
 struct RunOptions {
   std::vector<std::string> command;
@@ -16,6 +16,11 @@ struct RunOptions {
   model::Rules rules;
   std::string progress;
   OnHang on_hang = OnHang::kill;
+  int retries = 3;
+  std::string checkpoint;
+  std::string resume;
+  int spare_nodes = 0;
+  bool resubmit = false;
   bool recorder = true;
   bool tasks = false;
   std::string hosts;

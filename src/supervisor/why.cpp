@@ -10,6 +10,7 @@
 #include "probe/proc.hpp"
 #include "scheduler/remote.hpp"
 #include "scheduler/slurm.hpp"
+#include "supervisor/checkpoints.hpp"
 #include "supervisor/job_environment.hpp"
 #include "supervisor/observer.hpp"
 #include "sys/file.hpp"
@@ -47,6 +48,8 @@ model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watc
                     .taken_at = saved.evidence.taken_at,
                     .watched_for = length,
                     .verdict = std::move(verdict)};
+  if (saved.incident.verdict.cause)
+    saved.incident.checkpoint_advice = checkpoint_advice_from(saved.evidence, saved.incident.verdict);
   for (const auto& [from, to] : observer.progress)
     saved.incident.timeline.push_back({model::EventKind::progress, from, to});
   return saved;

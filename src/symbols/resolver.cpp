@@ -52,6 +52,8 @@ std::unique_ptr<ElfFile> open_debug_file(const ElfFile& file) {
   return nullptr;
 }
 
+}  // namespace
+
 struct LoadedModule {
   std::unique_ptr<ElfFile> file;
   std::unique_ptr<ElfFile> debug_file;
@@ -70,8 +72,6 @@ std::unique_ptr<LoadedModule> load_module(const model::Module& module, model::Pi
   if (richest.packed_bytes() <= most_packed_bytes) loaded->debug_info = DebugInfo::open(richest.elf());
   return loaded;
 }
-
-}  // namespace
 
 struct Resolver::Entry {
   std::mutex mutex;

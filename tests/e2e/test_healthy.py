@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness.mpi import OPENMPI4
-from harness.programs import lammps
+from harness.programs import gromacs, lammps
 from harness.tools import require, wait_for
 
 PATIENCE, SECONDS = "0.5s", "10"
@@ -79,13 +79,7 @@ def test_lammps_gives_the_same_results(sandbox):
 
 
 def test_gromacs_gives_the_same_results(sandbox):
-    require(shutil.which("gmx_mpi"), "GROMACS")
-    (sandbox.folder / "md.mdp").write_text("nsteps=600\ndt=0.002\ngen-vel=yes\ngen-seed=1\nld-seed=1\n")
-    (sandbox.folder / "topol.top").write_text('#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n'
-                                              "[ system ]\nwater\n[ molecules ]\nSOL 510\n")
-    prepare = "gmx solvate -cs spc216.gro -box 2.5 2.5 2.5 -o conf.gro && gmx grompp -f md.mdp -maxwarn 5"
-    assert sandbox.start(["sh", "-c", prepare]).wait() == 0
-    bare, watched = run_twice(sandbox, ["gmx_mpi", "mdrun", "-reprod", "-ntomp", "1"],
+    bare, watched = run_twice(sandbox, gromacs(sandbox, 600),
                               lambda job: (sandbox.folder / "confout.gro").read_text())
     assert bare == watched
 

@@ -26,6 +26,17 @@ def lammps(folder, steps):
     return ["lmp", "-in", "in.melt"]
 
 
+def gromacs(sandbox, steps):
+    """A box of 510 waters, which gives the same bits on every run."""
+    require(shutil.which("gmx_mpi"), "GROMACS")
+    (sandbox.folder / "md.mdp").write_text(f"nsteps={steps}\ndt=0.002\ngen-vel=yes\ngen-seed=1\nld-seed=1\n")
+    (sandbox.folder / "topol.top").write_text('#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n'
+                                              "[ system ]\nwater\n[ molecules ]\nSOL 510\n")
+    prepare = "gmx solvate -cs spc216.gro -box 2.5 2.5 2.5 -o conf.gro && gmx grompp -f md.mdp -maxwarn 5"
+    assert sandbox.start(["sh", "-c", prepare]).wait() == 0
+    return ["gmx_mpi", "mdrun", "-reprod", "-ntomp", "1"]
+
+
 def tacc_launcher(folder):
     """The stand-in's command."""
     for name in ("paramrun", "init_launcher", "launcher"):

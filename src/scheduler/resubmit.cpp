@@ -1,0 +1,100 @@
+#include "scheduler/resubmit.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <stdexcept>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::scheduler {
+namespace {
+
+std::string answer_of(sys::Launch launch) {
+  const std::string program = launch.command[0];
+  const auto answer = sys::capture(std::move(launch), sys::Seconds(60));
+  if (!answer) throw std::runtime_error(program + " does not answer");
+  if (answer->status != 0)
+    throw std::runtime_error(std::string(model::split(model::trim(answer->errors), '\n').back()));
+  return answer->output;
+}
+
+// In `scontrol show job`. A path runs to the end of its line.
+std::string job_field(const std::string& description, const std::string& name, bool is_path = false) {
+  const size_t at = description.find(" " + name + "=");
+  if (at == std::string::npos) return "";
+  const size_t start = at + name.size() + 2;
+  const std::string value = description.substr(start, description.find_first_of(is_path ? "\n" : " \n", start) - start);
+  return model::is_one_of(value, {"(null)", "N/A", "0"}) ? "" : value;
+}
+
+// Slurm runs its own copy of the script, so the arguments are those that follow that among our ancestors.
+std::vector<std::string> script_arguments() {
+  for (int pid = getppid(); pid > 1;) {
+    const std::string command = sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+    const auto words = model::split(command, '\0');
+    for (size_t at = 0; at + 1 < words.size(); ++at) {
+      if (words[at].ends_with("/slurm_script")) return {words.begin() + at + 1, words.end() - 1};
+    }
+    const std::string stat = sys::read_file(fmt::format("/proc/{}/stat", pid)).value_or(") ? 0");
+    pid = model::to_number<int>(model::words(std::string_view(stat).substr(stat.rfind(')')))[2]).value_or(0);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string resubmit(const std::string& job_id, std::vector<std::string> bad, const sys::Environment& extra) {
+  const std::string job = answer_of({{"scontrol", "show", "job", job_id}});
+  const sys::Fd script(memfd_create("script", MFD_CLOEXEC));
+  sys::write_all(script.get(), answer_of({{"scontrol", "write", "batch_script", job_id, "-"}}));
+  lseek(script.get(), 0, SEEK_SET);
+
+  for (auto& host : model::expand_hosts(job_field(job, "ExcNodeList")).value_or(std::vector<std::string>()))
+    bad.push_back(std::move(host));
+  sys::Launch launch{
+      {"sbatch", "--parsable", "--export=ALL", "--open-mode=append", "--exclude=" + model::compress_hosts(bad)},
+      sys::own_environment()};
+  // What was given on sbatch's command line is not in the script.
+  const auto carry = [&](const char* option, const std::string& value) {
+    if (!value.empty()) launch.command.push_back(fmt::format("--{}={}", option, value));
+  };
+  for (const auto& [option, field] : {std::pair("nodes", "NumNodes"),
+                                      {"time", "TimeLimit"},
+                                      {"partition", "Partition"},
+                                      {"account", "Account"},
+                                      {"qos", "QOS"},
+                                      {"constraint", "Features"},
+                                      {"reservation", "Reservation"}}) {
+    carry(option, job_field(job, field));
+  }
+  for (const auto& [option, name] : {std::pair("ntasks", "SLURM_NTASKS"),
+                                     {"ntasks-per-node", "SLURM_NTASKS_PER_NODE"},
+                                     {"cpus-per-task", "SLURM_CPUS_PER_TASK"},
+                                     {"mem", "SLURM_MEM_PER_NODE"},
+                                     {"mem-per-cpu", "SLURM_MEM_PER_CPU"},
+                                     {"gpus-per-node", "SLURM_GPUS_ON_NODE"},
+                                     {"job-name", "SLURM_JOB_NAME"},
+                                     {"array", "SLURM_ARRAY_TASK_ID"}}) {
+    carry(option, sys::variable(name).value_or(""));
+  }
+  const std::string folder = job_field(job, "WorkDir", true);
+  carry("chdir", folder);
+  launch.command.emplace_back("/dev/stdin");
+  for (auto& argument : script_arguments()) launch.command.push_back(std::move(argument));
+
+  std::erase_if(*launch.environment, [](const auto& entry) {
+    return entry.first.starts_with("SLURM") && !entry.first.starts_with("SLURM_CONF");
+  });
+  for (const auto& [name, value] : extra) (*launch.environment)[name] = value;
+  launch.input = script.get();
+  launch.before_exec = [submitted_in = sys::variable("SLURM_SUBMIT_DIR").value_or(folder)] {
+    if (chdir(submitted_in.c_str()) != 0) _exit(1);
+  };
+  const std::string answer = answer_of(std::move(launch));
+  return answer.substr(0, answer.find_first_of(";\n"));
+}
+
+}  // namespace hangdog::scheduler

@@ -1,0 +1,110 @@
+#include "supervisor/checkpoints.hpp"
+
+#include <algorithm>
+
+#include "model/wire.hpp"
+#include "recover/advice.hpp"
+#include "supervisor/console.hpp"
+#include "sys/deadline.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+using model::Seconds;
+using Lines = std::vector<std::string>;
+
+template <typename Work>
+auto ask_a_child(Seconds limit, Work work) -> std::optional<decltype(work())> {
+  const auto bytes = sys::in_child(limit, [&] {
+    model::wire::Writer writer;
+    writer.put(work());
+    return writer.bytes;
+  });
+  if (!bytes) return std::nullopt;
+  decltype(work()) answer;
+  model::wire::Reader(*bytes).get(answer);
+  return answer;
+}
+
+recover::Plan plan_for(const recover::Request& request) {
+  return recover::make_plan(request, recover::load_recipes(recover::recipe_folders()));
+}
+
+Lines advise(const std::function<recover::Plan()>& make_plan, recover::Circumstances circumstances,
+             const model::Evidence& evidence, const model::Verdict& verdict) {
+  if (!verdict.tasks.empty() || verdict.state == model::State::finished) return {};
+  if (evidence.occasion != model::Occasion::crash) circumstances.open_files = files_being_written(evidence);
+  const auto search = [&] {
+    const recover::Plan plan = make_plan();
+    return recover::checkpoint_advice(plan, recover::find_checkpoint(plan, circumstances),
+                                      {evidence.taken_at, evidence.job.age, verdict.silence.value_or(Seconds(0))});
+  };
+  try {
+    return ask_a_child(Seconds(1), search)
+        .value_or(Lines{"The job's folder does not answer, so hangdog cannot look for checkpoints."});
+  } catch (const std::runtime_error& error) {
+    return {error.what()};
+  }
+}
+
+}  // namespace
+
+Lines files_being_written(const model::Evidence& evidence) {
+  Lines paths;
+  for (const model::Node& node : evidence.nodes) {
+    for (const model::Output& output : node.outputs) paths.push_back(output.path);
+  }
+  return paths;
+}
+
+Lines checkpoint_advice_from(const model::Evidence& evidence, const model::Verdict& verdict) {
+  const auto make_plan = [&] {
+    const recover::Cookbook cookbook = recover::load_recipes(recover::recipe_folders());
+    for (const model::Process& process :
+         evidence.nodes.empty() ? std::span<const model::Process>() : evidence.nodes[0].processes) {
+      const auto folder = process.settings->find("working-folder");
+      if (process.command->empty() || folder == process.settings->end()) continue;
+      if (recover::Plan plan = recover::make_plan({*process.command, folder->second}, cookbook); plan.recipe)
+        return plan;
+    }
+    return recover::Plan{};
+  };
+  return advise(make_plan, {}, evidence, verdict);
+}
+
+Checkpoints::Checkpoints(const recover::Request& request, bool continues) {
+  const bool relied_on = request.restart || !request.checkpoint.empty() || !request.resume.empty();
+  try {
+    const auto before =
+        ask_a_child(Seconds(relied_on ? 60 : 0.2), [&] { return recover::list_checkpoints(plan_for(request)); });
+    if (!before && relied_on) throw std::runtime_error(request.folder + " does not answer");
+    if (!before) return;
+    if (!continues) circumstances_.before = *before;
+  } catch (const std::runtime_error&) {
+    if (relied_on) throw;
+    return;
+  }
+  plan_ = plan_for(request);
+  for (const auto& notice : plan_->notices) say(notice);
+}
+
+Lines Checkpoints::advice(const model::Evidence& evidence, const model::Verdict& verdict) const {
+  // The program may be inside a script.
+  if (!plan_ || (!plan_->recipe && plan_->patterns.empty())) return checkpoint_advice_from(evidence, verdict);
+  return advise([this] { return *plan_; }, circumstances_, evidence, verdict);
+}
+
+std::optional<Checkpoints::Found> Checkpoints::find(const std::optional<Lines>& open_files) {
+  recover::Circumstances now = circumstances_;
+  now.open_files = open_files;
+  const auto search = ask_a_child(Seconds(60), [&] { return recover::find_checkpoint(*plan_, now); });
+  if (!search) return std::nullopt;
+  circumstances_.cut_short.insert(circumstances_.cut_short.end(), search->cut_short.begin(), search->cut_short.end());
+  Found found{recover::resumption(*plan_, *search),
+              search->newest && (!last_used_ || search->newest->written > last_used_->written)};
+  for (const auto& checkpoint : circumstances_.cut_short) found.cut_short.push_back(checkpoint.path);
+  if (search->newest) last_used_ = search->newest;
+  return found;
+}
+
+}  // namespace hangdog::supervisor

@@ -1,0 +1,109 @@
+#include "supervisor/recovery.hpp"
+
+#include <fmt/core.h>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "scheduler/resubmit.hpp"
+#include "supervisor/console.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr const char* resubmissions_variable = "HANGDOG_RESUBMITTED";
+constexpr const char* cut_short_variable = "HANGDOG_CUT_SHORT";
+
+// The nodes that are themselves at fault, as against those on which a program's fault showed.
+Words bad_nodes(const model::Verdict& verdict, size_t nodes_in_use) {
+  using enum model::Cause;
+  const Words& hosts = verdict.culprits.hosts;
+  const bool singled_out = hosts.size() == 1 && nodes_in_use > 1;
+  if (verdict.cause == node_lost || verdict.cause == gpu ||
+      (singled_out && (verdict.cause == network || verdict.cause == file_system)))
+    return hosts;
+  return {};
+}
+
+}  // namespace
+
+int times_resubmitted() {
+  return model::to_number<int>(sys::variable(resubmissions_variable).value_or("")).value_or(0);
+}
+
+Words Recovery::first_command() {
+  if (setting_.options.on_hang != OnHang::restart || times_resubmitted() == 0) return setting_.options.command;
+  const std::string cut_short = sys::variable(cut_short_variable).value_or("");
+  const auto paths = model::split(cut_short, '\n');
+  const auto found = checkpoints_.find(Words(paths.begin(), paths.end()));
+  if (!found) throw std::runtime_error("cannot resume: the checkpoints do not answer");
+  if (found->resumption.command.empty()) throw std::runtime_error(model::join(found->resumption.notes, " "));
+  for (const auto& note : found->resumption.notes) say(note);
+  return found->resumption.command;
+}
+
+// Whether the next attempt can run in this allocation.
+bool Recovery::avoid(const Words& bad, const Words& lost, const Checkpoints::Found& found) {
+  if (bad.empty()) return true;
+  const std::string named = model::named_hosts(bad);
+  if (setting_.placement.replace(bad, lost)) {
+    say(fmt::format("leaving out {}, and going on with {}", named, model::named_hosts(setting_.placement.in_use())));
+    return true;
+  }
+  if (!setting_.options.resubmit) {
+    const bool usable = std::find_first_of(bad.begin(), bad.end(), lost.begin(), lost.end()) == bad.end();
+    say(fmt::format("there is no spare for {}, so {}. --spare-nodes or --resubmit would get around it.", named,
+                    usable ? "it is tried again" : "the job cannot go on"));
+    return usable;
+  }
+  try {
+    if (times_resubmitted() >= setting_.options.retries)
+      throw std::runtime_error(fmt::format("that was done {} already", model::counted(times_resubmitted(), "time")));
+    const std::string id = scheduler::resubmit(setting_.job_id, bad,
+                                               {{resubmissions_variable, std::to_string(times_resubmitted() + 1)},
+                                                {cut_short_variable, model::join(found.cut_short, "\n")}});
+    say(fmt::format("submitted the batch script again as job {}, without {}", id, named));
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("not submitting the job again: {}", error.what()));
+  }
+  return false;
+}
+
+Words Recovery::next_command(const Outcome& outcome) {
+  const auto told_to_end = [this] {
+    setting_.signals.pass_on(0);
+    return setting_.signals.told_to_end();
+  };
+  if (setting_.options.on_hang != OnHang::restart || !outcome.ending || told_to_end()) return {};
+  const auto found = checkpoints_.find(outcome.open_files);
+  if (!found) {
+    say("not restarting: the checkpoints do not answer");
+    return {};
+  }
+  Words lost;
+  for (const auto& node : setting_.fleet.absent(true)) {
+    if (node.absence == model::Absence::lost) lost.push_back(node.host);
+  }
+  const model::Verdict& verdict = *outcome.verdict;
+  recover::Attempt attempt{verdict.state == model::State::hung ? recover::Ending::hung : recover::Ending::crashed,
+                           verdict.cause, verdict.proven, verdict.where, found->is_new};
+  for (const auto& host : outcome.ending->unclear_hosts) {
+    (std::find(lost.begin(), lost.end(), host) != lost.end() ? attempt.lost_hosts : attempt.hosts_with_survivors)
+        .push_back(host);
+  }
+  attempts_.push_back(attempt);
+  const recover::Decision decision = recover::decide(attempts_, setting_.options.retries);
+  if (!decision.reason.empty()) say(decision.reason);
+  if (!decision.retry) return {};
+  for (const auto& note : found->resumption.notes) say(note);
+  Words bad = bad_nodes(verdict, setting_.placement.in_use().size());
+  bad.insert(bad.end(), attempt.lost_hosts.begin(), attempt.lost_hosts.end());
+  if (found->resumption.command.empty() || !avoid(model::sorted_hosts(bad), lost, *found) || told_to_end()) return {};
+  say(fmt::format("restarting, attempt {}: {}", attempts_.size() + 1,
+                  model::shortened(model::shell_line(found->resumption.command), 400)));
+  setting_.reporter.note(model::EventKind::restart, model::join(found->resumption.notes, " "));
+  return found->resumption.command;
+}
+
+}  // namespace hangdog::supervisor
