@@ -1,6 +1,6 @@
 #include "supervisor/checkpoints.hpp"
 
-#include <algorithm>
+#include <span>
 
 #include "model/wire.hpp"
 #include "recover/advice.hpp"

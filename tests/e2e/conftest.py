@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import tempfile
@@ -34,10 +35,15 @@ def build(public):
 
 
 @pytest.fixture
-def sandbox(public, prefix):
+def sandbox(public, prefix, request):
     box = Sandbox(Path(tempfile.mkdtemp(dir=public)), prefix / "bin" / "hangdog")
     yield box
     box.close()
+    # For reading all reports as a user would.
+    if kept := os.environ.get("HANGDOG_TEST_REPORTS"):
+        for folder in box.folder.glob("*.report"):
+            if folder.is_dir():
+                shutil.copytree(folder, Path(kept) / f"{request.node.name}.{folder.stem}", dirs_exist_ok=True)
 
 
 @pytest.fixture
