@@ -62,7 +62,8 @@ std::string scope_lines(const model::Checkup& checkup) {
                                   model::counted(checkup.nodes.size(), "node"), model::counted(gpus, "GPU"),
                                   model::counted(ports, "network port"));
   for (const auto& [path, time] : slowest)
-    lines += fmt::format("  {}: the slowest answer took {:.1f} ms.\n", model::printable(path), time.count() * 1000);
+    lines += fmt::format("  {}: where it answered, that took at most {:.1f} ms.\n", model::printable(path),
+                         time.count() * 1000);
   return lines;
 }
 

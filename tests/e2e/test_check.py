@@ -2,6 +2,8 @@
 import json
 import re
 
+import pytest
+
 from harness.cluster import NODES
 from harness.fuse import Mount
 from harness.hardware import ports_on
@@ -40,8 +42,9 @@ def test_a_frozen_node(sandbox, cluster):
     assert (status, exclude, probe) == (1, "n3", "answer")
 
 
+@pytest.mark.alone
 def test_a_starved_node(sandbox, cluster):
-    # Whatever Slurm starts there from now on is the last to get a CPU, and another user's work takes them all.
+    # Whatever Slurm starts there from now on shares one CPU with another user's work.
     def crowd():
         cluster.run("sh", "-c", 'cpu=$(taskset -cp $$ | grep -o "[0-9]*$"); taskset -acp $cpu $(pidof slurmd); '
                     "for hog in $(seq 24); do setsid taskset -c $cpu timeout 60 yes >/dev/null 2>&1 & done",

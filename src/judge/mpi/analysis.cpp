@@ -107,7 +107,10 @@ std::vector<Rank> first_awaited(const World& world, const Waits& waits) {
   for (const Rank rank : waits.waiting) {
     Node node = rank;
     for (int step = 0; step < most_steps && awaited[rank] < 0 && !waits.graph.needs_of(node).empty(); ++step) {
-      node = waits.graph.needs_of(node).front().blame;
+      const Need& need = waits.graph.needs_of(node).front();
+      node = need.blame;
+      // A wait for any rank at all names none.
+      if (need.op && !is_meeting(need.op->kind) && !is_rank(world, node)) break;
       if (is_rank(world, node)) awaited[rank] = node;
     }
   }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
+#include <span>
 
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
@@ -26,6 +27,11 @@ constexpr int no_group = -1;
 
 std::string brief(std::string_view text, size_t limit) { return model::printable(model::shortened(text, limit)); }
 
+std::string hosts_in_brief(const std::vector<std::string>& hosts) {
+  const std::string list = model::compress_hosts(hosts);
+  return list.size() > 32 && hosts.size() > 1 ? model::counted(hosts.size(), "node") : brief(list, 64);
+}
+
 // The places of at most `most` items, in their order. Those that matter come first, up to three quarters of all.
 template <typename Items, typename Test>
 std::vector<size_t> choose(const Items& items, size_t most, Test matters) {
@@ -43,7 +49,13 @@ std::vector<size_t> choose(const Items& items, size_t most, Test matters) {
 
 // Outermost first. Of a very deep stack, both ends.
 Data stack_data(const model::Group& group) {
-  const auto& frames = group.stack->frames;
+  // How the system starts a program tells nothing, and would keep a stack that was cut short from merging.
+  std::span<const model::Frame> frames = group.stack->frames;
+  const auto only_starts = [](const model::Frame& frame) {
+    return !frame.python &&
+           (frame.place.function == "_start" || model::library_of(frame.module.path) == model::Library::system);
+  };
+  while (frames.size() > 1 && only_starts(frames.back())) frames = frames.first(frames.size() - 1);
   Data list = Data::array();
   for (size_t depth = 0; depth < frames.size(); ++depth) {
     if (frames.size() > most_frames_drawn && depth == most_frames_drawn / 4) {
@@ -91,7 +103,7 @@ class Cast {
       }
       list.push_back({{"name", brief(members_of(group), 80)},
                       {"size", group.ranks.size() + group.pids.size()},
-                      {"hosts", brief(model::compress_hosts(group.hosts), 60)},
+                      {"hosts", hosts_in_brief(group.hosts)},
                       {"doing", brief(group.doing, 60)},
                       {"function", brief(place.function, 120)},
                       {"at", brief(file_and_line(place), 60)},
@@ -144,7 +156,7 @@ Data map_data(const model::Verdict& verdict, const Cast& cast) {
   for (const size_t at : choose(tiles, most_tiles, [](const Tile& tile) { return tile.culprit; })) {
     const Tile& tile = tiles[at];
     left_out -= tile.hosts.size();
-    Data data = {{"hosts", brief(model::compress_hosts(tile.hosts), 60)},
+    Data data = {{"hosts", hosts_in_brief(tile.hosts)},
                  {"count", tile.hosts.size()},
                  {"ranks", tile.ranks->empty() ? "no ranks seen" : tile.ranks->named()},
                  {"culprit", tile.culprit},

@@ -36,7 +36,7 @@ function drawGroups() {
   const row = (group, index) => html("tr", {},
     html("td", {}, chip(index), html("span", {}, group.name), flag(group.culprit)),
     html("td", {}, group.hosts),
-    html("td", {}, group.doing),
+    html("td", {class: "tight"}, group.doing),
     html("td", {}, html("code", {}, group.function), " ", html("span", {class: "aside"}, group.at)));
   show("groups", html("table", {}, headings("Who", "Nodes", "Doing", "In the program"), groups.map(row)),
     leftOut(data.moreGroups, "group"));
@@ -58,7 +58,7 @@ function drawMap() {
     }, []);
     return html("div", {class: marked ? "tile culprit" : "tile"},
       html("p", {}, html("b", {}, tile.hosts), " ",
-        html("span", {class: "aside"}, tile.count > 1 ? `${counted(tile.count, "node")}, each like this` : tile.ranks),
+        html("span", {class: "aside"}, tile.count > 1 ? "each like this" : tile.ranks),
         flag(marked)),
       picture);
   };
@@ -83,7 +83,7 @@ function columnsOf(boxes) {
 }
 
 function waitPicture(boxes) {
-  const [width, height, gapX, gapY, margin, mostColumns] = [200, 52, 48, 40, 4, 4];
+  const [width, height, gapX, gapY, margin, mostColumns] = [216, 52, 40, 40, 4, 4];
   const columns = columnsOf(boxes);
   const rows = [];
   // A long chain goes on in the next row.
@@ -105,9 +105,9 @@ function waitPicture(boxes) {
   };
   const draw = (box) => svg("g", {transform: `translate(${box.x} ${box.y})`},
     svg("rect", {class: box.culprit ? "box culprit" : "box", width, height, rx: 6}),
-    svg("text", {x: 10, y: 21, "font-weight": "bold"}, cut(`${letter(box.group)} · ${box.name}`, box.culprit ? 16 : 22)),
-    svg("text", {x: 10, y: 40, class: "soft"}, cut(doing(box.group), 25)),
-    box.culprit && svg("text", {x: width - 8, y: 21, class: "blame", "text-anchor": "end"}, "culprit"));
+    svg("text", {x: 10, y: 21, "font-weight": "bold"}, cut(`${letter(box.group)} · ${box.name}`, 24)),
+    svg("text", {x: 10, y: 40, class: "soft"}, cut(doing(box.group), box.culprit ? 20 : 28)),
+    box.culprit && svg("text", {x: width - 8, y: 40, class: "blame", "text-anchor": "end"}, "culprit"));
   const size = [rows.length * (width + gapX) - gapX + 2 * margin, Math.max(...rows) * (height + gapY) - gapY / 4];
   return svg("svg", {viewBox: `0 0 ${size.join(" ")}`, width: size[0], height: size[1], "aria-hidden": "true"},
     svg("marker", {id: "head", viewBox: "0 0 10 10", refX: 9, refY: 5, markerWidth: 6, markerHeight: 6, orient: "auto"},
@@ -116,8 +116,10 @@ function waitPicture(boxes) {
 }
 
 function drawWaits() {
-  let boxes = groups.map((group, index) => ({group: index, name: group.name, culprit: group.culprit}));
-  boxes.forEach((box) => (box.awaits = groups[box.group].waitsFor.map((index) => boxes[index])));
+  let boxes = groups.map((group, index) => ({group: index, name: group.name, culprit: group.culprit, many: group.size > 1}));
+  // That members also wait for one another is news only where they wait for nobody else.
+  boxes.forEach((box) => (box.awaits = groups[box.group].waitsFor
+    .filter((index, _, all) => index !== box.group || all.length === 1).map((index) => boxes[index])));
   // A cycle that is known rank by rank takes the place of its groups, if it has all their ranks.
   const ring = data.cycle.map(([rank, group]) => ({group, name: `rank ${rank}`, culprit: true}));
   ring.forEach((box, index) => (box.awaits = [ring[(index + 1) % ring.length]]));
@@ -129,9 +131,11 @@ function drawWaits() {
   boxes = boxes.filter((box) => box.awaits.length || boxes.some((other) => other.awaits.includes(box)));
   if (!boxes.length) return;
   const sentence = (box) => box.awaits.length > 0 && html("li", {},
-    `${box.name} (${doing(box.group)}) ${box.name.startsWith("ranks") ? "wait" : "waits"} for ` +
-    box.awaits.map((other) => (other === box && box.name.startsWith("ranks") ? "one another" : other.name)).join(" and "));
-  show("waits", waitPicture(boxes),
+    `${box.name} (${doing(box.group)}) ${box.many ? "wait" : "waits"} for ` +
+    box.awaits.map((other) => (other === box && box.many ? "one another" : other.name)).join(" and "));
+  const onlyQueues = (box) => !box.culprit && !boxes.some((other) => other !== box && other.awaits.includes(box));
+  const spared = boxes.filter(onlyQueues).slice(5);
+  show("waits", waitPicture(boxes.filter((box) => !spared.includes(box))), leftOut(spared.length, "waiting group"),
     html("details", {}, html("summary", {class: "aside"}, "The same in words"), html("ul", {}, boxes.map(sentence))));
 }
 
@@ -193,7 +197,7 @@ function drawTimeline() {
   const [width, margin] = [952, 10];
   const x = (seconds) => margin + (seconds / end) * (width - 2 * margin);
   const signs = {start: "▶", checkpoint: "◆", suspect: "?", "moving again": "▷", "task ended": "×", "job ended": "■", restart: "↻"};
-  const list = html("ul", {}, marks.map((mark) =>
+  const list = html("ul", {class: "events"}, marks.map((mark) =>
     html("li", {}, `${signs[mark.kind]} ${mark.kind} at ${mark.when}`, mark.text && `: ${mark.text}`)));
   const percent = Math.round((100 * progress.reduce((sum, [from, to]) => sum + to - from, 0)) / end);
   show("timeline", aside("Filled where the job made progress, and empty where it made none."),
