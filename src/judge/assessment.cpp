@@ -123,10 +123,9 @@ bool is_at_work(const Scene& scene, const Diagnosis& stuck) {
 bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
   if (scene.part.task.empty() || diagnosis.finding.proven) return false;
   if (scene.pace.paused > Seconds(0)) return true;
+  // Of a process that is known to be the job's.
   const auto in_another_part = [&](const Actor& actor, model::Pid pid) {
-    const auto& all = actor.node->processes;
-    return scene.stage.actors_of(*actor.node, pid).empty() &&
-           std::any_of(all.begin(), all.end(), [&](const auto& process) { return process.pid == pid; });
+    return scene.stage.actors_of(*actor.node, pid).empty();
   };
   if (diagnosis.finding.cause == model::Cause::lock && !diagnosis.blamed.empty()) {
     const auto& lock = diagnosis.blamed[0]->process->lock_file;
@@ -139,8 +138,7 @@ bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
     if (root.activity == Activity::stopped)
       return root.process->parent != 0 && scene.stage.actors_of(*root.node, root.process->parent).empty();
     // A holder on another node cannot be seen.
-    if (root.waits_in(model::WaitKind::file_lock))
-      return wait.owner == 0 || wait.owner_name.empty() || in_another_part(root, wait.owner);
+    if (root.waits_in(model::WaitKind::file_lock)) return wait.owner_name.empty() && in_another_part(root, wait.owner);
     if (root.activity == Activity::waiting && wait.between_processes && !wait.path.empty()) return true;
     return std::any_of(wait.channels.begin(), wait.channels.end(), [&](const model::Channel& channel) {
       return channel.fd != 0 && std::any_of(channel.peers.begin(), channel.peers.end(),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <list>
+#include <set>
 
 #include "judge/naming.hpp"
 #include "judge/portrait.hpp"
@@ -128,11 +129,15 @@ model::Verdict judge_farm(const model::Evidence& evidence, const std::map<std::s
     if (assessments.back().second.scene == nullptr) assessments.pop_back();
   }
   // A turn comes only if somebody is not waiting for one: another task, or the script.
-  const auto script = evidence.paces.find({});
-  const bool takes_turns = (script != evidence.paces.end() && script->second.silence < evidence.rules.patience &&
-                            !evidence.rules.brief_watch) ||
-                           std::any_of(assessments.begin(), assessments.end(),
-                                       [](const auto& entry) { return !entry.second.waits_for_a_sibling; });
+  std::set<std::string> waiting;
+  for (const auto& entry : assessments) {
+    if (entry.second.waits_for_a_sibling) waiting.insert(entry.first);
+  }
+  const bool takes_turns = std::any_of(evidence.paces.begin(), evidence.paces.end(), [&](const auto& entry) {
+    const std::string& task = entry.first.task;
+    return task.empty() ? entry.second.silence < evidence.rules.patience && !evidence.rules.brief_watch
+                        : !waiting.contains(task);
+  });
 
   model::Verdict verdict{.tasks = evidence.farm.ended};
   for (const auto& [key, assessment] : assessments) {

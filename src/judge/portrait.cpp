@@ -157,10 +157,13 @@ void add_advice_on_differences(model::Verdict& verdict) {
 }  // namespace
 
 std::optional<model::Place> where_of(const Diagnosis& diagnosis) {
+  std::optional<model::Place> without_a_line;
   for (const Actor* actor : diagnosis.blamed) {
-    if (actor->own != nullptr) return model::place_of(*actor->own);
+    if (actor->own == nullptr) continue;
+    if (actor->own->place.line != 0) return model::place_of(*actor->own);
+    if (!without_a_line) without_a_line = model::place_of(*actor->own);
   }
-  return std::nullopt;
+  return without_a_line;
 }
 
 void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict) {

@@ -20,6 +20,7 @@ class Descriptors {
   // Nothing if `fd` is a file on a disk or a server.
   std::optional<model::Channel> channel(model::Pid pid, int fd, bool writing);
   const Sockets& sockets();
+  bool is_member(model::Pid pid) const { return members_.contains(pid); }
 
  private:
   struct Holder {

@@ -189,8 +189,10 @@ class WaitReader {
     // With no holder in sight on a network mount, it is the server that has not answered.
     if (holder == 0 && !model::contains_any(kernel_function_, {"locks_lock", "fcntl_setlk", "do_lock_file"})) return;
     wait_.kind = WaitKind::file_lock;
-    wait_.owner = holder;
-    if (const auto stat = read_stat(holder)) wait_.owner_name = stat->name;
+    // `flock 9` in a script takes the lock and ends, and then its pid tells nothing.
+    const auto stat = read_stat(holder);
+    wait_.owner = stat ? holder : 0;
+    if (stat && !descriptors_.is_member(holder)) wait_.owner_name = stat->name;
   }
 
   void futex() {

@@ -170,12 +170,13 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
   Episode& episode = episodes_[""];
   const bool is_news = verdict.state > episode.state;
   // Where a proof is about to be acted on, a notice first would only be noise.
-  const bool hung_in_a_moment =
-      verdict.proven && verdict.state == State::suspect && episode.state == State::moving && episode.revisions++ < 2;
+  const Seconds silence = verdict.silence.value_or(Seconds(0));
+  if (is_news && verdict.proven && verdict.state == State::suspect && silence > Seconds(1) && silence < Seconds(5))
+    return lookout_.look_again_soon("");
   constexpr int most_revisions = 6;
   const auto facts = verdict.cause == model::Cause::left_behind ? verdict.facts : std::vector<std::string>();
   const bool as_before = verdict.cause == episode.cause && facts == episode.facts;
-  if (hung_in_a_moment || (!is_news && (as_before || ++episode.revisions > most_revisions))) return;
+  if (!is_news && (as_before || ++episode.revisions > most_revisions)) return;
   episode = {std::max(episode.state, verdict.state), verdict.cause,
              verdict.proven || verdict.cause == model::Cause::left_behind, episode.revisions, facts};
 

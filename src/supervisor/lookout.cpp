@@ -36,8 +36,9 @@ void Lookout::attend(const std::string& task, const Signs& signs, Seconds clock,
   if (past_the_limit && !attention.past_the_limit) attention.deep = {};
   attention.past_the_limit = past_the_limit;
   // Beside a proof, the question is only whether the rest have stopped too.
-  const bool follow_up = attention.has_a_proof && !signs.outlived_a_proof && signs.stillness < Seconds(7) &&
-                         clock - attention.last_deep > Seconds(1);
+  const bool follow_up =
+      (attention.undecided || (attention.has_a_proof && !signs.outlived_a_proof && signs.stillness < Seconds(7))) &&
+      clock - attention.last_deep > Seconds(1);
   const bool deep = ((overdue || past_the_limit) && clock >= attention.deep.due) || follow_up;
 
   const uint64_t waiters = signs.waiters == 0 ? 0 : signs.waiters + signs.processes;
@@ -95,6 +96,7 @@ void Lookout::looked_deeply(const std::string& task, Seconds clock, bool found_a
   Attention& attention = found->second;
   attention.last_deep = clock;
   attention.has_a_proof = found_a_proof;
+  attention.undecided = false;
   attention.proof.step(clock, Seconds(1), Seconds(300));
   if (!attention.overdue && !attention.past_the_limit) return;
   const Seconds scale = std::min(rules_.patience, rules_.max_silence.value_or(rules_.patience));

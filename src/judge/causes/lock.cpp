@@ -79,14 +79,18 @@ std::optional<Diagnosis> file_lock(const Scene& scene) {
   const Actors waiters = scene.roots_that([](const Actor& actor) { return actor.waits_in(WaitKind::file_lock); });
   if (waiters.empty()) return std::nullopt;
   const model::Wait& wait = waiters[0]->wait();
-  const std::string holder = wait.owner == 0 ? "" : fmt::format("{} (pid {})", wait.owner_name, wait.owner);
+  const auto here = scene.stage.actors_of(*waiters[0]->node, wait.owner);
+  const std::string name = !here.empty()             ? here[0].process->program
+                           : wait.owner_name.empty() ? "another task"
+                                                     : wait.owner_name;
+  const std::string holder = wait.owner == 0 ? "" : fmt::format("{} (pid {})", name, wait.owner);
   Diagnosis diagnosis = blame(
       waiters, model::Cause::lock,
       fmt::format("{}{} {} for a lock on {}{}.", subject(waiters), on_hosts(scene, waiters),
                   verb(waiters, "waits", "wait"), wait.path, holder.empty() ? "" : ", which " + holder + " holds"));
   model::Finding& finding = diagnosis.finding;
   finding.culprits.paths = {wait.path};
-  if (!scene.stage.actors_of(*waiters[0]->node, wait.owner).empty()) {
+  if (wait.owner != 0 && wait.owner_name.empty()) {
     finding.facts.emplace_back("The holder is part of this job, and is itself waiting.");
     finding.advice.emplace_back(
         "The job waits for its own lock. Release it before the other process needs it, or take locks in one order.");
@@ -136,7 +140,9 @@ std::optional<Diagnosis> lock_file(const Scene& scene) {
 
 std::optional<Diagnosis> thread_lock(const Scene& scene) {
   if (const Actors children = scene.roots_that(is_orphaned_by_fork); !children.empty()) return after_fork(children);
-  Actors waiters = scene.roots_that([](const Actor& actor) { return actor.waits_in(WaitKind::mutex); });
+  const auto holder_of = [&](const Actor& actor) { return scene.stage.find_thread(actor, actor.wait().owner); };
+  Actors waiters = scene.roots_that(
+      [&](const Actor& actor) { return actor.waits_in(WaitKind::mutex) && holder_of(actor) == nullptr; });
   if (!waiters.empty()) {
     Diagnosis diagnosis =
         blame(waiters, model::Cause::lock,
@@ -146,11 +152,14 @@ std::optional<Diagnosis> thread_lock(const Scene& scene) {
         "A thread ended without unlocking it, perhaps on an error path. Send report.html to the program's developers.");
     return diagnosis;
   }
-  waiters = scene.roots_that(
-      [](const Actor& actor) { return actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::join); });
+  waiters = scene.roots_that([](const Actor& actor) {
+    return actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::join) || actor.waits_in(WaitKind::mutex);
+  });
   const auto is_untimed = [](const Actor* actor) { return !actor->wait().timed; };
   if (std::none_of(waiters.begin(), waiters.end(), is_untimed)) return std::nullopt;
   // The thread that joins the others is not where the trouble is.
+  std::stable_partition(waiters.begin(), waiters.end(),
+                        [](const Actor* actor) { return !actor->waits_in(WaitKind::join); });
   std::stable_partition(waiters.begin(), waiters.end(), [](const Actor* actor) {
     return actor->waits_in(WaitKind::condition) &&
            !(actor->stack != nullptr &&
@@ -161,8 +170,10 @@ std::optional<Diagnosis> thread_lock(const Scene& scene) {
             fmt::format("{}{} {} for a lock, condition or queue, and no thread is left at work to release it.",
                         subject(waiters), on_hosts(scene, waiters), verb(waiters, "waits", "wait")));
   for (const Actor* actor : std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
+    const std::string mutex =
+        actor->waits_in(WaitKind::mutex) ? fmt::format(", for a mutex that thread {} holds", actor->wait().owner) : "";
     diagnosis.finding.facts.push_back(
-        fmt::format("{} waits{}.", model::capitalised(thread_name(*actor)), in_place(*actor)));
+        fmt::format("{} waits{}{}.", model::capitalised(thread_name(*actor)), in_place(*actor), mutex));
   }
   diagnosis.finding.advice.emplace_back(
       "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "

@@ -63,6 +63,7 @@ std::optional<Diagnosis> unserved_pipe(const Scene& scene) {
                                 ? "It holds the other end itself, so the pipe can never close."
                                 : fmt::format("The other end is held by {}, which is {}{}.", who({other.data()}),
                                               doing(other[0]), in_place(other[0])));
+    if (!other[0].process->identity.launcher) diagnosis.blamed.push_back(other.data());
     auto& pids = finding.culprits.pids;
     if (!other[0].process->identity.launcher && std::find(pids.begin(), pids.end(), peer) == pids.end())
       pids.push_back(peer);

@@ -1,16 +1,15 @@
-#!/usr/bin/python3
 """Times `hangdog explain` on logs of 1 GB, and `hangdog history` on 100,000 records. Needs 1.5 GB in TMPDIR."""
 import os
 import random
 import subprocess
-import sys
-import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-HANGDOG = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).resolve().parents[1] / "build/bin/hangdog"
+from jobs import HANGDOG, row
+
 ENDING = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-03-02T10:00:13 DUE TO TIME LIMIT ***\n"
-LOGS = {
+LOGS: dict[str, Callable[[int], str]] = {
     "a solver's output": lambda n: f"Step {n} time {n / 7:.4f} energy -1.52831e+03 residual 3.1e-07 CFL 0.82\n",
     "short lines": lambda n: f"{n % 9973}.25\n",
     "one line": lambda n: "=" * 100,
@@ -20,26 +19,26 @@ LOGS = {
 }
 
 
-def measure(name, *arguments, **options):
+def measure(name: str, folder: Path, *arguments: str) -> None:
     start = time.monotonic()
-    process = subprocess.Popen([HANGDOG, *arguments], stdout=subprocess.DEVNULL, **options)
+    process = subprocess.Popen([HANGDOG, *arguments], stdout=subprocess.DEVNULL, env={"HANGDOG_HOME": str(folder)})
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    print(f"{name:22} {time.monotonic() - start:5.1f} s, {usage.ru_utime + usage.ru_stime:5.1f} s of CPU, "
-          f"{usage.ru_maxrss / 1024:4.0f} MB", flush=True)
+    row(name, f"{time.monotonic() - start:.1f} s, {usage.ru_maxrss / 1024:.0f} MB")
 
 
-with tempfile.TemporaryDirectory() as folder:
-    log = Path(folder) / "log"
+def logs(folder: Path) -> None:
+    log = folder / "log"
     for name, line in LOGS.items():
         with open(log, "w") as file:
             block = "".join(map(line, range(1, 10001)))
             for _ in range(10**9 // len(block)):
                 file.write(block)
             file.write(ENDING)
-        measure(name, "explain", log)
-    log.unlink()
+        measure(f"explain, 1 GB of {name}", folder, "explain", str(log))
 
+
+def history(folder: Path) -> None:
     os.mkdir(f"{folder}/history")
     dice = random.Random(1)
     nodes = [f"n{number:03}" for number in range(400)]
@@ -49,4 +48,4 @@ with tempfile.TemporaryDirectory() as folder:
         outcome = "hung" if dice.random() < (0.7 if "n017" in hosts else 0.05) else "finished"
         Path(f"{folder}/history/{now}-{job}.run").write_text(
             f"hangdog-run 1\njob {job}\nended {now}\nhosts {','.join(hosts)}\noutcome {outcome}\nend\n")
-    measure("100,000 records", "history", env={"HANGDOG_HOME": folder})
+    measure("history, 100,000 records", folder, "history")

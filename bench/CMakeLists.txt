@@ -1,0 +1,5 @@
+foreach(name judge_scale link_scale)
+  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(${name} PRIVATE supervisor)
+endforeach()
+target_compile_definitions(link_scale PRIVATE HANGDOG_PROGRAM="$<TARGET_FILE:hangdog>")

@@ -1,0 +1,26 @@
+"""Measures hangdog beside its peers, and prints the rows of docs/performance.md."""
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import accuracy
+import costs
+import finished_jobs
+
+parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+parser.add_argument("--injections", type=int, default=200)
+parser.add_argument("--hours", type=float, default=2, help="of healthy jobs, in all")
+rows: dict[str, Callable[[Path], None]] = {
+    measure.__name__: measure for measure in (costs.calls, costs.whole_runs, costs.idle, costs.holding, costs.why,
+                                              costs.large, costs.judge, costs.link, costs.farm, finished_jobs.logs,
+                                              finished_jobs.history)}
+rows["campaign"] = lambda folder: accuracy.campaign(folder, options.injections)
+rows["false_alarms"] = lambda folder: accuracy.false_alarms(folder, options.hours)
+parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(rows)} (default: all)")
+options: argparse.Namespace = parser.parse_args()
+if unknown := set(options.rows) - set(rows):
+    parser.error(f"no such row: {', '.join(unknown)}")
+for name in options.rows or rows:
+    with tempfile.TemporaryDirectory(prefix="hangdog-bench-") as scratch:
+        rows[name](Path(scratch))

@@ -1,0 +1,144 @@
+"""How often hangdog is right: on injected faults, and on healthy jobs. Misjudged runs are kept in build/bench."""
+import json
+import random
+import shutil
+import subprocess
+import statistics
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobs import BUILD, HANGDOG, PROGRAMS, compiled, mpirun, prepare, row, running, wait_for
+
+RANKS = 4
+PATIENCE = 2
+WATCH = [HANGDOG, "run", "--out", "report", "--patience", f"{PATIENCE}s", "--"]
+CAUSES = {"stop": {"stopped"}, "endless-loop": {"endless-loop"}, "lost-message": {"network"},
+          "skipped-collective": {"collective-mismatch"}, "blocked-write": {"pipe"}}
+LOOK_ALIKES = ["long_sleep", "buffered_output", "child_works", "slow_pipe", "held_mutex", "timed_self_lock",
+               "late_wakeup", "held_file_lock", "alarm_ends_a_read", "paused_child"]
+BUSY_LOOK_ALIKES = ["registers_only", "clock_wait", "polls_for_a_file", "alarm_ends_a_loop", "fragile_calls"]
+
+
+@dataclass
+class Result:
+    fault: str
+    detected: bool = False
+    right_rank: bool = False
+    right_cause: bool = False
+    delay: float = 0
+    silent: bool = False
+
+
+class PlainWatchdog:
+    """The peer: it would end a job whose standard output and error do not grow for the patience."""
+
+    def __init__(self, folder: Path) -> None:
+        self.files = [folder / "stdout", folder / "stderr"]
+        self.size, self.grew, self.fired = 0, time.monotonic(), False
+
+    def check(self) -> None:
+        size = sum(len(line) for path in self.files for line in path.read_bytes().splitlines()
+                   if not line.startswith(b"hangdog:"))
+        if size != self.size:
+            self.size, self.grew = size, time.monotonic()
+        self.fired |= time.monotonic() - self.grew > PATIENCE
+
+
+def keep(folder: Path) -> None:
+    shutil.copytree(folder, BUILD / "bench" / "misjudged" / folder.name, dirs_exist_ok=True)
+
+
+def inject(base: Path, commands: dict[str, list[str]], preload: str, seed: int) -> Result | None:
+    """Nothing if the fault did not strike, or the program ended by itself."""
+    draw = random.Random(seed)
+    program, fault, rank = draw.choice(PROGRAMS), draw.choice(sorted(CAUSES)), draw.randrange(RANKS)
+    folder = Path(shutil.copytree(base / program, base / f"{seed}-{program}-{fault}-rank{rank}"))
+    launch = [*mpirun(RANKS), "sh", "-c", f'LD_PRELOAD={preload} exec "$@"', "sh", *commands[program]]
+    path, mark = folder / "report/report.json", folder / "injected"
+    with running([*WATCH, *launch], folder, FAULT=fault, FAULT_RANK=str(rank),
+                 FAULT_AFTER=str(draw.uniform(0.1, 1.5))) as job:
+        peer = PlainWatchdog(folder)
+
+        def is_decided() -> bool:
+            peer.check()
+            reported = path.exists() and mark.exists() and path.stat().st_mtime > mark.stat().st_mtime
+            return reported or job.poll() is not None
+        wait_for(is_decided, 60)
+        report = json.loads(path.read_text()) if path.exists() else {"state": None}
+        if not mark.exists() or job.poll() not in (None, 124) or report["state"] == "crashed":
+            return None
+        result = Result(fault, report["state"] in ("suspect", "hung"), silent=peer.fired)
+        if result.detected:
+            ranks = report["culprits"]["ranks"]
+            # A message has two ends, and either may be at fault.
+            result.right_rank = rank in ranks if fault == "lost-message" else ranks == [rank]
+            result.right_cause = report["cause"] in CAUSES[fault]
+            result.delay = path.stat().st_mtime - mark.stat().st_mtime
+        if not (result.right_rank and result.right_cause):
+            keep(folder)
+        return result
+
+
+def campaign(base: Path, injections: int) -> None:
+    above = compiled("bench/inject.c", "above.so", "-shared", "-fPIC")
+    below = compiled("bench/inject.c", "below.so", "-shared", "-fPIC", "-DBELOW")
+    commands = {}
+    for program in PROGRAMS:
+        (base / program).mkdir()
+        commands[program] = prepare(program, base / program, RANKS, 20)
+    results: list[Result] = []
+    tried = 0
+    with ThreadPoolExecutor(3) as pool:
+        while len(results) < injections:
+            seeds = range(tried, tried := tried + injections - len(results))
+            results += filter(None, pool.map(lambda seed: inject(base, commands, f"{above}:$LD_PRELOAD:{below}", seed),
+                                             seeds))
+    for fault in [*sorted(CAUSES), "all"]:
+        some = [result for result in results if fault in (result.fault, "all")]
+        delays = [result.delay for result in some if result.detected] or [0]
+        row(f"{fault}: {len(some)} hangs",
+            f"{sum(result.detected for result in some)} detected, {sum(result.right_rank for result in some)} right "
+            f"rank, {sum(result.right_cause for result in some)} right cause; median {statistics.median(delays):.1f} "
+            f"s, longest {max(delays):.1f} s", f"plain watchdog: {sum(result.silent for result in some)} fired by then")
+    row("Injections that gave no hang", str(tried - len(results)))
+
+
+def healthy_run(folder: Path, command: list[str]) -> Counter[str]:
+    start = time.monotonic()
+    with running([*WATCH, *command], folder) as job:
+        peer = PlainWatchdog(folder)
+        while job.poll() is None:
+            peer.check()
+            time.sleep(0.25)
+    if job.returncode != 0:
+        keep(folder)
+    return Counter(runs=1, seconds=round(time.monotonic() - start), harmed=job.returncode != 0, plain=peer.fired,
+                   notices=(folder / "stderr").read_text().count("hangdog: suspect"))
+
+
+def false_alarms(base: Path, hours: float) -> None:
+    """The look-alikes run side by side, and overload the machine for the real programs that run among them."""
+    healthy = str(BUILD / "bench" / "healthy")
+    subprocess.run(["gcc", "-g", "-O1", "-pthread", BUILD.parent / "tests/programs/node/healthy.c", "-o", healthy],
+                   check=True)
+    seconds = round(hours * 3600 / (len(LOOK_ALIKES) + 2))
+
+    def lane(name: str, programs: list[str]) -> Counter[str]:
+        total: Counter[str] = Counter()
+        while total["seconds"] < seconds:
+            program = programs[total["runs"] % len(programs)]
+            folder = base / f"{name}-{total['runs']}-{program}"
+            folder.mkdir()
+            total += healthy_run(folder, [*mpirun(RANKS), *prepare(program, folder, RANKS, 2)] if program in PROGRAMS
+                                 else [healthy, program, str(min(seconds, 60))])
+        return total
+    lanes = {"real": PROGRAMS, "busy": BUSY_LOOK_ALIKES} | {name: [name] for name in LOOK_ALIKES}
+    with ThreadPoolExecutor(len(lanes)) as pool:
+        real, *others = pool.map(lane, lanes, lanes.values())
+    for what, total in (("Real programs", real), ("Look-alikes", sum(others, Counter[str]()))):
+        row(f"{what}: {total['runs']} runs, {total['seconds'] / 3600:.2f} hours",
+            f"{total['harmed']} ended or disturbed, {total['notices']} suspect notices",
+            f"plain watchdog: {total['plain']} ended")

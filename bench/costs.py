@@ -1,0 +1,139 @@
+"""What hangdog costs. Each function measures one row of docs/performance.md, beside its peer."""
+import os
+import resource
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from jobs import (BUILD, ENVIRONMENT, HANGDOG, PROGRAMS, compiled, descendants, mpirun, output_of, prepare, row,
+                  running, wait_for)
+
+PY_SPY = Path(os.environ.get("HANGDOG_TEST_CONDA", "/opt/hangdog-test")) / "py-spy/bin/py-spy"
+
+
+def timed(command: list[str], folder: Path) -> tuple[float, float]:
+    """Wall and CPU seconds, whatever its status."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    subprocess.run(command, cwd=folder, env=ENVIRONMENT, stdin=subprocess.DEVNULL, capture_output=True, timeout=1800)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.monotonic() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def named(root: int, name: str) -> list[int]:
+    return [pid for pid in descendants(root) if os.path.realpath(f"/proc/{pid}/exe").endswith(f"/{name}")]
+
+
+def own_cpu(pids: list[int]) -> float:
+    """By each process's CPU clock, which includes its ended threads."""
+    return sum(time.clock_gettime((~pid << 3) | 2) for pid in pids)
+
+
+def megabytes(pids: list[int]) -> float:
+    """With shared pages divided among those that use them."""
+    lines = [line for pid in pids for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()]
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
+
+
+def await_ready(folder: Path) -> None:
+    if not wait_for(lambda: "ready" in (folder / "stdout").read_text(), 300):
+        raise TimeoutError("the ranks did not start")
+
+
+def calls(folder: Path) -> None:
+    program = compiled("bench/recorder_cost.c", "recorder_cost", "-O2", "-ldl")
+    for name, launch in (("hangdog", ["env", f"LD_PRELOAD={BUILD}/lib/libhangdog.so"]),
+                         ("eztrace", ["eztrace", "-t", "openmpi"])):
+        for line in output_of(["mpirun.openmpi", "-n", "2", *launch, program], folder).splitlines():
+            row(f"MPI calls under {name}", " ".join(line.split()))
+
+
+def whole_runs(folder: Path) -> None:
+    for program in PROGRAMS:
+        command = [*mpirun(2), *prepare(program, folder, 2, 1)]
+        pairs = [(timed(command, folder)[0], timed([HANGDOG, "run", "--", *command], folder)[0]) for _ in range(3)]
+        bare, watched = ([pair[side] for pair in pairs] for side in (0, 1))
+        row(f"{program}, three runs", f"{min(watched):.2f} to {max(watched):.2f} s",
+            f"{min(bare):.2f} to {max(bare):.2f} s without")
+
+
+def idle(folder: Path) -> None:
+    with running([HANGDOG, "run", "--", *mpirun(64), compiled("bench/subject.c", "subject"), "steps"], folder) as job:
+        await_ready(folder)
+        time.sleep(10)
+        ours = named(job.pid, "hangdog")
+        before = own_cpu(ours)
+        time.sleep(30)
+        row("Supervisor and agent beside 64 ranks",
+            f"{(own_cpu(ours) - before) / 30:.3%} of a core, {megabytes(ours):.1f} MB")
+
+
+def holding(folder: Path) -> None:
+    program = compiled("bench/subject.c", "subject")
+    figures = {}
+    for name, tool in (("hangdog", [HANGDOG, "why", "--watch", "0.1s", "--pid"]), ("eu-stack", ["eu-stack", "-p"]),
+                       ("gdb", ["gdb", "-batch", "-ex", "bt", "-p"])):
+        with running([program, "held"], folder) as job:
+            for _ in range(7):
+                timed([*tool, str(job.pid)], folder)
+        stops = [float(word) for word in (folder / "stdout").read_text().split()]
+        figures[name] = f"{statistics.median(stops) / 1000:.3g} ms"
+    row("A running thread is held (median)", figures.pop("hangdog"),
+        ", ".join(f"{name} {figure}" for name, figure in figures.items()))
+
+
+def why_cost(folder: Path, ranks: int, program: str, fill: int, peer: bool = False) -> tuple[float, float, float]:
+    """Wall seconds beyond the watching time, CPU seconds, and those of eu-stack."""
+    with running([*mpirun(ranks), program, "ranks", str(fill)], folder) as job:
+        await_ready(folder)
+        runs = [timed([HANGDOG, "why", "--watch", "1s", "--pid", str(job.pid)], folder) for _ in range(3)]
+        pids = named(job.pid, Path(program).name) if peer else []
+        peers = sum(timed(["eu-stack", "-s", "-p", str(pid)], folder)[1] for pid in pids)
+        return statistics.median(run[0] for run in runs) - 1, statistics.median(run[1] for run in runs), peers
+
+
+def why(folder: Path) -> None:
+    wall, cpu, peer = why_cost(folder, 64, compiled("bench/subject.c", "subject"), 0, peer=True)
+    row("why on 64 hung ranks", f"{cpu:.2f} s of CPU, {wall:.1f} s beyond its watching", f"eu-stack -s {peer:.1f} s")
+
+
+def large(folder: Path) -> None:
+    small = compiled("bench/subject.c", "subject")
+    (folder / "pad.s").write_text('.section .rodata\n.fill 500000000, 1, 1\n.section .note.GNU-stack,"",%progbits\n')
+    padded = compiled("bench/subject.c", "padded", str(folder / "pad.s"))
+    usual = why_cost(folder, 2, small, 0)
+    for what, cost in (("8 GB a rank", why_cost(folder, 2, small, 8192)),
+                       ("a 500 MB binary", why_cost(folder, 2, padded, 0))):
+        row(f"A snapshot with {what}", f"{cost[0]:.2f} s, {cost[1]:.2f} s of CPU",
+            f"small: {usual[0]:.2f} s, {usual[1]:.2f} s of CPU")
+    os.unlink(padded)
+
+
+def judge(folder: Path) -> None:
+    for cause in ("collective-mismatch", "deadlock", "rank-exited", "network"):
+        (tenth, _), (seconds, peak) = (output_of([str(BUILD / "bench/judge_scale"), ranks, cause], folder).split()
+                                       for ranks in ("104858", "1048576"))
+        row(f"Judge and report, 1,048,576 simulated ranks, {cause}", f"{float(seconds):.2f} s, {peak} MB",
+            f"a tenth as many: {float(tenth):.2f} s")
+
+
+def link(folder: Path) -> None:
+    (folder / "srun").symlink_to(BUILD / "bench/link_scale")
+    figures = []
+    for nodes in ("4096", "410"):
+        alone = ["unshare", "-rn", "sh", "-c", 'ip link set lo up; exec "$@"', "sh", str(BUILD / "bench/link_scale")]
+        share, seconds = output_of([*alone, nodes], folder, PATH=f"{folder}:{os.environ['PATH']}").split()
+        figures.append(f"pulses {float(share):.1%} of a core, verdict in {float(seconds):.1f} s")
+    row("4,096 simulated agents of 128 ranks", figures[0], f"410 agents: {figures[1]}")
+
+
+def farm(folder: Path) -> None:
+    command = ["sh", "-c", "seq 10000 | xargs -P8 -I{} sleep 0.01"]
+    pairs = [(timed(command, folder)[0], timed([HANGDOG, "run", "--", *command], folder)[0]) for _ in range(2)]
+    with running([HANGDOG, "run", "--patience", "1s", "--", *command], folder) as job:
+        sizes = []
+        for _ in range(2):
+            time.sleep(pairs[0][0] * 0.4)
+            sizes.append(megabytes(named(job.pid, "hangdog")))
+    row("10,000 short tasks", f"{min(pair[1] for pair in pairs):.2f} s; {sizes[0]:.1f} MB, later {sizes[1]:.1f} MB",
+        f"{min(pair[0] for pair in pairs):.2f} s without")
