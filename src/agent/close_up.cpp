@@ -1,8 +1,11 @@
 #include "agent/close_up.hpp"
 
 #include <algorithm>
+#include <csignal>
+#include <set>
 
 #include "model/runtimes.hpp"
+#include "model/text.hpp"
 #include "probe/lock_files.hpp"
 #include "probe/loop_proof.hpp"
 #include "probe/settings.hpp"
@@ -102,8 +105,14 @@ void read_surroundings(CloseUp& look) {
   model::Process& process = look.process;
   if (process.identity.launcher) return;
   process.has_alarm |= !sys::read_file(probe::proc_path(process.pid, "timers")).value_or("").empty();
-  process.traced =
-      probe::number_in(sys::read_file(probe::proc_path(process.pid, "status")).value_or(""), "TracerPid:") > 0;
+  const std::string status = sys::read_file(probe::proc_path(process.pid, "status")).value_or("");
+  process.traced = probe::number_in(status, "TracerPid:") > 0;
+  // A program that handles one of these may be waiting for it. MPI libraries and programs handle them as a matter of
+  // course.
+  const uint64_t wake_up_calls =
+      1 << (SIGUSR1 - 1) | 1 << (SIGUSR2 - 1) | 1 << (SIGIO - 1) | ~uint64_t{0} << (SIGRTMIN - 1);
+  const auto caught = model::to_number<uint64_t>(probe::value_in(status, "SigCgt:").value_or(""), 16);
+  process.has_alarm |= !process.uses_mpi && (caught.value_or(0) & wake_up_calls) != 0;
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
 }

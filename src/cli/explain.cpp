@@ -20,6 +20,8 @@ model::Saved replay(const std::string& folder) {
   if (!text) sys::fail(path);
   try {
     model::Saved saved = model::from_stored(*text);
+    // A report made from logs has no snapshot to judge.
+    if (saved.evidence.taken_at == 0) return saved;
     // The evidence is from before the tasks were ended.
     const std::vector<model::TaskVerdict> tasks = std::move(saved.incident.verdict.tasks);
     saved.incident.verdict = judge::judge(saved.evidence);

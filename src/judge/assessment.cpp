@@ -86,10 +86,20 @@ State state_beside_a_proof(const Scene& scene, const Diagnosis& diagnosis, Secon
   return scene.pace.stillness >= std::min(needed, patience) ? State::hung : State::suspect;
 }
 
+// All of it, so this is a suspension and no fault. A pulse tells that only of signals, and not of a freezer.
+bool is_suspended(const Scene& scene) {
+  return scene.pace.paused > Seconds(0) ||
+         (scene.unseen.empty() &&
+          any_in(scene.cast, [](const Actor& actor) { return actor.activity == Activity::stopped; }) &&
+          !any_in(scene.cast, [](const Actor& actor) {
+            return actor.activity != Activity::stopped && actor.activity != Activity::launching;
+          }));
+}
+
 State state_of(const Scene& scene, const Diagnosis& diagnosis) {
   const model::Pace& pace = scene.pace;
   const Seconds patience = patience_for(scene.evidence.rules, pace);
-  if (pace.paused > Seconds(0)) return pace.paused >= patience ? State::suspect : State::moving;
+  if (is_suspended(scene)) return std::max(pace.paused, pace.silence) >= patience ? State::suspect : State::moving;
   if (diagnosis.finding.proven) return state_beside_a_proof(scene, diagnosis, patience);
   if (pace.silence < patience) return diagnosis.urgent ? State::suspect : State::moving;
   if (any_in(scene.cast, works)) {
@@ -122,7 +132,7 @@ bool is_at_work(const Scene& scene, const Diagnosis& stuck) {
 
 bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
   if (scene.part.task.empty() || diagnosis.finding.proven) return false;
-  if (scene.pace.paused > Seconds(0)) return true;
+  if (is_suspended(scene)) return true;
   // Of a process that is known to be the job's.
   const auto in_another_part = [&](const Actor& actor, model::Pid pid) {
     return scene.stage.actors_of(*actor.node, pid).empty();
@@ -211,8 +221,7 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
   result.waits_for_a_sibling = waits_for_a_sibling(worst, result.diagnosis);
   const auto& limit = evidence.rules.max_silence;
   const bool seen_whole = std::all_of(result.scenes.begin(), result.scenes.end(), has_full_view);
-  if (limit && result.silence >= *limit && result.state != State::hung && seen_whole &&
-      worst.pace.paused == Seconds(0)) {
+  if (limit && result.silence >= *limit && result.state != State::hung && seen_whole && !is_suspended(worst)) {
     result.state = State::hung;
     finding.facts.push_back(
         fmt::format("It has gone without progress for longer than --max-silence {}.", model::as_option(*limit)));

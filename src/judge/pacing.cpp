@@ -54,7 +54,8 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
     if (pulse.active) track.pace.stillness = {};
     if (rules_.progress_pattern ? pulse.advanced : pulse.active) {
       credit(track);
-      track.started = pulse.past_start;
+      // An interpreter reads its modules at once, and that is not yet the end of start-up.
+      track.started |= pulse.part.world.empty() ? pulse.written > 0 || track.pace.age > Seconds(2) : pulse.past_start;
       progress = true;
     }
     track.pace.written += pulse.written;

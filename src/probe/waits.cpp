@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "model/text.hpp"
@@ -64,6 +65,17 @@ Pid file_lock_holder(Pid pid, int fd) {
     if (!waiter && named > 0 && named != pid) holder = named;
   }
   return holder;
+}
+
+// Whether a process outside the job could map this memory too.
+bool is_open_to_outsiders(const Mapping& mapping) {
+  if (!mapping.deleted || model::starts_with_any(mapping.path, {"/SYSV", "/memfd:"})) return true;
+  if (!mapping.path.starts_with("/dev/shm/")) return false;
+  // Whoever makes a named semaphore has it mapped under a temporary name.
+  const auto names = sys::list_folder("/dev/shm");
+  return std::any_of(names.begin(), names.end(), [&](const auto& name) {
+    return cached_facts("/dev/shm/" + name).value_or(FileFacts{}).inode == mapping.inode;
+  });
 }
 
 class WaitReader {
@@ -199,7 +211,7 @@ class WaitReader {
     const Remote address{call_.arguments[0]};
     const Mapping* mapping = mapping_at(map_, address);
     wait_.between_processes = mapping != nullptr && mapping->shared;
-    if (wait_.between_processes && !mapping->deleted) wait_.path = mapping->path;
+    if (wait_.between_processes && is_open_to_outsiders(*mapping)) wait_.path = mapping->path;
     const Pid expected = integer(2);
     if (const auto owner = mutex_owner(pid_, call_)) {
       wait_.kind = WaitKind::mutex;

@@ -34,7 +34,7 @@ void set_aside(const std::string& folder) {
 
 void write_folder(const std::string& folder, const model::Saved& saved, const std::string& stored, bool revises) {
   auto files = report::report_files(saved.incident, folder, source_around(saved.incident));
-  if (!stored.empty()) files.insert(files.begin(), {evidence_file, stored});
+  files.insert(files.begin(), {evidence_file, stored});
   const auto written = sys::in_child(folder_limit + model::Seconds(stored.size() / 20e6), [&] {
     sys::make_folder(folder);
     if (!revises) set_aside(folder);
@@ -69,8 +69,7 @@ void Archive::check() const {
 }
 
 std::string Archive::save(const model::Saved& saved, bool revises) {
-  // A report made from logs has no snapshot to replay.
-  const std::string stored = saved.evidence.taken_at == 0 ? "" : model::to_stored(saved);
+  const std::string stored = model::to_stored(saved);
   for (bool last_resort = false;; last_resort = true) {
     try {
       write_folder(folder_, saved, stored, std::exchange(saved_before_, true) && revises);

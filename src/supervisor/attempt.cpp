@@ -173,6 +173,9 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
   const Seconds silence = verdict.silence.value_or(Seconds(0));
   if (is_news && verdict.proven && verdict.state == State::suspect && silence > Seconds(1) && silence < Seconds(5))
     return lookout_.look_again_soon("");
+  if (is_news && verdict.cause == model::Cause::node_lost && verdict.state == State::suspect &&
+      setting_.fleet.is_inquiring())
+    return lookout_.look_again_soon("");
   constexpr int most_revisions = 6;
   const auto facts = verdict.cause == model::Cause::left_behind ? verdict.facts : std::vector<std::string>();
   const bool as_before = verdict.cause == episode.cause && facts == episode.facts;

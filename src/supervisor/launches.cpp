@@ -79,7 +79,9 @@ std::optional<model::Absence> Launches::conclude_inquiry(const std::string& host
   if (!time_is_up) return std::nullopt;
   const Inquiry inquiry = inquiries_.at(host);
   const auto there = children_.status(inquiry.there);
-  const bool launcher_works = inquiry.control != 0 ? children_.status(inquiry.control) == 0 : had_agent;
+  // With no node left for a control, a scheduler may have suspended the whole job.
+  const bool launcher_works = inquiry.control != 0 ? children_.status(inquiry.control) == 0
+                                                   : had_agent && allocation_.kind == scheduler::Kind::ssh;
   drop_inquiry(host);
   // A node that refuses us at once, and has never had an agent, may just not admit us.
   const bool node_fails = there != 0 && (had_agent || !there);

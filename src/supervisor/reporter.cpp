@@ -15,6 +15,7 @@ namespace {
 
 std::string core_hours(model::Seconds time, int cores) {
   const double hours = time.count() / 3600 * cores;
+  if (hours < 0.1) return "less than 0.1 core-hours";
   return hours < 10 ? fmt::format("{:.1f} core-hours", hours) : model::with_commas(std::lround(hours)) + " core-hours";
 }
 

@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Completion for bash. The options come from each command's own --help.
+_hangdog() {
+  local word=${COMP_WORDS[COMP_CWORD]} choices='' index
+  for ((index = 1; index < COMP_CWORD; index++)); do
+    [[ ${COMP_WORDS[index]} == -- ]] && return
+  done
+  if ((COMP_CWORD == 1)); then
+    choices='run why explain history check --help --version'
+  elif [[ $3 == --on-hang ]]; then
+    choices='kill report restart'
+  elif [[ $word == -* ]]; then
+    choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^  (-h,)?--[a-z-]+' | grep -oE -- '--.*')
+  elif [[ ${COMP_WORDS[1]} == why && $3 != --* ]]; then
+    choices=$(squeue --noheader --user="$UID" --states=running --format=%i 2>/dev/null)
+  fi
+  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+complete -o default -F _hangdog hangdog
