@@ -124,7 +124,8 @@ def test_progress_pattern(sandbox, build, output):
 def test_starved(sandbox, build):
     cpu = str(min(os.sched_getaffinity(0)))
     hogs = "for n in 1 2 3 4; do (while :; do :; done) & done; exec nice -n 19 \"$@\""
-    job = sandbox.start(["taskset", "-c", cpu, "sh", "-c", f"echo $$; {hogs}", "sh", *build("node/healthy.c"), "clock_wait", "100"])
+    job = sandbox.start(["taskset", "-c", cpu, "sh", "-c", f"echo $$; {hogs}", "sh", *build("node/healthy.c"),
+                         "clock_wait", "100"])
     job.wait_for_output("\n")
     why = sandbox.call("why", "--pid", job.pid, "--watch", "1s")
     assert why.status == 1 and "ready to work" in why.stdout
@@ -145,7 +146,8 @@ def test_the_traceback_comes_first(sandbox, build):
 
 
 def test_an_error_from_before_the_job_is_not_quoted(sandbox, build):
-    job = sandbox.start(["sh", "-c", 'echo "Error: of an earlier step"; exec "$@"', "sh", sandbox.hangdog, "run", "--out",
+    job = sandbox.start(["sh", "-c", 'echo "Error: of an earlier step"; exec "$@"', "sh", sandbox.hangdog, "run",
+                         "--out",
                          "job0.report", "--patience", "1s", "--", *hangs(build, "lost_wakeup")])
     assert job.report()["quotes"] == []
 

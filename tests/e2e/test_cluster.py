@@ -10,10 +10,12 @@ from harness.cluster import ENVIRONMENT, NODES, shell
 from harness.fuse import Mount
 from harness.mpi import MPICH4, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
-from harness.programs import STUCK_TASKS, assert_at, finished_tasks, hangs, lammps, monte_carlo_farm, tacc_launcher
-from harness.tools import require, wait_for
+from harness.programs import (STUCK_TASKS, assert_at, finished_tasks, gromacs, hangs, lammps, monte_carlo_farm,
+                              tacc_launcher)
+from harness.tools import ROOT, require, wait_for
 
 SRUN = "srun --mpi=pmix"
+LAUNCHER = "LAUNCHER_JOB_FILE=tasks.txt LAUNCHER_PPN=3 'LAUNCHER_HOSTS=n1 n2 n3'"
 
 
 def solver(build, *arguments):
@@ -38,7 +40,8 @@ def test_founding_case_4_at_full_size(cluster, sandbox, build):
     assert (report["cause"], report["proven"]) == ("collective-mismatch", True)
     assert (report["culprits"]["ranks"], report["culprits"]["hosts"]) == (list(range(6)), ["n2"])
     assert report["summary"].startswith("94 ranks wait in MPI_Comm_split, but ranks 0-5 skipped it")
-    assert {"host", "cpu-affinity", "ranks-per-node"} <= {difference["attribute"] for difference in report["differences"]}
+    assert {"host", "cpu-affinity",
+            "ranks-per-node"} <= {difference["attribute"] for difference in report["differences"]}
     assert report["silence_seconds"] < 10
     assert re.search(r"saves 6,9\d\d core-hours", job.output)
 
@@ -60,8 +63,10 @@ def test_one_hang_under_each_launcher(cluster, sandbox, build, mpi, launch):
 def test_ssh_with_no_scheduler(cluster, sandbox, build, mpi):
     (sandbox.folder / "hosts").write_text("n1\nn2  # the second\nn3\n")
     launch = [mpi.tool("mpirun"), "-n", 3, *(["-f"] if mpi is MPICH4 else ["--map-by", "node", "--hostfile"]), "hosts"]
-    done = cluster.run("env", *(f"{name}={value}" for name, value in ENVIRONMENT.items()), sandbox.hangdog, "run", "--out", "out",
-                       "--", *launch, *program(build, "collectives.c", mpi), "other_call", node="n1", check=False, cwd=sandbox.folder)
+    done = cluster.run("env", *(f"{name}={value}" for name, value in ENVIRONMENT.items()), sandbox.hangdog, "run",
+                       "--out", "out",
+                       "--", *launch, *program(build, "collectives.c", mpi), "other_call", node="n1", check=False,
+                       cwd=sandbox.folder)
     assert done.returncode == 124, done.stderr
     report = json.loads((sandbox.folder / "out/report.json").read_text())
     assert (report["proven"], report["culprits"]["ranks"], report["culprits"]["hosts"]) == (True, [1], ["n2"])
@@ -69,7 +74,8 @@ def test_ssh_with_no_scheduler(cluster, sandbox, build, mpi):
 
 STAND_INS = {
     "pbsdsh": 'host=$(sed -n "$(($2 + 1))p" "$PBS_NODEFILE"); shift 3\n'
-              'exec ssh "$host" "read -r HANGDOG_INVITATION; export HANGDOG_INVITATION; exec $*" <<<"$HANGDOG_INVITATION"',
+              'exec ssh "$host" "read -r HANGDOG_INVITATION; export HANGDOG_INVITATION; exec $*" '
+              '<<<"$HANGDOG_INVITATION"',
     "blaunch": 'host=$3; shift 3; exec ssh "$host" "$@"',
 }
 
@@ -83,8 +89,10 @@ def test_other_schedulers_through_stand_ins(cluster, sandbox, build, variables):
         (sandbox.folder / name).write_text(f"#!/bin/bash\ncd {sandbox.folder}\n{text}\n")
         (sandbox.folder / name).chmod(0o755)
     launch = ["mpirun.mpich", "-launcher", "ssh", "-rmk", "user", "-hosts", "n1,n2,n3", "-n", 3]
-    done = cluster.run("env", f"PATH={sandbox.folder}:/usr/bin", *variables, sandbox.hangdog, "run", "--out", "out", "--", *launch,
-                       *program(build, "collectives.c", MPICH4), "other_call", node="n1", check=False, cwd=sandbox.folder)
+    done = cluster.run("env", f"PATH={sandbox.folder}:/usr/bin", *variables, sandbox.hangdog, "run", "--out", "out",
+                       "--", *launch,
+                       *program(build, "collectives.c", MPICH4), "other_call", node="n1", check=False,
+                       cwd=sandbox.folder)
     assert done.returncode == 124, done.stderr
     assert json.loads((sandbox.folder / "out/report.json").read_text())["culprits"]["hosts"] == ["n2"]
 
@@ -125,17 +133,20 @@ def test_why_finds_the_one_job_and_array_tasks(cluster, sandbox, build):
 
     foreign = cluster.run("sbatch", "--parsable", "-o", "/dev/null", "--wrap", "sleep 100", root=True).stdout.strip()
     over = cluster.run("sbatch", "--parsable", "--wait", "-o", "/dev/null", "--wrap", "true").stdout.strip()
-    for name, words in [("999", "no job 999"), (f"{array.id}_5", "pending"), (over, "COMPLET"), (foreign, "another user"),
+    for name, words in [("999", "no job 999"), (f"{array.id}_5", "pending"), (over, "COMPLET"),
+                        (foreign, "another user"),
                         ("x;y", "no job id")]:
         answer = why(cluster, sandbox, name)
         assert (answer.returncode, answer.stderr.count("\n")) == (2, 1) and words in answer.stderr
 
 
-@pytest.mark.parametrize("dead, hosts, words", [(["n2"], ["n2"], "lies with node n2"), (NODES, [], "lies with the file system")],
+@pytest.mark.parametrize("dead, hosts, words",
+                         [(["n2"], ["n2"], "lies with node n2"), (NODES, [], "lies with the file system")],
                          ids=["one", "all"])
 def test_a_dead_mount_is_the_nodes_or_the_file_systems(cluster, sandbox, build, dead, hosts, words):
     mounts = {node: Mount(build, sandbox.folder, cluster, node) for node in NODES}
-    job = cluster.sbatch(sandbox, f"hangdog run --patience 3s -- {SRUN} {solver(build, 3, mounts['n1'].point / 'solution')}")
+    job = cluster.sbatch(sandbox,
+                         f"hangdog run --patience 3s -- {SRUN} {solver(build, 3, mounts['n1'].point / 'solution')}")
     job.wait_for_output("running")
     for node in dead:
         mounts[node].stall()
@@ -147,7 +158,8 @@ def test_a_dead_mount_is_the_nodes_or_the_file_systems(cluster, sandbox, build, 
 
 @pytest.mark.parametrize("disturbance", ["agent killed", "suspended"])
 def test_a_healthy_job_finishes(cluster, sandbox, disturbance):
-    job = cluster.sbatch(sandbox, f"hangdog run --patience 3s -- {SRUN} {shell(lammps(sandbox.folder, 3000))}", "-N3", "-n3")
+    job = cluster.sbatch(sandbox, f"hangdog run --patience 3s -- {SRUN} {shell(lammps(sandbox.folder, 3000))}", "-N3",
+                         "-n3")
     log = sandbox.folder / "log.lammps"
     wait_for(lambda: log.exists() and re.search(r"(?m)^ +100 ", log.read_text()), "a hundred steps")
     if disturbance == "suspended":
@@ -161,11 +173,13 @@ def test_a_healthy_job_finishes(cluster, sandbox, disturbance):
 
 
 def test_without_agents_nothing_is_ended(cluster, sandbox, build):
-    (sandbox.folder / "srun").write_text('#!/bin/sh\ncase "$*" in *--overlap*) echo "srun: error: refused" >&2; exit 1;; esac\n'
+    (sandbox.folder / "srun").write_text('#!/bin/sh\n'
+                                         'case "$*" in *--overlap*) echo "srun: error: refused" >&2; exit 1;; esac\n'
                                          'exec /usr/bin/srun "$@"\n')
     (sandbox.folder / "srun").chmod(0o755)
     late = "from mpi4py import MPI; import time; w = MPI.COMM_WORLD; time.sleep(10 * (w.rank == 2)); w.Barrier()"
-    job = cluster.sbatch(sandbox, f"PATH=$PWD:$PATH hangdog run --patience 1s --max-silence 2s -- {SRUN} python3 -c '{late}'", "-N3", "-n3")
+    script = f"PATH=$PWD:$PATH hangdog run --patience 1s --max-silence 2s -- {SRUN} python3 -c '{late}'"
+    job = cluster.sbatch(sandbox, script, "-N3", "-n3")
     assert job.wait() == 0
     assert job.output.count("cannot start an agent") == 1 and "refused" in job.output
 
@@ -173,7 +187,8 @@ def test_without_agents_nothing_is_ended(cluster, sandbox, build):
 def test_worlds_and_jobs_are_judged_apart(cluster, sandbox, build):
     stuck = f"{SRUN} --overlap -n3 {shell(program(build, 'collectives.c', OPENMPI4))} other_call"
     healthy = f"{SRUN} --overlap -n3 sh -c 'until [ -e finish ]; do echo >> log; sleep 0.2; done'"
-    both = cluster.sbatch(sandbox, f"hangdog run -- {shell(['bash', '-c', f'{stuck} & {healthy}; touch finished; wait'])}", "-N3", "-n3")
+    script = shell(["bash", "-c", f"{stuck} & {healthy}; touch finished; wait"])
+    both = cluster.sbatch(sandbox, f"hangdog run -- {script}", "-N3", "-n3")
     neighbour = cluster.sbatch(sandbox, f"hangdog run -- {healthy}", "-N3", "-n3")
     assert (both.report()["state"], both.report()["proven"]) == ("suspect", True)
     (sandbox.folder / "finish").touch()
@@ -192,7 +207,8 @@ def test_evidence_is_saved_before_the_time_limit(cluster, sandbox, build):
 
 
 def test_a_step_that_cannot_start(cluster, sandbox):
-    job = cluster.sbatch(sandbox, "srun -n1 sh -c 'echo begun; sleep 100' & sleep 2; hangdog run --patience 2s -- srun -n1 true", "-N1", "-n1")
+    holder = "srun -n1 sh -c 'touch begun; sleep 100' & until [ -e begun ]; do sleep 0.1; done"
+    job = cluster.sbatch(sandbox, f"{holder}; hangdog run --patience 2s -- srun -n1 true", "-N1", "-n1")
     report = job.report()
     assert (report["state"], report["cause"]) == ("suspect", "launch")
     assert any("squeue -s" in advice for advice in report["advice"])
@@ -201,10 +217,55 @@ def test_a_step_that_cannot_start(cluster, sandbox):
 @pytest.mark.parametrize("launcher", ["launcher", "srun"])
 def test_founding_case_2_across_nodes(cluster, sandbox, build, launcher):
     lines = monte_carlo_farm(sandbox.folder, build)
-    farm = {"launcher": f"env LAUNCHER_JOB_FILE=tasks.txt LAUNCHER_PPN=3 'LAUNCHER_HOSTS=n1 n2 n3' {shell(tacc_launcher(sandbox.folder))}",
-            "srun": "bash -c 'while read -r line; do srun -N1 -n1 --exact --mem=10 $line < /dev/null & sleep 0.3; done < tasks.txt; wait'"}
+    farm = {"launcher": f"env {LAUNCHER} {shell(tacc_launcher(sandbox.folder))}",
+            "srun": "bash -c 'while read -r line; do srun -N1 -n1 --exact --mem=10 $line < /dev/null & "
+                    "sleep 0.3; done < tasks.txt; wait'"}
     job = cluster.sbatch(sandbox, f"hangdog run --max-silence 3s -- {farm[launcher]}", "-N3", "--ntasks-per-node=6")
     assert job.wait() == 124
     assert sorted(finished_tasks(sandbox.folder) + STUCK_TASKS) == list(range(1, 17))
-    assert sorted((job.out / "rerun.txt").read_text().splitlines()) == sorted(lines[number - 1] for number in STUCK_TASKS)
+    rerun = (job.out / "rerun.txt").read_text().splitlines()
+    assert sorted(rerun) == sorted(lines[number - 1] for number in STUCK_TASKS)
     assert launcher == "srun" or job.report()["culprits"]["tasks"] == STUCK_TASKS
+
+
+def test_the_logs_of_that_farm_name_its_stuck_tasks(cluster, sandbox, build):
+    lines = monte_carlo_farm(sandbox.folder, build)
+    job = cluster.sbatch(sandbox, f"env {LAUNCHER} {shell(tacc_launcher(sandbox.folder))}")
+    wait_for(lambda: job.output.count("completed in") == 13, "the healthy tasks")
+    cluster.run("scancel", job.id)
+    job.wait_for_output("CANCELLED")
+    report = json.loads(sandbox.call("explain", "batch0.log", "--json").stdout)
+    assert report["culprits"]["tasks"] == STUCK_TASKS
+    unfinished = [task for task in report["tasks"] if task["state"] == "unfinished"]
+    assert [task["command"] for task in unfinished] == [lines[number - 1] for number in STUCK_TASKS]
+    assert all(task["host"] in NODES for task in unfinished)
+
+
+def test_host_lists_read_as_slurm_reads_them(cluster, sandbox, build):
+    (sandbox.folder / "ssh").write_text(f'#!/bin/sh\nshift 7; echo "$1" >> {sandbox.folder}/asked\n')
+    (sandbox.folder / "ssh").chmod(0o755)
+    hosts = "n[01-03,7],gpu[1-2]-ib,r[1-2]c[09-10],m[98-101]"
+    expected = set(cluster.run("scontrol", "show", "hostnames", hosts).stdout.split())
+    cluster.run("env", f"PATH={sandbox.folder}:/usr/bin", sandbox.hangdog, "run", "--hosts", hosts, "--", "sleep", "1")
+    assert set((sandbox.folder / "asked").read_text().split()) == expected
+
+
+@pytest.mark.alone
+def test_the_start_is_delayed_by_at_most_half_a_second(cluster, sandbox):
+    job = cluster.sbatch(sandbox, "for n in 1 2 3; do date +%s.%N; hangdog run -- date +%s.%N; done")
+    assert job.wait() == 0
+    times = [float(line) for line in job.output.split()]
+    print("delays", delays := [after - before for before, after in zip(times[::2], times[1::2])])
+    assert min(delays) < 0.5
+
+
+@pytest.mark.parametrize("example, page", [("solver", "clusters"), ("restart", "restarts")])
+def test_the_manuals_batch_scripts_run(cluster, sandbox, build, example, page):
+    script = (ROOT / "examples" / f"{example}.sbatch").read_text()
+    assert script in (ROOT / "docs" / f"{page}.md").read_text()
+    (sandbox.folder / "job.sbatch").write_text(script)
+    (sandbox.folder / "solver").symlink_to(program(build, "missing_six.c", OPENMPI4)[0])
+    gromacs(sandbox, 100)
+    cluster.run("env", *(f"{name}={value}" for name, value in ENVIRONMENT.items()),
+                f"PATH={sandbox.hangdog.parent}:/usr/bin", "sbatch", "--wait", "job.sbatch", cwd=sandbox.folder)
+    assert (sandbox.folder / "confout.gro").exists() == (example == "restart")

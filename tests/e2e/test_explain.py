@@ -46,7 +46,8 @@ def test_real_gnu_parallel_that_was_killed(sandbox):
 
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH4], ids=lambda mpi: mpi.name)
 def test_a_real_launcher_reports_a_crash(sandbox, mpi):
-    script = 'if [ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ]; then kill -SEGV $$; fi'
+    # Hydra trips over itself if its ranks are gone before it has finished starting them.
+    script = 'sleep 1; [ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ] && kill -SEGV $$; sleep 1'
     sandbox.start([*mpi.launch(2), "sh", "-c", script]).wait()
     report = explain(sandbox, "job0.out", "job0.err")
     assert (report["state"], report["cause"]) == ("crashed", "crash")

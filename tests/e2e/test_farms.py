@@ -24,12 +24,13 @@ def farm_command(sandbox, launcher):
 def test_founding_case_2_ends_nothing_by_default(sandbox, build):
     monte_carlo_farm(sandbox.folder, build)
     job = sandbox.watch(tacc_launcher(sandbox.folder), "--patience", "2s", env=LAUNCHER)
-    wait_for(lambda: finished_tasks(sandbox.folder) == HEALTHY_TASKS and job.report()["culprits"]["tasks"] == STUCK_TASKS,
-             "thirteen finished tasks and three suspects")
+    wait_for(lambda: finished_tasks(sandbox.folder) == HEALTHY_TASKS, "thirteen finished tasks")
+    wait_for(lambda: job.report()["culprits"]["tasks"] == STUCK_TASKS, "three suspects")
     report = job.report()
     assert (report["state"], report["cause"]) == ("suspect", "endless-loop")
     assert_at(report, "farm/transport.cpp", "STUCK")
-    assert [fact.split("?")[0] for fact in report["facts"][-4:]] == ["The code", "Slow storage", "Oversubscription", "Memory"]
+    assert [fact.split("?")[0] for fact in report["facts"][-4:]] == ["The code", "Slow storage", "Oversubscription",
+                                                                     "Memory"]
     assert job.running and not (job.out / "rerun.txt").exists()
 
     why = sandbox.call("why", "--pid", job.pid, "--watch", "1s", "--json")
@@ -39,12 +40,18 @@ def test_founding_case_2_ends_nothing_by_default(sandbox, build):
 @pytest.mark.parametrize("launcher", ["launcher", "parallel", "xargs"])
 def test_founding_case_2_with_max_silence(sandbox, build, launcher):
     lines = monte_carlo_farm(sandbox.folder, build)
-    job = sandbox.watch(farm_command(sandbox, launcher), "--max-silence", "3s", env=LAUNCHER if launcher == "launcher" else {})
+    job = sandbox.watch(farm_command(sandbox, launcher), "--max-silence", "3s",
+                        env=LAUNCHER if launcher == "launcher" else {})
     assert job.wait() == 124
     assert finished_tasks(sandbox.folder) == HEALTHY_TASKS
     assert (job.report()["state"], job.report()["culprits"]["tasks"]) == ("hung", STUCK_TASKS)
     assert (job.out / "rerun.txt").read_text().splitlines() == [lines[number - 1] for number in STUCK_TASKS]
     assert not job.processes()
+
+    if launcher == "launcher":
+        again = sandbox.watch(farm_command(sandbox, launcher), "--max-silence", "3s",
+                              env=LAUNCHER | {"LAUNCHER_JOB_FILE": str(job.out / "rerun.txt")})
+        assert (again.wait(), again.report()["culprits"]["tasks"]) == (124, [1, 2, 3])
 
 
 def test_xargs_goes_on_after_an_ended_task(sandbox, build):
@@ -74,7 +81,8 @@ def test_pylauncher_scripts_are_tasks(sandbox, build):
 
 def test_tasks_that_wait_their_turn_are_not_ended(sandbox):
     work = "for n in $(seq 30); do echo $n; sleep 0.1; done"
-    job = sandbox.watch(["parallel", "-j3", f"flock turn sh -c '{work}' > out{{}}", ":::", "1", "2", "3"], "--max-silence", "2s")
+    job = sandbox.watch(["parallel", "-j3", f"flock turn sh -c '{work}' > out{{}}", ":::", "1", "2", "3"],
+                        "--max-silence", "2s")
     assert (job.wait(), job.stderr) == (0, "")
 
 
@@ -95,7 +103,8 @@ exit(paused.wait())
 def test_at_the_end_unfinished_and_unstarted_tasks_are_listed(sandbox):
     lines = ["true", "sleep 101", "sleep 102", "echo late", "echo later"]
     (sandbox.folder / "tasks.txt").write_text("\n".join(lines) + "\n")
-    job = sandbox.watch(["sh", "-c", 'trap "sleep 2" TERM; "$@" & wait', "sh", *tacc_launcher(sandbox.folder)], "--patience", "1s",
+    job = sandbox.watch(["sh", "-c", 'trap "sleep 2" TERM; "$@" & wait', "sh", *tacc_launcher(sandbox.folder)],
+                        "--patience", "1s",
                         env=LAUNCHER | {"LAUNCHER_PPN": "2", "LSB_JOBID": "9"})
     wait_for(lambda: job.report()["culprits"]["tasks"] == [2, 3], "two suspects")
     os.kill(job.pid, signal.SIGTERM)

@@ -9,7 +9,7 @@ import pytest
 
 from harness.mpi import OPENMPI4
 from harness.programs import gromacs, lammps
-from harness.tools import require, wait_for
+from harness.tools import PYTHON, require, wait_for
 
 PATIENCE, SECONDS = "0.5s", "10"
 QUIET_BY_DESIGN = ["buffered_output", "registers_only", "clock_wait", "child_works", "alarm_ends_a_loop"]
@@ -46,7 +46,8 @@ def test_a_workflow_that_polls(sandbox):
 
 @pytest.mark.parametrize("with_hangdog", [True, False])
 def test_suspended_time_does_not_count(sandbox, with_hangdog):
-    job = sandbox.watch(["bash", "-c", "until [ -e finish ]; do echo .; read -rt 0.1 <> <(:); done; true"], "--max-silence", "1s")
+    job = sandbox.watch(["bash", "-c", "until [ -e finish ]; do echo .; read -rt 0.1 <> <(:); done; true"],
+                        "--max-silence", "1s")
     job.wait_for_output(".")
     stopped = [pid for pid in job.processes() if with_hangdog or "hangdog" not in os.path.realpath(f"/proc/{pid}/exe")]
     for number in (signal.SIGSTOP, signal.SIGCONT):
@@ -74,7 +75,8 @@ def run_twice(sandbox, command, result):
 
 
 def test_lammps_gives_the_same_results(sandbox):
-    bare, watched = run_twice(sandbox, lammps(sandbox.folder, 1500), lambda job: re.findall(r"(?m)^ +\d+00 .*", job.stdout))
+    bare, watched = run_twice(sandbox, lammps(sandbox.folder, 1500),
+                              lambda job: re.findall(r"(?m)^ +\d+00 .*", job.stdout))
     assert bare == watched and len(bare) == 15
 
 
@@ -105,3 +107,25 @@ def test_a_stopped_lammps_rank_is_named(sandbox, options):
     assert job.wait() == 124
     assert (job.report()["cause"], job.report()["culprits"]["ranks"]) == ("stopped", [2])
     assert not job.processes()
+
+
+WOKEN_FROM_OUTSIDE = """
+import ctypes, os, signal, sys
+libc = ctypes.CDLL(None)
+libc.sem_open.restype = ctypes.c_void_p
+semaphore = ctypes.c_void_p(libc.sem_open(sys.argv[1].encode(), os.O_CREAT, 0o600, 0))
+if sys.argv[2] == "signal":
+    libc.sem_unlink(sys.argv[1].encode())
+    signal.signal(signal.SIGUSR1, lambda *_: None)
+libc.sem_post(semaphore) if sys.argv[2] == "post" else libc.sem_wait(semaphore)
+libc.sem_unlink(sys.argv[1].encode())
+"""
+
+
+@pytest.mark.parametrize("waker", ["semaphore", "signal"])
+def test_what_an_outsider_may_wake_is_not_ended(sandbox, waker):
+    command = [PYTHON, "-c", WOKEN_FROM_OUTSIDE, f"/hangdog-test-{sandbox.tag}"]
+    job = sandbox.watch([*command, waker], "--patience", PATIENCE)
+    assert job.report()["state"] == "suspect"
+    os.kill(job.pid, signal.SIGUSR1) if waker == "signal" else sandbox.start([*command, "post"])
+    assert job.wait() == 0

@@ -64,7 +64,8 @@ def test_founding_case_1_on_one_node(sandbox, build, mount, command):
 
 def test_with_its_folder_program_and_out_on_a_dead_mount(sandbox, build, mount):
     os.chmod(shutil.copy(hangs(build, "")[0], mount.backing / "solver"), 0o755)
-    job = sandbox.start([sandbox.hangdog, "run", "--max-silence", "2s", "--out", "report", "--", "./solver", "writes", "result"],
+    job = sandbox.start([sandbox.hangdog, "run", "--max-silence", "2s", "--out", "report", "--", "./solver", "writes",
+                         "result"],
                         cwd=mount.point)
     job.wait_for_output("open")
     mount.stall()

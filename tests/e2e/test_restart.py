@@ -17,7 +17,8 @@ RESTART = ["--on-hang", "restart", "--patience", "1s"]
 
 def stepper(sandbox, build, fault, *options):
     command = [*build("node/stepper.py"), fault]
-    return sandbox.watch(command, *RESTART, "--checkpoint", "*.chk", "--resume", f"{shell(command)} {{checkpoint}}", *options)
+    return sandbox.watch(command, *RESTART, "--checkpoint", "*.chk", "--resume", f"{shell(command)} {{checkpoint}}",
+                         *options)
 
 
 def starts(job):
@@ -30,8 +31,7 @@ def test_it_resumes_from_the_last_closed_checkpoint(sandbox, build, fault):
     assert (job.wait(), starts(job)) == (0, [0, 10])
     assert "10.chk" in " ".join(job.report()["checkpoints"])
     history = json.loads(sandbox.call("history", "--json").stdout)
-    assert history["suspects"] == []
-    assert len(list(sandbox.folder.glob(".local/state/hangdog/history/**/*.json*"))) == 2
+    assert (history["runs"], history["failures"], history["suspects"]) == (2, 1, [])
 
 
 def test_retries_count_attempts_without_a_newer_checkpoint(sandbox, build):
@@ -129,12 +129,14 @@ while not second_attempt:
 def test_the_next_attempt_avoids_a_lost_node(cluster, sandbox, launch, options):
     (sandbox.folder / "rank.py").write_text(RANK)
     way_out = "--spare-nodes 1" if options == ["-N3"] else "--resubmit"
-    job = cluster.sbatch(sandbox, f"hangdog run --on-hang restart --patience 3s {way_out} -- sh -c '{launch} python3 rank.py'",
+    job = cluster.sbatch(sandbox,
+                         f"hangdog run --on-hang restart --patience 3s {way_out} -- sh -c '{launch} python3 rank.py'",
                          *options, "--ntasks-per-node=1")
     job.wait_for_output("on n1 of 2")
     job.wait_for_output("on n2 of 2")
     (sandbox.folder / "struck").touch()
     cluster.control("cut", "n2")
     assert job.wait() == 0 or "again as job" in job.output
-    wait_for(lambda: "on n3 of 2" in job.output + "".join(log.read_text() for log in sandbox.folder.glob("slurm-*.out")),
+    wait_for(lambda: "on n3 of 2" in job.output
+             or any("on n3 of 2" in log.read_text() for log in sandbox.folder.glob("slurm-*.out")),
              "the next attempt")

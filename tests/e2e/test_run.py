@@ -86,7 +86,8 @@ def test_each_signal_arrives_once(sandbox):
 
 
 def agent_of(job):
-    return wait_for(lambda: [pid for pid in job.processes() if environment_of(pid).get("HANGDOG_HELPER")], "the agent")[0]
+    return wait_for(lambda: [pid for pid in job.processes() if environment_of(pid).get("HANGDOG_HELPER")],
+                    "the agent")[0]
 
 
 @pytest.mark.parametrize("victim", ["agent", "supervisor"])
@@ -125,7 +126,8 @@ def test_explain_replays_the_verdict(sandbox, build):
 
 
 def test_a_report_that_cannot_be_saved_reaches_stderr(sandbox, build):
-    job = sandbox.watch(["sh", "-c", 'touch job0.report; exec "$@"', "sh", *hangs(build, "lost_wakeup")], "--patience", "1s")
+    job = sandbox.watch(["sh", "-c", 'touch job0.report; exec "$@"', "sh", *hangs(build, "lost_wakeup")], "--patience",
+                        "1s")
     assert job.wait() == 124
     assert "is hung" in job.stderr
     elsewhere = Path(job.stderr.split("goes to ")[1].split()[0])
@@ -158,7 +160,8 @@ def test_an_install_in_a_folder_with_a_space(sandbox, prefix):
 
 def test_control_characters_stay_out_of_the_terminal(sandbox, build):
     program = shutil.copy(hangs(build, "")[0], sandbox.folder / "evil\x1b[2J")
-    job = sandbox.watch(["sh", "-c", 'printf "Error: \\033]0;title\\007\\n"; exec "$0" lost_wakeup', program], "--patience", "1s")
+    job = sandbox.watch(["sh", "-c", 'printf "Error: \\033]0;title\\007\\n"; exec "$0" lost_wakeup', program],
+                        "--patience", "1s")
     assert job.wait() == 124
     assert "Error:" in job.stderr and not set(job.stderr) & set("\x1b\x07")
 

@@ -29,7 +29,8 @@ def test_mpi_calls_come_from_the_stacks(sandbox, build, mpi):
 
 
 def test_a_watched_job_gets_its_proof(sandbox, build):
-    job = sandbox.watch([*OPENMPI4.launch(3), *program(build, "collectives.c", OPENMPI4), "other_call"], "--on-hang", "report")
+    job = sandbox.watch([*OPENMPI4.launch(3), *program(build, "collectives.c", OPENMPI4), "other_call"], "--on-hang",
+                        "report")
     assert settled_why(sandbox, job)["proven"]
 
 

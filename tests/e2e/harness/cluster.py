@@ -32,7 +32,8 @@ class BatchJob:
         exports = "".join(f"export {key}={shlex.quote(str(value))}\n" for key, value in variables.items())
         path = sandbox.folder / f"{name}.sh"
         path.write_text(f"#!/bin/bash\n{exports}{script}\necho $? > {self._status}\n")
-        self.id = cluster.run("sbatch", "--parsable", "-o", self._log, *options, path, cwd=sandbox.folder).stdout.strip()
+        self.id = cluster.run("sbatch", "--parsable", "-o", self._log, *options, path,
+                              cwd=sandbox.folder).stdout.strip()
 
     @property
     def output(self):
@@ -60,7 +61,8 @@ class BatchJob:
 class Cluster:
     def __init__(self):
         require(os.geteuid() == 0 and shutil.which("slurmctld"), "root and Slurm, for the test cluster")
-        self.environment = os.environ | {"CLUSTER_NAME": f"t{os.getpid()}", "CLUSTER_SSH": "1", "CLUSTER_CONF": "KillWait=5"}
+        self.environment = os.environ | {"CLUSTER_NAME": f"t{os.getpid()}", "CLUSTER_SSH": "1",
+                                         "CLUSTER_CONF": "KillWait=5"}
         self.jobs = []
         self.control("up")
 
@@ -74,7 +76,8 @@ class Cluster:
 
     def run(self, *command, node="head", root=False, check=True, cwd="/", timeout=120):
         """Runs a command to its end, by default on the login node as the ordinary user."""
-        done = subprocess.run([*self.on(node), *([] if root else ["-u"]), *map(str, command)], env=self.environment, cwd=cwd,
+        done = subprocess.run([*self.on(node), *([] if root else ["-u"]), *map(str, command)], env=self.environment,
+                              cwd=cwd,
                               stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done

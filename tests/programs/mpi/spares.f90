@@ -37,7 +37,8 @@ program spares
   call MPI_Recv(total, 1, MPI_INTEGER, merge(1, 0, rank == 0), 0, everyone, MPI_STATUS_IGNORE, error)  ! at:unjoined
   if (argument == 'revoke') call MPIX_Comm_revoke(everyone, error)
   if (rank == ranks - 1) error = usleep(int(late * 1e6))
-  call MPIX_Comm_shrink(everyone, shrunk, error)  ! at:shrink
+  ! gfortran 12 gives this call no line of its own unless it has a condition.
+  if (ranks > 0) call MPIX_Comm_shrink(everyone, shrunk, error)  ! at:shrink
   call MPI_Comm_size(shrunk, left, error)
   call MPI_Comm_rank(shrunk, rank, error)
   if (rank == 0) print '(a, i0)', 'ranks left: ', left

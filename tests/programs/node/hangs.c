@@ -180,14 +180,21 @@ static int descend(volatile int depth) {
 static void deep_stack(void) { descend(100000); }
 
 int main(int count, char** words) {
-#define CASE(name) {#name, name}
+#define CASE(name) \
+  { #name, name }
   static const struct {
     const char* name;
     void (*run)(void);
-  } cases[] = {CASE(mutex_cycle),    CASE(mutex_cycle_beside_work), CASE(abandoned_mutex), CASE(lost_wakeup), CASE(own_file_lock),
-               CASE(file_lock),      CASE(lock_file),               CASE(full_pipe),       CASE(unclosed_pipe), CASE(standard_input),
-               CASE(fixed_point),    CASE(never_converges),         CASE(heavy_step),      CASE(keeps_printing), CASE(stopped_child),
-               CASE(fork_after_openmp), CASE(writes),               CASE(mutex_behind_a_file), CASE(segfault), CASE(many_threads),
+  } cases[] = {CASE(mutex_cycle),     CASE(mutex_cycle_beside_work),
+               CASE(abandoned_mutex), CASE(lost_wakeup),
+               CASE(own_file_lock),   CASE(file_lock),
+               CASE(lock_file),       CASE(full_pipe),
+               CASE(unclosed_pipe),   CASE(standard_input),
+               CASE(fixed_point),     CASE(never_converges),
+               CASE(heavy_step),      CASE(keeps_printing),
+               CASE(stopped_child),   CASE(fork_after_openmp),
+               CASE(writes),          CASE(mutex_behind_a_file),
+               CASE(segfault),        CASE(many_threads),
                CASE(deep_stack)};
   setvbuf(stdout, NULL, _IOLBF, 0);
   path = words[count - 1];

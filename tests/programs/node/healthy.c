@@ -188,13 +188,15 @@ static void fragile_calls(void) {
 }
 
 int main(int count, char** words) {
-#define CASE(name) {#name, name}
+#define CASE(name) \
+  { #name, name }
   static const struct {
     const char* name;
     void (*run)(void);
-  } cases[] = {CASE(long_sleep), CASE(buffered_output), CASE(registers_only), CASE(clock_wait), CASE(polls_for_a_file),
-               CASE(child_works), CASE(slow_pipe), CASE(held_mutex), CASE(timed_self_lock), CASE(late_wakeup), CASE(held_file_lock),
-               CASE(alarm_ends_a_read), CASE(alarm_ends_a_loop), CASE(paused_child), CASE(fragile_calls)};
+  } cases[] = {CASE(long_sleep),        CASE(buffered_output), CASE(registers_only), CASE(clock_wait),
+               CASE(polls_for_a_file),  CASE(child_works),     CASE(slow_pipe),      CASE(held_mutex),
+               CASE(timed_self_lock),   CASE(late_wakeup),     CASE(held_file_lock), CASE(alarm_ends_a_read),
+               CASE(alarm_ends_a_loop), CASE(paused_child),    CASE(fragile_calls)};
   if (count != 3) return 2;
   seconds = atoi(words[2]);
   began = now();

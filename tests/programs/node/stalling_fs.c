@@ -61,9 +61,17 @@ static int on_statfs(const char* path, struct statvfs* figures) {
 }
 
 int main(int count, char** words) {
-  static const struct fuse_operations operations = {
-      .getattr = on_getattr, .create = on_create, .open = on_open,     .read = on_read,     .write = on_write,  .release = on_release,
-      .mkdir = on_mkdir,     .rmdir = on_rmdir,   .unlink = on_unlink, .rename = on_rename, .statfs = on_statfs};
+  static const struct fuse_operations operations = {.getattr = on_getattr,
+                                                    .create = on_create,
+                                                    .open = on_open,
+                                                    .read = on_read,
+                                                    .write = on_write,
+                                                    .release = on_release,
+                                                    .mkdir = on_mkdir,
+                                                    .rmdir = on_rmdir,
+                                                    .unlink = on_unlink,
+                                                    .rename = on_rename,
+                                                    .statfs = on_statfs};
   if (count != 4) return 2;
   folder = open(words[1], O_RDONLY | O_DIRECTORY);
   stall_file = words[3];

@@ -7,7 +7,8 @@
 namespace hangdog::agent {
 namespace {
 
-Identified child_of(const std::string& parent, const std::string& name, probe::Variables variables, const link::Watch& watch = {}) {
+Identified child_of(const std::string& parent, const std::string& name, probe::Variables variables,
+                    const link::Watch& watch = {}) {
   return identify({7, name, {name}, std::move(variables), {6, parent, {parent}}}, watch, "n1");
 }
 
@@ -31,7 +32,9 @@ TEST(Xargs, TheItemIsWhatTheTemplateLacks) {
   const std::vector<std::string> items{"1", "2", "3", "4", "5", "12"};
   EXPECT_EQ(match_xargs_item(items, 0, {"xargs", "-P", "4", "-I{}", "./t", "{}", "5"}, {"./t", "4", "5"}), 4);
   EXPECT_EQ(match_xargs_item(items, 0, {"xargs", "-P4", "-I{}", "./t", "--seed={}"}, {"./t", "--seed=12"}), 6);
-  EXPECT_EQ(match_xargs_item({"./t a > a.log", "./t b > b.log"}, 0, {"xargs", "-P2", "-I{}", "sh", "-c", "{}"}, {"./t", "b"}), 2);
+  EXPECT_EQ(
+      match_xargs_item({"./t a > a.log", "./t b > b.log"}, 0, {"xargs", "-P2", "-I{}", "sh", "-c", "{}"}, {"./t", "b"}),
+      2);
 }
 
 }  // namespace

@@ -11,7 +11,9 @@ using model::Seconds;
 using model::State;
 using model::WaitKind;
 
-model::Thread asleep(model::Pid tid, model::Wait wait) { return {.tid = tid, .state = model::RunState::sleeping, .settled = true, .wait = std::move(wait)}; }
+model::Thread asleep(model::Pid tid, model::Wait wait) {
+  return {.tid = tid, .state = model::RunState::sleeping, .settled = true, .wait = std::move(wait)};
+}
 
 model::Process process(model::Pid pid, model::Wait wait, model::Pid parent = 0) {
   return {.pid = pid, .parent = parent, .program = "solver", .threads = {asleep(pid, std::move(wait))}};
@@ -35,7 +37,8 @@ model::Process in_barrier(model::Rank rank, int size) {
 
 model::Evidence silent_for(double seconds, std::vector<model::Process> processes) {
   model::Evidence evidence{.rules = {.patience = Seconds(60)}};
-  for (const auto& one : processes) evidence.paces[one.identity.part] = {.silence = Seconds(seconds), .stillness = Seconds(seconds)};
+  for (const auto& one : processes)
+    evidence.paces[one.identity.part] = {.silence = Seconds(seconds), .stillness = Seconds(seconds)};
   evidence.nodes = {{.host = "n1", .cpus = 4, .processes = std::move(processes)}};
   return evidence;
 }
@@ -46,8 +49,13 @@ TEST(Rules, NothingIsSaidWithinThePatience) {
 }
 
 TEST(Rules, WhatMayWakeIsOnlyASuspect) {
-  const model::Wait waits[] = {{.kind = WaitKind::condition, .timed = true}, {.kind = WaitKind::timer, .timed = true}, {WaitKind::file}, {WaitKind::unknown},
-                               {WaitKind::signal}, {.kind = WaitKind::file_lock, .owner = 99}, {.kind = WaitKind::channel, .channels = {{model::ChannelKind::pipe}}}};
+  const model::Wait waits[] = {{.kind = WaitKind::condition, .timed = true},
+                               {.kind = WaitKind::timer, .timed = true},
+                               {WaitKind::file},
+                               {WaitKind::unknown},
+                               {WaitKind::signal},
+                               {.kind = WaitKind::file_lock, .owner = 99},
+                               {.kind = WaitKind::channel, .channels = {{model::ChannelKind::pipe}}}};
   for (const auto& wait : waits) EXPECT_EQ(judge(silent_for(1e6, {process(1, wait)})).state, State::suspect);
   for (const auto flag : {&model::Process::has_alarm, &model::Process::traced}) {
     model::Process flagged = process(1, {WaitKind::condition});
@@ -65,7 +73,8 @@ TEST(Rules, SilentComputingIsSuspectOnlyForAReason) {
   evidence.paces[{}].outputs = 3;
   EXPECT_EQ(judge(evidence).cause, model::Cause::slow);
   const model::Verdict awaited = judge(silent_for(61, {in_barrier(0, 2), as_rank(runner(1, 2), 1, 2)}));
-  EXPECT_EQ(std::pair(awaited.state, awaited.cause), std::pair(State::suspect, std::optional(model::Cause::endless_loop)));
+  EXPECT_EQ(std::pair(awaited.state, awaited.cause),
+            std::pair(State::suspect, std::optional(model::Cause::endless_loop)));
   EXPECT_EQ(awaited.culprits.ranks, model::RankSet{1});
 }
 
@@ -83,7 +92,8 @@ TEST(Rules, AMutexCycleBlamesItsMembersAndNotTheQueue) {
 
 TEST(Rules, TheChainIsFollowedToItsEnd) {
   const model::Wait lock{.kind = WaitKind::file_lock, .owner = 3};
-  const model::Verdict verdict = judge(silent_for(61, {process(1, {WaitKind::child}), process(2, lock, 1), process(3, {.kind = WaitKind::file, .path = "/s/x"})}));
+  const model::Verdict verdict = judge(silent_for(
+      61, {process(1, {WaitKind::child}), process(2, lock, 1), process(3, {.kind = WaitKind::file, .path = "/s/x"})}));
   EXPECT_EQ(verdict.cause, model::Cause::file_system);
   EXPECT_EQ(verdict.culprits.pids, std::vector<model::Pid>{3});
 }
@@ -110,7 +120,8 @@ TEST(Rules, ThrashingNeedsBothFaultsAndLittleMemory) {
 TEST(Rules, StuckConnectionsNameTheNodeTheyShare) {
   model::Evidence evidence = silent_for(61, {in_barrier(0, 3)});
   evidence.nodes.push_back({.host = "n2", .processes = {in_barrier(1, 3)}, .interfaces = {{"10.0.0.2", "eth0"}}});
-  evidence.nodes.push_back({.host = "n3", .processes = {in_barrier(2, 3)}, .connections = {{102, "10.0.0.3", "10.0.0.2", false, 64}}});
+  evidence.nodes.push_back(
+      {.host = "n3", .processes = {in_barrier(2, 3)}, .connections = {{102, "10.0.0.3", "10.0.0.2", false, 64}}});
   evidence.nodes[0].connections = {{100, "172.17.0.1", "10.0.0.2", true}};
   evidence.nodes[0].interfaces = {{"172.17.0.1", "docker0"}};
   const model::Verdict verdict = judge(evidence);
@@ -123,7 +134,8 @@ TEST(Differences, LeaveOutWhatDiffersOnEveryRank) {
   std::vector<model::Process> ranks{in_barrier(0, 4), in_barrier(1, 4), in_barrier(2, 4), as_rank(runner(1, 2), 3, 4)};
   for (auto& one : ranks) {
     const std::string own = std::to_string(one.identity.rank);
-    one.settings = model::Settings{{"cpu-affinity", own}, {"env:SEED", own}, {"env:OMP_NUM_THREADS", own == "3" ? "8" : "1"}};
+    one.settings =
+        model::Settings{{"cpu-affinity", own}, {"env:SEED", own}, {"env:OMP_NUM_THREADS", own == "3" ? "8" : "1"}};
   }
   const auto differences = judge(silent_for(61, ranks)).differences;
   ASSERT_EQ(differences.size(), 1U);

@@ -15,7 +15,8 @@ Seen snapshot(int ranks) {
   Seen seen{7, {.host = "n1"}};
   for (int rank = 0; rank < ranks; ++rank) {
     const model::Stack stack{{{{std::string(500, 'p'), "ab"}, 0x1234}}};
-    seen.node.processes.push_back({.pid = 100 + rank, .identity = {.rank = rank}, .threads = {{.tid = -1, .cpu = 0.5, .samples = {stack}}}});
+    seen.node.processes.push_back(
+        {.pid = 100 + rank, .identity = {.rank = rank}, .threads = {{.tid = -1, .cpu = 0.5, .samples = {stack}}}});
   }
   return seen;
 }
@@ -93,7 +94,8 @@ TEST(Hub, AdmitsOnlyThisRunsKey) {
 TEST(Hub, IsReachedByWhicheverAddressWorks) {
   Hub hub({"127.0.0.1"});
   Invitation invitation = Invitation::parse(hub.invitation());
-  invitation.endpoints.insert(invitation.endpoints.begin(), Invitation::parse(Hub({"127.0.0.1"}).invitation()).endpoints[0]);
+  invitation.endpoints.insert(invitation.endpoints.begin(),
+                              Invitation::parse(Hub({"127.0.0.1"}).invitation()).endpoints[0]);
   const auto agent = remote_line(invitation.text());
   agent->send(Hello{"n1"});
   EXPECT_TRUE(await([&] { return hub.receive(); }));

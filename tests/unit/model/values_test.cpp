@@ -14,10 +14,16 @@ namespace {
 using Names = std::vector<std::string>;
 
 TEST(Duration, ReadsEveryForm) {
-  for (const auto& [text, seconds] : {std::pair("90s", 90.0), {"5m", 300.0}, {"1.5h", 5400.0}, {"2d", 172800.0}, {"1-02:03:04", 93784.0}, {"02:03", 123.0}}) {
+  for (const auto& [text, seconds] : {std::pair("90s", 90.0),
+                                      {"5m", 300.0},
+                                      {"1.5h", 5400.0},
+                                      {"2d", 172800.0},
+                                      {"1-02:03:04", 93784.0},
+                                      {"02:03", 123.0}}) {
     EXPECT_EQ(parse_duration(text), Seconds(seconds)) << text;
   }
-  for (const char* text : {"", "soon", "-5s", "5x", "1:2:3:4", "nan", "infs", "UNLIMITED"}) EXPECT_FALSE(parse_duration(text)) << text;
+  for (const char* text : {"", "soon", "-5s", "5x", "1:2:3:4", "nan", "infs", "UNLIMITED"})
+    EXPECT_FALSE(parse_duration(text)) << text;
 }
 
 TEST(IdSet, BehavesLikeASet) {
@@ -35,13 +41,15 @@ TEST(IdSet, BehavesLikeASet) {
 TEST(HostList, Expands) {
   EXPECT_EQ(expand_hosts("n[01-03,7],gpu[1-2]-ib"), (Names{"n01", "n02", "n03", "n7", "gpu1-ib", "gpu2-ib"}));
   EXPECT_EQ(expand_hosts("r[1-2]n[9-10]"), (Names{"r1n9", "r1n10", "r2n9", "r2n10"}));
-  for (const char* list : {"n[3-", "n[3-1]", "n[]", "n]", "n[a]", "n[1-99999999]", "n[1-9999]m[1-9999]"}) EXPECT_FALSE(expand_hosts(list)) << list;
+  for (const char* list : {"n[3-", "n[3-1]", "n[]", "n]", "n[a]", "n[1-99999999]", "n[1-9999]m[1-9999]"})
+    EXPECT_FALSE(expand_hosts(list)) << list;
 }
 
 TEST(HostList, CompressesWithoutLoss) {
   EXPECT_EQ(compress_hosts({"n3", "n1", "login", "n10", "n9", "n1"}), "login,n[1,3,9-10]");
   EXPECT_TRUE(rc::check([] {
-    const auto name = rc::gen::map(rc::gen::container<std::string>(rc::gen::elementOf(std::string("n0019-"))), [](const auto& rest) { return std::string("n").append(rest); });
+    const auto name = rc::gen::map(rc::gen::container<std::string>(rc::gen::elementOf(std::string("n0019-"))),
+                                   [](const auto& rest) { return std::string("n").append(rest); });
     const auto hosts = *rc::gen::container<Names>(rc::gen::resize(4, name));
     RC_ASSERT(expand_hosts(compress_hosts(hosts)) == sorted_hosts(hosts));
   }));
@@ -49,7 +57,8 @@ TEST(HostList, CompressesWithoutLoss) {
 
 TEST(HostList, SurvivesAnyText) {
   EXPECT_TRUE(rc::check([] {
-    const auto hosts = expand_hosts(*rc::gen::container<std::string>(rc::gen::elementOf(std::string("n[[]]--,, 0199"))));
+    const auto hosts =
+        expand_hosts(*rc::gen::container<std::string>(rc::gen::elementOf(std::string("n[[]]--,, 0199"))));
     RC_ASSERT(!hosts || hosts->size() <= most_hosts);
   }));
 }
@@ -59,11 +68,15 @@ TEST(Text, NothingUnsafeIsPrintable) {
   EXPECT_EQ(shell_line({"echo", "it's $HOME"}), "echo 'it'\\''s $HOME'");
 }
 
-Frame native(const char* module, const char* function, const char* file = "", int line = 0) { return {{module}, 1, {function, file, line}}; }
+Frame native(const char* module, const char* function, const char* file = "", int line = 0) {
+  return {{module}, 1, {function, file, line}};
+}
 
 TEST(Runtimes, FindTheCallAndTheUsersFrame) {
-  const Stack stack{{native("/lib/libopen-pal.so", "opal_progress"), native("/lib/libmpi.so", "PMPI_Allreduce"), native("/lib/libmpi.so", "PMPI_Comm_split"),
-                     native("/home/a/md", "std::thread::join", "/usr/include/c++/12/thread", 3), native("/home/a/md", "run", "run.c", 7)}};
+  const Stack stack{{native("/lib/libopen-pal.so", "opal_progress"), native("/lib/libmpi.so", "PMPI_Allreduce"),
+                     native("/lib/libmpi.so", "PMPI_Comm_split"),
+                     native("/home/a/md", "std::thread::join", "/usr/include/c++/12/thread", 3),
+                     native("/home/a/md", "run", "run.c", 7)}};
   EXPECT_EQ(mpi_call_of(stack), "MPI_Comm_split");
   EXPECT_EQ(own_frame(stack)->place.function, "run");
 }
@@ -71,14 +84,16 @@ TEST(Runtimes, FindTheCallAndTheUsersFrame) {
 TEST(Runtimes, AThreadServesOnlyIfNoneOfItIsTheUsers) {
   const Frame start = native("/lib/libc.so.6", "start_thread");
   EXPECT_TRUE(is_service_thread({{native("/lib/libpmix.so.2", ""), start}, {}, true}, false));
-  EXPECT_FALSE(is_service_thread({{native("/home/a/md", "force"), native("/lib/libgomp.so.1", ""), start}, {}, true}, true));
+  EXPECT_FALSE(
+      is_service_thread({{native("/home/a/md", "force"), native("/lib/libgomp.so.1", ""), start}, {}, true}, true));
   EXPECT_FALSE(is_service_thread({{native("/lib/libopenblas.so.0", "dgemm_kernel"), start}, {}, true}, true));
 }
 
 TEST(Stored, KeepsSharedValuesSharedAndIgnoresNewMembers) {
   Saved saved;
   const Shared<Settings> settings = Settings{{"cpu-affinity", "0-5"}};
-  saved.evidence.nodes = {{.host = "n1", .processes = {{.pid = 7, .settings = settings}, {.pid = 8, .settings = settings}}}};
+  saved.evidence.nodes = {
+      {.host = "n1", .processes = {{.pid = 7, .settings = settings}, {.pid = 8, .settings = settings}}}};
   saved.evidence.rules.max_silence = Seconds(2.5);
   const std::string text = to_stored(saved);
   const Saved read = from_stored(std::string("{\"from_a_later_release\": 1,").append(text.substr(1)));
@@ -87,7 +102,9 @@ TEST(Stored, KeepsSharedValuesSharedAndIgnoresNewMembers) {
 }
 
 TEST(Stored, RefusesWhatItCannotRead) {
-  for (const char* text : {"", "[]", "{\"format\": 2}", R"({"format": 1, "shared": [], "evidence": {"nodes": [{"processes": [{"settings": 5}]}]}})"}) {
+  for (const char* text :
+       {"", "[]", "{\"format\": 2}",
+        R"({"format": 1, "shared": [], "evidence": {"nodes": [{"processes": [{"settings": 5}]}]}})"}) {
     EXPECT_THROW(from_stored(text), std::runtime_error) << text;
   }
 }

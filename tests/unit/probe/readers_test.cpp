@@ -13,7 +13,8 @@ namespace hangdog::probe {
 namespace {
 
 TEST(Mounts, TheDeepestHoldsTheFile) {
-  const auto mounts = parse_mounts("1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:5 / /my\\040scratch rw shared:1 - nfs4 server:/s rw\n");
+  const auto mounts =
+      parse_mounts("1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:5 / /my\\040scratch rw shared:1 - nfs4 server:/s rw\n");
   EXPECT_EQ(mount_of(mounts, "/my scratch/a")->source, "server:/s");
   EXPECT_EQ(mount_of(mounts, "/my scratch2")->point, "/");
 }
@@ -34,19 +35,25 @@ TEST(Cgroup, LimitsComeFromTheGroupsAboveToo) {
 }
 
 TEST(Settings, NeverHoldWhatMayBeASecret) {
-  const auto settings = variables_as_settings({{"MY_THING", "hunter2"}, {"UCX_TOKEN", "hunter2"}, {"LD_PROXY", "me:hunter2@host"}, {"OMP_NUM_THREADS", "4"}, {"PMI_RANK", "3"}});
+  const auto settings = variables_as_settings({{"MY_THING", "hunter2"},
+                                               {"UCX_TOKEN", "hunter2"},
+                                               {"LD_PROXY", "me:hunter2@host"},
+                                               {"OMP_NUM_THREADS", "4"},
+                                               {"PMI_RANK", "3"}});
   for (const auto& entry : settings) EXPECT_EQ(entry.second.find("hunter2"), std::string::npos) << entry.first;
   EXPECT_EQ(settings.at("env:OMP_NUM_THREADS"), "4");
   EXPECT_FALSE(settings.contains("env:PMI_RANK"));
 }
 
 TEST(LockFiles, AreKnownByName) {
-  for (const char* name : {"a/build.lock", "LOCK", ".lock", "db.lck", "run_lock"}) EXPECT_TRUE(is_named_like_a_lock(name)) << name;
+  for (const char* name : {"a/build.lock", "LOCK", ".lock", "db.lck", "run_lock"})
+    EXPECT_TRUE(is_named_like_a_lock(name)) << name;
   for (const char* name : {"clock", "block", "lock.py", "lock/data"}) EXPECT_FALSE(is_named_like_a_lock(name)) << name;
 }
 
 TEST(LastError, IsTheTracebacksEndOrTheLastErrorLine) {
-  const auto traceback = last_error_in("step 1\nTraceback (most recent call last):\r\n  File \"a.py\", line 3\r\n    f()\r\nKeyError: 3\r\nstep 2\n");
+  const auto traceback = last_error_in(
+      "step 1\nTraceback (most recent call last):\r\n  File \"a.py\", line 3\r\n    f()\r\nKeyError: 3\r\nstep 2\n");
   ASSERT_EQ(traceback.size(), 4U);
   EXPECT_EQ(traceback.back(), "KeyError: 3");
   EXPECT_EQ(last_error_in("10%\r\x1b[31mERROR: no mesh\x1b[0m\nbye"), std::vector<std::string>{"ERROR: no mesh"});

@@ -16,7 +16,8 @@ TEST(TextReport, FitsOneScreenAndKeepsTheCulprit) {
   verdict.culprits.ranks = {999};
   for (int rank = 0; rank < 1000; ++rank) {
     verdict.groups.push_back({.ranks = {rank}, .hosts = {long_text}, .doing = long_text, .culprit = rank == 999});
-    for (auto* list : {&verdict.facts, &verdict.advice, &verdict.unseen, &incident.checkpoint_advice}) list->push_back(long_text);
+    for (auto* list : {&verdict.facts, &verdict.advice, &verdict.unseen, &incident.checkpoint_advice})
+      list->push_back(long_text);
     verdict.quotes.push_back({"out", 0, long_text});
     verdict.differences.push_back({"env:A", long_text, long_text});
   }

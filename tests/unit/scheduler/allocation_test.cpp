@@ -10,13 +10,18 @@ namespace {
 using Names = std::vector<std::string>;
 
 TEST(Allocation, OfSlurm) {
-  const Allocation job = find_allocation({{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_NODELIST", "n[1-3]"}, {"SLURMD_NODENAME", "n2"}, {"SLURM_JOB_CPUS_PER_NODE", "48(x2),6"}}, "", {});
+  const Allocation job = find_allocation({{"SLURM_JOB_ID", "7"},
+                                          {"SLURM_JOB_NODELIST", "n[1-3]"},
+                                          {"SLURMD_NODENAME", "n2"},
+                                          {"SLURM_JOB_CPUS_PER_NODE", "48(x2),6"}},
+                                         "", {});
   EXPECT_EQ(job.other_hosts(), (Names{"n1", "n3"}));
   EXPECT_EQ(job.cores, 102);
 }
 
 TEST(Allocation, OfTheLaunchCommandAndNotOfItsProgram) {
-  EXPECT_EQ(find_allocation({}, "", {"mpirun", "-n", "4", "-H", "far1:2,far2:2,localhost", "./a"}).other_hosts(), (Names{"far1", "far2"}));
+  EXPECT_EQ(find_allocation({}, "", {"mpirun", "-n", "4", "-H", "far1:2,far2:2,localhost", "./a"}).other_hosts(),
+            (Names{"far1", "far2"}));
   EXPECT_EQ(find_allocation({}, "", {"mpirun", "-n", "4", "./a", "-host", "far1"}).kind, Kind::local);
 }
 
