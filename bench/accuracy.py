@@ -15,8 +15,9 @@ from jobs import BUILD, HANGDOG, PROGRAMS, compiled, mpirun, prepare, row, runni
 RANKS = 4
 PATIENCE = 2
 WATCH = [HANGDOG, "run", "--out", "report", "--patience", f"{PATIENCE}s", "--"]
+# GROMACS notices some skipped collectives, and that rank then goes to MPI_Finalize.
 CAUSES = {"stop": {"stopped"}, "endless-loop": {"endless-loop"}, "lost-message": {"network"},
-          "skipped-collective": {"collective-mismatch"}, "blocked-write": {"pipe"}}
+          "skipped-collective": {"collective-mismatch", "rank-exited"}, "blocked-write": {"pipe"}}
 LOOK_ALIKES = ["long_sleep", "buffered_output", "child_works", "slow_pipe", "held_mutex", "timed_self_lock",
                "late_wakeup", "held_file_lock", "alarm_ends_a_read", "paused_child"]
 BUSY_LOOK_ALIKES = ["registers_only", "clock_wait", "polls_for_a_file", "alarm_ends_a_loop", "fragile_calls"]

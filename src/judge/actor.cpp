@@ -19,7 +19,15 @@ bool is_poll_call(std::string_view call) {
 
 StackTraits read_traits(const model::Stack& stack) {
   StackTraits traits{model::mpi_call_of(stack), model::own_frame(stack)};
-  traits.clear_of_mpi = stack.complete && traits.mpi_call.empty() && !model::has_frame(stack, Library::mpi) &&
+  traits.in_mpi_library = model::has_frame(stack, Library::mpi);
+  // A profiling tool has functions with MPI's names too. Only a program that has MPI linked in shows no MPI library.
+  const bool only_a_tool =
+      !traits.in_mpi_library && std::any_of(stack.frames.begin(), stack.frames.end(), [&](const model::Frame& frame) {
+        return frame.place.function == traits.mpi_call && model::contains(frame.module.path, ".so") &&
+               model::library_of(frame.module.path) == Library::own;
+      });
+  if (only_a_tool) traits.mpi_call.clear();
+  traits.clear_of_mpi = stack.complete && traits.mpi_call.empty() && !traits.in_mpi_library &&
                         !model::has_frame(stack, Library::recorder);
   traits.idle_loop = model::in_runtime_idle_loop(stack);
   const auto inner = std::find_if(stack.frames.begin(), stack.frames.end(), [](const model::Frame& frame) {
@@ -31,7 +39,8 @@ StackTraits read_traits(const model::Stack& stack) {
         library == Library::gpu ||
         model::starts_with_any(inner->place.function, {"cudaStreamSync", "cudaDeviceSync", "cudaEventSync", "nccl"});
     traits.pool = library == Library::thread_pool;
-    traits.called_back = !traits.mpi_call.empty() && &*inner == traits.own && model::has_frame(stack, Library::mpi);
+    traits.called_back =
+        !traits.mpi_call.empty() && library == Library::own && inner->place.line != 0 && traits.in_mpi_library;
   }
   traits.asks_outside =
       traits.mpi_call == "MPI_Wtime" || std::any_of(stack.frames.begin(), inner, [](const model::Frame& frame) {
@@ -113,8 +122,10 @@ struct Candidate {
     for (const StackTraits* traits : samples) {
       if (is_poll_call(traits->mpi_call) || traits->idle_loop) return {between_polls(), traits->mpi_call};
     }
-    if (always(
-            [&](const auto& traits) { return !traits.mpi_call.empty() && traits.mpi_call == samples[0]->mpi_call; })) {
+    if (always([&](const auto& traits) {
+          return !traits.mpi_call.empty() && traits.mpi_call == samples[0]->mpi_call &&
+                 (traits.in_mpi_library || !process.mpi);
+        })) {
       return {within_mpi(samples[0]->mpi_call), samples[0]->mpi_call};
     }
     return {outside_mpi(), ""};

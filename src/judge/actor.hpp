@@ -29,6 +29,7 @@ struct StackTraits {
   std::string mpi_call;
   const model::Frame* own = nullptr;
   bool called_back = false;  // MPI has called the program's code, as for a reduction of its own
+  bool in_mpi_library = false;
   bool clear_of_mpi = false;
   bool idle_loop = false;
   bool gpu = false;

@@ -51,7 +51,9 @@ std::vector<std::string> last_error_in(std::string_view end_of_output) {
   const auto last = std::find_if(lines.rbegin(), horizon, tells_of_an_error);
   if (last == horizon) return {};
   const auto before = std::find_if_not(last, last + std::min<ptrdiff_t>(lines.rend() - last, 3), tells_of_an_error);
-  return {before.base(), last.base()};
+  // "Fatal error:" says what it is on the next line.
+  const bool goes_on = last != lines.rbegin() && model::trim(*last).ends_with(':');
+  return {before.base(), last.base() + (goes_on ? 1 : 0)};
 }
 
 ProgressPattern::ProgressPattern(const std::string& pattern) : pattern_(std::make_shared<RE2>(pattern, RE2::Quiet)) {

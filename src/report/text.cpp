@@ -242,11 +242,12 @@ std::string text_report(const model::Incident& incident, const std::string& fold
     for (const Section& section : sections) lines += section.lines(false).size();
     return lines;
   };
-  // First what each has beyond its due, then anything but the summary and the closing line.
+  // First what each has beyond its due, then anything but the summary, the table and the closing line.
   for (const bool hard : {false, true}) {
     while (length() > most_lines) {
       const auto spare = [&](const Section& section) {
-        return static_cast<int>(section.items.size()) - static_cast<int>(hard ? 0 : section.least);
+        return static_cast<int>(section.items.size()) -
+               static_cast<int>(hard && &section != &sections[2] ? 0 : section.least);
       };
       Section& longest = *std::max_element(sections.begin() + 1, sections.begin() + 8,
                                            [&](const auto& a, const auto& b) { return spare(a) < spare(b); });

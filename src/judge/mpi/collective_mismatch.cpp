@@ -106,6 +106,9 @@ void describe_difference(const std::vector<Side>& sides, model::Finding& finding
     finding.summary = fmt::format("{} called {} with root {}, but {} with root {}", most, call, many.made.root,
                                   few.ranks.named(), few.made.root);
     advice = "Every rank must name the same root.";
+  } else if (many.made.bytes == few.made.bytes) {
+    finding.summary = fmt::format("{} called {}, and {} did too, but they do not meet", most, call, few.ranks.named());
+    advice = "Check that all of them pass the same communicator, root and size.";
   } else {
     finding.summary =
         fmt::format("{} called {} for {}, but {} for {}", most, call, model::counted(many.made.bytes, "byte"),

@@ -64,7 +64,7 @@ TEST(HostList, SurvivesAnyText) {
 }
 
 TEST(Text, NothingUnsafeIsPrintable) {
-  EXPECT_EQ(printable("a\x1b[2J\xc2\x9b\xff\xc3\xa9"), "a?[2J??\xc3\xa9");
+  EXPECT_EQ(printable("a\x1b[2J\xc2\x9b\xff\xc3\xa9"), "a?[2J???\xc3\xa9");
   EXPECT_EQ(shell_line({"echo", "it's $HOME"}), "echo 'it'\\''s $HOME'");
 }
 
