@@ -19,6 +19,17 @@ bool is_running(const model::Thread& thread) { return thread.state == model::Run
 
 bool is_recorded_in_mpi(const model::Process& process) { return process.mpi && process.mpi->pulse.blocked; }
 
+// By the signals that it handles.
+bool expects_a_signal(const model::Process& process, uint64_t caught) {
+  const auto handles = [&](int signal) { return (caught >> (signal - 1) & 1) != 0; };
+  // A shell with a trap on EXIT handles every signal that would end it.
+  if (handles(SIGVTALRM) && handles(SIGXCPU) && !process.command->empty() && process.command->front().ends_with("sh"))
+    return false;
+  // MPI libraries and programs handle the others as a matter of course.
+  return handles(SIGALRM) || (!process.uses_mpi && (handles(SIGUSR1) || handles(SIGUSR2) || handles(SIGIO) ||
+                                                    caught >> (SIGRTMIN - 1) != 0));
+}
+
 void need_map(CloseUp& look) {
   if (look.map.empty()) look.map = probe::read_memory_map(look.process.pid);
 }
@@ -94,7 +105,9 @@ void drop_service_threads(model::Process& process) {
     if (thread.blocked) needed.insert(thread.tid);
   }
   std::erase_if(process.threads, [&](const model::Thread& thread) {
-    const auto serves = [&](const auto& sample) { return model::is_service_thread(*sample, is_running(thread)); };
+    const auto serves = [&](const auto& sample) {
+      return model::is_service_thread(*sample, thread.wait->kind == model::WaitKind::condition);
+    };
     return !needed.contains(thread.tid) &&
            (process.identity.launcher ||
             (!thread.samples.empty() && std::all_of(thread.samples.begin(), thread.samples.end(), serves)));
@@ -104,15 +117,11 @@ void drop_service_threads(model::Process& process) {
 void read_surroundings(CloseUp& look) {
   model::Process& process = look.process;
   if (process.identity.launcher) return;
-  process.has_alarm |= !sys::read_file(probe::proc_path(process.pid, "timers")).value_or("").empty();
   const std::string status = sys::read_file(probe::proc_path(process.pid, "status")).value_or("");
   process.traced = probe::number_in(status, "TracerPid:") > 0;
-  // A program that handles one of these may be waiting for it. MPI libraries and programs handle them as a matter of
-  // course.
-  const uint64_t wake_up_calls =
-      1 << (SIGUSR1 - 1) | 1 << (SIGUSR2 - 1) | 1 << (SIGIO - 1) | ~uint64_t{0} << (SIGRTMIN - 1);
   const auto caught = model::to_number<uint64_t>(probe::value_in(status, "SigCgt:").value_or(""), 16);
-  process.has_alarm |= !process.uses_mpi && (caught.value_or(0) & wake_up_calls) != 0;
+  process.has_alarm = expects_a_signal(process, caught.value_or(0)) ||
+                      !sys::read_file(probe::proc_path(process.pid, "timers")).value_or("").empty();
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
 }

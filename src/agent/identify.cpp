@@ -46,6 +46,8 @@ class Identifier {
     model::Identity& identity = result_.identity;
     identity = process_.parent.identity.value_or(model::Identity{});
     identity.launcher = model::is_launcher(program) || is_parallel_xargs(process_.name, process_.command) ||
+                        (program == "parallel" && !process_.command.empty() &&
+                         model::base_name(process_.command[0]).starts_with("perl")) ||
                         (program == "launcher" && process_.variables.contains("LAUNCHER_JOB_FILE"));
     if (identity.part.task.empty() && identity.rank < 0) find_task(program);
     if (!identity.launcher) find_rank();

@@ -1,7 +1,6 @@
 #include "agent/looker.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "agent/node_facts.hpp"
 #include "model/text.hpp"
@@ -70,10 +69,8 @@ std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& 
     if (tasks && std::find(tasks->begin(), tasks->end(), member.identity.part.task) == tasks->end()) continue;
     if (request.deep || member.recorder) members.find_recorder(member);
     Subject& subject = subjects.emplace_back(Subject{&member, &past_[member.key()]});
-    subject.look.process = {member.pid,         member.stat.parent,
-                            member.program,     member.command,
-                            member.identity,    member.stat.age(),
-                            member.stat.forked, (member.stat.caught_signals >> (SIGALRM - 1) & 1) != 0};
+    subject.look.process = {member.pid,      member.stat.parent, member.program,    member.command,
+                            member.identity, member.stat.age(),  member.stat.forked};
   }
   return subjects;
 }

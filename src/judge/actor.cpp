@@ -38,7 +38,9 @@ StackTraits read_traits(const model::Stack& stack) {
     traits.gpu =
         library == Library::gpu ||
         model::starts_with_any(inner->place.function, {"cudaStreamSync", "cudaDeviceSync", "cudaEventSync", "nccl"});
-    traits.pool = library == Library::thread_pool;
+    traits.pool =
+        library == Library::thread_pool &&
+        (inner == stack.frames.begin() || model::contains_any(stack.frames[0].place.function, {"yield", "syscall"}));
     traits.called_back =
         !traits.mpi_call.empty() && library == Library::own && inner->place.line != 0 && traits.in_mpi_library;
   }

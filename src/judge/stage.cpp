@@ -91,10 +91,8 @@ bool Stage::may_wake(const Actor& actor) const {
       break;
   }
   const model::Wait& wait = actor.wait();
-  if (wait.timed || !actor.thread->settled) return true;
-  // Shells handle SIGALRM whether or not they have asked for one.
+  if (wait.timed || !actor.thread->settled || process.has_alarm) return true;
   if (wait.kind == WaitKind::child || wait.kind == WaitKind::signal) return children_of(actor).empty();
-  if (process.has_alarm) return true;
   switch (wait.kind) {
     case WaitKind::mutex:
     case WaitKind::join:

@@ -49,20 +49,43 @@ Library library_of(std::string_view module_path) {
                              "libifcore", "libffi", "[",      "linux-vdso", "libasan", "libtsan"})) {
     return Library::system;
   }
-  if (starts_with_any(name, {"libmpi.",     "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal",
-                             "libopen-rte", "libpmi",  "mca_",     "libmca_",    "libucs",    "libucp",
-                             "libuct",      "libucm",  "libucc",   "libfabric",  "libpsm",    "libibverbs",
-                             "librdmacm",   "libmlx",  "libhcoll", "libevent_",  "libhwloc"}) ||
+  // By whole names, since a user's own library may begin like one of these.
+  const std::string_view stem = name.substr(0, name.find_first_of(".-"));
+  if (is_one_of(stem, {"libmpi",
+                       "libmpich",
+                       "libmpifort",
+                       "libmpicxx",
+                       "libpmi",
+                       "libpmi2",
+                       "libpmix",
+                       "libucs",
+                       "libucp",
+                       "libuct",
+                       "libucm",
+                       "libucc",
+                       "libfabric",
+                       "libpsm2",
+                       "libpsm_infinipath",
+                       "libibverbs",
+                       "librdmacm",
+                       "libmlx4",
+                       "libmlx5",
+                       "libhcoll",
+                       "libevent_core",
+                       "libevent_pthreads",
+                       "libhwloc"}) ||
+      starts_with_any(name, {"libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpi_abi", "libmpi_cray", "libmpi_gnu",
+                             "libmpi_intel", "libmpi_nvidia", "libmpi_ibm", "libmpich", "libmpifort_", "libopen-pal",
+                             "libopen-rte", "mca_", "libmca_", "libuct_", "libucm_"}) ||
       contains(module_path, "/mpi4py/")) {
     return Library::mpi;
   }
-  if (starts_with_any(name, {"libgomp", "libomp", "libiomp", "libnvomp", "libtbb"})) return Library::thread_pool;
-  if (starts_with_any(name, {"libopenblas", "libscipy_openblas", "libmkl", "libblis", "libblas", "liblapack"})) {
+  if (is_one_of(stem, {"libgomp", "libomp", "libiomp5", "libnvomp", "libtbb"})) return Library::thread_pool;
+  if (is_one_of(stem, {"libblis", "libblas", "liblapack"}) ||
+      starts_with_any(name, {"libopenblas", "libscipy_openblas", "libmkl_"}))
     return Library::maths;
-  }
-  if (starts_with_any(name, {"libcuda", "libnvidia-", "libnccl", "librccl", "libamdhip", "libhsa-runtime"})) {
+  if (is_one_of(stem, {"libcuda", "libcudart", "libnvidia", "libnccl", "librccl", "libamdhip64", "libhsa"}))
     return Library::gpu;
-  }
   if (starts_with_any(name, {"python", "libpython"}) || contains(module_path, "/lib-dynload/")) {
     return Library::interpreter;
   }
@@ -70,13 +93,15 @@ Library library_of(std::string_view module_path) {
 }
 
 bool is_launcher(std::string_view name) {
-  return starts_with_any(name, {"mpirun", "mpiexec", "hydra_"}) ||
+  return starts_with_any(name, {"mpirun.", "mpiexec."}) ||
          is_one_of(name,
-                   {"srun", "orterun", "orted", "prterun", "prted", "prte", "pmi_proxy", "slurmstepd", "aprun", "jsrun",
-                    "ibrun", "pbsdsh", "blaunch", "paramrun", "init_launcher", "tskserver", "parallel", "hangdog"});
+                   {"srun",   "mpirun",  "mpiexec", "mpirun_rsh", "hydra_pmi_proxy", "hydra_bstrap_proxy", "orterun",
+                    "orted",  "prterun", "prted",   "prte",       "pmi_proxy",       "slurmstepd",         "aprun",
+                    "jsrun",  "ibrun",   "pbsdsh",  "blaunch",    "paramrun",        "init_launcher",      "tskserver",
+                    "hangdog"});
 }
 
-bool is_service_thread(const Stack& stack, bool running) {
+bool is_service_thread(const Stack& stack, bool waits_for_work) {
   if (!stack.complete || !stack.python.empty()) return false;
   // The outermost frame beyond the system's says who started the thread.
   const auto starter = std::find_if(stack.frames.rbegin(), stack.frames.rend(), [](const Frame& frame) {
@@ -85,8 +110,10 @@ bool is_service_thread(const Stack& stack, bool running) {
   if (starter == stack.frames.rend() || starter->python) return false;
   const Library library = library_of(starter->module.path);
   if (has_frame(stack, Library::own)) return false;
-  if (library == Library::thread_pool || library == Library::maths)
-    return !running || !has_frame(stack, Library::maths);
+  // The user's code can leave a pool's thread without a frame of its own, by a tail call.
+  if (library == Library::thread_pool || library == Library::maths) {
+    return waits_for_work || library_of(stack.frames[0].module.path) == Library::thread_pool;
+  }
   return library == Library::mpi || library == Library::gpu;
 }
 

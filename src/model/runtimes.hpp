@@ -24,8 +24,8 @@ Library library_of(std::string_view module_path);
 // By the name of a program or script.
 bool is_launcher(std::string_view name);
 
-// A thread that only serves a known runtime. Needs no symbols.
-bool is_service_thread(const Stack& stack, bool running);
+// A thread that only serves a known runtime. Needs no symbols. `waits_for_work`: it sleeps on a condition.
+bool is_service_thread(const Stack& stack, bool waits_for_work);
 
 // The MPI call that the program made, by its standard name; empty if the stack is not in one.
 std::string mpi_call_of(const Stack& stack);

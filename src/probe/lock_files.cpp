@@ -36,10 +36,14 @@ void add_lock_names(std::string_view memory, std::set<std::string>& names) {
 bool is_named_like_a_lock(std::string_view path) {
   std::string name(model::base_name(path));
   std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  // A package manager's list of versions is called a lock too.
+  if (model::is_one_of(name, {"uv.lock", "pixi.lock", "poetry.lock", "pdm.lock", "pipfile.lock", "cargo.lock",
+                              "yarn.lock", "renv.lock", "spack.lock", "flake.lock"}))
+    return false;
   if (name.ends_with(".lck") || name.ends_with(".pid") || model::starts_with_any(name, {"lock_", "lock-", ".lock"})) {
     return !name.ends_with(".py") && !name.ends_with(".c");
   }
-  for (const std::string_view ending : {"lock", "lockfile", "lockdir", "lock.d", "lock.txt", "locked"}) {
+  for (const std::string_view ending : {"lock", "lockfile", "lockdir", "lock.d", "lock.txt"}) {
     if (!name.ends_with(ending)) continue;
     const size_t start = name.size() - ending.size();
     if (start == 0 || model::contains("._-", name.substr(start - 1, 1))) return true;
@@ -69,8 +73,10 @@ std::optional<model::LockFile> find_lock_file(Pid pid, const MemoryMap& map) {
     const std::string path = name.starts_with("/") ? name : folder + "/" + name.substr(name.starts_with("./") ? 2 : 0);
     struct stat status {};
     if (model::is_one_of(path, {"/var/lock", "/run/lock"}) || lstat(path.c_str(), &status) != 0) continue;
-    // A package manager's list of versions is a "lock" too, and larger.
-    if (S_ISREG(status.st_mode) && status.st_size > 1024) continue;
+    // A lock holds no more than the name of its owner.
+    if (S_ISDIR(status.st_mode) ? (folder + "/").starts_with(path + "/") || sys::list_folder(path).size() > 1
+                                : status.st_size > 1024)
+      continue;
     const model::Seconds age(std::max(0.0, sys::wall_clock() - status.st_mtim.tv_sec - status.st_mtim.tv_nsec * 1e-9));
     if (!newest || age < newest->age) newest = model::LockFile{path, age};
   }

@@ -40,7 +40,6 @@ std::optional<Stat> stat_at(const std::string& path) {
               static_cast<int32_t>(field(20)),
               field(22),
               field(24) * getpagesize(),
-              field(34),
               static_cast<int>(field(52))};
 }
 

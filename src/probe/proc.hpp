@@ -34,7 +34,6 @@ struct Stat {
   int32_t threads = 0;
   uint64_t started = 0;  // in clock ticks since boot; with the pid, it identifies the process
   uint64_t resident = 0;
-  uint64_t caught_signals = 0;
   int exit_status = 0;  // of a zombie
 
   // A process whose main thread has ended reads as a zombie, although its other threads run on.

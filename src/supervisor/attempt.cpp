@@ -194,7 +194,7 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
   if (!verdict.groups.empty()) outcome_.program = verdict.groups[0].program;
   if (ends) outcome_.open_files = files_being_written(evidence);
   reporter_.save(std::move(evidence), std::move(verdict), action, !is_news);
-  if (is_news && state == State::suspect) reporter_.print_notice(nullptr, pid_);
+  if (is_news && state == State::suspect) reporter_.print_notice(nullptr);
   if (ends) end_job();
   ended_by_us_ = ends;
   if (is_news && state == State::hung) reporter_.print_report();
@@ -249,7 +249,7 @@ void Attempt::act_on_tasks(model::Evidence evidence, model::Verdict verdict,
                  any_ended ? "Ended only the hung tasks; rerun.txt lists them." : "Left the tasks running.", true);
   for (const model::TaskVerdict& task : news) {
     if (task.state != TaskState::ended) {
-      reporter_.print_notice(&task, pid_);
+      reporter_.print_notice(&task);
       continue;
     }
     const Observer::Duty duty = std::exchange(observer_.duty, {});

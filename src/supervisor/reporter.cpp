@@ -19,6 +19,21 @@ std::string core_hours(model::Seconds time, int cores) {
   return hours < 10 ? fmt::format("{:.1f} core-hours", hours) : model::with_commas(std::lround(hours)) + " core-hours";
 }
 
+// A script that is killed leaves its children running, so they are named too. A launcher ends its ranks.
+std::map<std::string, std::string> kill_commands(const model::Evidence& evidence) {
+  std::map<std::string, std::string> commands;
+  std::map<std::string, const model::Node*> first_nodes;
+  for (const model::Node& node : evidence.nodes) {
+    for (const model::Process& process : node.processes) {
+      const std::string& task = process.identity.part.task;
+      if (task.empty() && node.host != sys::host_name() && evidence.nodes.size() > 1) continue;
+      if (first_nodes.try_emplace(task, &node).first->second != &node || process.identity.world_size > 1) continue;
+      commands.try_emplace(task, "kill").first->second += fmt::format(" {}", process.pid);
+    }
+  }
+  return commands;
+}
+
 }  // namespace
 
 std::string words_on_ending(const model::Job& job, const model::Verdict& verdict, bool may_restart) {
@@ -55,6 +70,7 @@ void Reporter::save(model::Evidence evidence, model::Verdict verdict, std::strin
                .action = std::move(action),
                .timeline = timeline_};
   incident_.checkpoint_advice = checkpoints_.advice(evidence, incident_.verdict);
+  kill_commands_ = kill_commands(evidence);
   const bool first = folder_.empty();
   folder_ = archive_.save({std::move(evidence), incident_}, revises);
   const bool about_tasks = !incident_.verdict.culprits.tasks.empty();
@@ -77,20 +93,22 @@ void Reporter::notify() const {
 
 void Reporter::print_report() const { print(report::text_report(incident_, folder_, wants_colour(STDERR_FILENO))); }
 
-void Reporter::print_notice(const model::TaskVerdict* task, model::Pid job_pid) const {
+void Reporter::print_notice(const model::TaskVerdict* task) const {
   const model::Verdict& verdict = incident_.verdict;
   const model::Job& job = incident_.job;
   const model::Seconds silence = (task != nullptr ? task->silence : verdict.silence).value_or(model::Seconds(0));
+  const auto kill_command = [this](const std::string& part) {
+    return kill_commands_.contains(part) ? kill_commands_.at(part) : "kill";
+  };
   std::string what = report::headline(incident_) + " " + verdict.summary;
   std::string how_to_end = job.scheduler == "Slurm" ? "scancel " + job.id
                            : job.scheduler == "PBS" ? "qdel " + job.id
                            : job.scheduler == "LSF" ? "bkill " + job.id
-                                                    : fmt::format("kill {}", job_pid);
+                                                    : kill_command("");
   if (task != nullptr) {
     what = fmt::format("task {} ({}) may be stuck, with no progress for {}. {}", task->number,
                        model::shortened(task->command, 80), model::spoken(silence), task->finding->summary);
-    how_to_end = "kill";
-    for (const model::Pid pid : task->finding->culprits.pids) how_to_end += fmt::format(" {}", pid);
+    how_to_end = kill_command(task->part);
     if (job.hosts.size() > 1) {
       how_to_end.insert(0, job.scheduler == "Slurm"
                                ? fmt::format("srun --jobid={} --overlap -N1 -n1 -w {} ", job.id, task->host)

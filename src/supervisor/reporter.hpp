@@ -17,7 +17,7 @@ class Reporter {
   // The whole of what was saved last.
   void print_report() const;
   // The short notice for a suspect: the job, or one task of the last report.
-  void print_notice(const model::TaskVerdict* task, model::Pid job_pid) const;
+  void print_notice(const model::TaskVerdict* task) const;
   const std::string& folder() const { return folder_; }
 
   void note(model::EventKind kind, std::string text);
@@ -31,6 +31,7 @@ class Reporter {
   Archive& archive_;
   const Checkpoints& checkpoints_;
   model::Incident incident_;
+  std::map<std::string, std::string> kill_commands_;  // by task, as of the last report
   std::string folder_;
   std::vector<model::Event> timeline_;
   model::Seconds attempt_began_{};

@@ -43,6 +43,10 @@ void TaskBook::hear(const std::string& host, model::Pulse& pulse) {
     started_.add(task.number);
     latest_.push_back(task);
     if (latest_.size() > 16) latest_.pop_front();
+    // GNU parallel tries out the shell under the number of its first task.
+    if (task.farm == model::Farm::parallel && task.number == 1 && running_.contains(key) &&
+        model::contains(running_[key].command, "testfun"))
+      running_.erase(key);
     running_.try_emplace(key, std::move(task));
   }
   if (!steps_are_tasks_) {

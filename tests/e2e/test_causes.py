@@ -231,3 +231,13 @@ def test_with_ptrace_refused_it_says_what_is_missing(sandbox):
     report = sandbox.watch([OPENMPI4.python, "-c", undumpable], "--patience", "1s").report()
     assert report["state"] == "suspect"
     assert any("ptrace" in line for line in report["unseen"])
+
+
+def test_a_script_with_an_exit_trap_can_be_hung(sandbox, build):
+    command = ["bash", "-c", 'trap "echo bye" EXIT; "$@"; true', "bash", *hangs(build, "lost_wakeup")]
+    assert sandbox.watch(command, "--patience", "1s").wait() == 124
+
+
+def test_what_is_only_named_like_a_lock_is_not_blamed(sandbox):
+    script = "mkdir data.lock; cd data.lock; touch -d 2001-01-01 uv.lock .; until [ -e uv.lock/x ]; do sleep 9; done"
+    assert sandbox.watch(["bash", "-c", script], "--patience", "1s").report()["cause"] == "outside-wait"

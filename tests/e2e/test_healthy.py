@@ -14,7 +14,8 @@ from harness.tools import PYTHON, require, wait_for
 PATIENCE, SECONDS = "0.5s", "10"
 QUIET_BY_DESIGN = ["buffered_output", "registers_only", "clock_wait", "child_works", "alarm_ends_a_loop"]
 MAY_BE_SUSPECTS = ["long_sleep", "polls_for_a_file", "slow_pipe", "held_mutex", "timed_self_lock", "late_wakeup",
-                   "held_file_lock", "alarm_ends_a_read", "paused_child", "fragile_calls"]
+                   "held_file_lock", "alarm_ends_a_read", "paused_child", "fragile_calls", "alarm_beside_a_child",
+                   "mutex_as_a_gate", "random_bytes"]
 
 
 @pytest.mark.parametrize("cases", [QUIET_BY_DESIGN, MAY_BE_SUSPECTS], ids=["quiet", "waiting"])

@@ -170,3 +170,10 @@ def test_notify_gets_the_reports_path(sandbox, build):
     job = sandbox.watch(hangs(build, "mutex_cycle"), "--notify", "cat > mail.txt <")
     assert job.wait() == 124
     assert "deadlocked" in (sandbox.folder / "mail.txt").read_text()
+
+
+def test_the_notices_command_ends_the_whole_job(sandbox):
+    job = sandbox.watch(["bash", "-c", "trap 'echo bye' EXIT; sleep 100; true"], "--patience", "1s")
+    job.wait_for_output("Report:")
+    sandbox.start(["sh", "-c", job.stderr.split("To end it now: ")[1].splitlines()[0]])
+    wait_for(lambda: not job.processes(), "every process to end")

@@ -65,6 +65,11 @@ std::optional<Diagnosis> mutex_cycle(const Scene& scene) {
           : fmt::format("{} threads of {} each hold a mutex that the next one waits for.", cycle.size(), who(cycle)));
   model::Finding& finding = diagnosis.finding;
   finding.proven = std::all_of(cycle.begin(), cycle.end(), [](const Actor* actor) { return actor->thread->settled; });
+  // Programs do use a mutex as a gate, which one thread locks twice and another opens.
+  const auto threads = scene.stage.actors_of(*cycle[0]->node, cycle[0]->process->pid);
+  if (cycle.size() == 1 &&
+      std::any_of(threads.begin(), threads.end(), [&](const Actor& thread) { return scene.stage.may_wake(thread); }))
+    finding.proven = false;
   for (const Actor* actor : std::span(cycle).first(std::min<size_t>(cycle.size(), 4))) {
     finding.facts.push_back(fmt::format("Thread {} waits{} for the mutex that thread {} holds.", actor->thread->tid,
                                         in_place(*actor), actor->wait().owner));
@@ -133,7 +138,8 @@ std::optional<Diagnosis> lock_file(const Scene& scene) {
   diagnosis.finding.facts.push_back(
       fmt::format("That file is {} old{}.", model::spoken(lock.age), leftover ? ", which is older than this job" : ""));
   diagnosis.finding.advice.push_back(
-      fmt::format("A run that is killed leaves its lock file behind. If no other run is using it, remove it: rm -r {}",
+      fmt::format("A run that is killed leaves its lock file behind. If no other run is using it, remove it with rm, "
+                  "or rmdir if it is a folder: {}",
                   model::shell_quoted(lock.path)));
   return diagnosis;
 }
@@ -165,6 +171,8 @@ std::optional<Diagnosis> thread_lock(const Scene& scene) {
            !(actor->stack != nullptr &&
              model::has_frame(**actor->stack, {"_wait_for_tstate_lock", "ThreadHandle_join", "join"}));
   });
+  // Idle workers are not where it is either.
+  std::stable_partition(waiters.begin(), waiters.end(), [](const Actor* actor) { return !actor->process->forked; });
   Diagnosis diagnosis =
       blame(waiters, model::Cause::lock,
             fmt::format("{}{} {} for a lock, condition or queue, and no thread is left at work to release it.",
@@ -173,7 +181,9 @@ std::optional<Diagnosis> thread_lock(const Scene& scene) {
     const std::string mutex =
         actor->waits_in(WaitKind::mutex) ? fmt::format(", for a mutex that thread {} holds", actor->wait().owner) : "";
     diagnosis.finding.facts.push_back(
-        fmt::format("{} waits{}{}.", model::capitalised(thread_name(*actor)), in_place(*actor), mutex));
+        fmt::format("{} waits{}{}.",
+                    actor->process->threads.size() == 1 ? subject({actor}) : model::capitalised(thread_name(*actor)),
+                    in_place(*actor), mutex));
   }
   diagnosis.finding.advice.emplace_back(
       "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "

@@ -76,7 +76,10 @@ void repeat_interrupted_call(model::Pid tid) {
   // The kernel's ERESTARTNOHAND. If a real signal's handler runs, the call still fails with EINTR, as it should.
   constexpr long repeat_unless_handled = -514;
   const auto raw = raw_registers(tid);
-  if (!raw || static_cast<int64_t>(raw->orig_rax) < 0 || static_cast<int64_t>(raw->rax) != -EINTR) return;
+  if (!raw || static_cast<int64_t>(raw->orig_rax) < 0) return;
+  // A stop cuts getrandom() short, which no counter warns of. Nothing is lost by starting it again.
+  const bool cut_short = raw->orig_rax == SYS_getrandom && raw->rax < raw->rsi && raw->rsi <= 0x1ffffff;
+  if (static_cast<int64_t>(raw->rax) != -EINTR && !cut_short) return;
   if (raw->orig_rax == SYS_close) return;  // the descriptor is gone, and its number may be in use again
   ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rax), repeat_unless_handled);
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -150,6 +151,32 @@ static void alarm_ends_a_loop(void) {
   while (!flag) continue;
 }
 
+static void alarm_beside_a_child(void) {
+  const pid_t child = fork();
+  while (child == 0) pthread_cond_wait(&changed, &mutex);
+  signal(SIGALRM, set_flag);
+  alarm(seconds);
+  pause();
+  kill(child, SIGKILL);
+}
+
+static void* open_gate(void* unused) {
+  long_sleep();
+  pthread_mutex_unlock(&mutex);
+  return unused;
+}
+
+static void mutex_as_a_gate(void) {
+  pthread_mutex_lock(&mutex);
+  start(open_gate);
+  pthread_mutex_lock(&mutex);
+}
+
+static void random_bytes(void) {
+  static char bytes[16 << 20];
+  while (going()) expect(getrandom(bytes, sizeof bytes, 0) == sizeof bytes);
+}
+
 static void paused_child(void) {
   const pid_t child = fork();
   if (child == 0) _exit(raise(SIGSTOP));
@@ -196,7 +223,8 @@ int main(int count, char** words) {
   } cases[] = {CASE(long_sleep),        CASE(buffered_output), CASE(registers_only), CASE(clock_wait),
                CASE(polls_for_a_file),  CASE(child_works),     CASE(slow_pipe),      CASE(held_mutex),
                CASE(timed_self_lock),   CASE(late_wakeup),     CASE(held_file_lock), CASE(alarm_ends_a_read),
-               CASE(alarm_ends_a_loop), CASE(paused_child),    CASE(fragile_calls)};
+               CASE(alarm_ends_a_loop), CASE(paused_child),    CASE(fragile_calls),  CASE(alarm_beside_a_child),
+               CASE(mutex_as_a_gate),   CASE(random_bytes)};
   if (count != 3) return 2;
   seconds = atoi(words[2]);
   began = now();

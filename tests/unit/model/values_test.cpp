@@ -83,10 +83,13 @@ TEST(Runtimes, FindTheCallAndTheUsersFrame) {
 
 TEST(Runtimes, AThreadServesOnlyIfNoneOfItIsTheUsers) {
   const Frame start = native("/lib/libc.so.6", "start_thread");
+  EXPECT_FALSE(is_service_thread(
+      {{native("/lib/libc.so.6", "sleep"), native("/lib/libgomp.so.1", ""), start}, {}, true}, false));
+  EXPECT_FALSE(is_service_thread({{native("/home/a/libevent_generator.so", ""), start}, {}, true}, false));
   EXPECT_TRUE(is_service_thread({{native("/lib/libpmix.so.2", ""), start}, {}, true}, false));
   EXPECT_FALSE(
-      is_service_thread({{native("/home/a/md", "force"), native("/lib/libgomp.so.1", ""), start}, {}, true}, true));
-  EXPECT_FALSE(is_service_thread({{native("/lib/libopenblas.so.0", "dgemm_kernel"), start}, {}, true}, true));
+      is_service_thread({{native("/home/a/md", "force"), native("/lib/libgomp.so.1", ""), start}, {}, true}, false));
+  EXPECT_FALSE(is_service_thread({{native("/lib/libopenblas.so.0", "dgemm_kernel"), start}, {}, true}, false));
 }
 
 TEST(Stored, KeepsSharedValuesSharedAndIgnoresNewMembers) {
