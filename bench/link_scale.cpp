@@ -23,6 +23,7 @@ void play_agents(const Simulation& simulation) {
   zmq::context_t context(1, simulation.nodes() + 16);
   std::vector<zmq::socket_t> sockets;
   std::vector<std::string> snapshots;
+  snapshots.reserve(simulation.nodes());
   // After its kind and its number, which is the only part that changes.
   const size_t header = 2;
   for (int node = 0; node < simulation.nodes(); ++node)

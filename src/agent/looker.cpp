@@ -138,7 +138,8 @@ void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Inst
       started.emplace_back(&subject, copy);
       works.emplace_back([copy, step] { step(*copy); });
     }
-    const std::vector<bool> finished = sys::finish_within(step_limit + Seconds(0.02) * works.size(), std::move(works));
+    const std::vector<bool> finished =
+        sys::finish_within(step_limit + Seconds(0.02) * started.size(), std::move(works));
     for (size_t index = 0; index < started.size(); ++index) {
       auto& [subject, copy] = started[index];
       if (finished[index]) {

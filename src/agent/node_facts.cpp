@@ -47,7 +47,7 @@ bool mount_answers(const std::string& point) {
     // A server may answer one of these and not the other.
     struct statfs figures {};
     statfs(point.c_str(), &figures);
-    access((point + "/.hangdog-asks").c_str(), F_OK);
+    [[maybe_unused]] const int missing = access((point + "/.hangdog-asks").c_str(), F_OK);
   });
   if (answered) asked.erase(point);
   return answered;

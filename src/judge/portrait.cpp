@@ -20,9 +20,9 @@ namespace {
 Actors spokesmen(const Scene& scene, const Actors& blamed) {
   Actors chosen = scene.leads;
   std::set<const model::Process*> shown;
-  for (auto actor = blamed.rbegin(); actor != blamed.rend(); ++actor) {
-    if (static_cast<size_t>((*actor)->rank()) < scene.leads.size()) chosen[(*actor)->rank()] = *actor;
-  }
+  std::for_each(blamed.rbegin(), blamed.rend(), [&](const Actor* actor) {
+    if (static_cast<size_t>(actor->rank()) < scene.leads.size()) chosen[actor->rank()] = actor;
+  });
   std::erase(chosen, nullptr);
   if (scene.is_world()) return chosen;
   for (const Actors* actors : {&blamed, &scene.roots, &scene.cast}) {
