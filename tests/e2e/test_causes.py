@@ -127,7 +127,7 @@ def test_starved(sandbox, build):
     job = sandbox.start(["taskset", "-c", cpu, "sh", "-c", f"echo $$; {hogs}", "sh", *build("node/healthy.c"),
                          "clock_wait", "100"])
     job.wait_for_output("\n")
-    why = sandbox.call("why", "--pid", job.pid, "--watch", "1s")
+    why = sandbox.call("why", "--pid", job.pid, "--watch", "1s", "--out", "why.report")
     assert why.status == 1 and "ready to work" in why.stdout
 
 
