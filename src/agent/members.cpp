@@ -104,10 +104,12 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) const {
   return stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty();
 }
 
-std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat) const {
+std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat) {
   Newcomer process{pid, stat.name};
   process.parent.pid = stat.parent;
   if (const auto parent = members_.find(stat.parent); parent != members_.end()) {
+    // We may have met the parent between its fork and its exec.
+    refresh(parent->second);
     process.parent = {stat.parent, parent->second.stat.name, *parent->second.command, parent->second.identity};
   }
   return sys::within(read_limit,
@@ -128,6 +130,7 @@ void Members::adopt(Member& member, const Newcomer& process) {
   auto [identity, task] = identify(process, watch_, host_);
   member.program = program_name(process.name, process.command);
   member.command = process.command;
+  member.met_in_mid_exec = process.command.empty() || process.variables.empty();
   if (!member.identity.part.task.empty() && (!task || member.heads_task != model::Farm::launcher)) {
     identity.part.task = member.identity.part.task;
   }
@@ -175,7 +178,7 @@ bool Members::refresh(Member& member) {
   const bool unannounced =
       stat->forked && !member.heads_task && !member.identity.part.task.empty() && stat->age() < youth;
   member.stat = *stat;
-  if (has_executed || unannounced || (member.command->empty() && stat->age() < youth)) {
+  if (has_executed || unannounced || (member.met_in_mid_exec && stat->age() < youth)) {
     if (const auto process = read_newcomer(member.pid, *stat)) adopt(member, *process);
   }
   return true;

@@ -25,6 +25,7 @@ struct Member {
   model::Identity identity;
   std::optional<model::Farm> heads_task;
   bool heads_rank = false;
+  bool met_in_mid_exec = false;
   bool older_than_the_watch = false;
   std::shared_ptr<probe::Recorder> recorder;
   sys::Fd exit_notice;
@@ -63,7 +64,7 @@ class Members {
   };
   bool consider(model::Pid pid);
   bool belongs(const Newcomer& process, const probe::Stat& stat) const;
-  std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat) const;
+  std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat);
   void adopt(Member& member, const Newcomer& process);
   void announce(Member& member, model::Task task, const Newcomer& process);
   void note_end(Member& member, const std::optional<probe::Stat>& zombie);

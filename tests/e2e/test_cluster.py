@@ -244,7 +244,8 @@ def test_the_logs_of_that_farm_name_its_stuck_tasks(cluster, sandbox, build):
 def test_host_lists_read_as_slurm_reads_them(cluster, sandbox, build):
     (sandbox.folder / "ssh").write_text(f'#!/bin/sh\nshift 7; echo "$1" >> {sandbox.folder}/asked\n')
     (sandbox.folder / "ssh").chmod(0o755)
-    hosts = "n[01-03,7],gpu[1-2]-ib,r[1-2]c[09-10],m[98-101]"
+    # Slurm 22.05 cannot read a suffix, as in gpu[1-2]-ib.
+    hosts = "n[01-03,7],gpu[1-2],r[1-2]c[09-10],m[98-101]"
     expected = set(cluster.run("scontrol", "show", "hostnames", hosts).stdout.split())
     cluster.run("env", f"PATH={sandbox.folder}:/usr/bin", sandbox.hangdog, "run", "--hosts", hosts, "--", "sleep", "1")
     assert set((sandbox.folder / "asked").read_text().split()) == expected

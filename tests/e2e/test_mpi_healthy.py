@@ -1,4 +1,4 @@
-"""MPI jobs that look hung and are not: each must outlast five times the patience."""
+"""MPI jobs that look hung and are not: each must outlast twenty times the patience."""
 import pytest
 
 from harness.mpi import OPENMPI4
@@ -11,7 +11,7 @@ from harness.mpi_programs import program
     "slow_start", "waits_for_spawned",
 ])
 def test_it_runs_to_its_end(sandbox, build, case):
-    job = sandbox.watch([*OPENMPI4.launch(3), *program(build, "healthy.c", OPENMPI4), case], "--patience", "1s")
+    job = sandbox.watch([*OPENMPI4.launch(3), *program(build, "healthy.c", OPENMPI4), case], "--patience", "0.25s")
     assert job.wait() == 0
     assert "finished" in job.stdout
     if job.out.exists():
