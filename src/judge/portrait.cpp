@@ -147,11 +147,7 @@ void add_advice_on_differences(model::Verdict& verdict) {
                        : has("env:")                          ? "the same variables for all ranks"
                                                               : nullptr;
   if (remedy == nullptr) return;
-  verdict.advice.insert(
-      verdict.advice.begin(),
-      fmt::format(
-          "The program may take a different path on these ranks because of what sets them apart. Run again with {}.",
-          remedy));
+  verdict.advice.push_back(fmt::format("What sets these ranks apart may be the reason. Run again with {}.", remedy));
 }
 
 }  // namespace

@@ -84,15 +84,18 @@ std::string describe_side(const Side& side, bool with_object) {
   return model::capitalised(text) + ".";
 }
 
-void describe_difference(const std::vector<Side>& sides, model::Finding& finding) {
+void describe_difference(const World& world, const std::vector<Side>& sides, model::Finding& finding) {
   const Side& many = sides[0];
   const Side& few = sides[1];
   const std::string most = many.ranks.size() == 1 ? many.ranks.named() : model::counted(many.ranks.size(), "rank");
   const std::string& call = many.made.call;
   std::string advice;
   if (call != few.made.call) {
-    finding.summary = fmt::format("{} called {}, but {} skipped it", most, call, finding.culprits.ranks.named());
-    if (sides.size() == 2) finding.summary += " and called " + few.made.call;
+    const bool still_there = std::ranges::all_of(many.ranks.ids(), [&](Rank rank) {
+      return world[rank].stance != Stance::free && call_of(world[rank]) == call;
+    });
+    const char* verb = !still_there ? "called" : many.ranks.size() == 1 ? "waits in" : "wait in";
+    finding.summary = fmt::format("{} {} {}, but {} skipped it", most, verb, call, finding.culprits.ranks.named());
     advice =
         "The program takes a different path on these ranks, but all must make the same collective calls in the same "
         "order. Look for a condition that depends on the rank, its data, its node or its own clock.";
@@ -146,7 +149,7 @@ std::optional<model::Finding> find_collective_mismatch(const Standstill& standst
     for (const Rank rank : sides[i].ranks.ids()) few.push_back(rank);
   }
   finding.culprits.ranks = RankSet::of(std::move(few));
-  describe_difference(sides, finding);
+  describe_difference(standstill.world, sides, finding);
   constexpr size_t most_sides = 3;
   for (size_t i = 0; i < std::min(sides.size(), most_sides); ++i) {
     finding.facts.push_back(describe_side(sides[i], !standstill.dispute));
