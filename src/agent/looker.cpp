@@ -52,10 +52,9 @@ void use_our_thread_ids(model::Pid pid, const std::map<model::Pid, probe::Schedu
 
 }  // namespace
 
-Looker::Looker(std::shared_ptr<probe::StackReader> stacks, bool job_is_older) : stacks_(std::move(stacks)) {
-  // Kills in the job's cgroup from before it began are not its own.
-  if (!job_is_older)
-    kills_before_ = probe::read_cgroup(sys::read_file("/proc/self/cgroup").value_or("")).memory_kills.value_or(0);
+Looker::Looker(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {
+  // A cgroup that we share with the job may be older than it, and so may the kills there.
+  kills_before_ = probe::read_cgroup(sys::read_file("/proc/self/cgroup").value_or("")).memory_kills.value_or(0);
 }
 
 std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& members) {

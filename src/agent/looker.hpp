@@ -13,7 +13,7 @@ namespace hangdog::agent {
 
 class Looker {
  public:
-  Looker(std::shared_ptr<probe::StackReader> stacks, bool job_is_older);
+  explicit Looker(std::shared_ptr<probe::StackReader> stacks);
 
   // Adds to `active` the parts whose ranks, with no recorder, were seen to pass messages through shared memory.
   model::Node look(const link::Look& request, Members& members, Outputs& outputs, std::set<model::Part>& active);

@@ -201,6 +201,20 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
   if (outcome_.ending && !outcome_.ending->survivors.empty()) {
     say("the kernel holds on to these processes until their call returns: " +
         model::shortened(model::listed(outcome_.ending->survivors), 200));
+    if (options_.on_hang == OnHang::restart) outwait_survivors();
+  }
+}
+
+// No new attempt can start beside them, but a mount that comes back lets them go.
+void Attempt::outwait_survivors() {
+  const model::Rules& rules = options_.rules;
+  const Seconds limit =
+      std::clamp(std::min(rules.patience, rules.max_silence.value_or(rules.patience)) * 5, Seconds(15), Seconds(600));
+  say(fmt::format("waiting up to {} for them before a restart", model::spoken(limit)));
+  const sys::Instant deadline = sys::now() + limit;
+  while (!outcome_.ending->survivors.empty() && sys::now() < deadline && !setting_.signals.told_to_end()) {
+    outcome_.ending = observer_.end(std::nullopt);
+    setting_.signals.pass_on(0);
   }
 }
 

@@ -55,6 +55,7 @@ class Attempt {
   void act_on_job(model::Evidence evidence, model::Verdict verdict);
   void act_on_tasks(model::Evidence evidence, model::Verdict verdict, const std::vector<std::string>& looked_at);
   void end_job();
+  void outwait_survivors();
   void moves_again(const std::string& task);
   void mind_the_time_limit();
   void save_before_the_end(model::Occasion occasion);

@@ -65,7 +65,8 @@ Fleet::Fleet(scheduler::Allocation allocation, Timing timing, sys::Children& chi
 
 Fleet::~Fleet() {
   broadcast(link::Goodbye{});
-  children_.dismiss(local_pid_, SIGKILL);
+  if (!children_.status(local_pid_)) kill(local_pid_, SIGKILL);
+  children_.await(local_pid_, Seconds(0.2));
   launches_.reset();
 }
 

@@ -20,11 +20,7 @@ Launches::Launches(scheduler::Allocation allocation, std::string invitation, sys
 Launches::~Launches() {
   // The agents have been told to go, and their launchers follow unless a node is dead.
   const sys::Instant deadline = sys::now() + model::Seconds(0.3);
-  const auto is_running = [this](const auto& launch) { return !children_.status(launch.first); };
-  while (std::any_of(lifelines_.begin(), lifelines_.end(), is_running) && sys::now() < deadline) {
-    sys::sleep_for(model::Seconds(0.005));
-    children_.collect();
-  }
+  for (const auto& launch : lifelines_) children_.await(launch.first, deadline - sys::now());
   for (const auto& launch : lifelines_) children_.dismiss(launch.first, SIGKILL);
   while (!inquiries_.empty()) drop_inquiry(std::string(inquiries_.begin()->first));
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "model/text.hpp"
 #include "probe/proc.hpp"
@@ -23,6 +24,12 @@ Signals::Signals() : original_on_child_(signal(SIGCHLD, SIG_DFL)) {
   arrivals_ = sys::Fd(signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC));
   if (!arrivals_) sys::fail("cannot handle signals");
   start_witness();
+}
+
+Signals::~Signals() {
+  if (waitpid(witness_, nullptr, WNOHANG) != 0) return;
+  kill(witness_, SIGKILL);
+  waitpid(witness_, nullptr, 0);
 }
 
 void Signals::start_witness() {

@@ -16,6 +16,8 @@ class Signals {
  public:
   // Make it before any thread.
   Signals();
+  Signals(const Signals&) = delete;
+  ~Signals();
 
   // Also readable when a child has ended.
   int fd() const { return arrivals_.get(); }

@@ -19,6 +19,11 @@ std::optional<int> Children::status(pid_t pid) const {
   return found == statuses_.end() ? std::nullopt : found->second;
 }
 
+void Children::await(pid_t pid, Seconds limit) {
+  const Instant deadline = now() + limit;
+  for (collect(); !status(pid) && now() < deadline; collect()) sleep_for(Seconds(0.001));
+}
+
 void Children::dismiss(pid_t pid, int signal) {
   if (statuses_.contains(pid) && !status(pid) && kill(-pid, signal) != 0) kill(pid, signal);
   statuses_.erase(pid);

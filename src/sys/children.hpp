@@ -6,6 +6,8 @@
 #include <map>
 #include <optional>
 
+#include "sys/deadline.hpp"
+
 namespace hangdog::sys {
 
 class Children {
@@ -14,6 +16,8 @@ class Children {
   void collect();
   // As wait() gives it; nothing while the child runs.
   std::optional<int> status(pid_t pid) const;
+  // For at most `limit`, since a child on a dead mount may never end.
+  void await(pid_t pid, Seconds limit);
   // Sends it to the child's process group if the child still runs, and forgets the child.
   void dismiss(pid_t pid, int signal);
 

@@ -74,3 +74,14 @@ def test_with_its_folder_program_and_out_on_a_dead_mount(sandbox, build, mount):
     local = Path(job.stderr.split("goes to ")[1].split()[0])
     assert json.loads((local / "report.json").read_text())["cause"] == "file-system"
     shutil.rmtree(local)
+
+
+def test_a_restart_waits_until_the_old_process_is_gone(sandbox, build, mount):
+    job = sandbox.watch(hangs(build, "writes", mount.point / "result"), "--max-silence", "2s", "--on-hang", "restart")
+    job.wait_for_output("open")
+    mount.stall()
+    job.wait_for_output("waiting up to")
+    assert "restarting" not in job.stderr
+    (sandbox.folder / "finish").touch()
+    mount.recover()
+    assert (job.wait(), job.stdout) == (0, "open\nopen\ndone\n")

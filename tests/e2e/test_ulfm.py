@@ -1,4 +1,6 @@
 """A Fortran solver that kills two of its seven ranks to test its recovery, under Open MPI's failure detector."""
+import os
+
 import pytest
 
 from harness.mpi import OPENMPI5
@@ -60,7 +62,8 @@ def test_survivors_that_nobody_told(sandbox, build):
 
 
 @pytest.mark.alone
-def test_a_recovery_that_works_is_left_alone(sandbox, build):
+@pytest.mark.parametrize("run", range(int(os.environ.get("HANGDOG_TEST_REPEATS", 1))))
+def test_a_recovery_that_works_is_left_alone(sandbox, build, run):
     job = sandbox.watch(solver(build, 0, 300), "--patience", "1s")
     assert job.wait() == 0
     assert "ranks left: 5" in job.stdout and "finished" in job.stdout
