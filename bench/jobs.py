@@ -48,8 +48,8 @@ def prepare(program: str, folder: Path, ranks: int, size: int) -> list[str]:
             "pair_coeff 1 1 1.0 1.0", "fix 1 all nve", "thermo 200", f"run {2500 * size}", ""]))
         return ["lmp", "-in", "in.melt"]
     if program == "gromacs":
-        (folder / "md.mdp").write_text(f"nsteps={1500 * size}\ndt=0.002\ngen-vel=yes\ntcoupl=v-rescale\n"
-                                       "tc-grps=System\ntau-t=0.1\nref-t=300\n")
+        (folder / "md.mdp").write_text(f"nsteps={1500 * size}\ndt=0.001\ngen-vel=yes\ntcoupl=v-rescale\n"
+                                       "tc-grps=System\ntau-t=0.1\nref-t=300\ngen-seed=1\nld-seed=1\n")
         (folder / "topol.top").write_text('#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n'
                                           "[ system ]\nwater\n[ molecules ]\nSOL 884\n")
         output_of(["gmx", "solvate", "-cs", "spc216.gro", "-box", "3", "3", "3", "-o", "conf.gro"], folder)

@@ -51,8 +51,10 @@ struct Call {
   constexpr Call(std::string_view call_name, Kind call_kind, std::string_view letters)
       : name(call_name), kind(call_kind), large(call_name.ends_with("_c")) {
     int16_t position = 0;
+    int16_t ignored = 0;
     for (const char letter : letters) {
-      if (int16_t* member = member_for(letter)) *member = position;
+      // No test for null: under the undefined-behaviour sanitizer, GCC cannot make one at compile time.
+      *member_for(letter, &ignored) = position;
       on_file |= letter == 'f' || letter == 'E';
       on_window |= letter == 'w' || letter == 'W';
       by_address |= letter == 'C' || letter == 'E' || letter == 'W' || letter == 'Q';
@@ -61,7 +63,7 @@ struct Call {
     }
   }
 
-  constexpr int16_t* member_for(char letter) {
+  constexpr int16_t* member_for(char letter, int16_t* otherwise) {
     // clang-format off
     switch (letter) {
       case 'n': return &count;
@@ -84,7 +86,7 @@ struct Call {
       case 'i': return &index;
       case 'm': return &done_count;
       case 'x': return &indices;
-      default: return nullptr;
+      default: return otherwise;
     }
     // clang-format on
   }
