@@ -2,6 +2,7 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from harness.programs import assert_at, hangs
 
 def test_a_mount_that_comes_back(sandbox, build, mount):
     (sandbox.folder / "link").symlink_to(mount.point)
-    job = sandbox.watch(hangs(build, "writes", "link/result"), "--patience", "1s")
+    job = sandbox.watch(hangs(build, "writes", "link/result"), "--patience", "0.5s")
     job.wait_for_output("open")
     mount.stall()
     report = job.report()
@@ -20,6 +21,7 @@ def test_a_mount_that_comes_back(sandbox, build, mount):
     assert report["culprits"]["paths"] == [str(mount.point / "result")]
     assert "fileserver:/export" in report["facts"][0]
     assert_at(report, "node/hangs.c", "WRITES")
+    time.sleep(10)  # twenty times the patience
     mount.recover()
     job.wait_for_output("moving again")
     (sandbox.folder / "finish").touch()

@@ -17,6 +17,8 @@ def solver(build, late, steps, *, revoke=True, muted=False, last_timeout=0.5, ti
         (tool,) = build("mpi/mute_accusation.c", None, ("-shared", "-fPIC"))
         setup += f'export LD_PRELOAD="$LD_PRELOAD:{tool}"; '
     detector = {"mpi_ft_detector": "true", "mpi_ft_detector_period": 0.1, "mpi_ft_detector_timeout": timeout}
+    # With dead ranks, Open MPI 5.0's last fence in MPI_Finalize hangs in about one run of four, with or without us.
+    detector["async_mpi_finalize"] = 1
     options = [word for name, value in detector.items() for word in ("--mca", name, value)]
     return [*OPENMPI5.launch(LAST + 1), "--with-ft", "ulfm", *options, "sh", "-c", setup + 'exec "$@"', "sh",
             *program(build, "spares.f90", OPENMPI5), late, steps, "revoke" if revoke else "keep"]
