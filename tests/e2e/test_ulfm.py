@@ -5,7 +5,7 @@ import pytest
 
 from harness.mpi import OPENMPI5
 from harness.mpi_programs import program
-from harness.tools import line_of
+from harness.tools import line_of, wait_for
 
 LAST = 6
 ENDLESS = 100000
@@ -24,8 +24,10 @@ def solver(build, late, steps, *, revoke=True, muted=False, last_timeout=0.5, ti
             *program(build, "spares.f90", OPENMPI5), late, steps, "revoke" if revoke else "keep"]
 
 
-def left_behind(job):
-    """The report and its text, which must come while the survivors run on."""
+def left_behind(job, ending=""):
+    """The report and its text, which must come while the survivors run on. It is rewritten as the story goes on."""
+    job.report()
+    wait_for(lambda: ending in " ".join(job.report()["facts"]), f"{ending!r} in the report", 20)
     report = job.report()
     text = " ".join((job.out / "report.txt").read_text().split())
     assert (report["state"], report["cause"], report["culprits"]["ranks"]) == ("suspect", "left-behind", [LAST])
@@ -37,8 +39,8 @@ def left_behind(job):
 
 @pytest.mark.alone
 def test_a_rank_that_stays_in_shrink(sandbox, build):
-    report, text = left_behind(sandbox.watch(solver(build, 1.5, ENDLESS, muted=True, last_timeout=3600)))
-    assert "waits in MPIX_Comm_shrink" in text
+    job = sandbox.watch(solver(build, 1.5, ENDLESS, muted=True, last_timeout=3600))
+    report, _ = left_behind(job, "waits in MPIX_Comm_shrink")
     assert report["where"]["line"] == line_of("mpi/spares.f90", "at:shrink")
 
 
@@ -51,7 +53,8 @@ def test_a_rank_that_goes_on_alone(sandbox, build):
 
 @pytest.mark.alone
 def test_a_rank_that_aborts_when_it_hears_of_its_death(sandbox, build):
-    assert f"then aborted: rank {LAST}" in left_behind(sandbox.watch(solver(build, 1.5, ENDLESS)))[1]
+    _, text = left_behind(sandbox.watch(solver(build, 1.5, ENDLESS)), "then aborted")
+    assert f"then aborted: rank {LAST}" in text
 
 
 def test_survivors_that_nobody_told(sandbox, build):
