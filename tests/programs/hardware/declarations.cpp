@@ -51,7 +51,7 @@ SAME_MEMBER(Utilization, memory, memory);
 SAME_MEMBER(Memory, total, total);
 SAME_MEMBER(Memory, used, used);
 SAME_MEMBER(Process, pid, pid);
-SAME_MEMBER(Event, device, device);
+SAME_MEMBER(Event, device, device);  // NOLINT(bugprone-sizeof-expression): a handle is a pointer
 SAME_MEMBER(Event, type, eventType);
 SAME_MEMBER(Event, data, eventData);
 
