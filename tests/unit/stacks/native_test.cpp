@@ -10,6 +10,7 @@
 
 #include "subject.hpp"
 #include "sys/file.hpp"
+#include "sys/process.hpp"
 
 namespace hangdog::stacks_test {
 namespace {
@@ -156,7 +157,10 @@ TEST(Native, AProgramOnADeadMountIsUnwoundFromMemory) {
   sys::make_folder(mount);
   {
     const Subject server({program("one_file_mount"), program("waits_O0"), mount});
-    if (access((mount + "/program").c_str(), X_OK) != 0) GTEST_SKIP() << "FUSE is not available";
+    if (access((mount + "/program").c_str(), X_OK) != 0) {
+      ASSERT_FALSE(sys::variable("CI")) << "FUSE is not available";
+      GTEST_SKIP() << "FUSE is not available";
+    }
     const Subject subject({mount + "/program", "block"});
     subject.await_blocked();
     kill(server.pid(), SIGSTOP);
