@@ -4,6 +4,7 @@ import resource
 import statistics
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from jobs import (BUILD, ENVIRONMENT, HANGDOG, PROGRAMS, compiled, descendants, mpirun, output_of, prepare, row,
@@ -21,7 +22,11 @@ def timed(command: list[str], folder: Path) -> tuple[float, float]:
 
 
 def named(root: int, name: str) -> list[int]:
-    return [pid for pid in descendants(root) if os.path.realpath(f"/proc/{pid}/exe").endswith(f"/{name}")]
+    found = []
+    for pid in descendants(root):
+        with suppress(FileNotFoundError):
+            found += [pid] if os.readlink(f"/proc/{pid}/exe").endswith(f"/{name}") else []
+    return found
 
 
 def own_cpu(pids: list[int]) -> float:
@@ -129,11 +134,13 @@ def link(folder: Path) -> None:
 
 def farm(folder: Path) -> None:
     command = ["sh", "-c", "seq 10000 | xargs -P8 -I{} sleep 0.01"]
-    pairs = [(timed(command, folder)[0], timed([HANGDOG, "run", "--", *command], folder)[0]) for _ in range(2)]
+    pairs = [(timed(command, folder)[0], timed([HANGDOG, "run", "--", *command], folder)[0]) for _ in range(3)]
+    bare, watched = (sorted(pair[side] for pair in pairs) for side in (0, 1))
     with running([HANGDOG, "run", "--patience", "1s", "--", *command], folder) as job:
         sizes = []
         for _ in range(2):
-            time.sleep(pairs[0][0] * 0.4)
+            time.sleep(bare[0] * 0.4)
             sizes.append(megabytes(named(job.pid, "hangdog")))
-    row("10,000 short tasks", f"{min(pair[1] for pair in pairs):.2f} s; {sizes[0]:.1f} MB, later {sizes[1]:.1f} MB",
-        f"{min(pair[0] for pair in pairs):.2f} s without")
+    row("10,000 short tasks, three runs",
+        f"{watched[0]:.2f} to {watched[-1]:.2f} s, the median {watched[1] / bare[1] - 1:+.1%}; {sizes[0]:.1f} MB, "
+        f"later {sizes[1]:.1f} MB", f"{bare[0]:.2f} to {bare[-1]:.2f} s without")

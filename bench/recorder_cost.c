@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 401, STEPS = 1000 };
+enum { ROUNDS = 401, CALLS_A_ROUND = 4000, WINDOW = 64 };
 
 struct Calls {
   __typeof__(MPI_Send)* send;
@@ -31,6 +31,19 @@ static void ping_pong(const struct Calls* mpi) {
 
 static void allreduce(const struct Calls* mpi) { mpi->allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }
 
+// One rank sends a window of messages and the other receives it, as in the usual test of message rate.
+static void stream(const struct Calls* mpi) {
+  static double buffers[WINDOW];
+  MPI_Request requests[WINDOW];
+  for (int i = 0; i < WINDOW; ++i) {
+    if (rank == 0) mpi->isend(&out, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, &requests[i]);
+    if (rank == 1) mpi->irecv(&buffers[i], 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &requests[i]);
+  }
+  mpi->waitall(WINDOW, requests, MPI_STATUSES_IGNORE);
+  if (rank == 0) mpi->recv(&in, 0, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank == 1) mpi->send(&out, 0, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+}
+
 // To itself, so that no waiting for the other rank hides the cost.
 static void nonblocking(const struct Calls* mpi) {
   MPI_Request requests[2];
@@ -52,6 +65,7 @@ static const struct {
 } patterns[] = {
     {"8-byte ping-pong", ping_pong, 4},
     {"8-byte Allreduce", allreduce, 1},
+    {"Isend/Irecv stream", stream, WINDOW + 2},
     {"Irecv, Isend, Waitall", nonblocking, 3},
     {"empty Test", empty_test, 1},
 };
@@ -62,11 +76,14 @@ static struct Calls calls_in(void* scope) {
                         dlsym(scope, "MPI_Allreduce")};
 }
 
-static double time_round(void (*step)(const struct Calls*), const struct Calls* mpi) {
+// Nanoseconds a call.
+static double time_round(size_t pattern, const struct Calls* mpi) {
+  void (*const step)(const struct Calls*) = patterns[pattern].step;
+  const int steps = CALLS_A_ROUND / patterns[pattern].calls;
   MPI_Barrier(MPI_COMM_WORLD);
   const double start = MPI_Wtime();
-  for (int i = 0; i < STEPS; ++i) step(mpi);
-  return (MPI_Wtime() - start) * 1e9 / STEPS;
+  for (int i = 0; i < steps; ++i) step(mpi);
+  return (MPI_Wtime() - start) * 1e9 / steps / patterns[pattern].calls;
 }
 
 static int compare(const void* a, const void* b) {
@@ -97,10 +114,10 @@ int main(int argc, char** argv) {
   for (size_t p = 0; p < sizeof patterns / sizeof *patterns; ++p) {
     double plain[ROUNDS], added[ROUNDS];
     for (int round = 0; round < ROUNDS; ++round) {
-      const double first = time_round(patterns[p].step, round % 2 ? &wrapped : &bare);
-      const double second = time_round(patterns[p].step, round % 2 ? &bare : &wrapped);
-      plain[round] = (round % 2 ? second : first) / patterns[p].calls;
-      added[round] = (round % 2 ? first - second : second - first) / patterns[p].calls;
+      const double first = time_round(p, round % 2 ? &wrapped : &bare);
+      const double second = time_round(p, round % 2 ? &bare : &wrapped);
+      plain[round] = round % 2 ? second : first;
+      added[round] = round % 2 ? first - second : second - first;
     }
     if (rank == 0) printf("%-24s %12.1f %12.1f\n", patterns[p].name, median(plain), median(added));
   }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <span>
 
 #include "model/text.hpp"
 #include "recorder/calls.hpp"
@@ -39,10 +40,10 @@ std::string text_of(const char (&shared)[size]) {
   return copy.substr(0, copy.find('\0'));
 }
 
-std::string call_name(uint16_t id) {
+std::string call_name(uint32_t id) {
   if (id >= layout::call_count) return {};
   const layout::Call& call = layout::calls[id];
-  return std::string(call.name.substr(0, call.name.size() - (call.large ? 2 : 0)));
+  return {call.name, std::strlen(call.name) - (call.large ? 2 : 0)};
 }
 
 // A communicator with its groups checked.
@@ -153,6 +154,7 @@ std::optional<MpiOpKind> kind_of(layout::OpKind kind) {
     case layout::OpKind::probe:
       return MpiOpKind::probe;
     case layout::OpKind::collective:
+    case layout::OpKind::latest_collective:
       return MpiOpKind::collective;
     case layout::OpKind::recovery:
       return MpiOpKind::recovery;
@@ -166,7 +168,7 @@ std::optional<MpiOpKind> kind_of(layout::OpKind kind) {
   return MpiOpKind::opaque;
 }
 
-void add_op(const layout::Op& raw, model::Pid waiter, const Comms& comms, std::vector<model::MpiOp>& ops) {
+void add_op(layout::Op raw, model::Pid waiter, const Comms& comms, std::vector<model::MpiOp>& ops) {
   const auto kind = kind_of(raw.kind);
   if (!kind) return;
   model::MpiOp& op = ops.emplace_back(model::MpiOp{.kind = *kind, .waiter = waiter});
@@ -177,11 +179,15 @@ void add_op(const layout::Op& raw, model::Pid waiter, const Comms& comms, std::v
     return;
   }
   const Comm& comm = found->second;
+  if (raw.kind == layout::OpKind::latest_collective) {
+    const auto& latest = comm.raw.recent[comm.raw.collectives % layout::kept_collectives];
+    raw = {.peer = latest.root, .tag = layout::any, .bytes = latest.bytes, .order = comm.raw.collectives};
+  }
   op.comm = comm.raw.id;
   op.peer = comm.world_rank(raw.peer).value_or(model::mpi_any);
   op.tag = std::max(raw.tag, model::mpi_any);
-  op.bytes = std::max<int64_t>(raw.bytes, model::mpi_any);
   const bool receives = *kind == MpiOpKind::receive || *kind == MpiOpKind::probe;
+  op.bytes = receives ? model::mpi_any : std::max<int64_t>(raw.bytes, model::mpi_any);
   if (!receives) op.number = raw.order;
   if (*kind <= MpiOpKind::probe && op.peer == model::mpi_any && !(receives && raw.peer == layout::any)) {
     op.kind = MpiOpKind::opaque;
@@ -192,8 +198,10 @@ void read_requests(const layout::Record& record, const std::vector<layout::Threa
                    std::vector<model::MpiOp>& ops) {
   std::vector<layout::Request> active;
   const uint32_t used = std::min(copy_of(record.header.requests), layout::max_requests);
-  for (uint32_t i = 0; i < used; ++i) {
-    if (const auto request = copy_of(record.requests[i]); request.active) active.push_back(request);
+  for (const auto table : {std::span<const layout::Request>(record.near_requests), {record.requests, used}}) {
+    for (const auto& shared : table) {
+      if (const auto request = copy_of(shared); request.active) active.push_back(request);
+    }
   }
   std::ranges::stable_sort(active, {}, [](const layout::Request& request) { return request.op.order; });
   for (auto& request : active) {

@@ -11,8 +11,10 @@ target_link_libraries(recorder_sources INTERFACE Threads::Threads ${CMAKE_DL_LIB
 
 add_library(preload SHARED)
 target_link_libraries(preload PRIVATE recorder_sources)
-target_compile_options(preload PRIVATE -O2)
-target_link_options(preload PRIVATE LINKER:--no-undefined)
+# Vector stores of small fields cost more than they save.
+target_compile_options(preload PRIVATE -O2 -fno-tree-vectorize)
+# Every program of the job loads it, and pays for each segment.
+target_link_options(preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
 # One translation unit lets the compiler inline along the path of every message.
 set_target_properties(preload PROPERTIES OUTPUT_NAME hangdog UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

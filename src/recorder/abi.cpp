@@ -37,6 +37,9 @@ constexpr Abi mpich_abi = {
     .comm_null = 0x04000000,
     .request_null = 0x2c000000,
     .type_null = 0x0c000000,
+    .first_finished_request = 0x6c000000,
+    .finished_requests = 0x10,
+    .handle_mask = 0xffffffff,
 };
 
 Abi open_mpi_abi(const void* caller) {
@@ -59,6 +62,8 @@ Abi open_mpi_abi(const void* caller) {
       .comm_null = object("ompi_mpi_comm_null"),
       .request_null = object("ompi_request_null"),
       .type_null = object("ompi_mpi_datatype_null"),
+      .first_finished_request = object("ompi_request_empty"),
+      .finished_requests = 1,
   };
 }
 

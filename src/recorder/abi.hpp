@@ -20,6 +20,9 @@ struct Abi {
   uint32_t source_offset;  // the tag follows it
   Word status_ignore;
   Word world, self, comm_null, request_null, type_null;
+  // The shared handles that a library gives out for requests which finished at once.
+  Word first_finished_request, finished_requests;
+  Word handle_mask = ~Word{0};
 };
 
 struct Queries {
@@ -58,7 +61,14 @@ T load(Word address) {
 }
 
 // The upper half of a register that carries an int holds anything.
-inline Word as_handle(Word argument) { return abi.int_handles ? static_cast<uint32_t>(argument) : argument; }
+inline Word as_handle(Word argument) { return argument & abi.handle_mask; }
+
+inline bool finished_at_once(Word request) { return request - abi.first_finished_request < abi.finished_requests; }
+
+template <int bits>
+constexpr uint32_t hash_of(Word handle) {
+  return static_cast<uint32_t>(handle) * 0x9e3779b1 >> (32 - bits);
+}
 
 inline Word handle_at(Word array, size_t index = 0) {
   return abi.int_handles ? load<uint32_t>(array + 4 * index) : load<Word>(array + sizeof(Word) * index);

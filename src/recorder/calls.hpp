@@ -49,7 +49,8 @@ enum class Kind : uint8_t {
 // The position of each argument that matters, or -1.
 struct Call {
   constexpr Call(std::string_view call_name, Kind call_kind, std::string_view letters)
-      : name(call_name), kind(call_kind), large(call_name.ends_with("_c")) {
+      : kind(call_kind), large(call_name.ends_with("_c")) {
+    for (size_t i = 0; i < call_name.size(); ++i) name[i] = call_name[i];
     int16_t position = 0;
     int16_t ignored = 0;
     for (const char letter : letters) {
@@ -91,7 +92,7 @@ struct Call {
     // clang-format on
   }
 
-  std::string_view name;
+  char name[40] = {};  // no pointer, which every process of the job would have to relocate
   Kind kind;
   bool large;
   bool on_file = false, on_window = false;  // else `object` is a communicator

@@ -47,7 +47,7 @@ void enter_new_object(const Invocation& in) {
 void before_collective(Invocation& in) {
   const Call& call = in.call;
   Op& op = in.thread.ops[0];
-  op = {call.kind == Kind::connect ? OpKind::outside : OpKind::opaque, in.id, 0, nobody, any, -1};
+  op = {call.kind == Kind::connect ? OpKind::outside : OpKind::opaque, 0, nobody, any, -1};
   bool sized = false;
   bool is_root = false;
   {
@@ -92,7 +92,7 @@ void after_collective(Invocation& in, int result) {
   // Persistent collectives may be started in any order.
   if (call.persistent) op.kind = OpKind::opaque;
   const Guard guard;
-  add_request(in, op);
+  add_request(in.thread, handle_at(in.arguments[call.new_request]), op, call.persistent);
 }
 
 }  // namespace hangdog::recorder

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "recorder/routes.hpp"
+
 namespace hangdog::recorder {
 namespace {
 
 Word handles[max_comms];  // 0 for a slot that is vacant or freed
-uint16_t handle_hints[256];
 uint32_t next_slot;
 uint32_t next_run;
 uint32_t freed_count;
@@ -19,18 +20,19 @@ struct Use {
 };
 Use seed_uses[1024];
 
-uint16_t& hint_for(Word handle) { return handle_hints[(handle * 0x9e3779b97f4a7c15) >> 56]; }
+// A live object that was looked up lately.
+struct Hint {
+  Word handle;
+  CommRef ref;
+  CommKind kind;
+};
+Hint hints[256];
+Hint& hint_for(Word handle) { return hints[hash_of<8>(handle)]; }
 
-// The first to be entered, and never freed.
-constexpr CommRef world_ref = 1 << 16;
-
-[[gnu::noinline]] CommRef find_object(Word handle, CommKind kind) {
-  const auto holds = [&](uint32_t slot) { return handles[slot] == handle && record->comms[slot].kind == kind; };
-  if (!handle) return 0;
-  uint16_t& hint = hint_for(handle);
-  if (holds(hint)) return record->comms[hint].ref;
-  for (uint32_t slot = 0; slot < max_comms; ++slot) {
-    if (holds(slot)) return record->comms[hint = slot].ref;
+[[gnu::noinline]] CommRef search_objects(Word handle, CommKind kind) {
+  for (uint32_t slot = 0; handle && slot < max_comms; ++slot) {
+    if (handles[slot] != handle || record->comms[slot].kind != kind) continue;
+    return (hint_for(handle) = {handle, record->comms[slot].ref, kind}).ref;
   }
   return 0;
 }
@@ -120,7 +122,8 @@ void translate_group(int (*query)(Word, Word*), Word comm, Members& members) {
 }
 
 // Entries of a communicator that is gone are taken over, so a search never stops at a gap.
-[[gnu::noinline]] Channel* claim_channel(CommRef comm, int32_t peer, uint32_t home) {
+[[gnu::noinline]] Channel* claim_channel(CommRef comm, int32_t peer) {
+  const size_t home = &home_of(comm, peer) - record->channels;
   constexpr uint32_t reach = 32;
   Channel* spare = nullptr;
   for (uint32_t step = 0; step < reach; ++step) {
@@ -136,18 +139,8 @@ void translate_group(int (*query)(Word, Word*), Word comm, Members& members) {
 }
 
 uint64_t tally(CommRef comm, int32_t peer, int32_t tag, Tally Channel::*side) {
-  if (!comm) return 0;
-  const uint32_t home = (comm * 0x9e3779b1 >> 19) + static_cast<uint32_t>(peer) * 5063;
-  Channel* channel = &record->channels[home % max_channels];
-  if (channel->comm != comm || channel->peer != peer) [[unlikely]] {
-    channel = claim_channel(comm, peer, home);
-    if (!channel) return 0;
-  }
-  Tally& sums = channel->*side;
-  const auto value = static_cast<uint64_t>(tag);
-  sums.tags += value;
-  sums.squares += value * value;
-  return ++sums.count;
+  Channel* channel = comm ? channel_for(comm, peer) : nullptr;
+  return channel ? add_message(channel->*side, tag) : 0;
 }
 
 }  // namespace
@@ -193,6 +186,11 @@ void start_comms() {
   if (mpi.comm_get_parent(&parent) == 0) add_comm(parent, 3, true);
 }
 
+CommRef find_object(Word handle, CommKind kind) {
+  const Hint& hint = hint_for(handle);
+  return hint.handle == handle && hint.kind == kind ? hint.ref : search_objects(handle, kind);
+}
+
 CommRef object_of(const Invocation& in) {
   const Call& call = in.call;
   if (call.object < 0) return 0;
@@ -200,7 +198,7 @@ CommRef object_of(const Invocation& in) {
   if (call.by_address && handle) handle = call.on_file ? load<Word>(handle) : handle_at(handle);
   if (!call.on_file) handle = as_handle(handle);
   const CommKind kind = call.on_file ? CommKind::file : call.on_window ? CommKind::window : CommKind::communicator;
-  return kind == CommKind::communicator && handle == abi.world ? world_ref : find_object(handle, kind);
+  return find_object(handle, kind);
 }
 
 CommRef add_comm(Word handle, uint64_t seed, bool unique) {
@@ -264,9 +262,16 @@ void set_path(Comm& file, const char* path) {
 
 void remove_comm(CommRef ref) {
   if (Comm* comm = comm_at(ref)) {
+    hint_for(handles[slot_of(ref)]) = {};
+    forget_routes();
     handles[slot_of(ref)] = 0;
     comm->freed = ++freed_count;
   }
+}
+
+Channel* channel_for(CommRef comm, int32_t peer) {
+  Channel& home = home_of(comm, peer);
+  return home.comm == comm && home.peer == peer ? &home : claim_channel(comm, peer);
 }
 
 void count_sent(Op& op) { op.order = tally(op.comm, op.peer, op.tag, &Channel::sent); }

@@ -18,6 +18,7 @@ inline void mark_inexact(CommRef ref) {
 
 // The communicator, file or window that the call works on; 0 if it is unknown.
 CommRef object_of(const Invocation& in);
+CommRef find_object(Word handle, CommKind kind);
 
 // A group in world ranks, on the heap.
 struct Members {
@@ -43,6 +44,20 @@ Comm* add_copy(Word handle, CommKind kind, const Comm& parent, uint64_t seed);
 void set_path(Comm& file, const char* path);
 void remove_comm(CommRef ref);
 
+// Where a channel is, unless another came first.
+inline Channel& home_of(CommRef comm, int32_t peer) {
+  return record->channels[(comm * 2477 + static_cast<uint32_t>(peer) * 5063) % max_channels];
+}
+
+inline uint64_t add_message(Tally& sums, int32_t tag) {
+  const uint64_t value = static_cast<uint32_t>(tag);
+  sums.tags += value;
+  sums.squares += value * value;
+  return ++sums.count;
+}
+
+// Null if there is no room for it.
+Channel* channel_for(CommRef comm, int32_t peer);
 // Numbers the send, too.
 void count_sent(Op& op);
 void count_received(CommRef comm, int32_t peer, int32_t tag);

@@ -85,7 +85,7 @@ void before_failure_call(Invocation& in) {
   const Call& call = in.call;
   const Guard guard;
   Op& op = in.thread.ops[0];
-  op = {OpKind::opaque, in.id, object_of(in), nobody, any, -1};
+  op = {OpKind::opaque, object_of(in), nobody, any, -1};
   Comm* comm = comm_at(op.comm);
   record->header.tolerates_failures = 1;
   // Healthy programs agree at every step; they revoke and shrink after a failure.
@@ -107,7 +107,7 @@ void after_failure_call(Invocation& in, int result) {
     if (made) note_failed_group(made);
   } else if (call.new_request >= 0) {
     const Guard guard;
-    add_request(in, in.thread.ops[0]);
+    add_request(in.thread, handle_at(in.arguments[in.call.new_request]), in.thread.ops[0], false);
   } else {
     if (made) note_shrunk(in.thread.ops[0].comm, made);
     ++in.thread.completed;

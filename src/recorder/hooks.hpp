@@ -6,6 +6,14 @@
 
 namespace hangdog::recorder {
 
+// Of the sending half of a call, or the whole of one that has no halves.
+constexpr OpKind op_kind(Kind kind) {
+  if (kind == Kind::send || kind == Kind::exchange) return OpKind::send;
+  if (kind == Kind::synchronous_send) return OpKind::synchronous_send;
+  if (kind == Kind::buffered_send) return OpKind::buffered_send;
+  return kind == Kind::file_io ? OpKind::file_io : OpKind::opaque;
+}
+
 void before_message(Invocation& in);
 void after_message(Invocation& in, int result);
 inline bool is_open(const Op& receive) { return receive.peer == any || receive.tag == any; }

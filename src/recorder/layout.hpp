@@ -7,12 +7,14 @@
 namespace hangdog::recorder {
 
 inline constexpr char record_name[] = "hangdog-record";
-inline constexpr uint64_t record_magic = 0x68616e67646f6701;  // the last byte numbers this layout and calls.def
+inline constexpr uint64_t record_magic = 0x68616e67646f6702;  // the last byte numbers this layout and calls.def
 
 inline constexpr uint32_t max_threads = 256;
 inline constexpr uint32_t max_comms = 512;
 inline constexpr uint32_t max_runs = 8192;
 inline constexpr uint32_t max_requests = 4096;
+inline constexpr uint32_t near_homes = 1024;
+inline constexpr uint32_t near_reach = 8;
 inline constexpr uint32_t max_channels = 8192;
 inline constexpr uint32_t max_paths = 32;
 inline constexpr uint32_t max_declared = 1024;
@@ -36,15 +38,15 @@ enum class OpKind : uint8_t {
   receive,
   probe,
   collective,
-  recovery,  // ULFM's shrink and agree, which are numbered apart from the other collectives
-  opaque,    // needs some member of its communicator, or of the world
-  outside,   // needs a process beyond this world
-  file_io,   // needs no other rank
+  recovery,           // ULFM's shrink and agree, which are numbered apart from the other collectives
+  opaque,             // needs some member of its communicator, or of the world
+  outside,            // needs a process beyond this world
+  file_io,            // needs no other rank
+  latest_collective,  // of its communicator, which has the rest
 };
 
 struct Op {
   OpKind kind;
-  uint16_t call;
   CommRef comm;
   int32_t peer;  // in the communicator's numbering
   int32_t tag;
@@ -65,15 +67,18 @@ struct alignas(128) Thread {
   Op ops[2];          // besides the requests that name it as their waiter
 };
 
-struct Request {
+struct alignas(16) Request {
   Op op;
   uint64_t handle;
-  uint16_t next;    // in its chain, from 1
+  uint16_t next;    // in its chain, from 1; for a near request, whether a call has taken it
   uint16_t waiter;  // the thread that waits for it or polled it last, from 1
   uint8_t active;
+  uint8_t plain;    // a real operation under way, which ends without a look at its status
   uint8_t claimed;  // `waiter` is in a call on it now
-  uint8_t persistent;
-  uint8_t cancelled;
+  uint8_t persistent : 1;
+  uint8_t cancelled : 7;
+
+  bool is_vacant() const { return !active && !persistent; }
 };
 
 // World ranks first, first + stride, ...
@@ -90,7 +95,7 @@ struct Group {
 };
 
 struct Collective {
-  uint16_t call;
+  uint32_t call;
   int32_t root;  // or `nobody`
   int64_t bytes;
 };
@@ -151,12 +156,13 @@ struct Record {
   Thread threads[max_threads];
   Comm comms[max_comms];
   Run runs[max_runs];
-  Request requests[max_requests];
+  Request near_requests[near_homes + near_reach];  // each within reach of the hash of its handle
+  Request requests[max_requests];                  // those that found no room there
   Channel channels[max_channels];
   char paths[max_paths][256];
   int32_t declared[max_declared];  // world ranks that MPI has reported as failed
 };
 inline constexpr uint64_t record_bytes = sizeof(Record);
-static_assert(record_bytes <= 900'000);
+static_assert(record_bytes <= 950'000);
 
 }  // namespace hangdog::recorder

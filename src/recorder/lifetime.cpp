@@ -17,6 +17,7 @@
 #include "recorder/comms.hpp"
 #include "recorder/hooks.hpp"
 #include "recorder/linking.hpp"
+#include "recorder/routes.hpp"
 
 namespace hangdog::recorder {
 namespace {
@@ -45,7 +46,7 @@ void greet_agent() {
 
 // A forked child is no rank: it must neither write to the record nor be found holding it.
 void disown_record() {
-  recording.store(false, std::memory_order_relaxed);
+  stop_recording();
   struct stat facts {};
   if (fstat(record_fd, &facts) == 0 && facts.st_ino == record_inode) close(record_fd);
   record_fd = -1;
@@ -94,7 +95,7 @@ void show_returned() {
 // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, last first, and libraries such as HDF5 and PETSc
 // still work and communicate there. Ours was set first, so only now has the rank fallen silent.
 int fall_silent(Word /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
-  if (!recording.exchange(false)) return 0;
+  if (!stop_recording()) return 0;
   show_blocked_in(id_MPI_Finalize);
   set_phase(Phase::finalizing);
   return 0;
@@ -141,6 +142,7 @@ void after_init(int result, const void* caller) {
   mpi.query_thread(&level);
   header.any_thread_may_call = level == abi.thread_multiple;
   threaded.store(level == abi.thread_multiple);
+  forget_routes();
   start_comms();
   note_fault_tolerance(caller);
   hears_of_finalize =
@@ -155,7 +157,7 @@ void before_finalize() {
 }
 
 void after_finalize() {
-  recording.store(false);
+  stop_recording();
   show_returned();
   set_phase(Phase::finalized);
 }

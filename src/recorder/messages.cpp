@@ -4,17 +4,6 @@
 
 namespace hangdog::recorder {
 
-namespace {
-
-constexpr OpKind op_kind(Kind kind) {
-  if (kind == Kind::send || kind == Kind::exchange) return OpKind::send;
-  if (kind == Kind::synchronous_send) return OpKind::synchronous_send;
-  if (kind == Kind::buffered_send) return OpKind::buffered_send;
-  return kind == Kind::file_io ? OpKind::file_io : OpKind::opaque;
-}
-
-}  // namespace
-
 void note_arrival(const Op& op, Word status) {
   if (!is_open(op)) return count_received(op.comm, op.peer, op.tag);
   if (status == abi.status_ignore) return mark_inexact(op.comm);
@@ -32,18 +21,18 @@ void before_message(Invocation& in) {
   const Guard guard;
   const CommRef comm = object_of(in);
   if (sends && !to_nobody) {
-    ops[0] = {op_kind(call.kind), in.id, comm, in.integer(call.destination), in.integer(call.send_tag), bytes};
+    ops[0] = {op_kind(call.kind), comm, in.integer(call.destination), in.integer(call.send_tag), bytes};
     // Counted before it leaves, so that no message is ever under way without being known.
     if (!call.persistent) count_sent(ops[0]);
   } else if (call.source < 0 && !to_nobody) {
-    ops[0] = {op_kind(call.kind), in.id, comm, nobody, any, -1};
+    ops[0] = {op_kind(call.kind), comm, nobody, any, -1};
   }
   if (call.source >= 0 && in.integer(call.source) != abi.proc_null) {
     const int32_t source = in.integer(call.source);
     const int32_t tag = in.integer(call.receive_tag);
     const bool probes = call.kind == Kind::probe || call.kind == Kind::matched_probe;
-    ops[1] = {probes ? OpKind::probe : OpKind::receive, in.id, comm, source == abi.any_source ? any : source,
-              tag == abi.any_tag ? any : tag,           -1};
+    ops[1] = {probes ? OpKind::probe : OpKind::receive, comm, source == abi.any_source ? any : source,
+              tag == abi.any_tag ? any : tag, -1};
     if (call.status >= 0 && is_open(ops[1]) && in.arguments[call.status] == abi.status_ignore) {
       in.arguments[call.status] = reinterpret_cast<Word>(in.status);
     }
@@ -63,7 +52,8 @@ void after_message(Invocation& in, int result) {
     const Guard guard;
     // The status of MPI_Isendrecv is not filled in by every MPI, and the table holds one operation a request.
     if (call.kind == Kind::exchange && receives && is_open(ops[1])) mark_inexact(ops[1].comm);
-    return add_request(in, call.source >= 0 && (receives || call.kind != Kind::exchange) ? ops[1] : ops[0]);
+    const Op& op = call.source >= 0 && (receives || call.kind != Kind::exchange) ? ops[1] : ops[0];
+    return add_request(thread, handle_at(in.arguments[call.new_request]), op, call.persistent);
   }
   const bool found = call.flag >= 0 ? in.output(call.flag) != 0 : call.kind != Kind::flag_poll;
   if (!found || (call.flag >= 0 && call.source >= 0 && !receives)) {

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
+#include <utility>
 
 #include "recorder/comms.hpp"
 #include "recorder/hooks.hpp"
+#include "recorder/quick.hpp"
 
 // One handle can stand for several requests: libraries hand out a shared one for whatever finished at once, and reuse
 // a handle on one thread before the call that freed it has returned on another. So a call takes its requests out of
@@ -17,32 +20,39 @@ constexpr uint16_t unlisted = 0xffff;
 
 uint16_t chains[max_requests];
 uint16_t vacant_requests;
-uint64_t posted;
 
-Request& request_at(uint16_t place) { return record->requests[(place - 1U) % max_requests]; }
-uint16_t& chain_of(Word handle) { return chains[(handle * 0x9e3779b97f4a7c15) >> 52]; }
+// Places count through the chained requests, and then the near ones.
+bool is_near(uint16_t place) { return place > max_requests; }
+Request& chained_at(uint16_t place) { return record->requests[(place - 1U) % max_requests]; }
+Request& request_at(uint16_t place) {
+  return is_near(place) ? record->near_requests[place - 1U - max_requests] : chained_at(place);
+}
+uint16_t& chain_of(Word handle) { return chains[hash_of<12>(handle)]; }
 static_assert(max_requests == 1 << 12);
 
 void put_back(uint16_t place) {
   Request& request = request_at(place);
   request.claimed = 0;
-  request.next = chain_of(request.handle);
-  chain_of(request.handle) = place;
+  request.next = is_near(place) ? 0 : std::exchange(chain_of(request.handle), place);
 }
 
 void vacate(uint16_t place) {
   Request& request = request_at(place);
-  request.active = 0;
-  request.next = vacant_requests;
-  vacant_requests = place;
+  request.active = request.plain = request.persistent = 0;
+  if (!is_near(place)) request.next = std::exchange(vacant_requests, place);
 }
 
 uint16_t claim(Word handle) {
-  if (handle == abi.request_null) return no_request;
+  if (handle == abi.request_null || finished_at_once(handle)) return no_request;
+  for (Request& near : std::span(home_of(handle), near_reach)) {
+    if (near.handle != handle || near.is_vacant() || near.next) continue;
+    near.next = 1;
+    return max_requests + 1 + (&near - record->near_requests);
+  }
   uint16_t* link = &chain_of(handle);
   for (uint32_t steps = 0; *link && steps < max_requests; ++steps) {
     const uint16_t place = *link;
-    Request& request = request_at(place);
+    Request& request = chained_at(place);
     if (request.handle == handle) {
       *link = request.next;
       return place;
@@ -138,22 +148,37 @@ void free_request(uint16_t& place) {
 
 }  // namespace
 
-void add_request(const Invocation& in, const Op& op) {
-  uint16_t place = vacant_requests;
+void add_request(Thread& thread, Word handle, const Op& op, bool persistent) {
+  if (finished_at_once(handle)) {
+    if (op.kind == OpKind::receive) note_arrival(op, abi.status_ignore);
+    thread.completed += op.kind != OpKind::none;
+    return;
+  }
+  Request entry{.op = op, .handle = handle, .active = !persistent, .persistent = persistent};
+  if (op.kind == OpKind::receive) entry.op.order = ++posted;
+  for (Request& near : std::span(home_of(handle), near_reach)) {
+    if (!near.is_vacant()) continue;
+    entry.plain = !persistent && op.kind != OpKind::none && !(op.kind == OpKind::receive && is_open(op));
+    near = entry;
+    return;
+  }
+  uint16_t place = vacant_requests % (max_requests + 1);
   if (place) {
-    vacant_requests = request_at(place).next;
+    vacant_requests = chained_at(place).next;
   } else if (record->header.requests < max_requests) {
     place = ++record->header.requests;
   } else {
     return mark_inexact(op.comm);
   }
-  Request& request = request_at(place);
-  request = {.op = op,
-             .handle = handle_at(in.arguments[in.call.new_request]),
-             .active = !in.call.persistent,
-             .persistent = in.call.persistent};
-  if (op.kind == OpKind::receive) request.op.order = ++posted;
+  chained_at(place) = entry;
   put_back(place);
+}
+
+bool finish_request(Word handle) {
+  uint16_t place = claim(handle);
+  const bool real = finish(place, abi.status_ignore);
+  if (is_listed(place)) put_back(place);
+  return real;
 }
 
 void drop_claims() {
@@ -180,13 +205,16 @@ void before_requests(Invocation& in) {
   const Guard guard;
   for (size_t i = 0; i < count; ++i) {
     const uint16_t place = scratch.claims[i] = claim(call.by_address ? handle_at(array, i) : as_handle(array));
-    if (place == unlisted) thread.ops[0] = {OpKind::opaque, in.id, 0, nobody, any, -1};
+    if (place == unlisted) thread.ops[0] = {OpKind::opaque, 0, nobody, any, -1};
     if (!is_listed(place)) continue;
     Request& request = request_at(place);
     request.claimed = 1;
     request.waiter = waits ? waiter : 0;
     needs_status |= request.cancelled || (request.op.kind == OpKind::receive && is_open(request.op));
-    if (call.kind == Kind::cancel) request.cancelled = request.active;
+    if (call.kind == Kind::cancel) {
+      request.cancelled = request.active;
+      request.plain = 0;
+    }
     if (call.kind == Kind::start) {
       request.active = 1;
       request.op.order = ++posted;
@@ -194,6 +222,7 @@ void before_requests(Invocation& in) {
     }
   }
   scratch.claimed = count;
+  quick_claimed = 0;
   if (needs_status && call.status >= 0 && in.arguments[call.status] == abi.status_ignore) {
     in.arguments[call.status] = reinterpret_cast<Word>(scratch.statuses);
   }

@@ -5,8 +5,16 @@
 
 namespace hangdog::recorder {
 
+inline Request* home_of(Word handle) { return &record->near_requests[hash_of<10>(handle)]; }
+static_assert(near_homes == 1 << 10);
+
+// Receives and persistent requests are numbered by this.
+inline uint64_t posted;
+
 // Enters the request that the call has returned. Needs the Guard.
-void add_request(const Invocation& in, const Op& op);
+void add_request(Thread& thread, Word handle, const Op& op, bool persistent);
+// For one that has finished, where no status was asked for. Whether it was a real operation. Needs the Guard.
+bool finish_request(Word handle);
 // Forgets the requests of this thread's call, whose outcome will not be known.
 void drop_claims();
 

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "recorder/quick.hpp"
 #include "recorder/requests.hpp"
 
 namespace hangdog::recorder {
@@ -26,16 +27,23 @@ void vacate_slot(void* /*unused*/) {
   local = {};
 }
 
-struct TypeSize {
-  Word type;
-  uint32_t epoch;
-  int32_t size;
-};
-constexpr size_t cached_types = 16;
-thread_local TypeSize type_sizes[cached_types];
-std::atomic<uint32_t> type_epoch;
+// Each is a handle above 16 bits of size, so that threads share them with no lock.
+std::atomic<uint64_t> type_sizes[64];
+constexpr uint64_t largest_kept_size = 0xffff;
 
 }  // namespace
+
+void close_quick_paths() {
+  for (auto& pair : quick_definitions) {
+    for (auto& definition : pair) definition.store(nullptr, std::memory_order_relaxed);
+  }
+}
+
+bool stop_recording() {
+  const bool was_on = recording.exchange(false);
+  close_quick_paths();
+  return was_on;
+}
 
 Thread* enrol_thread() {
   if (local.without_slot) return nullptr;
@@ -43,9 +51,10 @@ Thread* enrol_thread() {
   Header& header = record->header;
   uint32_t slot = 0;
   while (slot < max_threads && record->threads[slot].tid) ++slot;
-  if (slot > 0) threaded.store(true, std::memory_order_relaxed);
+  if (slot > 0 && !threaded.exchange(true)) close_quick_paths();
   if (slot < max_threads) {
     local.thread = &record->threads[slot];
+    local.frame = 0;
     local.thread->tid = static_cast<int32_t>(syscall(SYS_gettid));
     if (slot >= header.threads) header.threads = slot + 1;
     has_departure = has_departure || pthread_key_create(&departure, vacate_slot) == 0;
@@ -63,27 +72,36 @@ Thread* enrol_thread() {
 void abandon_call() {
   give_up_proof();
   drop_claims();
+  drop_quick_claims(0);
   local.scratch = {};  // not freed: MPI may yet write statuses there
   local.frame = 0;
   local.thread->activity = Activity::idle;
 }
 
+int size_of(Word type) {
+  if (!type || type == abi.type_null) return -1;
+  std::atomic<uint64_t>& entry = type_sizes[hash_of<6>(type)];
+  if (const uint64_t kept = entry.load(std::memory_order_relaxed) ^ type << 16; kept <= largest_kept_size) {
+    return static_cast<int>(kept);
+  }
+  int size = -1;
+  mpi.type_size(type, &size);
+  if (static_cast<uint64_t>(size) <= largest_kept_size) entry.store(type << 16 | size, std::memory_order_relaxed);
+  return size;
+}
+
 int64_t bytes_of(const Invocation& in, int count, int type) {
   if (count < 0) return -1;
   const int64_t items = in.call.large ? static_cast<int64_t>(in.arguments[count]) : in.integer(count);
-  const Word handle = as_handle(in.arguments[type]);
-  if (items == 0) return 0;
-  if (items < 0 || !handle || handle == abi.type_null) return -1;
-  const uint32_t epoch = type_epoch.load(std::memory_order_relaxed);
-  TypeSize& cached = type_sizes[(handle * 0x9e3779b97f4a7c15) >> 60];
-  if (cached.type != handle || cached.epoch != epoch) [[unlikely]] {
-    cached = {handle, epoch, -1};
-    mpi.type_size(handle, &cached.size);
-  }
+  if (items <= 0) return items == 0 ? 0 : -1;
+  const int size = size_of(as_handle(in.arguments[type]));
   int64_t bytes = 0;
-  return cached.size < 0 || __builtin_mul_overflow(items, cached.size, &bytes) ? -1 : bytes;
+  return size < 0 || __builtin_mul_overflow(items, size, &bytes) ? -1 : bytes;
 }
 
-void forget_datatypes() { type_epoch.fetch_add(1, std::memory_order_relaxed); }
+void forget_datatypes() {
+  for (auto& entry : type_sizes) entry.store(0, std::memory_order_relaxed);
+  forget_routes();
+}
 
 }  // namespace hangdog::recorder

@@ -16,6 +16,12 @@ inline constinit Record* record = nullptr;
 inline std::atomic<bool> recording;
 inline std::atomic<bool> threaded;
 
+// Where the short paths of quick.hpp forward to, for MPI_X and PMPI_X. Null unless one thread alone is recorded.
+inline std::atomic<void*> quick_definitions[call_count][2];
+void close_quick_paths();
+// Whether it was on.
+bool stop_recording();
+
 // Guards the tables, once threads may call MPI side by side. It is never held over a call that can block.
 class Guard {
  public:
@@ -48,7 +54,7 @@ struct Scratch {
 
 struct Local {
   Thread* thread;
-  Word frame;  // of the outermost wrapper that is running, else 0
+  Word frame = 1;  // of the outermost wrapper that is running, else 0; 1 until the thread has a slot
   Scratch scratch;
   bool without_slot;
 };
@@ -76,6 +82,8 @@ inline void give_up_proof() { __atomic_store_n(&record->header.inexact, 1, __ATO
 
 // Bytes in the count and datatype at those positions; -1 if unknown.
 int64_t bytes_of(const Invocation& in, int count, int type);
+// -1 if unknown.
+int size_of(Word type);
 void forget_datatypes();
 
 constexpr uint64_t mix(uint64_t seed, uint64_t value) {

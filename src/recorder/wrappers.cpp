@@ -5,6 +5,7 @@
 
 #include "recorder/hooks.hpp"
 #include "recorder/linking.hpp"
+#include "recorder/quick.hpp"
 
 namespace hangdog::recorder {
 namespace {
@@ -18,7 +19,7 @@ int fail_as_missing() {
 
 [[gnu::noinline]] void* look_up(CallId id, bool profiling, const void* caller) {
   char name[64];
-  snprintf(name, sizeof name, "%s%s", profiling ? "P" : "", calls[id].name.data());
+  snprintf(name, sizeof name, "%s%s", profiling ? "P" : "", calls[id].name);
   void* found = find_next(name, caller);
   next_definitions[id][profiling].store(found, std::memory_order_relaxed);
   return found ? found : reinterpret_cast<void*>(fail_as_missing);
@@ -113,7 +114,7 @@ template <size_t arity>
     after_finalize();
     return result;
   }
-  if (kind == Kind::abort && recording.exchange(false)) record->header.phase = Phase::aborting;
+  if (kind == Kind::abort && stop_recording()) record->header.phase = Phase::aborting;
   if (kind == Kind::type_free) forget_datatypes();
   return kind <= Kind::type_free ? forward_call() : record_call(id, arguments, frame, forward_call);
 }
@@ -146,6 +147,35 @@ int intercept(const void* caller, Word frame, Words... words) {
   }
 }
 
+// Reached by a jump, so that the short path has no registers to save for it.
+template <CallId id, bool profiling, typename... Words>
+[[gnu::noinline, gnu::flatten]] int intercept_in_general(Words... words) {
+  const Word frame = reinterpret_cast<Word>(__builtin_dwarf_cfa());
+  const int result = intercept<id, profiling>(__builtin_return_address(0), frame, words...);
+  if (result == 0 && !local.frame && !threaded.load(std::memory_order_relaxed) && recording.load()) {
+    quick_definitions[id][profiling].store(next_definitions[id][profiling].load(), std::memory_order_relaxed);
+    const Word arguments[] = {words...};
+    Quick<id>(arguments, frame).learn();
+  }
+  return result;
+}
+
+template <CallId id, bool profiling, typename... Words>
+int enter(const void* caller, Word frame, Words... words) {
+  if constexpr (has_quick_path(id)) {
+    const auto general = [=] { return intercept_in_general<id, profiling>(words...); };
+    void* definition = quick_definitions[id][profiling].load(std::memory_order_relaxed);
+    if (!definition || local.frame) [[unlikely]] {
+      return general();
+    }
+    const Word arguments[] = {words...};
+    return Quick<id>(arguments, frame)
+        .run([=] { return reinterpret_cast<int (*)(Words...)>(definition)(words...); }, general);
+  } else {
+    return intercept<id, profiling>(caller, frame, words...);
+  }
+}
+
 }  // namespace
 
 #define WORDS_0(type)
@@ -166,7 +196,7 @@ int intercept(const void* caller, Word frame, Words... words) {
   __builtin_return_address(0), reinterpret_cast<Word>(__builtin_dwarf_cfa()) __VA_OPT__(, ) __VA_ARGS__
 #define WRAPPER(symbol, id, profiling, arity)                                               \
   extern "C" [[gnu::visibility("default"), gnu::flatten]] int symbol(WORDS_##arity(Word)) { \
-    return intercept<id, profiling>(AFTER_CALLER(WORDS_##arity()));                         \
+    return enter<id, profiling>(AFTER_CALLER(WORDS_##arity()));                             \
   }
 #define CALL(name, arity, kind, letters)         \
   static_assert(sizeof(letters) == (arity) + 1); \

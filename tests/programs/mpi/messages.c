@@ -102,9 +102,9 @@ CASE(sender_finished) {
 }
 
 CASE(too_many_requests) {
-  static MPI_Request requests[5000];
-  for (int i = 0; i < 5000; ++i) MPI_Irecv(data + i, 1, MPI_DOUBLE, (rank + 1) % size, 0, WORLD, &requests[i]);
-  MPI_Waitall(5000, requests, MPI_STATUSES_IGNORE);  // at:too_many_requests
+  static MPI_Request requests[6000];
+  for (int i = 0; i < 6000; ++i) MPI_Irecv(data + i, 1, MPI_DOUBLE, (rank + 1) % size, 0, WORLD, &requests[i]);
+  MPI_Waitall(6000, requests, MPI_STATUSES_IGNORE);  // at:too_many_requests
 }
 
 // Healthy, unless drop_message.c is preloaded.

@@ -32,8 +32,8 @@ class Reader : public testing::Test {
     record->comms[0] = {.id = 5, .ref = ref, .rank = 2, .local = {0, 1}, .collectives = 1};
     record->comms[0].recent[1] = {id_MPI_Bcast_c, 1, 80};
     record->threads[0] = {.completed = 3, .tid = 100, .call = id_MPI_Recv, .activity = Activity::blocked};
-    record->threads[0].ops[1] = {OpKind::receive, id_MPI_Recv, ref, 0, 7};
-    record->requests[0] = {.op = {OpKind::send, id_MPI_Isend, ref, 3, 1}, .active = 1};
+    record->threads[0].ops[1] = {OpKind::receive, ref, 0, 7};
+    record->requests[0] = {.op = {OpKind::send, ref, 3, 1}, .active = 1};
     record->channels[0] = {ref, 3, {1, 1, 1}};
   }
 
@@ -94,6 +94,7 @@ TEST_F(Reader, SurvivesScribbling) {
     scribble(record->threads, sizeof(Thread), random() % 8);
     scribble(record->comms, sizeof(Comm), random() % 8);
     scribble(record->runs, sizeof record->runs[0], random() % 2);
+    scribble(record->near_requests, sizeof(Request), random() % 16);
     scribble(record->requests, sizeof(Request), random() % 4);
     scribble(record->channels, sizeof(Channel), random() % 4);
     if (round % 100 == 0) scribble(record->library, sizeof(Record) - offsetof(Record, library), sizeof(Record));
