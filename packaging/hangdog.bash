@@ -10,7 +10,7 @@ _hangdog() {
   elif [[ $3 == --on-hang ]]; then
     choices='kill report restart'
   elif [[ $word == -* ]]; then
-    choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^  (-h,)?--[a-z-]+' | grep -oE -- '--.*')
+    choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^ {1,10}(-h, *)?--[a-z-]+' | grep -oE -- '--.*')
   elif [[ ${COMP_WORDS[1]} == why && $3 != --* ]]; then
     choices=$(squeue --noheader --user="$UID" --states=running --format=%i 2>/dev/null)
   fi

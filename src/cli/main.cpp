@@ -1,4 +1,4 @@
-// Options in, exit status out.
+// Options in, exit status out. Newer CLI11 wraps footers at 80 columns, so theirs are shorter, to keep examples whole.
 #include <fcntl.h>
 
 #include <CLI/CLI.hpp>
@@ -34,8 +34,8 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
   CLI::App& command = *app.add_subcommand("run", "Run a job, and end and explain it if it hangs");
   command.footer(
       "Each option has a variable too, such as HANGDOG_MAX_SILENCE.\n"
-      "Exit status: the job's own; 124 if a hung job or task was ended; 125 for a wrong option; 126 or 127 if the\n"
-      "command could not run.\n\nExamples:\n  hangdog run -- srun ./solver case.ini\n"
+      "Exit status: the job's own; 124 if a hung job or task was ended; 125 for a\n"
+      "wrong option; 126 or 127 if the command could not run.\n\nExamples:\n  hangdog run -- srun ./solver case.ini\n"
       "  hangdog run --max-silence 30m -- parallel -a tasks.txt\n  hangdog run --progress 'step ([0-9]+)' -- mpirun -n "
       "64 ./model");
   command.add_option("--out", options.out, "Folder for reports, made only if there is one (default: hangdog-JOBID)")
@@ -120,8 +120,8 @@ void add_history(CLI::App& app, Action& action) {
   static HistoryOptions options;
   CLI::App& command = *app.add_subcommand("history", "Say which nodes keep failing");
   command.footer(
-      "Examples:\n  sacct -PD -S now-30days -o JobID,JobIDRaw,JobName,State,ExitCode,End,NodeList | hangdog history "
-      "--import -\n  sbatch --exclude=\"$(hangdog history --exclude-list)\" job.sh");
+      "Examples:\n  sacct -PD -S now-30days \\\n    -o JobID,JobIDRaw,JobName,State,ExitCode,End,NodeList |\n"
+      "    hangdog history --import -\n  sbatch --exclude=\"$(hangdog history --exclude-list)\" job.sh");
   command.add_option("--import", options.import, "First add the jobs in this output of sacct -P")->type_name("FILE");
   add_duration(command, "--expire", options.expiry, "Leave out runs older than this (default: 30d)");
   CLI::Option* json = command.add_flag("--json", options.json, "Print JSON instead of text");
@@ -134,7 +134,7 @@ void add_check(CLI::App& app, Action& action) {
   static CheckOptions options;
   CLI::App& command = *app.add_subcommand("check", "Say whether this allocation's nodes and mounts are well");
   command.footer(
-      "Run it inside a job or an salloc. Exit status: 0 all well; 1 something is not; 2 could not look.\n\n"
+      "Run it inside a job or an salloc.\nExit status: 0 all well; 1 something is not; 2 could not look.\n\n"
       "Examples:\n  hangdog check\n  salloc -N 16 hangdog check");
   command.add_option("--hosts", options.hosts, "Nodes to check over ssh: a host file, or a list such as n[1-4]")
       ->type_name("HOSTS");

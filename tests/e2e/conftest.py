@@ -12,6 +12,18 @@ from harness.mpi import Builder
 from harness.sandbox import Sandbox
 from harness.tools import BUILD
 
+# The other tests of the founding cases say so in their names.
+FOUNDING = {
+    "test_a_rank_that_stays_in_shrink", "test_a_rank_that_goes_on_alone",
+    "test_a_rank_that_aborts_when_it_hears_of_its_death", "test_the_logs_of_that_farm_name_its_stuck_tasks",
+    "test_the_node_that_the_failures_share", "test_failures_that_share_no_node",
+}
+
+
+def pytest_itemcollected(item):
+    if "founding_case" in item.name or item.originalname in FOUNDING:
+        item.add_marker("founding")
+
 
 @pytest.fixture(scope="session")
 def public():
@@ -24,9 +36,14 @@ def public():
 
 @pytest.fixture(scope="session")
 def prefix(public):
-    """The installed tree."""
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", public / "prefix"], check=True, capture_output=True)
-    return public / "prefix"
+    """The installed tree, moved from where it was put. HANGDOG_TEST_TARBALL takes it from a tarball instead."""
+    first = public / "installed"
+    if tarball := os.environ.get("HANGDOG_TEST_TARBALL"):
+        first.mkdir()
+        subprocess.run(["tar", "-xf", tarball, "-C", first, "--strip-components=1"], check=True)
+    else:
+        subprocess.run(["cmake", "--install", BUILD, "--prefix", first], check=True, capture_output=True)
+    return first.rename(public / "prefix")
 
 
 @pytest.fixture(scope="session")

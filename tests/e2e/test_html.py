@@ -1,13 +1,14 @@
 """report.html, in a real browser."""
+import re
 import subprocess
 
 import pytest
 
-from harness.browser import Page, open_report
+from harness.browser import Page, live_tab, open_report
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import parse_report
-from harness.tools import BUILD
+from harness.tools import BUILD, wait_for
 
 HOSTILE = """</script><img src=x onerror="alert(1)"><!-- &amp; {{job}}"""
 
@@ -49,3 +50,32 @@ def test_100000_ranks_keep_their_culprit_in_view(tmp_path, name):
     page = sample(tmp_path, name)
     assert "rank 77777◀ culprit" in page["groups"] and "culprit" in page["map"] and "solve" in page["stacks"]
     assert sum(map(len, page.values())) < 150_000
+
+
+def test_it_works_by_keyboard_in_light_and_dark(tmp_path):
+    subprocess.run([BUILD / "tests/unit/sample_report", "wide", tmp_path, "text"], check=True)
+    folds = "[...document.querySelectorAll('.tree details')].map((fold) => fold.open)"
+    with live_tab() as tab:
+        tab.open(tmp_path / "report.html")
+        reached = []
+        for _ in range(tab.value("document.querySelectorAll('summary, button, pre').length")):
+            tab.press("Tab")
+            reached.append(tab.value("document.activeElement.textContent"))
+            assert tab.value("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+            if tab.value("document.activeElement.tagName") == "SUMMARY":
+                was_open = tab.value("document.activeElement.parentElement.open")
+                for key, is_open in (("Enter", not was_open), (" ", was_open)):
+                    tab.press(key)
+                    assert tab.value("document.activeElement.parentElement.open") == is_open
+        assert reached == tab.value("[...document.querySelectorAll('summary, button, pre')].map((e) => e.textContent)")
+
+        for label, state in (("Fold all", False), ("Unfold all", True)):
+            wait_for(lambda: tab.press("Tab") or tab.value("document.activeElement.textContent") == label, label, 20)
+            tab.press("Enter")
+            assert set(tab.value(folds)) == {state}
+
+        for scheme in ("light", "dark"):
+            tab.prefer(scheme)
+            paper, ink = (int(re.search(r"\d+", tab.value(f"getComputedStyle(document.body).{name}"))[0])
+                          for name in ("backgroundColor", "color"))
+            assert (paper - ink if scheme == "light" else ink - paper) > 180
