@@ -1,6 +1,7 @@
 #include "supervisor/check.hpp"
 
 #include "cli/commands.hpp"
+#include "cli/progress_line.hpp"
 #include "report/checkup.hpp"
 #include "sys/file.hpp"
 

@@ -1,9 +1,7 @@
 // Shows an incident on standard output, and saves it if asked.
 #pragma once
 
-#include <atomic>
 #include <string>
-#include <thread>
 
 #include "model/stored.hpp"
 
@@ -19,17 +17,5 @@ struct Presentation {
 
 // The evidence may be empty, for a verdict made from logs.
 void present(const model::Saved& saved, const Presentation& presentation);
-
-// While it lives, one line on standard error counts the seconds, if that is a terminal.
-class ProgressLine {
- public:
-  explicit ProgressLine(const std::string& doing);
-  ProgressLine(const ProgressLine&) = delete;
-  ~ProgressLine();
-
- private:
-  std::atomic<bool> over_ = false;
-  std::thread ticker_;
-};
 
 }  // namespace hangdog::cli

@@ -1,6 +1,7 @@
 #include "supervisor/why.hpp"
 
 #include "cli/commands.hpp"
+#include "cli/progress_line.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::cli {

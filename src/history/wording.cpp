@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <ctime>
-#include <nlohmann/json.hpp>
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
@@ -48,6 +47,8 @@ std::string suspect_text(const Suspect& suspect) {
   return text;
 }
 
+}  // namespace
+
 std::string summary_of(const Findings& findings) {
   if (findings.all.runs == 0)
     return "No runs are recorded. `hangdog run` records each, and `hangdog history --import` adds those of sacct.";
@@ -71,8 +72,6 @@ std::string summary_of(const Findings& findings) {
   return sentences.empty() ? "The failures were proven bugs of the program, so no node is suspected."
                            : model::join(sentences, " ");
 }
-
-}  // namespace
 
 std::vector<std::string> import_notes(const Imported& imported, model::Seconds expiry) {
   std::vector<std::string> notes;
@@ -102,40 +101,6 @@ std::string findings_text(const Findings& findings, model::Seconds expiry) {
   return text +
          "\nWhat to do\n  Send this to the administrators. Until they have looked, submit with\n  sbatch "
          "--exclude=\"$(hangdog history --exclude-list)\"\n";
-}
-
-std::string findings_json(const Findings& findings, model::Seconds expiry, const std::vector<std::string>& skipped) {
-  using Json = nlohmann::ordered_json;
-  const auto compared = [](Json object, Counts own, Counts elsewhere, std::optional<double> chance) {
-    object.update({{"runs", own.runs},
-                   {"failures", own.failures},
-                   {"other_runs", elsewhere.runs},
-                   {"other_failures", elsewhere.failures},
-                   {"chance", chance ? Json(*chance) : Json()}});
-    return object;
-  };
-  Json suspects = Json::array();
-  for (const Suspect& suspect : findings.suspects) {
-    Json evidence = Json::array();
-    for (const Sighting& sighting : suspect.sightings)
-      evidence.push_back({{"job", sighting.job}, {"ended", sighting.ended}, {"cause", name_of(sighting.cause)}});
-    suspects.push_back(compared({{"host", suspect.host}, {"direct_evidence", evidence}, {"alike", suspect.alike}},
-                                suspect.own, suspect.elsewhere, suspect.chance));
-  }
-  const auto& build = findings.build;
-  const Json document = {
-      {"format", 1},
-      {"summary", summary_of(findings)},
-      {"suspects", suspects},
-      {"mpi_build",
-       build ? compared({{"name", build->mpi_library}}, build->own, build->elsewhere, build->chance) : Json()},
-      {"runs", findings.all.runs},
-      {"failures", findings.all.failures},
-      {"left_out", findings.left_out},
-      {"nodes", findings.nodes},
-      {"days", expiry.count() / 86400},
-      {"skipped", skipped}};
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 std::string exclude_list(const Findings& findings) {

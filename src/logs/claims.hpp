@@ -18,6 +18,10 @@ std::string add_farm(model::Verdict& verdict, const Farm& farm);
 void add_collective_timeouts(model::Verdict& verdict, const std::vector<Event>& events);
 void add_declared_deaths(model::Verdict& verdict, const std::vector<Event>& events);
 
+// The job that the other files name; else the last that went wrong; else the last.
+const std::pair<std::string, AccountedJob>* job_in_question(const Reading& reading, const std::string& id);
+// How long it ran, and how much of its CPUs it used; empty if sacct does not say.
+std::string usage_of(const AccountedJob& job);
 // What sacct says of the job, as events.
 std::vector<Event> accounted_events(const std::string& file, const AccountedJob& job);
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "logs/claims.hpp"
+#include "logs/meanings.hpp"
 #include "logs/sequence.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
@@ -22,91 +23,14 @@ constexpr size_t most_culprit_ranks = 100000;
 constexpr const char* watch_it =
     "Run it under `hangdog run`, which sees where each process stands before the job is ended.";
 
-struct Meaning {
-  Kind kind;
-  Cause cause;
-  State state;  // unless the job ran on into its time limit
-  const char* advice;
-  const char* unseen;
-};
-
-constexpr const char* read_before = "Read what the program printed just before that line.";
-constexpr Meaning meanings[] = {
-    {Kind::node_lost, Cause::node_lost, State::crashed,
-     "Nothing points at your program. Submit it again without that node (sbatch --exclude), and tell the "
-     "administrators.",
-     "Why the node failed: the administrators' logs have that."},
-    {Kind::memory, Cause::memory, State::crashed,
-     "Ask for more memory (sbatch --mem), or put fewer ranks on each node.",
-     "How much memory the job would have needed."},
-    {Kind::gpu, Cause::gpu, State::crashed,
-     "Submit it again on other nodes. If it then works, send the administrators the quoted line.",
-     "Whether the GPU or the program was at fault."},
-    {Kind::file_system, Cause::file_system, State::crashed,
-     "Check the free space and your quota where the job writes, and that its files are whole.", ""},
-    {Kind::crash, Cause::crash, State::crashed,
-     "This is most likely a bug, or input that the program does not expect. If the same run sometimes works, `hangdog "
-     "history` shows whether the failures share a node.",
-     ""},
-    {Kind::launch, Cause::launch, State::crashed,
-     "Check the launch line against what the job asked for. A step also waits while an earlier one holds its CPUs or "
-     "memory: see srun's --exact and --overlap.",
-     ""},
-    {Kind::network, Cause::network, State::crashed,
-     "Submit it again, and send the administrators the quoted line, so that they can check the links of those nodes.",
-     "Whether the network failed, or the process at the other end had died first."},
-    {Kind::exception, Cause::rank_exited, State::crashed, "Fix that error first.", ""},
-    {Kind::mpi_error, Cause::rank_exited, State::crashed,
-     "The lines after that one say what MPI objected to. Send them to the program's developers.", ""},
-    {Kind::abort, Cause::rank_exited, State::crashed, read_before, ""},
-    {Kind::hang, Cause::unknown, State::hung, "", ""},
-    {Kind::collective_timeout, Cause::unknown, State::hung,
-     "Look at the ranks that did not wait with the rest. A longer time-out helps only if they were merely slow.", ""},
-    {Kind::declared_dead, Cause::left_behind, State::suspect,
-     "Raise mpi_ft_detector_timeout, or turn the heartbeat detector off: a busy rank misses its heartbeats.", ""},
-    {Kind::exit, Cause::rank_exited, State::crashed, read_before, ""},
-    {Kind::killed, Cause::crash, State::crashed,
-     "See whether memory ran out: add the output of `sacct -P -j JOBID -o JobID,State,ExitCode,NodeList`.",
-     "Who sent SIGKILL. The kernel does when memory runs out, but so does a launcher after another rank has failed."},
-    {Kind::peer_gone, Cause::rank_exited, State::crashed,
-     "Look for the last words of the process at the other end, which probably failed first.",
-     "Why the other process went away."},
-};
-
 const Event* find_kind(const std::vector<Event>& events, Kind kind) {
   const auto found = std::ranges::find(events, kind, &Event::kind);
   return found == events.end() ? nullptr : &*found;
 }
 
-// The job that the other files name; else the last that went wrong; else the last.
-const std::pair<std::string, AccountedJob>* job_in_question(const Reading& reading, const std::string& id) {
-  const std::pair<std::string, AccountedJob>* chosen = nullptr;
-  for (const auto& entry : reading.accounted) {
-    const AccountedJob& job = entry.second;
-    if (!id.empty() && job.id != id && job.raw_id != id) continue;
-    const auto well = [](const AccountedJob& one) {
-      return model::is_one_of(one.state, {"COMPLETED", "RUNNING", "PENDING"});
-    };
-    if (chosen == nullptr || !well(job) || well(chosen->second)) chosen = &entry;
-  }
-  return chosen == nullptr && reading.accounted.size() == 1 && model::contains(reading.accounted[0].second.id, "_")
-             ? &reading.accounted[0]
-             : chosen;
-}
-
-std::string usage_of(const AccountedJob& job) {
-  if (!job.elapsed || job.elapsed->count() <= 0) return "";
-  std::string text = "The job ran for " + model::spoken(*job.elapsed);
-  if (job.cpu_time && job.cpus > 0) {
-    text += fmt::format(". Slurm counted {:.0f}% use of its {}, which can leave out killed processes",
-                        100 * (*job.cpu_time / *job.elapsed) / job.cpus, model::counted(job.cpus, "CPU"));
-  }
-  return text;
-}
-
 void add_first_failure(Verdict& verdict, const Sequence& sequence, const std::vector<Event>& events) {
   const Event& first = *sequence.first;
-  const Meaning& meaning = *std::ranges::find(meanings, first.kind, &Meaning::kind);
+  const Meaning& meaning = meaning_of(first.kind);
   verdict.state = meaning.state;
   verdict.cause = meaning.cause;
   verdict.summary = model::capitalised(clause(first)) + ".";

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <csignal>
 
 #include "logs/claims.hpp"
@@ -29,6 +31,31 @@ constexpr StateMeaning state_meanings[] = {
 };
 
 }  // namespace
+
+const std::pair<std::string, AccountedJob>* job_in_question(const Reading& reading, const std::string& id) {
+  const std::pair<std::string, AccountedJob>* chosen = nullptr;
+  for (const auto& entry : reading.accounted) {
+    const AccountedJob& job = entry.second;
+    if (!id.empty() && job.id != id && job.raw_id != id) continue;
+    const auto well = [](const AccountedJob& one) {
+      return model::is_one_of(one.state, {"COMPLETED", "RUNNING", "PENDING"});
+    };
+    if (chosen == nullptr || !well(job) || well(chosen->second)) chosen = &entry;
+  }
+  return chosen == nullptr && reading.accounted.size() == 1 && model::contains(reading.accounted[0].second.id, "_")
+             ? &reading.accounted[0]
+             : chosen;
+}
+
+std::string usage_of(const AccountedJob& job) {
+  if (!job.elapsed || job.elapsed->count() <= 0) return "";
+  std::string text = "The job ran for " + model::spoken(*job.elapsed);
+  if (job.cpu_time && job.cpus > 0) {
+    text += fmt::format(". Slurm counted {:.0f}% use of its {}, which can leave out killed processes",
+                        100 * (*job.cpu_time / *job.elapsed) / job.cpus, model::counted(job.cpus, "CPU"));
+  }
+  return text;
+}
 
 std::vector<Event> accounted_events(const std::string& file, const AccountedJob& job) {
   std::vector<Event> events;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "recover/launch_line.hpp"
+#include "recover/values.hpp"
 
 namespace hangdog::recover {
 

@@ -49,8 +49,8 @@ Checkpoint measured(const std::string& path) {
 bool is_rotated(const Plan& plan) { return plan.recipe && plan.recipe->checkpoint.rotated; }
 
 // Of two patterns that match a name, the longer says more about it.
-bool is_a_result(const Plan& plan, const std::string& path, const std::string& pattern) {
-  return std::ranges::any_of(plan.results, [&](const std::string& other) {
+bool fits_better(const std::vector<std::string>& others, const std::string& path, const std::string& pattern) {
+  return std::ranges::any_of(others, [&](const std::string& other) {
     return other.size() > pattern.size() && fnmatch(other.c_str(), path.c_str(), 0) == 0;
   });
 }
@@ -75,10 +75,7 @@ std::set<std::string> busy_paths(const std::vector<std::string>& open_files) {
 void sort_results(const Plan& plan, Search& search) {
   for (const std::string& pattern : plan.results) {
     for (const std::string& path : paths_matching(pattern)) {
-      const auto is_checkpoint = [&](const std::string& other) {
-        return other.size() > pattern.size() && fnmatch(other.c_str(), path.c_str(), 0) == 0;
-      };
-      if (std::ranges::any_of(plan.patterns, is_checkpoint)) continue;
+      if (fits_better(plan.patterns, path, pattern)) continue;
       (measured(path).written <= search.newest->written + same_step_seconds ? search.results_kept
                                                                             : search.results_repeated)
           .push_back(path);
@@ -99,7 +96,7 @@ std::vector<Checkpoint> list_checkpoints(const Plan& plan) {
   for (const std::string& pattern : plan.patterns) {
     for (const std::string& path : paths_matching(pattern)) {
       const std::string name(model::base_name(path));
-      if ((!name.empty() && RE2::FullMatch(name, excluded)) || is_a_result(plan, path, pattern) ||
+      if ((!name.empty() && RE2::FullMatch(name, excluded)) || fits_better(plan.results, path, pattern) ||
           !seen.insert(path).second)
         continue;
       files.push_back(measured(path));

@@ -4,7 +4,7 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
-#include "report/text.hpp"
+#include "report/phrases.hpp"
 
 namespace hangdog::report {
 namespace {

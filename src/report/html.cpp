@@ -8,7 +8,7 @@
 #include "model/text.hpp"
 #include "report/admins.hpp"
 #include "report/html/pictures.hpp"
-#include "report/text.hpp"
+#include "report/phrases.hpp"
 
 namespace hangdog::report {
 namespace {

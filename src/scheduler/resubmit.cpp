@@ -7,6 +7,7 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
+#include "scheduler/slurm.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::scheduler {
@@ -16,8 +17,7 @@ std::string answer_of(sys::Launch launch) {
   const std::string program = launch.command[0];
   const auto answer = sys::capture(std::move(launch), sys::Seconds(60));
   if (!answer) throw std::runtime_error(program + " does not answer");
-  if (answer->status != 0)
-    throw std::runtime_error(std::string(model::split(model::trim(answer->errors), '\n').back()));
+  if (answer->status != 0) fail_with(*answer);
   return answer->output;
 }
 

@@ -23,9 +23,7 @@ std::vector<SlurmJob> ask_squeue(const std::vector<std::string>& selection, mode
     throw std::runtime_error("Slurm's squeue cannot be run here; for a process on this machine, use --pid");
   }
   if (!answer) throw std::runtime_error("Slurm does not answer");
-  if (answer->status != 0 && !model::contains(answer->errors, "Invalid job id")) {
-    throw std::runtime_error(std::string(model::split(model::trim(answer->errors), '\n').back()));
-  }
+  if (answer->status != 0 && !model::contains(answer->errors, "Invalid job id")) fail_with(*answer);
   std::vector<SlurmJob> jobs;
   for (const auto line : model::split(answer->output, '\n')) {
     const auto field = model::split(line, '|');
@@ -41,6 +39,10 @@ std::vector<SlurmJob> ask_squeue(const std::vector<std::string>& selection, mode
 }
 
 }  // namespace
+
+void fail_with(const sys::Captured& answer) {
+  throw std::runtime_error(std::string(model::split(model::trim(answer.errors), '\n').back()));
+}
 
 std::vector<int> counts_by_node(std::string_view text) {
   std::vector<int> counts;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/duration.hpp"
+#include "sys/process.hpp"
 
 namespace hangdog::scheduler {
 
@@ -20,6 +21,9 @@ struct SlurmJob {
   std::optional<model::Seconds> time_left;
   std::string title;
 };
+
+// Throws the last line that a Slurm command complained with.
+[[noreturn]] void fail_with(const sys::Captured& answer);
 
 // Reads "48(x2),24".
 std::vector<int> counts_by_node(std::string_view text);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "model/text.hpp"
+#include "report/phrases.hpp"
 #include "report/text.hpp"
 #include "supervisor/console.hpp"
 #include "sys/process.hpp"

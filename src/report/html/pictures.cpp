@@ -10,7 +10,7 @@
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
-#include "report/text.hpp"
+#include "report/phrases.hpp"
 
 namespace hangdog::report {
 namespace {

@@ -1,0 +1,27 @@
+#include "cli/progress_line.hpp"
+
+#include <fmt/core.h>
+
+#include "sys/deadline.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::cli {
+
+ProgressLine::ProgressLine(const std::string& doing) {
+  if (isatty(STDERR_FILENO) == 0) return;
+  ticker_ = std::thread([this, doing] {
+    std::string line;
+    for (const sys::Instant start = sys::now(); !over_; sys::sleep_for(sys::Seconds(0.1))) {
+      line = fmt::format("\rhangdog: {} ({:.0f} s) ", doing, (sys::now() - start).count());
+      sys::write_all(STDERR_FILENO, line);
+    }
+    sys::write_all(STDERR_FILENO, "\r" + std::string(line.size(), ' ') + "\r");
+  });
+}
+
+ProgressLine::~ProgressLine() {
+  over_ = true;
+  if (ticker_.joinable()) ticker_.join();
+}
+
+}  // namespace hangdog::cli
