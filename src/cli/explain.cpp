@@ -56,6 +56,7 @@ std::optional<model::Saved> from_logs(const std::vector<std::string>& files) {
   saved.incident.job.hosts = std::move(explanation.hosts);
   saved.incident.taken_at = static_cast<double>(std::time(nullptr));
   saved.incident.verdict = std::move(explanation.verdict);
+  saved.evidence.farm = std::move(explanation.farm);
   return saved;
 }
 

@@ -123,6 +123,19 @@ void add_farms(Verdict& verdict, const std::vector<Farm>& farms) {
   }
 }
 
+model::FarmRecord finished_tasks(const std::vector<Farm>& farms) {
+  model::FarmRecord record;
+  for (const Farm& farm : farms) {
+    // Those that timed out are listed as ended.
+    const auto listed =
+        std::ranges::count_if(farm.open, [&](const auto& task) { return farm.finished.contains(task.first); });
+    record.finished += static_cast<int32_t>(farm.finished.size() - listed);
+    for (const auto& [number, run] : farm.first_finished)
+      record.first_finished.emplace_back(model::Task{.number = number, .command = run.first}, run.second);
+  }
+  return record;
+}
+
 // Where no failure and no scheduler has said how it ended.
 void add_open_end(Verdict& verdict, const std::vector<Event>& events, bool has_farm) {
   const bool tasks_left = !verdict.tasks.empty();
@@ -184,6 +197,7 @@ Explanation explain(const Reading& reading) {
   // Tasks that a failed node or launcher cut short do not implicate their own hosts.
   const std::vector<std::string> implicated = verdict.culprits.hosts;
   add_farms(verdict, reading.tasks.farms);
+  explanation.farm = finished_tasks(reading.tasks.farms);
   verdict.culprits.hosts = model::sorted_hosts(implicated.empty() ? verdict.culprits.hosts : implicated);
   if (!sequence.first && !sequence.ending) add_open_end(verdict, events, !reading.tasks.farms.empty());
   if (const Event* success = find_kind(events, Kind::success); success != nullptr && sequence.first) {

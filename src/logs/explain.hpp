@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "logs/reading.hpp"
-#include "model/verdict.hpp"
+#include "model/evidence.hpp"
 
 namespace hangdog::logs {
 
@@ -13,6 +13,7 @@ struct Explanation {
   model::Verdict verdict;
   std::string job;  // its id, if the files give one
   std::vector<std::string> hosts;
+  model::FarmRecord farm;  // the tasks that finished
 };
 
 Explanation explain(const Reading& reading);

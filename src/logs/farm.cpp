@@ -13,6 +13,7 @@ constexpr size_t most_farms = 32;
 constexpr size_t most_held_bytes = size_t{20} << 20;
 constexpr size_t most_task_ranges = 20000;
 constexpr size_t most_failed_tasks = 1000;
+constexpr size_t most_finished_tasks = 300;
 
 size_t weight_of(const LoggedTask& task) { return 300 + task.command.size() + task.quote.text.size(); }
 
@@ -29,6 +30,12 @@ std::string_view take_word(std::string_view& text) {
 std::optional<int32_t> task_number(std::string_view word) {
   const auto number = model::to_number<int32_t>(word);
   return number >= 0 && number < 1'000'000'000 ? number : std::nullopt;
+}
+
+void note_run(Farm& farm, int32_t number, std::string_view command, double seconds) {
+  farm.longest_run = std::max(farm.longest_run, seconds);
+  if (farm.first_finished.size() < most_finished_tasks && seconds >= 0 && seconds < 1e9)
+    farm.first_finished[number] = {model::shortened(command, 200), seconds};
 }
 
 }  // namespace
@@ -105,9 +112,11 @@ bool FarmReader::read_tacc(const Line& line) {
   const std::string_view verb = take_word(text);
   if (first == "Job" && number && verb == "completed") {
     Farm& farm = tacc_farm();
-    close_task(farm, *number);
     take_word(text);
-    farm.longest_run = std::max<double>(farm.longest_run, task_number(take_word(text)).value_or(0));
+    const auto open = farm.open.find(*number);
+    if (const auto seconds = task_number(take_word(text)))
+      note_run(farm, *number, open == farm.open.end() ? std::string_view() : open->second.command, *seconds);
+    close_task(farm, *number);
     return true;
   }
   if (first != "Task" || verb != "running" || take_word(text) != "job")
@@ -161,7 +170,7 @@ bool FarmReader::read_joblog(const Line& line) {
   close_task(farm, *number);
   if (!code || !signal) return true;
   if (*code == 0 && *signal == 0) {
-    farm.longest_run = std::max(farm.longest_run, model::to_number<double>(cells[3]).value_or(0));
+    note_run(farm, *number, model::trim(text), model::to_number<double>(cells[3]).value_or(0));
     return true;
   }
   LoggedTask task = task_at(line, model::trim(text), cells[1] == ":" ? "" : cells[1].substr(cells[1].find('@') + 1));

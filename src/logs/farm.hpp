@@ -25,7 +25,7 @@ struct FailedTask {
   LoggedTask task;
 };
 
-// One run of a launcher. Tasks that finished are only counted.
+// One run of a launcher. Of the tasks that finished, only the first are kept.
 struct Farm {
   Launcher launcher = Launcher::tacc;
   std::string file;
@@ -34,8 +34,9 @@ struct Farm {
   model::IdSet started;
   std::map<int32_t, LoggedTask> open;
   std::map<int32_t, FailedTask> failed;
-  double longest_run = 0;  // seconds, among the finished
-  bool announced = false;  // its opening line was seen
+  std::map<int32_t, std::pair<std::string, double>> first_finished;  // command and seconds
+  double longest_run = 0;                                            // seconds, among the finished
+  bool announced = false;                                            // its opening line was seen
   bool overflowed = false;
 };
 

@@ -67,9 +67,10 @@ struct FarmRecord {
   Seconds median_run{};
   Seconds longest_run{};
   uint64_t median_written = 0;
-  std::vector<TaskVerdict> ended;          // by hangdog
-  std::vector<TaskVerdict> never_started;  // filled in at the time limit
-  HANGDOG_FIELDS(finished, median_run, longest_run, median_written, ended, never_started)
+  std::vector<TaskVerdict> ended;                        // by hangdog
+  std::vector<TaskVerdict> never_started;                // filled in at the time limit
+  std::vector<std::pair<Task, Seconds>> first_finished;  // with how long each ran
+  HANGDOG_FIELDS(finished, median_run, longest_run, median_written, ended, never_started, first_finished)
 };
 
 struct Evidence {

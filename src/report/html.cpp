@@ -132,7 +132,8 @@ std::string filled(std::string_view form, const std::map<std::string_view, std::
 
 }  // namespace
 
-std::string html_report(const model::Incident& incident, const std::vector<model::Quote>& source) {
+std::string html_report(const model::Incident& incident, const std::vector<model::Quote>& source,
+                        const model::FarmRecord& farm) {
   const model::Verdict& verdict = incident.verdict;
   std::vector<std::string> advice = verdict.advice;
   if (concerns_admins(incident))
@@ -143,7 +144,7 @@ std::string html_report(const model::Incident& incident, const std::vector<model
   return filled(page_template,
                 {{"style", std::string(page_style)},
                  {"script", std::string(page_script)},
-                 {"data", pictures_json(incident)},
+                 {"data", pictures_json(incident, farm)},
                  {"version", HANGDOG_VERSION},
                  {"state", std::string(model::name_of(verdict.state))},
                  {"cause", verdict.cause ? fmt::format(" &middot; {}", model::name_of(*verdict.cause)) : ""},

@@ -9,6 +9,7 @@
 namespace hangdog::report {
 
 // `source`: the lines around the verdict's `where`, if they are at hand.
-std::string html_report(const model::Incident& incident, const std::vector<model::Quote>& source);
+std::string html_report(const model::Incident& incident, const std::vector<model::Quote>& source,
+                        const model::FarmRecord& farm);
 
 }  // namespace hangdog::report

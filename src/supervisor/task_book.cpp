@@ -73,6 +73,8 @@ void TaskBook::hear(const std::string& host, model::Pulse& pulse) {
 }
 
 void TaskBook::finish(const std::string& key, const model::Pace& pace) {
+  if (running_.contains(key) && !has_ended(key) && first_finished_.size() < tasks_remembered)
+    first_finished_.emplace_back(running_[key], pace.age);
   if (running_.erase(key) == 0 || has_ended(key)) return;
   ++finished_;
   longest_run_ = std::max(longest_run_, pace.age);
@@ -116,6 +118,7 @@ void TaskBook::describe(model::Evidence& evidence, bool never_started) const {
   evidence.tasks = running_;
   evidence.farm = {finished_, median_of(last_finished_, &model::Pace::age), longest_run_,
                    median_of(last_finished_, &model::Pace::written), ended_};
+  evidence.farm.first_finished = first_finished_;
   if (never_started) evidence.farm.never_started = not_seen_to_start();
 }
 

@@ -39,6 +39,7 @@ class TaskBook {
   int32_t finished_ = 0;
   model::Seconds longest_run_{};
   std::deque<model::Pace> last_finished_;
+  std::vector<std::pair<model::Task, model::Seconds>> first_finished_;
   std::vector<model::TaskVerdict> ended_;
 };
 

@@ -1,5 +1,6 @@
 """report.html, in a real browser."""
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ from harness.browser import Page, live_tab, open_report
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import parse_report
-from harness.tools import BUILD, wait_for
+from harness.tools import BUILD, ROOT, wait_for
 
 HOSTILE = """</script><img src=x onerror="alert(1)"><!-- &amp; {{job}}"""
 
@@ -18,6 +19,16 @@ def sample(folder, name):
     parse_report((folder / "report.json").read_text())
     assert (folder / "report.html").stat().st_size < 2_000_000
     return open_report(folder / "report.html")
+
+
+def bars_of(folder):
+    """The number and state of each row of the farm's picture. A finished task's bar must have a length."""
+    with live_tab() as tab:
+        tab.open(folder / "report.html")
+        rows = tab.value("""[...document.querySelectorAll('#farm tr')].slice(1).map((row) => [row.cells[0].textContent,
+                            row.cells[1].firstChild.textContent, row.querySelector('.worked')?.offsetWidth])""")
+    assert all(width for _, state, width in rows if state == "finished")
+    return [(number, state) for number, state, _ in rows]
 
 
 def test_the_browser_tells_of_script_errors_and_refused_loads(tmp_path):
@@ -37,6 +48,19 @@ def test_a_real_deadlock_is_drawn(sandbox, build):
     assert "rank 2 (MPI_Mprobe) waits for rank 1" in page["waits"]
     assert "ranks 0-2" in page["map"] and "culprit" in page["groups"]
     assert report["where"]["function"] in page["stacks"] and "timeline" in page
+
+
+def test_a_farm_has_a_bar_for_each_task(sandbox):
+    job = sandbox.watch(["parallel", "-j3", "sleep", ":::", "1", "600", "1.5"], "--max-silence", "5s")
+    assert job.wait() == 124
+    assert bars_of(job.out) == [("2", "ended"), ("1", "finished"), ("3", "finished")]
+
+
+def test_so_has_a_farm_that_is_known_by_its_logs(sandbox):
+    log = shutil.copy(ROOT / "tests/logs/written/launcher.out", sandbox.folder)
+    sandbox.call("explain", log, "--out", "saved")
+    finished = [(str(number), "finished") for number in range(1, 17) if number not in (3, 11, 14)]
+    assert bars_of(sandbox.folder / "saved") == [(number, "unfinished") for number in ("3", "11", "14")] + finished
 
 
 def test_hostile_text_stays_text(tmp_path):

@@ -225,41 +225,49 @@ Data timeline_data(const model::Incident& incident) {
           {"more", moments.size() - marks.size()}};
 }
 
-Data farm_data(const model::Verdict& verdict) {
-  const auto is_culprit = [&](const model::TaskVerdict& task) {
-    return task.finding || verdict.culprits.tasks.contains(task.number);
-  };
+Data bar_data(const model::TaskVerdict& task, std::string_view state, bool culprit) {
+  const model::Place place = task.where.value_or(model::Place{});
+  std::string times = task.age ? "ran " + model::spoken(*task.age) : "";
+  if (task.silence >= model::Seconds(1))
+    times += (task.age ? ", silent for " : "silent for ") + model::spoken(*task.silence);
+  return {{"number", task.number},
+          {"state", state},
+          {"culprit", culprit},
+          {"command", brief(task.command, 200)},
+          {"host", brief(task.host, 40)},
+          {"age", task.age.value_or(model::Seconds(0)).count()},
+          {"silence", task.silence.value_or(model::Seconds(0)).count()},
+          {"times", times},
+          {"why", task.finding ? brief(task.finding->summary, 240) : ""},
+          {"at", brief(model::trim(place.function + " " + file_and_line(place)), 100)}};
+}
+
+// Finished tasks take the room that the others leave, and at least a quarter.
+Data farm_data(const model::Verdict& verdict, const model::FarmRecord& farm) {
   Data bars = Data::array();
-  for (const size_t at : choose(verdict.tasks, most_bars, is_culprit)) {
+  const auto matters = [&](const model::TaskVerdict& task) { return is_culprit(task, verdict); };
+  for (const size_t at :
+       choose(verdict.tasks, most_bars - std::min(farm.first_finished.size(), most_bars / 4), matters)) {
     const model::TaskVerdict& task = verdict.tasks[at];
-    const model::Place place = task.where.value_or(model::Place{});
-    std::string times = task.age ? "ran " + model::spoken(*task.age) : "";
-    if (task.silence >= model::Seconds(1))
-      times += (task.age ? ", silent for " : "silent for ") + model::spoken(*task.silence);
-    bars.push_back({{"number", task.number},
-                    {"state", model::name_of(task.state)},
-                    {"culprit", is_culprit(task)},
-                    {"command", brief(task.command, 200)},
-                    {"host", brief(task.host, 40)},
-                    {"age", task.age.value_or(model::Seconds(0)).count()},
-                    {"silence", task.silence.value_or(model::Seconds(0)).count()},
-                    {"times", times},
-                    {"why", task.finding ? brief(task.finding->summary, 240) : ""},
-                    {"at", brief(model::trim(place.function + " " + file_and_line(place)), 100)}});
+    bars.push_back(bar_data(task, model::name_of(task.state), matters(task)));
   }
-  return {{"tasks", bars}, {"more", verdict.tasks.size() - bars.size()}};
+  for (const auto& [task, length] : farm.first_finished) {
+    if (bars.size() < most_bars)
+      bars.push_back(bar_data({.number = task.number, .command = task.command, .age = length}, "finished", false));
+  }
+  return {{"tasks", bars}, {"more", static_cast<int64_t>(verdict.tasks.size() - bars.size()) + farm.finished}};
 }
 
 }  // namespace
 
-std::string pictures_json(const model::Incident& incident) {
+std::string pictures_json(const model::Incident& incident, const model::FarmRecord& farm) {
   const model::Verdict& verdict = incident.verdict;
   const Cast cast(verdict);
   Data data = {{"groups", cast.groups()},
                {"cycle", Data::array()},
                {"map", map_data(verdict, cast)},
                {"timeline", timeline_data(incident)},
-               {"farm", farm_data(verdict)}};
+               {"farm", farm_data(verdict, farm)}};
   data["moreGroups"] = verdict.groups.size() - data["groups"].size();
   for (const model::Rank rank : verdict.cycle) data["cycle"].push_back({rank, cast.group_of(rank)});
   std::string json;

@@ -8,6 +8,6 @@
 namespace hangdog::report {
 
 // JSON with no '<' in it, fit for a script element.
-std::string pictures_json(const model::Incident& incident);
+std::string pictures_json(const model::Incident& incident, const model::FarmRecord& farm);
 
 }  // namespace hangdog::report

@@ -216,12 +216,13 @@ function drawTimeline() {
 function drawFarm() {
   const {tasks, more} = data.farm;
   if (!tasks.length) return;
+  tasks.sort((a, b) => b.culprit - a.culprit || a.number - b.number);
   const longest = Math.max(...tasks.map((task) => Math.max(task.age, task.silence)));
-  const part = (kind, seconds) => seconds > longest / 200 && html("span", {class: kind, style: `width: ${(100 * seconds) / longest}%`});
+  const part = (kind, seconds) => seconds > 0 && html("span", {class: kind, style: `width: ${(100 * seconds) / longest}%`});
   const row = (task) => html("tr", {class: task.culprit ? "culprit" : ""},
     html("td", {class: "tight"}, String(task.number)),
     html("td", {class: "tight"}, task.state.replaceAll("-", " "), flag(task.culprit)),
-    html("td", {}, longest > 0 && html("div", {class: "bar"}, part("worked", task.age - task.silence), part("silent", task.silence)),
+    html("td", {}, longest > 0 && html("div", {class: "bar"}, part("worked", task.age - task.silence), part("silent", task.silence >= 1 ? task.silence : 0)),
       html("span", {class: "aside"}, task.times)),
     html("td", {}, html("code", {}, task.command), task.host && html("span", {class: "aside"}, ` on ${task.host}`),
       (task.why || task.at) && html("div", {}, task.why || task.at)));
