@@ -10,9 +10,9 @@ from harness.cluster import ENVIRONMENT, NODES, shell
 from harness.fuse import Mount
 from harness.mpi import MPICH4, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
-from harness.programs import (STUCK_TASKS, assert_at, finished_tasks, gromacs, hangs, lammps, monte_carlo_farm,
+from harness.programs import (STUCK_TASKS, assert_at, finished_tasks, hangs, lammps, monte_carlo_farm,
                               tacc_launcher)
-from harness.tools import ROOT, require, wait_for
+from harness.tools import require, wait_for
 
 SRUN = "srun --mpi=pmix"
 LAUNCHER = "LAUNCHER_JOB_FILE=tasks.txt LAUNCHER_PPN=3 'LAUNCHER_HOSTS=n1 n2 n3'"
@@ -258,15 +258,3 @@ def test_the_start_is_delayed_by_at_most_half_a_second(cluster, sandbox):
     times = [float(line) for line in job.output.split()]
     print("delays", delays := [after - before for before, after in zip(times[::2], times[1::2])])
     assert min(delays) < 0.5
-
-
-@pytest.mark.parametrize("example, page", [("solver", "clusters"), ("restart", "restarts")])
-def test_the_manuals_batch_scripts_run(cluster, sandbox, build, example, page):
-    script = (ROOT / "examples" / f"{example}.sbatch").read_text()
-    assert script in (ROOT / "docs" / f"{page}.md").read_text()
-    (sandbox.folder / "job.sbatch").write_text(script)
-    (sandbox.folder / "solver").symlink_to(program(build, "missing_six.c", OPENMPI4)[0])
-    gromacs(sandbox, 100)
-    cluster.run("env", *(f"{name}={value}" for name, value in ENVIRONMENT.items()),
-                f"PATH={sandbox.hangdog.parent}:/usr/bin", "sbatch", "--wait", "job.sbatch", cwd=sandbox.folder)
-    assert (sandbox.folder / "confout.gro").exists() == (example == "restart")

@@ -59,10 +59,11 @@ class BatchJob:
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, *settings):
+        """`settings` are more lines for slurm.conf."""
         require(os.geteuid() == 0 and shutil.which("slurmctld"), "root and Slurm, for the test cluster")
         self.environment = os.environ | {"CLUSTER_NAME": f"t{os.getpid()}", "CLUSTER_SSH": "1",
-                                         "CLUSTER_CONF": "KillWait=5"}
+                                         "CLUSTER_CONF": "\n".join(["KillWait=5", *settings])}
         self.jobs = []
         self.control("up")
 
