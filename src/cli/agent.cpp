@@ -1,12 +1,12 @@
 #include "agent/agent.hpp"
 
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "sys/file_limit.hpp"
 #include "sys/process.hpp"
 
 namespace hangdog::cli {
@@ -18,10 +18,7 @@ int agent(const AgentOptions& options) {
   signal(SIGCHLD, SIG_DFL);
   // Its many short threads would each get an arena.
   mallopt(M_ARENA_MAX, 2);
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  sys::allow_many_files();
 
   const std::string host =
       options.host.empty() ? sys::variable("SLURMD_NODENAME").value_or(sys::host_name()) : options.host;

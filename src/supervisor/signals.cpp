@@ -12,7 +12,6 @@
 namespace hangdog::supervisor {
 
 Signals::Signals() : original_on_child_(signal(SIGCHLD, SIG_DFL)) {
-  getrlimit(RLIMIT_NOFILE, &original_files_);
   sigset_t handled;
   sigemptyset(&handled);
   for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ, SIGURG,
@@ -70,7 +69,6 @@ void Signals::pass_on(pid_t job) {
 
 void Signals::restore() const {
   signal(SIGCHLD, original_on_child_);
-  setrlimit(RLIMIT_NOFILE, &original_files_);
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 

@@ -2,7 +2,6 @@
 // treat it as if we were not there; a signal to the whole group has reached it already.
 #pragma once
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <csignal>
@@ -35,7 +34,6 @@ class Signals {
 
   sigset_t original_mask_{};
   sighandler_t original_on_child_;
-  rlimit original_files_{};
   sys::Fd arrivals_;
   // An idle process in our group, with all signals blocked. What is pending there went to more than us.
   pid_t witness_ = 0;

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "sys/file.hpp"
+#include "sys/file_limit.hpp"
 
 namespace hangdog::sys {
 namespace {
@@ -107,6 +108,7 @@ Started start(const Launch& launch) {
   if (pid == 0) {
     if (launch.helper) become_helper(launch);
     if (launch.before_exec) launch.before_exec();
+    restore_file_limit();
     execvpe(arguments[0], arguments.data(), launch.environment ? environment.data() : environ);
     const int cause = errno;
     write_all(failure.write.get(), std::to_string(cause));
