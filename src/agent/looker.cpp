@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/node_facts.hpp"
+#include "model/settings.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
 #include "probe/waits.hpp"
@@ -245,6 +246,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
     node.processes.push_back(std::move(look.process));
     seen.push_back(subject.member);
   }
+  model::merge_settings(node.processes);
   node.unseen.assign(unseen.begin(), unseen.end());
   if (request.deep) node.outputs = outputs.describe(seen, stuck_mounts);
   for (const auto& point : request.mounts)

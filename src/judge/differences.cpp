@@ -3,8 +3,10 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "model/host_list.hpp"
+#include "model/settings.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::judge {
@@ -12,17 +14,35 @@ namespace {
 
 using Values = std::set<std::string>;
 
+using SettingsPair = std::pair<const model::Settings*, const model::Settings*>;
+
+struct HashOfPair {
+  size_t operator()(const SettingsPair& pair) const noexcept {
+    const std::hash<const model::Settings*> hash;
+    return hash(pair.first) * 31 + hash(pair.second);
+  }
+};
+
 // The culprits, or the others.
 struct Side {
   size_t ranks = 0;
-  std::set<const model::Settings*> settings;
-  std::set<const model::Node*> nodes;
+  std::vector<const model::Process*> examples;  // one for each of the settings met
+  std::unordered_set<SettingsPair, HashOfPair> settings_met;
+  std::unordered_set<const model::Node*> nodes;
+
+  void add(const Actor& lead) {
+    const model::Process& process = *lead.process;
+    ++ranks;
+    nodes.insert(lead.node);
+    if (process.settings->empty() && process.own_settings->empty()) return;
+    if (settings_met.insert({process.settings.get(), process.own_settings.get()}).second) examples.push_back(&process);
+  }
 
   Values values_of(const std::string& attribute) const {
     Values values;
-    for (const model::Settings* one : settings) {
-      const auto found = one->find(attribute);
-      values.insert(found == one->end() ? "not set" : found->second);
+    for (const model::Process* process : examples) {
+      const std::string* value = model::setting_of(*process, attribute);
+      values.insert(value == nullptr ? "not set" : *value);
     }
     return values;
   }
@@ -62,20 +82,10 @@ std::vector<model::Difference> find_differences(const Scene& scene, const model:
   Side culprits;
   Side others;
   std::unordered_map<const model::Node*, int> ranks_on;
-  const Actor* previous = nullptr;
   for (const Actor* lead : scene.leads) {
     if (lead == nullptr) continue;
-    const bool is_culprit = culprit_ranks.contains(lead->rank());
-    Side& side = is_culprit ? culprits : others;
-    ++side.ranks;
+    (culprit_ranks.contains(lead->rank()) ? culprits : others).add(*lead);
     ++ranks_on[lead->node];
-    const bool as_before = previous != nullptr && previous->node == lead->node &&
-                           is_culprit == culprit_ranks.contains(previous->rank()) &&
-                           previous->process->settings.get() == lead->process->settings.get();
-    previous = lead;
-    if (as_before) continue;
-    side.nodes.insert(lead->node);
-    if (!lead->process->settings->empty()) side.settings.insert(lead->process->settings.get());
   }
   if (culprits.ranks == 0 || others.ranks == 0) return {};
 
@@ -98,9 +108,9 @@ std::vector<model::Difference> find_differences(const Scene& scene, const model:
 
   // An attribute that sets the sides apart shows in any one pair of them.
   Values attributes;
-  if (!culprits.settings.empty() && !others.settings.empty()) {
-    const model::Settings& one = **culprits.settings.begin();
-    const model::Settings& other = **others.settings.begin();
+  if (!culprits.examples.empty() && !others.examples.empty()) {
+    const model::Settings one = model::all_settings_of(*culprits.examples[0]);
+    const model::Settings other = model::all_settings_of(*others.examples[0]);
     std::vector<std::pair<std::string, std::string>> unlike;
     std::set_symmetric_difference(one.begin(), one.end(), other.begin(), other.end(), std::back_inserter(unlike));
     for (const auto& entry : unlike) attributes.insert(entry.first);

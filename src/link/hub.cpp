@@ -3,6 +3,7 @@
 #include <zmq_addon.hpp>
 
 #include "link/invitation.hpp"
+#include "model/wire.hpp"
 
 namespace hangdog::link {
 namespace {
@@ -25,6 +26,7 @@ struct Hub::Sockets {
   zmq::socket_t router{context, zmq::socket_type::router};
   std::string admitted_key = std::string(key_bytes, '\0');
   std::string invitation;
+  model::wire::Pool values;
 
   // CURVE proves that a client has the secret of the key that it shows. Which keys get in is up to us (RFC 27, ZAP).
   void answer_gate() {
@@ -81,13 +83,16 @@ std::optional<std::pair<Peer, Message>> Hub::receive() {
   std::vector<zmq::message_t> frames;
   while (zmq::recv_multipart(sockets_->router, std::back_inserter(frames), zmq::recv_flags::dontwait)) {
     if (frames.size() == 2) {
-      if (auto message = decode(frames[1].to_string_view())) return {{frames[0].to_string(), std::move(*message)}};
+      if (auto message = decode(frames[1].to_string_view(), &sockets_->values))
+        return {{frames[0].to_string(), std::move(*message)}};
     }
     frames.clear();
   }
   sockets_->answer_gate();
   return std::nullopt;
 }
+
+void Hub::forget_values() { sockets_->values = {}; }
 
 std::vector<pollfd> Hub::descriptors() const {
   return {{sockets_->router.get(zmq::sockopt::fd), POLLIN, 0}, {sockets_->gate.get(zmq::sockopt::fd), POLLIN, 0}};

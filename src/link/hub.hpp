@@ -27,6 +27,8 @@ class Hub {
   // Call it until it gives nothing, before each poll() of descriptors().
   std::optional<std::pair<Peer, Message>> receive();
   std::vector<pollfd> descriptors() const;
+  // Shared values that several nodes send are held once. Call this now and then, to let go of those received so far.
+  void forget_values();
 
  private:
   struct Sockets;

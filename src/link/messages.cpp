@@ -23,10 +23,10 @@ std::string encode(const Message& message) {
   return std::move(writer.bytes);
 }
 
-std::optional<Message> decode(std::string_view bytes) {
+std::optional<Message> decode(std::string_view bytes, model::wire::Pool* pool) {
   if (bytes.size() > largest_message) return std::nullopt;
   try {
-    model::wire::Reader reader(bytes);
+    model::wire::Reader reader(bytes, pool);
     size_t kind = 0;
     reader.get(kind);
     Message message = blank_message(kind);

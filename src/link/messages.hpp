@@ -11,6 +11,10 @@
 #include "model/health.hpp"
 #include "model/snapshot.hpp"
 
+namespace hangdog::model::wire {
+class Pool;
+}
+
 namespace hangdog::link {
 
 inline constexpr size_t largest_message = size_t{64} << 20;
@@ -117,6 +121,6 @@ using Message =
 
 std::string encode(const Message& message);
 // Nothing if it is cut short, too long or garbage.
-std::optional<Message> decode(std::string_view bytes);
+std::optional<Message> decode(std::string_view bytes, model::wire::Pool* pool = nullptr);
 
 }  // namespace hangdog::link

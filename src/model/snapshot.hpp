@@ -135,10 +135,11 @@ struct Process {
   bool mpi_as_before = false;
   std::optional<MpiState> mpi_before;  // at the previous look, if it differed
   std::optional<LockFile> lock_file;
-  Shared<Settings> settings;
+  Shared<Settings> settings;      // read both through settings.hpp
+  Shared<Settings> own_settings;  // those in which it differs from its like on the node
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
-                 mpi_before, lock_file, settings)
+                 mpi_before, lock_file, settings, own_settings)
 
   const std::optional<MpiState>& mpi_at_the_last_look() const { return mpi_as_before ? mpi : mpi_before; }
 };

@@ -13,6 +13,7 @@
 
 namespace hangdog::model::wire {
 
+// What is put must stay as it is while the writer lives.
 class Writer {
  public:
   std::string bytes;
@@ -39,11 +40,7 @@ class Writer {
       put(value.first);
       put(value.second);
     } else if constexpr (is_a<T, Shared>) {
-      Writer alone;
-      alone.put(*value);
-      const auto [known, is_new] = shared_.try_emplace(typeid(T).name() + alone.bytes, shared_.size() + 1);
-      number(is_new ? 0 : known->second);
-      if (is_new) put(alone.bytes);
+      put_shared(value);
     } else {
       number(value.size());
       for (const auto& item : value) put(item);
@@ -51,12 +48,25 @@ class Writer {
   }
 
  private:
+  template <typename T>
+  void put_shared(const T& value) {
+    size_t& index = by_address_[value.get()];
+    if (index != 0) return number(index);
+    Writer alone;
+    alone.put(*value);
+    const auto [known, is_new] = shared_.try_emplace(typeid(T).name() + alone.bytes, shared_.size() + 1);
+    index = known->second;
+    number(is_new ? 0 : index);
+    if (is_new) put(alone.bytes);
+  }
+
   void number(uint64_t value) {
     for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
     bytes += static_cast<char>(value);
   }
 
   std::unordered_map<std::string, size_t> shared_;
+  std::unordered_map<const void*, size_t> by_address_;
 };
 
 template <typename T>
@@ -72,9 +82,25 @@ struct Malformed : std::runtime_error {
   Malformed() : std::runtime_error("malformed message") {}
 };
 
+// Shared values by their bytes, so that those which come in many messages are read and held once.
+class Pool {
+ public:
+  template <typename T, typename Read>
+  T value_of(std::string_view bytes, Read read) {
+    key_.assign(typeid(T).name()).append(bytes);
+    auto known = values_.find(key_);
+    if (known == values_.end()) known = values_.emplace(key_, T(read())).first;
+    return std::any_cast<T>(known->second);
+  }
+
+ private:
+  std::unordered_map<std::string, std::any> values_;
+  std::string key_;  // kept to spare an allocation for each value
+};
+
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  explicit Reader(std::string_view bytes, Pool* pool = nullptr) : rest_(bytes), pool_(pool) {}
   bool finished() const { return rest_.empty(); }
 
   template <typename T>
@@ -106,7 +132,7 @@ class Reader {
       const uint64_t count = number();
       if (count > rest_.size()) throw Malformed();
       value.reserve(std::min<uint64_t>(count, 1024));
-      for (uint64_t index = 0; index < count; ++index) value.push_back(next<typename T::value_type>());
+      for (uint64_t index = 0; index < count; ++index) get(value.emplace_back());
     }
   }
 
@@ -122,7 +148,9 @@ class Reader {
   void get_shared(T& value) {
     const uint64_t index = number();
     if (index == 0) {
-      value = Reader(take(number())).next<SharedValue<T>>();
+      const std::string_view bytes = take(number());
+      const auto read = [bytes] { return Reader(bytes).next<SharedValue<T>>(); };
+      value = pool_ != nullptr ? pool_->value_of<T>(bytes, read) : T(read());
       shared_.emplace_back(value);
       return;
     }
@@ -140,15 +168,18 @@ class Reader {
 
   uint64_t number() {
     uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = static_cast<uint8_t>(take(1)[0]);
-      value |= uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return value;
+    for (size_t at = 0; at < rest_.size() && at * 7 < 64; ++at) {
+      const auto byte = static_cast<uint8_t>(rest_[at]);
+      value |= uint64_t{byte & 0x7fU} << at * 7;
+      if (byte >= 0x80) continue;
+      rest_.remove_prefix(at + 1);
+      return value;
     }
     throw Malformed();
   }
 
   std::string_view rest_;
+  Pool* pool_;
   std::vector<std::any> shared_;
 };
 

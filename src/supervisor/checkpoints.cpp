@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "model/settings.hpp"
 #include "model/wire.hpp"
 #include "recover/advice.hpp"
 #include "supervisor/console.hpp"
@@ -62,10 +63,9 @@ Lines checkpoint_advice_from(const model::Evidence& evidence, const model::Verdi
     const recover::Cookbook cookbook = recover::load_recipes(recover::recipe_folders());
     for (const model::Process& process :
          evidence.nodes.empty() ? std::span<const model::Process>() : evidence.nodes[0].processes) {
-      const auto folder = process.settings->find("working-folder");
-      if (process.command->empty() || folder == process.settings->end()) continue;
-      if (recover::Plan plan = recover::make_plan({*process.command, folder->second}, cookbook); plan.recipe)
-        return plan;
+      const std::string* folder = model::setting_of(process, "working-folder");
+      if (process.command->empty() || folder == nullptr) continue;
+      if (recover::Plan plan = recover::make_plan({*process.command, *folder}, cookbook); plan.recipe) return plan;
     }
     return recover::Plan{};
   };

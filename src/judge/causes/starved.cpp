@@ -2,15 +2,15 @@
 
 #include "judge/causes.hpp"
 #include "judge/naming.hpp"
+#include "model/settings.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::judge {
 
 std::optional<Diagnosis> starved(const Scene& scene) {
   const auto allowed_cpus = [](const Actor& actor) {
-    const auto found = actor.process->settings->find("cpu-affinity");
-    return found == actor.process->settings->end() ? model::IdSet()
-                                                   : model::IdSet::parse(found->second).value_or(model::IdSet());
+    const std::string* cpus = model::setting_of(*actor.process, "cpu-affinity");
+    return cpus == nullptr ? model::IdSet() : model::IdSet::parse(*cpus).value_or(model::IdSet());
   };
   const auto is_confined = [&](const Actor& actor) {
     const size_t cpus = allowed_cpus(actor).size();

@@ -3,6 +3,7 @@
 
 #include "judge/judge.hpp"
 #include "judge/pacing.hpp"
+#include "model/settings.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -137,9 +138,12 @@ TEST(Differences, LeaveOutWhatDiffersOnEveryRank) {
     one.settings =
         model::Settings{{"cpu-affinity", own}, {"env:SEED", own}, {"env:OMP_NUM_THREADS", own == "3" ? "8" : "1"}};
   }
-  const auto differences = judge(silent_for(61, ranks)).differences;
-  ASSERT_EQ(differences.size(), 1U);
-  EXPECT_EQ(differences[0].attribute, "env:OMP_NUM_THREADS");
+  for (const bool merged : {false, true}) {
+    if (merged) model::merge_settings(ranks);
+    const auto differences = judge(silent_for(61, ranks)).differences;
+    ASSERT_EQ(differences.size(), 1U);
+    EXPECT_EQ(differences[0].attribute, "env:OMP_NUM_THREADS");
+  }
 }
 
 TEST(Pacing, StretchesByStallsButNotByStartUpOrPauses) {

@@ -7,6 +7,7 @@
 #include "link/hub.hpp"
 #include "link/invitation.hpp"
 #include "link/line.hpp"
+#include "model/settings.hpp"
 
 namespace hangdog::link {
 namespace {
@@ -35,6 +36,41 @@ TEST(Messages, ComeBackWholeAndAlikeStacksGoOnce) {
   ASSERT_TRUE(read);
   EXPECT_EQ(encode(*read), bytes);
   EXPECT_LT(bytes.size(), 100 * 100);
+}
+
+Seen pinned_ranks() {
+  Seen seen = snapshot(100);
+  for (model::Process& process : seen.node.processes) {
+    process.settings =
+        model::Settings{{"env:PATH", std::string(5000, 'p')}, {"cpu-affinity", std::to_string(process.identity.rank)}};
+  }
+  model::merge_settings(seen.node.processes);
+  return seen;
+}
+
+TEST(Messages, CarryWhatPinnedRanksHaveInCommonOnce) {
+  const std::string bytes = encode(pinned_ranks());
+  EXPECT_LT(bytes.size(), 5000 + 100 * 100);
+  const model::Process last = std::get<Seen>(decode(bytes).value()).node.processes.back();
+  EXPECT_EQ(model::all_settings_of(last),
+            (model::Settings{{"env:PATH", std::string(5000, 'p')}, {"cpu-affinity", "99"}}));
+}
+
+TEST(Hub, HoldsOnceWhatNodesHaveInCommon) {
+  Hub hub({"127.0.0.1"});
+  const auto from_a_node = [&] {
+    const auto agent = remote_line(hub.invitation());
+    agent->send(pinned_ranks());
+    return std::get<Seen>(await([&] { return hub.receive(); }).value().second).node.processes;
+  };
+  const auto first = from_a_node();
+  const auto second = from_a_node();
+  EXPECT_EQ(first[0].settings.get(), second[1].settings.get());
+  EXPECT_EQ(first[0].threads[0].samples[0].get(), second[1].threads[0].samples[0].get());
+  EXPECT_EQ(first[1].own_settings.get(), second[1].own_settings.get());
+  EXPECT_NE(*first[0].own_settings, *second[1].own_settings);
+  hub.forget_values();
+  EXPECT_NE(first[0].settings.get(), from_a_node()[0].settings.get());
 }
 
 TEST(Messages, CutShortOrDamagedNeverCrash) {

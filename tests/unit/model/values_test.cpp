@@ -5,6 +5,7 @@
 
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
+#include "model/settings.hpp"
 #include "model/stored.hpp"
 #include "model/text.hpp"
 
@@ -90,6 +91,22 @@ TEST(Runtimes, AThreadServesOnlyIfNoneOfItIsTheUsers) {
   EXPECT_FALSE(
       is_service_thread({{native("/home/a/md", "force"), native("/lib/libgomp.so.1", ""), start}, {}, true}, false));
   EXPECT_FALSE(is_service_thread({{native("/lib/libopenblas.so.0", "dgemm_kernel"), start}, {}, true}, false));
+}
+
+TEST(Settings, MergingLosesNothing) {
+  EXPECT_TRUE(rc::check([] {
+    const auto letter = rc::gen::element<std::string>("a", "b", "c");
+    const auto all = *rc::gen::container<std::vector<Settings>>(rc::gen::map(
+        rc::gen::container<std::vector<std::pair<std::string, std::string>>>(rc::gen::pair(letter, letter)),
+        [](const auto& pairs) { return Settings(pairs.begin(), pairs.end()); }));
+    std::vector<Process> processes(all.size());
+    for (size_t at = 0; at < all.size(); ++at) processes[at].settings = all[at];
+    merge_settings(processes);
+    for (size_t at = 0; at < all.size(); ++at) {
+      RC_ASSERT(all_settings_of(processes[at]) == all[at]);
+      RC_ASSERT((setting_of(processes[at], "a") != nullptr) == all[at].contains("a"));
+    }
+  }));
 }
 
 TEST(Stored, KeepsSharedValuesSharedAndIgnoresNewMembers) {
