@@ -172,7 +172,7 @@ void Casting::add(const model::Node& node, const model::Process& process, std::v
     samples.clear();
     for (const auto& sample : thread.samples) samples.push_back(&traits_of(sample));
     const Candidate candidate{process, thread, samples, runners == 0 || (runners == 1 && runs_outside_mpi(thread))};
-    Actor& actor = actors.emplace_back(Actor{&node, &process, &thread});
+    Actor& actor = actors.emplace_back(Actor{&node, &process, &thread, process.identity.rank});
     std::tie(actor.activity, actor.mpi_call) = candidate.classify();
     if (samples.empty()) continue;
     const size_t typical = candidate.typical();

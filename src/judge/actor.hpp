@@ -9,7 +9,7 @@
 
 namespace hangdog::judge {
 
-enum class Activity {
+enum class Activity : uint8_t {
   computing,     // runs, and changes its data
   spinning,      // runs, and changes next to nothing
   in_mpi,        // waits inside an MPI call
@@ -41,17 +41,18 @@ struct Actor {
   const model::Node* node = nullptr;
   const model::Process* process = nullptr;
   const model::Thread* thread = nullptr;
+  model::Rank world_rank = -1;  // a copy, since going to a million processes for it takes long
   Activity activity = Activity::waiting;
+  bool asks_outside = false;
   std::string_view mpi_call;
   const model::Shared<model::Stack>* stack = nullptr;  // its most typical sample
   const model::Frame* own = nullptr;
-  bool asks_outside = false;
 
   const model::Wait& wait() const { return *thread->wait; }
   bool waits_in(model::WaitKind kind) const { return activity == Activity::waiting && wait().kind == kind; }
   bool runs() const { return activity == Activity::computing || activity == Activity::spinning; }
   bool is_main() const { return thread->tid == process->pid; }
-  model::Rank rank() const { return process->identity.rank; }
+  model::Rank rank() const { return world_rank; }
 };
 
 class Casting {

@@ -75,9 +75,9 @@ State state_beside_a_proof(const Scene& scene, const Diagnosis& diagnosis, Secon
   if (any_in(scene.cast, works) || !has_full_view(scene)) return State::suspect;
   const bool on_mutexes = diagnosis.finding.cause == model::Cause::lock;
   const bool rest_may_wake = any_in(scene.cast, [&](const Actor& actor) {
-    const bool proven_stuck = actor.process->loops_for_ever ||
+    const bool proven_stuck = (actor.activity == Activity::in_mpi && scene.mpi.stuck.contains(actor.rank())) ||
                               (on_mutexes && actor.waits_in(model::WaitKind::mutex) && !actor.wait().timed) ||
-                              (actor.activity == Activity::in_mpi && scene.mpi.stuck.contains(actor.rank()));
+                              actor.process->loops_for_ever;
     return !proven_stuck && actor.activity != Activity::launching && scene.stage.may_wake(actor);
   });
   const Seconds needed = !rest_may_wake                ? still_for_a_moment
@@ -160,18 +160,9 @@ bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
 }  // namespace
 
 std::vector<Scene> set_scenes(const model::Evidence& evidence, const Stage& stage, bool hopeful) {
-  std::map<model::Part, Actors> casts;
-  const model::Part* last = nullptr;
-  Actors* cast = nullptr;
-  for (const Actor& actor : stage.actors()) {
-    const model::Part& part = actor.process->identity.part;
-    if (last == nullptr || part != *last) cast = &casts[part];
-    last = &part;
-    cast->push_back(&actor);
-  }
   std::vector<Scene> scenes;
-  scenes.reserve(casts.size());
-  for (auto& [part, actors] : casts) scenes.push_back(set_scene(evidence, stage, part, std::move(actors), hopeful));
+  scenes.reserve(stage.troupes().size());
+  for (const auto& entry : stage.troupes()) scenes.push_back(set_scene(evidence, stage, entry.first, hopeful));
   return scenes;
 }
 

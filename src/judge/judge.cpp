@@ -15,8 +15,14 @@ using model::State;
 // By task, where "" is all that is in none.
 std::map<std::string, Stage> set_stages(const model::Evidence& evidence, Casting& casting) {
   std::map<std::string, Stage> stages;
+  size_t processes = 0;
+  for (const model::Node& node : evidence.nodes) processes += node.processes.size();
   for (const model::Node& node : evidence.nodes) {
-    for (const model::Process& process : node.processes) stages[process.identity.part.task].add(casting, node, process);
+    for (const model::Process& process : node.processes) {
+      const auto [stage, is_new] = stages.try_emplace(process.identity.part.task);
+      if (is_new && stage->first.empty()) stage->second.reserve(processes);
+      stage->second.add(casting, node, process);
+    }
   }
   return stages;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <unordered_map>
 
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
@@ -25,12 +26,15 @@ size_t head_count(const Actors& actors) {
 model::Culprits culprits_of(const Actors& actors) {
   model::Culprits culprits;
   std::vector<model::Rank> ranks;
-  std::set<const model::Node*> nodes;
-  std::set<const model::Process*> processes;
+  std::unordered_map<const model::Node*, std::vector<bool>> processes_met;
   for (const Actor* actor : actors) {
-    if (!processes.insert(actor->process).second) continue;
+    const model::Node& node = *actor->node;
+    const auto [met, is_new] = processes_met.try_emplace(&node, node.processes.size());
+    if (is_new) culprits.hosts.push_back(node.host);
+    auto is_met = met->second[actor->process - node.processes.data()];
+    if (is_met) continue;
+    is_met = true;
     if (actor->rank() >= 0) ranks.push_back(actor->rank());
-    if (nodes.insert(actor->node).second) culprits.hosts.push_back(actor->node->host);
     culprits.pids.push_back(actor->process->pid);
   }
   culprits.ranks = model::RankSet::of(std::move(ranks));

@@ -1,7 +1,5 @@
 #include "judge/overview.hpp"
 
-#include <map>
-
 namespace hangdog::judge {
 namespace {
 
@@ -77,12 +75,15 @@ void add_waits_of_processes(const Scene& scene, model::Verdict& verdict) {
 
 void add_placement(const Scene& scene, model::Verdict& verdict) {
   if (!scene.is_world()) return;
-  std::map<const model::Node*, model::RankSet> ranks_on;
+  std::vector<model::RankSet> ranks_on(scene.evidence.nodes.size());
   for (size_t rank = 0; rank < scene.leads.size(); ++rank) {
-    if (scene.leads[rank] != nullptr) ranks_on[scene.leads[rank]->node].add(static_cast<Rank>(rank));
+    if (scene.leads[rank] != nullptr) ranks_on[scene.index_of(scene.leads[rank]->node)].add(static_cast<Rank>(rank));
   }
-  for (const GoneRank& rank : scene.gone) ranks_on[rank.node].add(rank.departure->identity.rank);
-  for (auto& [node, ranks] : ranks_on) verdict.placement.emplace_back(node->host, std::move(ranks));
+  for (const GoneRank& rank : scene.gone) ranks_on[scene.index_of(rank.node)].add(rank.departure->identity.rank);
+  for (const model::Node& node : scene.evidence.nodes) {
+    if (model::RankSet& ranks = ranks_on[scene.index_of(&node)]; !ranks.empty())
+      verdict.placement.emplace_back(node.host, std::move(ranks));
+  }
   for (const model::AbsentNode& node : scene.evidence.absent) {
     model::RankSet ranks;
     for (const auto& [world, there] : node.ranks) {

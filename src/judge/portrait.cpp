@@ -38,17 +38,19 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
   std::vector<model::Group> groups;
   std::map<std::tuple<std::string, std::optional<model::Place>, std::string, bool>, size_t> by_words;
   // Most ranks are just like some earlier one, which spares putting them into words.
-  std::map<std::tuple<Activity, std::string_view, const model::Wait*, const model::Frame*, std::string_view, bool>,
-           size_t>
-      by_looks;
+  using Looks = std::tuple<Activity, std::string_view, const model::Wait*, const model::Frame*, std::string_view, bool>;
+  std::map<Looks, size_t> by_looks;
+  auto known = by_looks.end();
+  std::unordered_set<size_t> hosts_met;  // by group and node
   for (const Actor* actor : spokesmen(scene, diagnosis.blamed)) {
     const bool is_rank = scene.is_world() && actor->rank() >= 0;
     const bool culprit = accuse && (is_rank ? culprits.ranks.contains(actor->rank())
                                             : std::find(culprits.pids.begin(), culprits.pids.end(),
                                                         actor->process->pid) != culprits.pids.end());
     const model::Wait* wait = actor->activity == Activity::waiting ? &actor->wait() : nullptr;
-    const auto [known, is_new] =
-        by_looks.try_emplace({actor->activity, actor->mpi_call, wait, actor->own, actor->process->program, culprit});
+    const Looks looks{actor->activity, actor->mpi_call, wait, actor->own, actor->process->program, culprit};
+    bool is_new = false;
+    if (known == by_looks.end() || known->first != looks) std::tie(known, is_new) = by_looks.try_emplace(looks);
     if (is_new) {
       const auto where = actor->own != nullptr ? std::optional(model::place_of(*actor->own)) : std::nullopt;
       known->second =
@@ -70,7 +72,8 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
     } else {
       group.pids.push_back(actor->process->pid);
     }
-    if (group.hosts.empty() || group.hosts.back() != actor->node->host) group.hosts.push_back(actor->node->host);
+    if (hosts_met.insert(known->second * scene.evidence.nodes.size() + scene.index_of(actor->node)).second)
+      group.hosts.push_back(actor->node->host);
   }
   if (!scene.gone.empty()) {
     std::map<bool, std::pair<std::vector<model::Rank>, std::vector<std::string>>> ended;

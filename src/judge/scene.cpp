@@ -51,9 +51,7 @@ Stance stance_of(const Actor& lead, const Stage& stage, bool hopeful) {
   return stance;
 }
 
-void find_leads(Scene& scene) {
-  int32_t size = 0;
-  for (const Actor* actor : scene.cast) size = std::max({size, actor->process->identity.world_size, actor->rank() + 1});
+void find_leads(Scene& scene, int32_t size) {
   scene.leads.resize(std::min(size, largest_world));
   for (const Actor* actor : scene.cast) {
     if (actor->rank() < 0 || actor->rank() >= largest_world) continue;
@@ -64,7 +62,7 @@ void find_leads(Scene& scene) {
 
 // If the launcher says that the nodes we see hold the whole world, a rank that is on none of them is gone.
 bool holds_the_whole_world(const Scene& scene) {
-  std::map<const model::Node*, int32_t> ranks_on;
+  std::unordered_map<const model::Node*, int32_t> ranks_on;
   for (const Actor* lead : scene.leads) {
     if (lead != nullptr) ranks_on[lead->node] = lead->process->identity.ranks_on_node;
   }
@@ -113,12 +111,16 @@ void analyse_world(Scene& scene, bool hopeful) {
 
 }  // namespace
 
-Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, Actors cast,
-                bool hopeful) {
+Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, bool hopeful) {
   const auto pace = evidence.paces.find(part);
-  Scene scene{evidence, stage, part, pace == evidence.paces.end() ? model::Pace{} : pace->second, std::move(cast)};
+  Scene scene{evidence, stage, part, pace == evidence.paces.end() ? model::Pace{} : pace->second};
+  const Stage::Troupe& troupe = stage.troupes().at(part);
+  scene.cast.reserve(troupe.actors.size());
+  for (auto [index, last] : troupe.actors.ranges) {
+    while (index <= last) scene.cast.push_back(&stage.actors()[index++]);
+  }
   if (!part.world.empty()) {
-    find_leads(scene);
+    find_leads(scene, troupe.world_size);
     analyse_world(scene, hopeful);
   }
   Actors start = Scene::select(scene.cast, [&](const Actor& actor) {

@@ -30,6 +30,8 @@ struct Scene {
   model::RankSet unseen;
 
   bool is_world() const { return !leads.empty(); }
+  // Its place in the evidence.
+  size_t index_of(const model::Node* node) const { return node - evidence.nodes.data(); }
 
   template <typename Test>
   Actors roots_that(Test test) const {
@@ -46,7 +48,6 @@ struct Scene {
 };
 
 // `hopeful` takes a sleeping thread of which nothing is known to be harmless, as after a light look.
-Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, Actors cast,
-                bool hopeful);
+Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, bool hopeful);
 
 }  // namespace hangdog::judge

@@ -17,9 +17,13 @@ bool only_ticks(const Actor& actor) {
 }  // namespace
 
 void Stage::add(Casting& casting, const model::Node& node, const model::Process& process) {
-  auto& range = ranges_.try_emplace(&node, actors_.size(), 0).first->second;
+  if (process.threads.empty()) return;
+  const size_t first = actors_.size();
   casting.add(node, process, actors_);
-  range.second = actors_.size();
+  ranges_.try_emplace(&node, first, 0).first->second.second = actors_.size();
+  Troupe& troupe = troupes_[process.identity.part];
+  troupe.actors.add(static_cast<int32_t>(first), static_cast<int32_t>(actors_.size() - 1));
+  troupe.world_size = std::max({troupe.world_size, process.identity.world_size, process.identity.rank + 1});
 }
 
 const Stage::Index& Stage::index_of(const model::Node& node) const {

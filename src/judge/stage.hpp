@@ -3,6 +3,7 @@
 
 #include <map>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "judge/actor.hpp"
@@ -13,9 +14,15 @@ using Actors = std::vector<const Actor*>;
 
 class Stage {
  public:
+  void reserve(size_t actors) { actors_.reserve(actors); }
   void add(Casting& casting, const model::Node& node, const model::Process& process);
 
   const std::vector<Actor>& actors() const { return actors_; }
+  struct Troupe {
+    model::IdSet actors;  // by their place in actors()
+    int32_t world_size = 0;
+  };
+  const std::map<model::Part, Troupe>& troupes() const { return troupes_; }
   // None if it is not on this stage.
   std::span<const Actor> actors_of(const model::Node& node, model::Pid pid) const;
   const Actor* find_thread(const Actor& near, model::Pid tid) const;
@@ -34,7 +41,8 @@ class Stage {
   std::vector<size_t> successors(size_t vertex) const;
 
   std::vector<Actor> actors_;
-  std::map<const model::Node*, std::pair<size_t, size_t>> ranges_;
+  std::map<model::Part, Troupe> troupes_;
+  std::unordered_map<const model::Node*, std::pair<size_t, size_t>> ranges_;
   mutable std::map<const model::Node*, Index> indices_;
 };
 

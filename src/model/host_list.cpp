@@ -93,10 +93,13 @@ std::optional<Hosts> expand_hosts(std::string_view list) {
 
 Hosts sorted_hosts(Hosts hosts) {
   hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  std::sort(hosts.begin(), hosts.end(),
-            [](const auto& a, const auto& b) { return NumberedHost(a).order() < NumberedHost(b).order(); });
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  return hosts;
+  std::vector<NumberedHost> all(hosts.begin(), hosts.end());
+  std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.order() < b.order(); });
+  Hosts sorted;
+  sorted.reserve(all.size());
+  for (const NumberedHost& host : all) sorted.emplace_back(host.stem).append(host.digits);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  return sorted;
 }
 
 std::string compress_hosts(Hosts hosts) {

@@ -28,7 +28,7 @@ std::optional<model::Finding> explain_standstill(const World& world, const Waits
   for (auto& end : waits.graph.ends(outcome, standstill.stuck)) {
     is_end[end.front()] = true;
     std::erase_if(end, [&](Node node) { return !is_rank(world, node); });
-    std::ranges::sort(end);
+    if (!std::ranges::is_sorted(end)) std::ranges::sort(end);
     if (end.empty()) continue;
     if (has_departed(world[end.front()])) {
       standstill.departed.push_back(end.front());
@@ -53,9 +53,9 @@ std::optional<model::Finding> explain_standstill(const World& world, const Waits
 
 // With ULFM, news of a failure can end any wait.
 bool may_be_recovering(const World& world) {
-  const auto tolerates = [](const RankView& view) { return view.now && view.now->pulse.tolerates_failures; };
+  const auto tolerates = [](const RankView& view) { return view.gist.tolerates_failures; };
   const auto has_failed = [](const RankView& view) {
-    return view.stance == Stance::unseen || has_died(view) || (view.now && view.now->pulse.failures);
+    return view.stance == Stance::unseen || has_died(view) || view.gist.knows_of_failures;
   };
   return std::ranges::any_of(world, tolerates) && std::ranges::any_of(world, has_failed);
 }
@@ -64,7 +64,7 @@ void note_unfinished_files(const World& world, const RankSet& stuck, model::Find
   constexpr size_t most_files = 3;
   auto& paths = finding.culprits.paths;
   for (const Rank rank : stuck.ids()) {
-    if (!world[rank].now) continue;
+    if (!world[rank].gist.has_unfinished_files) continue;
     for (const MpiComm& comm : world[rank].now->comms) {
       if (comm.unfinished && !comm.path->empty() && paths.size() < most_files &&
           std::ranges::find(paths, *comm.path) == paths.end()) {

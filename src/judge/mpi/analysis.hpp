@@ -19,6 +19,16 @@ enum class Stance {
   unseen,   // no agent can see it
 };
 
+// What is asked of every rank, even where the answer is no for all. The states of a large world lie far apart, and each
+// trip through them takes long.
+struct Gist {
+  explicit Gist(const model::MpiState* state);
+  bool finalizes = false;  // in MPI_Finalize or past it
+  bool tolerates_failures = false;
+  bool knows_of_failures = false;
+  bool has_unfinished_files = false;
+};
+
 struct RankView {
   Stance stance = Stance::unseen;
   const model::MpiState* before = nullptr;  // at the previous look, if there was one
@@ -26,6 +36,7 @@ struct RankView {
   std::string_view call_on_stack;           // "MPI_Barrier", from the stack, if it is in MPI
   std::string_view host;
   model::Exit exit;
+  Gist gist{now};
 };
 
 struct Analysis {

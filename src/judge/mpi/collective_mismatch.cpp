@@ -20,9 +20,10 @@ class Sides {
  public:
   // Ranks come in rising order.
   void add(Rank rank, const model::MpiCollective& made, const MpiComm* comm) {
-    const auto [entry, is_new] = sides_.try_emplace({made.call, made.root, made.bytes, comm ? comm->id : 0});
-    if (is_new) entry->second = {made, comm};
-    entry->second.ranks.add(rank);
+    const uint64_t id = comm ? comm->id : 0;
+    if (last_ == sides_.end() || last_->first != std::tie(made.call, made.root, made.bytes, id))
+      last_ = sides_.try_emplace({made.call, made.root, made.bytes, id}, Side{made, comm}).first;
+    last_->second.ranks.add(rank);
   }
 
   // Of two as large, the one with the lowest rank is taken to be right.
@@ -40,12 +41,13 @@ class Sides {
 
  private:
   std::map<std::tuple<std::string, Rank, int64_t, uint64_t>, Side> sides_;
+  decltype(sides_)::iterator last_ = sides_.end();  // most ranks are on the side of the one before
 };
 
 std::vector<Side> sides_of_dispute(const World& world, const Meeting& meeting) {
   std::vector<Rank> members;
   for_each_member(world, *meeting.comm, [&](Rank rank) { members.push_back(rank); });
-  std::ranges::sort(members);
+  if (!std::ranges::is_sorted(members)) std::ranges::sort(members);
   const auto divide = [&](bool by_size) {
     Sides sides;
     for (const Rank rank : members) {

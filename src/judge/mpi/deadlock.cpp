@@ -19,7 +19,7 @@ CycleCalls count_calls(const Standstill& standstill, const std::vector<Rank>& ra
   CycleCalls calls;
   for (const Rank rank : ranks) {
     const MpiOp* op = standstill.op_of(rank);
-    const std::string_view call = call_of(standstill.world[rank]);
+    const std::string_view call = op ? "" : call_of(standstill.world[rank]);
     calls.sends += op ? is_send(op->kind) : model::is_one_of(call, {"MPI_Send", "MPI_Ssend"});
     calls.receives += op ? is_receive(op->kind) : call == "MPI_Recv";
     calls.collectives += standstill.is_in_collective(rank);
@@ -63,7 +63,7 @@ std::optional<model::Finding> find_deadlock(const Standstill& standstill) {
   std::vector<Rank> ranks;
   for (const auto& cycle : standstill.cycles) ranks.insert(ranks.end(), cycle.begin(), cycle.end());
   if (ranks.empty()) return std::nullopt;
-  std::ranges::sort(ranks);
+  if (!std::ranges::is_sorted(ranks)) std::ranges::sort(ranks);
   const CycleCalls calls = count_calls(standstill, ranks);
   model::Finding finding{.cause = model::Cause::deadlock, .summary = summarise_cycle(world, ranks, calls)};
 

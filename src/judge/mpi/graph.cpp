@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace hangdog::judge::mpi {
 namespace {
@@ -23,13 +24,17 @@ Node Graph::add_node() {
 
 void Graph::seal() {
   first_ = shares(needs_, size(), &Need::from);
-  std::vector<Need> ordered(needs_.size());
   auto next = first_;
-  for (const Need& need : needs_) ordered[next[need.from]++] = need;
-  needs_ = std::move(ordered);
+  // In place, since fresh memory is what costs most here.
+  std::vector<uint32_t> places(needs_.size());
+  for (uint32_t i = 0; i < needs_.size(); ++i) places[i] = next[needs_[i].from]++;
+  for (uint32_t i = 0; i < needs_.size(); ++i) {
+    for (uint32_t place = places[i]; place != i; place = std::exchange(places[place], place))
+      std::swap(needs_[i], needs_[place]);
+  }
 
   next = first_release_ = shares(needs_, size(), &Need::release);
-  releases_.resize(needs_.size());
+  releases_ = std::move(places);
   for (uint32_t i = 0; i < needs_.size(); ++i) releases_[next[needs_[i].release]++] = i;
 }
 

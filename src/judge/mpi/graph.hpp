@@ -22,7 +22,7 @@ struct Need {
 
 class Graph {
  public:
-  explicit Graph(size_t nodes) : required_(nodes, 1) {}
+  explicit Graph(size_t nodes) : required_(nodes, 1) { needs_.reserve(2 * nodes + 1); }
 
   // With no needs, a node that requires one never goes on, and one that requires none always does.
   Node add_node();

@@ -77,7 +77,7 @@ Failures find_failures(const World& world) {
   Failures failures;
   for (Rank rank = 0; rank < size; ++rank) {
     const RankView& view = world[rank];
-    const bool finished = view.now && view.now->pulse.phase == model::MpiPhase::finalized;
+    const bool finished = view.gist.finalizes && view.now->pulse.phase == model::MpiPhase::finalized;
     if (has_died(view)) {
       (votes[rank] && has_aborted(view) ? failures.aborted : failures.dead).add(rank);
     } else if (is_alive(view) && !finished && (votes[rank] || strayed[rank])) {

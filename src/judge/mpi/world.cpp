@@ -6,10 +6,19 @@
 
 namespace hangdog::judge::mpi {
 
+Gist::Gist(const model::MpiState* state) {
+  if (!state) return;
+  const model::MpiPulse& pulse = state->pulse;
+  finalizes = pulse.phase == model::MpiPhase::finalizing || pulse.phase == model::MpiPhase::finalized;
+  tolerates_failures = pulse.tolerates_failures;
+  knows_of_failures = pulse.failures != 0;
+  has_unfinished_files = std::ranges::any_of(state->comms, &MpiComm::unfinished);
+}
+
 bool has_finalized(const RankView& view) {
   if (view.stance == Stance::unseen) return false;
   if (!view.now) return view.stance == Stance::blocked && view.call_on_stack == "MPI_Finalize";
-  return view.now->pulse.phase == model::MpiPhase::finalizing || view.now->pulse.phase == model::MpiPhase::finalized;
+  return view.gist.finalizes;
 }
 
 bool stands_still(const RankView& view) {
