@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <any>
+#include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
@@ -38,12 +41,17 @@ class StoredWriter {
 
   template <typename T>
   void put(const T& value, std::string& text) {
-    if constexpr (std::is_same_v<T, bool> || std::is_floating_point_v<T> || std::is_same_v<T, std::string>) {
-      text += json(value).dump(-1, ' ', false, json::error_handler_t::replace);
+    if constexpr (std::is_same_v<T, bool>) {
+      text += value ? "true" : "false";
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      put_string(value, text);
     } else if constexpr (std::is_enum_v<T>) {
-      text += std::to_string(static_cast<int>(value));
-    } else if constexpr (std::is_integral_v<T>) {
-      text += std::to_string(value);
+      put(static_cast<int>(value), text);
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      // JSON has no word for what is not finite.
+      if (!std::isfinite(value)) return put(0, text);
+      char digits[32];
+      text.append(digits, std::to_chars(digits, std::end(digits), value).ptr);
     } else if constexpr (Record<T>) {
       text += '{';
       for_each_field(value, [&](const std::string& name, const auto& field) {
@@ -85,6 +93,15 @@ class StoredWriter {
     if constexpr (is_a<T, std::optional>) return !value.has_value();
     if constexpr (is_a<T, std::vector> || std::is_same_v<T, std::string>) return value.empty();
     return false;
+  }
+
+  static void put_string(const std::string& value, std::string& text) {
+    const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; };
+    if (std::all_of(value.begin(), value.end(), is_plain)) {
+      text.append(1, '"').append(value).append(1, '"');
+    } else {
+      text += json(value).dump(-1, ' ', false, json::error_handler_t::replace);
+    }
   }
 
   static void close(std::string& text, char bracket) {
@@ -139,7 +156,8 @@ std::string to_stored(const Saved& saved) {
   std::string text;
   writer.put(saved, text);
   text.pop_back();
-  return text += fmt::format(R"(,"format":{},"shared":[{}]}})", Saved::format, join(writer.shared, ","));
+  text += fmt::format(R"(,"format":{},"shared":[{}]}})", Saved::format, join(writer.shared, ","));
+  return text;
 }
 
 Saved from_stored(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "report/json.hpp"
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "model/host_list.hpp"
@@ -63,6 +64,25 @@ Json task_json(const model::TaskVerdict& task) {
           {"silence_seconds", seconds_of(task.silence)}};
 }
 
+// Fills in a member of "culprits" that was left null. As a tree, a million numbers would take longer than the verdict.
+// No string can pass for the member, since a line break within a string is escaped.
+std::string with_list(std::string_view text, std::string_view member, const std::vector<int32_t>& numbers) {
+  constexpr std::string_view blank = "null";
+  constexpr size_t widest_number = 11;
+  const std::string start = std::string("\n    \"").append(member).append("\": ");
+  const size_t at = text.find(start) + start.size();
+  std::string filled;
+  filled.reserve(text.size() + numbers.size() * (widest_number + 2));
+  filled.append(text.substr(0, at)).push_back('[');
+  for (const int32_t& number : numbers) {
+    char digits[widest_number];
+    if (&number != numbers.data()) filled += ", ";
+    filled.append(digits, std::to_chars(digits, std::end(digits), number).ptr);
+  }
+  filled.append("]").append(text.substr(at + blank.size()));
+  return filled;
+}
+
 }  // namespace
 
 std::string json_report(const model::Incident& incident) {
@@ -76,10 +96,10 @@ std::string json_report(const model::Incident& incident) {
       {"cause", verdict.cause ? Json(model::name_of(*verdict.cause)) : Json()},
       {"summary", verdict.summary},
       {"culprits",
-       {{"ranks", culprits.ranks.ids()},
+       {{"ranks", nullptr},
         {"hosts", culprits.hosts},
         {"tasks", culprits.tasks.ids()},
-        {"pids", culprits.pids},
+        {"pids", nullptr},
         {"paths", culprits.paths},
         {"devices", culprits.devices}}},
       {"where", place_json(verdict.where)},
@@ -114,7 +134,8 @@ std::string json_report(const model::Incident& incident) {
       {"groups", array_of(verdict.groups, group_json)},
   };
   // In ASCII, so that no control character of any kind reaches a terminal.
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  const std::string text = json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return with_list(with_list(text, "pids", culprits.pids), "ranks", culprits.ranks.ids());
 }
 
 }  // namespace hangdog::report
