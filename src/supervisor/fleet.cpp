@@ -1,7 +1,6 @@
 #include "supervisor/fleet.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "scheduler/remote.hpp"
 #include "supervisor/console.hpp"
 #include "sys/file.hpp"
+#include "sys/file_limit.hpp"
 #include "sys/network.hpp"
 
 namespace hangdog::supervisor {
@@ -34,26 +34,31 @@ std::vector<std::string> addresses_to_listen_on() {
   return addresses;
 }
 
-// Each node takes a connection for each of our addresses at first, and a launcher's pipe.
-void allow_many_descriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+// Each node takes a connection for each of our addresses at first, and perhaps a launcher's pipe. With none to spare,
+// we could not even start the job.
+void require_descriptors(const scheduler::Allocation& allocation, size_t addresses, uint64_t limit) {
+  constexpr size_t for_all_else = 128;
+  const size_t nodes = allocation.hosts.size();
+  const size_t needed = nodes * (addresses + (scheduler::passes_input(allocation) ? 1 : 0)) + for_all_else;
+  if (needed <= limit) return;
+  throw std::runtime_error(
+      fmt::format("{} nodes take {} open files, but the hard limit here, `ulimit -Hn`, is {}", nodes, needed, limit));
 }
 
 }  // namespace
 
 Fleet::Fleet(scheduler::Allocation allocation, Timing timing, sys::Children& children)
     : allocation_(std::move(allocation)), timing_(timing), children_(children) {
-  allow_many_descriptors();
+  const uint64_t file_limit = sys::allow_many_files();
   posts_[allocation_.own_host];
   start_local_agent();
   const auto others = allocation_.other_hosts();
   if (others.empty()) return;
   for (const auto& host : others) posts_[host];
   try {
-    hub_ = std::make_unique<link::Hub>(addresses_to_listen_on());
+    const std::vector<std::string> addresses = addresses_to_listen_on();
+    require_descriptors(allocation_, addresses.size(), file_limit);
+    hub_ = std::make_unique<link::Hub>(addresses);
     launches_ = std::make_unique<Launches>(allocation_, hub_->invitation(), children_);
     launches_->start_agents(others);
   } catch (const std::runtime_error& error) {
@@ -86,7 +91,17 @@ void Fleet::start_local_agent() {
 
 void Fleet::watch(const link::Watch& watch) {
   watch_ = watch;
-  broadcast(watch);
+  for (const auto& [host, post] : posts_) {
+    if (host == allocation_.own_host || !post.peer.empty()) send_watch(host);
+  }
+}
+
+// In a large job, agents pulse seldom and all at once. The gaps would pass for stillness and bring on look after look,
+// but for this node's pulses.
+void Fleet::send_watch(const std::string& host) {
+  link::Watch watch = *watch_;
+  if (host == allocation_.own_host) watch.interval = std::min(watch.interval, usual_pulse_interval);
+  send(host, watch);
 }
 
 void Fleet::send(const std::string& host, const link::Message& message) {
@@ -112,10 +127,10 @@ void Fleet::hear(const std::string& host, link::Message message, const Listener&
   post.had_agent = post.answers = true;
   post.silence = post.next_inquiry = {};
   post.absence = Absence::silent;
-  post.inquiry_ends.reset();
+  if (std::exchange(post.inquiry_ends, {})) --inquiries_;
   if (std::holds_alternative<link::Hello>(message)) {
     since_hello_ = {};
-    if (watch_) send(host, *watch_);
+    if (watch_) send_watch(host);
   }
   if (auto* roster = std::get_if<link::Roster>(&message)) {
     post.roster = std::move(*roster);
@@ -180,6 +195,7 @@ void Fleet::tend(const std::string& host, Post& post) {
     const auto absence = launches_->conclude_inquiry(host, post.silence >= *post.inquiry_ends, post.had_agent);
     if (!absence) return;
     post.inquiry_ends.reset();
+    --inquiries_;
     post.next_inquiry = post.silence * 2;
     if (*absence == Absence::lost && post.absence != Absence::lost)
       say(fmt::format("warning: node {} does not answer", host));
@@ -193,26 +209,30 @@ void Fleet::tend(const std::string& host, Post& post) {
     return;
   }
   const bool overdue = post.had_agent || first_launch_settled_;
-  const auto inquiries = std::count_if(posts_.begin(), posts_.end(),
-                                       [](const auto& entry) { return entry.second.inquiry_ends.has_value(); });
-  if (!overdue || post.silence < post.next_inquiry || inquiries >= most_inquiries) return;
+  if (!overdue || post.silence < post.next_inquiry || inquiries_ >= most_inquiries) return;
   if (post.had_agent && post.next_inquiry == Seconds(0))
     say(fmt::format("warning: the agent on {} is silent; starting another", host));
   launches_->start_agents({host});
   launches_->begin_inquiry(host, live_host());
   post.inquiry_ends = post.silence + timing_.inquiry;
+  ++inquiries_;
 }
 
-void Fleet::advance(Seconds elapsed) {
+void Fleet::advance(Seconds passed) {
+  // Going through thousands of posts many times a second would cost more than their pulses do.
+  constexpr Seconds pause_for_each_post{50e-6};
+  if ((untended_ += passed) < std::min(pause_for_each_post * posts_.size(), Seconds(0.5))) return;
+  const Seconds elapsed = std::exchange(untended_, {});
   if ((since_ping_ += elapsed) > ping_every) {
     since_ping_ = {};
     broadcast(link::Ping{});
+    if (hub_) hub_->forget_values();
   }
   since_hello_ += elapsed;
-  if (launches_ && !first_launch_settled_ &&
-      (since_hello_ > std::min(timing_.inquiry * 0.7, Seconds(15)) ||
-       launches_->has_given_up(allocation_.other_hosts()[0]))) {
-    relaunch_beside_a_dead_node();
+  if (launches_ && !first_launch_settled_) {
+    const std::string& first_other = allocation_.hosts[allocation_.hosts[0] == allocation_.own_host ? 1 : 0];
+    if (since_hello_ > std::min(timing_.inquiry * 0.7, Seconds(15)) || launches_->has_given_up(first_other))
+      relaunch_beside_a_dead_node();
   }
   for (auto& [host, post] : posts_) {
     // Until it is told what to watch, an agent has nothing to say.

@@ -14,6 +14,8 @@
 
 namespace hangdog::supervisor {
 
+inline constexpr model::Seconds usual_pulse_interval{1.5};
+
 class Fleet {
  public:
   struct Timing {
@@ -33,7 +35,7 @@ class Fleet {
   // A Hello is passed on too: that agent knows nothing of the time before.
   using Listener = std::function<void(const std::string& host, link::Message message)>;
   void receive(const Listener& listener);
-  void advance(model::Seconds elapsed);
+  void advance(model::Seconds passed);
   std::vector<pollfd> descriptors() const;
 
   bool answers(const std::string& host) const;
@@ -58,6 +60,7 @@ class Fleet {
     link::Roster roster;
   };
   void start_local_agent();
+  void send_watch(const std::string& host);
   void hear(const std::string& host, link::Message message, const Listener& listener);
   void hear_remote(const link::Peer& peer, link::Message message, const Listener& listener);
   void tend(const std::string& host, Post& post);
@@ -75,8 +78,10 @@ class Fleet {
   std::map<std::string, Post> posts_;
   std::unordered_map<link::Peer, std::string> hosts_by_peer_;
   std::optional<link::Watch> watch_;
+  model::Seconds untended_{};
   model::Seconds since_ping_{};
   model::Seconds since_hello_{};
+  int inquiries_ = 0;  // posts that have an `inquiry_ends`
   bool first_launch_settled_ = false;
   bool told_of_unwatched_ = false;
 };

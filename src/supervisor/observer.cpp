@@ -13,7 +13,7 @@ using model::Seconds;
 Seconds pulse_interval(const model::Rules& rules, size_t nodes) {
   constexpr double most_pulses_a_second = 1000;
   const Seconds shortest = std::min(rules.patience, rules.max_silence.value_or(rules.patience));
-  return std::max(std::clamp(shortest / 8, Seconds(0.05), Seconds(1.5)), Seconds(nodes / most_pulses_a_second));
+  return std::max(std::clamp(shortest / 8, Seconds(0.05), usual_pulse_interval), Seconds(nodes / most_pulses_a_second));
 }
 
 Fleet::Timing fleet_timing(const model::Rules& rules, size_t nodes) {
@@ -149,6 +149,8 @@ Ending Observer::end(const std::optional<std::string>& task) {
 }
 
 model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::Evidence& evidence) {
+  // Or the supervisor would hold two looks at once.
+  evidence = {};
   evidence = observer.look_deeply(tasks);
   model::Verdict verdict = judge::judge(evidence);
   std::set<std::string> mounts;
@@ -163,6 +165,7 @@ model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::
   }
   if (mounts.empty() && (verdict.state != model::State::hung || verdict.proven || evidence.rules.brief_watch))
     return verdict;
+  evidence = {};
   evidence = observer.look_deeply(tasks, {mounts.begin(), mounts.end()});
   return judge::judge(evidence);
 }
