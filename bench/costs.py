@@ -115,7 +115,7 @@ def large(folder: Path) -> None:
 
 
 def judge(folder: Path) -> None:
-    for cause in ("collective-mismatch", "deadlock", "rank-exited", "network"):
+    for cause in ("collective-mismatch", "deadlock", "rank-exited", "left-behind", "network"):
         (tenth, _), (seconds, peak) = (output_of([str(BUILD / "bench/judge_scale"), ranks, cause], folder).split()
                                        for ranks in ("104858", "1048576"))
         row(f"Judge and report, 1,048,576 simulated ranks, {cause}", f"{float(seconds):.2f} s, {peak} MB",
@@ -127,8 +127,11 @@ def link(folder: Path) -> None:
     figures = []
     for nodes in ("4096", "410"):
         alone = ["unshare", "-rn", "sh", "-c", 'ip link set lo up; exec "$@"', "sh", str(BUILD / "bench/link_scale")]
-        share, seconds = output_of([*alone, nodes], folder, PATH=f"{folder}:{os.environ['PATH']}").split()
-        figures.append(f"pulses {float(share):.1%} of a core, verdict in {float(seconds):.1f} s")
+        share, seconds, cpu, peak, pulse, light, deep = map(float, output_of(
+            [*alone, nodes], folder, PATH=f"{folder}:{os.environ['PATH']}").split())
+        figures.append(f"pulses {share:.1%} of a core; two looks and the verdict in {seconds:.2f} s "
+                       f"({cpu:.2f} s of CPU, {peak:.0f} MB); a node's pulse is {pulse:.0f} bytes, "
+                       f"its looks {light / 1000:.0f} and {deep / 1000:.0f} kB")
     row("4,096 simulated agents of 128 ranks", figures[0], f"410 agents: {figures[1]}")
 
 
