@@ -148,6 +148,7 @@ void Members::adopt(Member& member, const Newcomer& process) {
 
 void Members::announce(Member& member, model::Task task, const Newcomer& process) {
   member.heads_task = task.farm;
+  task.leads_a_group = getpgid(member.pid) == member.pid;
   task.folder = sys::read_link(probe::proc_path(member.pid, "cwd")).value_or("");
   const Relative& parent = process.parent;
   if (task.farm == model::Farm::parallel || task.farm == model::Farm::xargs) task.list = input_of(parent);

@@ -24,9 +24,10 @@ struct Task {
   int32_t number = 0;  // of its line in the launcher's list, from 1
   std::string command;
   std::string folder;
-  std::string list;      // the launcher's input, where that is a file
-  bool in_order = true;  // the launcher starts its tasks in the order of that list
-  HANGDOG_FIELDS(farm, number, command, folder, list, in_order)
+  std::string list;            // the launcher's input, where that is a file
+  bool in_order = true;        // the launcher starts its tasks in the order of that list
+  bool leads_a_group = false;  // the process that this was read from leads a process group
+  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group)
 };
 
 struct Identity {

@@ -43,11 +43,9 @@ void TaskBook::hear(const std::string& host, model::Pulse& pulse) {
     started_.add(task.number);
     latest_.push_back(task);
     if (latest_.size() > 16) latest_.pop_front();
-    // GNU parallel tries out the shell under the number of its first task.
-    if (task.farm == model::Farm::parallel && task.number == 1 && running_.contains(key) &&
-        model::contains(running_[key].command, "testfun"))
-      running_.erase(key);
-    running_.try_emplace(key, std::move(task));
+    model::Task& known = running_.try_emplace(key, task).first->second;
+    // GNU parallel's own helpers carry a task's number too, but only the task gets a process group.
+    if (task.farm == model::Farm::parallel && task.leads_a_group && !known.leads_a_group) known = std::move(task);
   }
   if (!steps_are_tasks_) {
     std::set<std::string> here;
