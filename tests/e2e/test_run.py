@@ -28,6 +28,13 @@ def test_the_job_inherits_what_it_would_without_us(sandbox):
     assert watched.stdout == bare.stdout
 
 
+def test_the_limit_on_open_files_is_raised_for_us_alone(sandbox):
+    limits = "grep -h 'Max open files' /proc/$PPID/limits /proc/self/limits"
+    job = sandbox.start(["prlimit", "--nofile=256:2048", sandbox.hangdog, "run", "--", "sh", "-c", limits])
+    assert job.wait() == 0
+    assert [line.split()[3:5] for line in job.stdout.splitlines()] == [["2048", "2048"], ["256", "2048"]]
+
+
 def test_the_users_preload_is_kept(sandbox):
     job = sandbox.watch(["printenv", "LD_PRELOAD"], env={"LD_PRELOAD": "libm.so.6"})
     assert job.wait() == 0
