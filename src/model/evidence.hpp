@@ -16,6 +16,9 @@ struct Rules {
   bool progress_pattern = false;
   bool brief_watch = false;  // `why`: the watching time stands in for the patience, and the job's past is unknown
   HANGDOG_FIELDS(patience, max_silence, progress_pattern, brief_watch)
+
+  // The least silence that anything hangs on. Intervals and waits go by it.
+  Seconds shortest_limit() const { return max_silence && *max_silence < patience ? *max_silence : patience; }
 };
 
 // One part's history of progress. Time during which it was suspended or waited its turn is left out.

@@ -1,7 +1,6 @@
 #include "supervisor/attempt.hpp"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <cstring>
@@ -19,8 +18,6 @@ using model::EventKind;
 using model::Seconds;
 using model::State;
 using model::TaskState;
-
-constexpr Seconds shortly_before_the_limit{15};
 
 model::Job describe_job(const Setting& setting, std::vector<std::string> command) {
   const scheduler::Allocation& allocation = setting.allocation;
@@ -44,7 +41,8 @@ Attempt::Attempt(const Setting& setting, std::vector<std::string> command)
       reporter_(setting.reporter),
       relay_(options_.progress),
       observer_(setting.fleet, setting.children, options_.rules, describe_job(setting, std::move(command))),
-      lookout_(options_.rules) {}
+      lookout_(options_.rules),
+      finale_(setting, observer_, outcome_) {}
 
 // Returns the exit status if the command could not be run.
 std::optional<int> Attempt::start() {
@@ -109,13 +107,11 @@ Outcome Attempt::run() {
 }
 
 void Attempt::watch_once() {
-  const auto terminated = [this] {
-    return setting_.signals.has_seen(SIGTERM) && !saved_on_sigterm_ && !observer_.job.scheduler.empty();
-  };
+  const auto terminated = [this] { return finale_.is_newly_terminated(); };
   observer_.wait_until(terminated, std::min(pulse_interval(options_.rules), Seconds(0.5)));
   if (is_over()) return;
-  if (terminated()) return save_before_the_end(model::Occasion::terminated);
-  mind_the_time_limit();
+  if (terminated()) return finale_.save_before_the_end(model::Occasion::terminated);
+  finale_.mind_the_time_limit();
 
   const Lookout::Plan plan = lookout_.plan(observer_.pacing, observer_.clock());
   for (const auto& task : plan.moved) {
@@ -144,6 +140,11 @@ void Attempt::watch_once() {
   } else {
     act_on_tasks(std::move(evidence), std::move(verdict), tasks);
   }
+}
+
+void Attempt::conclude() {
+  const bool crashed = finale_.conclude(setting_.children.status(pid_).value_or(0), earlier_output_);
+  if (crashed && options_.on_hang == OnHang::restart) end_job();
 }
 
 void Attempt::note(EventKind kind, std::string text) {
@@ -183,7 +184,7 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
   episode = {std::max(episode.state, verdict.state), verdict.cause,
              verdict.proven || verdict.cause == model::Cause::left_behind, episode.revisions, facts};
 
-  if (ends) update_time_left();
+  if (ends) observer_.job.time_left = scheduler::time_left(setting_.allocation);
   evidence.job = observer_.job;
   if (is_news) note(ends ? EventKind::ended_job : EventKind::suspect, verdict.summary);
   const std::string action = ends ? words_on_ending(evidence.job, verdict, options_.on_hang == OnHang::restart)
@@ -207,9 +208,7 @@ void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
 
 // No new attempt can start beside them, but a mount that comes back lets them go.
 void Attempt::outwait_survivors() {
-  const model::Rules& rules = options_.rules;
-  const Seconds limit =
-      std::clamp(std::min(rules.patience, rules.max_silence.value_or(rules.patience)) * 5, Seconds(15), Seconds(600));
+  const Seconds limit = std::clamp(options_.rules.shortest_limit() * 5, Seconds(15), Seconds(600));
   say(fmt::format("waiting up to {} for them before a restart", model::spoken(limit)));
   const sys::Instant deadline = sys::now() + limit;
   while (!outcome_.ending->survivors.empty() && sys::now() < deadline && !setting_.signals.told_to_end()) {
@@ -271,80 +270,6 @@ void Attempt::act_on_tasks(model::Evidence evidence, model::Verdict verdict,
     observer_.duty = duty;
     say(fmt::format("ended task {} ({}). {}", task.number, model::shortened(task.command, 80), task.finding->summary));
   }
-}
-
-void Attempt::update_time_left() { observer_.job.time_left = scheduler::time_left(setting_.allocation); }
-
-// The limit is asked for again as it nears, since it may have been raised.
-void Attempt::mind_the_time_limit() {
-  if (sys::now() < next_limit_check_) return;
-  update_time_left();
-  const Seconds left = observer_.job.time_left.value_or(Seconds(1e9));
-  next_limit_check_ = sys::now() + std::clamp(left - shortly_before_the_limit, Seconds(10), Seconds(600));
-  if (left > shortly_before_the_limit && left < shortly_before_the_limit + Seconds(10))
-    next_limit_check_ = sys::now() + left - shortly_before_the_limit;
-  if (left <= shortly_before_the_limit) save_before_the_end(model::Occasion::time_limit);
-}
-
-void Attempt::save_before_the_end(model::Occasion occasion) {
-  const bool on_sigterm = occasion == model::Occasion::terminated;
-  saved_on_sigterm_ |= on_sigterm;
-  outcome_.reached_its_limit = on_sigterm && before_the_end_;
-  const bool revises = before_the_end_.has_value();
-  // By the time of SIGTERM the processes are dying, so a look from just before the limit says more.
-  if (!on_sigterm || !before_the_end_) {
-    const Observer::Duty duty = std::exchange(observer_.duty, {});
-    observer_.duty.descriptors = duty.descriptors;
-    observer_.duty.attend = [&] {
-      duty.attend();
-      return true;
-    };
-    if (!on_sigterm) observer_.look_lightly(std::nullopt, Seconds(0.01));
-    before_the_end_ = observer_.look_deeply(std::nullopt);
-    observer_.duty = duty;
-    before_the_end_->occasion = occasion;
-    observer_.tasks.describe(*before_the_end_, true);
-  }
-  reporter_.note_progress(observer_.progress, observer_.clock());
-  outcome_.verdict = judge::judge(*before_the_end_);
-  reporter_.save(*before_the_end_, *outcome_.verdict,
-                 on_sigterm ? "The job got SIGTERM." : "The time limit is about to end the job.", revises);
-  if (on_sigterm) reporter_.print_report();
-}
-
-// The job has ended by itself, or by the scheduler's hand.
-void Attempt::conclude() {
-  const int status = setting_.children.status(pid_).value_or(0);
-  setting_.signals.pass_on(0);
-  // The scheduler's signal may reach the job a moment before us.
-  const bool by_sigterm = sys::shell_status(status) == 128 + SIGTERM && before_the_end_;
-  if ((setting_.signals.has_seen(SIGTERM) || by_sigterm) && !observer_.job.scheduler.empty()) {
-    if (!saved_on_sigterm_) save_before_the_end(model::Occasion::terminated);
-    return;
-  }
-  if (observer_.tasks.has_ended_any() && !before_the_end_) return reporter_.print_report();
-  if (!before_the_end_ && (status == 0 || setting_.signals.told_to_end())) return;
-
-  model::Evidence evidence = observer_.look_lightly(std::nullopt, Seconds(0));
-  // A launcher may give up on a lost node sooner than we do.
-  if (status != 0 && options_.on_hang == OnHang::restart && setting_.fleet.is_inquiring()) {
-    observer_.wait_until([this] { return !setting_.fleet.is_inquiring(); }, fleet_timing(options_.rules).inquiry * 2);
-    evidence.absent = setting_.fleet.absent();
-  }
-  evidence.occasion = model::Occasion::crash;
-  (WIFSIGNALED(status) ? evidence.exit.signal : evidence.exit.code) =
-      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-  if (status == 0) evidence.deaths.clear();
-  add_own_output(evidence, earlier_output_);
-  model::Verdict verdict = judge::judge(evidence);
-  outcome_.verdict.reset();
-  if (verdict.state == State::finished && !before_the_end_) return;
-  const bool crashed = verdict.state == State::crashed;
-  if (crashed) outcome_.verdict = verdict;
-  reporter_.note_progress(observer_.progress, observer_.clock());
-  reporter_.save(std::move(evidence), std::move(verdict), "", before_the_end_.has_value());
-  if (crashed) reporter_.print_report();
-  if (crashed && options_.on_hang == OnHang::restart) end_job();
 }
 
 }  // namespace hangdog::supervisor

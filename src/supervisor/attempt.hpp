@@ -1,38 +1,11 @@
-// One run of the job's command, from its start to its end.
+// One run of the job's command: starts it, watches it, and acts on the verdicts.
 #pragma once
 
-#include "scheduler/placement.hpp"
-#include "supervisor/last_words.hpp"
+#include "supervisor/finale.hpp"
 #include "supervisor/lookout.hpp"
-#include "supervisor/observer.hpp"
 #include "supervisor/relay.hpp"
-#include "supervisor/reporter.hpp"
-#include "supervisor/signals.hpp"
 
 namespace hangdog::supervisor {
-
-// What all attempts share.
-struct Setting {
-  const RunOptions& options;
-  const scheduler::Allocation& allocation;
-  std::string job_id;
-  std::string recorder;
-  Signals& signals;
-  sys::Children& children;
-  Fleet& fleet;
-  Reporter& reporter;
-  scheduler::Placement& placement;
-};
-
-struct Outcome {
-  int status = 0;
-  model::Job job;
-  std::optional<model::Verdict> verdict;  // if it hung, crashed or was cut off
-  std::string program;                    // its ranks', if a snapshot showed it
-  bool reached_its_limit = false;
-  std::optional<Ending> ending;                        // if we ended what was left of it
-  std::optional<std::vector<std::string>> open_files;  // at that moment, if known
-};
 
 class Attempt {
  public:
@@ -57,11 +30,8 @@ class Attempt {
   void end_job();
   void outwait_survivors();
   void moves_again(const std::string& task);
-  void mind_the_time_limit();
-  void save_before_the_end(model::Occasion occasion);
   void conclude();
   void note(model::EventKind kind, std::string text);
-  void update_time_left();
 
   const Setting& setting_;
   const RunOptions& options_;
@@ -72,12 +42,10 @@ class Attempt {
   OutputLengths earlier_output_ = own_output_lengths();
   pid_t pid_ = 0;
   Outcome outcome_;
+  Finale finale_;
   bool ended_by_us_ = false;
   std::map<std::string, Episode> episodes_;
   std::map<std::string, int32_t> task_numbers_;  // of the episodes
-  sys::Instant next_limit_check_ = sys::now() + model::Seconds(1);
-  std::optional<model::Evidence> before_the_end_;
-  bool saved_on_sigterm_ = false;
 };
 
 }  // namespace hangdog::supervisor

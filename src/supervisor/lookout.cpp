@@ -99,7 +99,7 @@ void Lookout::looked_deeply(const std::string& task, Seconds clock, bool found_a
   attention.undecided = false;
   attention.proof.step(clock, Seconds(1), Seconds(300));
   if (!attention.overdue && !attention.past_the_limit) return;
-  const Seconds scale = std::min(rules_.patience, rules_.max_silence.value_or(rules_.patience));
+  const Seconds scale = rules_.shortest_limit();
   attention.deep.step(clock, std::clamp(scale / 4, Seconds(0.3), Seconds(10)),
                       std::clamp(scale * 2, Seconds(4), Seconds(300)));
 }

@@ -12,8 +12,8 @@ using model::Seconds;
 
 Seconds pulse_interval(const model::Rules& rules, size_t nodes) {
   constexpr double most_pulses_a_second = 1000;
-  const Seconds shortest = std::min(rules.patience, rules.max_silence.value_or(rules.patience));
-  return std::max(std::clamp(shortest / 8, Seconds(0.05), usual_pulse_interval), Seconds(nodes / most_pulses_a_second));
+  return std::max(std::clamp(rules.shortest_limit() / 8, Seconds(0.05), usual_pulse_interval),
+                  Seconds(nodes / most_pulses_a_second));
 }
 
 Fleet::Timing fleet_timing(const model::Rules& rules, size_t nodes) {

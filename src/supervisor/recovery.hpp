@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recover/policy.hpp"
-#include "supervisor/attempt.hpp"
+#include "supervisor/setting.hpp"
 
 namespace hangdog::supervisor {
 

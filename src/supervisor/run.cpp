@@ -5,6 +5,7 @@
 
 #include "history/record.hpp"
 #include "model/text.hpp"
+#include "supervisor/attempt.hpp"
 #include "supervisor/console.hpp"
 #include "supervisor/job_environment.hpp"
 #include "supervisor/recovery.hpp"
