@@ -115,7 +115,7 @@ def large(folder: Path) -> None:
 
 
 def judge(folder: Path) -> None:
-    for cause in ("collective-mismatch", "deadlock", "rank-exited", "left-behind", "network"):
+    for cause in ("collective-mismatch", "deadlock", "rank-exited", "left-behind", "network", "stopped"):
         (tenth, _), (seconds, peak) = (output_of([str(BUILD / "bench/judge_scale"), ranks, cause], folder).split()
                                        for ranks in ("104858", "1048576"))
         row(f"Judge and report, 1,048,576 simulated ranks, {cause}", f"{float(seconds):.2f} s, {peak} MB",

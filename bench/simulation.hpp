@@ -68,6 +68,7 @@ class Simulation {
                                                      .motion = model::Motion{1000, 2},
                                                      .mpi = state(rank, pid),
                                                      .mpi_as_before = true});
+      if (rank == culprit() && cause_ == model::Cause::stopped) process.threads[0].state = model::RunState::stopped;
       if (!deep) continue;
       process.threads[0].samples = {rank == culprit() ? odd_stack_ : stack_};
       process.settings = models_[rank % ranks_on_a_node].settings;
@@ -100,12 +101,12 @@ class Simulation {
     model::MpiComm& world = state.comms.emplace_back(model::MpiComm{.id = model::mpi_world, .members = members_});
     world.channels = {{std::min(previous, next), {100000}, {100000}}, {std::max(previous, next), {100000}, {100000}}};
     state.pulse.tolerates_failures = cause_ == left_behind;
-    if (cause_ == collective_mismatch || (cause_ == rank_exited && !odd)) {
+    if (cause_ == collective_mismatch || ((cause_ == rank_exited || cause_ == stopped) && !odd)) {
       state.threads[0].call = odd ? "MPI_Barrier" : "MPI_Allreduce";
       state.ops.push_back({.kind = model::MpiOpKind::collective, .comm = model::mpi_world, .number = 1, .waiter = pid});
       world.collectives = 1;
       world.recent = odd ? barrier_ : allreduce_;
-    } else if (cause_ == rank_exited) {
+    } else if (cause_ == rank_exited || cause_ == stopped) {
       state.pulse.blocked = state.threads[0].blocked = false;
     } else if (cause_ == left_behind && !odd) {
       state.threads[0].call = "MPIX_Comm_agree";
