@@ -25,10 +25,15 @@ constexpr Seconds abandoned_after{30};
 // All that belongs to one attempt of the job.
 struct Watching {
   Watching(const link::Watch& watch, const std::string& host, const std::shared_ptr<probe::StackReader>& stacks)
-      : longest_interval(watch.interval), members(watch, host), outputs(watch), pulser(stacks), looker(stacks) {}
+      : longest_interval(watch.interval),
+        interval(watch.mark.empty() ? watch.interval : Seconds(0.02)),
+        members(watch, host),
+        outputs(watch),
+        pulser(stacks),
+        looker(stacks) {}
 
   Seconds longest_interval;
-  Seconds interval{0.02};  // short at first, while processes come and go
+  Seconds interval;  // short while a new job's processes come and go
   sys::Instant next_pulse;
   Members members;
   Outputs outputs;

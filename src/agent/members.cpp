@@ -131,6 +131,9 @@ void Members::adopt(Member& member, const Newcomer& process) {
   member.program = program_name(process.name, process.command);
   member.command = process.command;
   member.met_in_mid_exec = process.command.empty() || process.variables.empty();
+  const auto preload = process.variables.find("LD_PRELOAD");
+  member.preloads_the_recorder =
+      member.met_in_mid_exec || (preload != process.variables.end() && model::contains(preload->second, "hangdog"));
   if (!member.identity.part.task.empty() && (!task || member.heads_task != model::Farm::launcher)) {
     identity.part.task = member.identity.part.task;
   }

@@ -27,6 +27,7 @@ struct Member {
   bool heads_rank = false;
   bool met_in_mid_exec = false;
   bool older_than_the_watch = false;
+  bool preloads_the_recorder = false;
   std::shared_ptr<probe::Recorder> recorder;
   sys::Fd exit_notice;
 

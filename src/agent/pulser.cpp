@@ -34,7 +34,7 @@ void Pulser::read_proc(const Member& member, Counters& counters, model::PartPuls
   part.active |= change.active;
   part.written += change.written;
   if (!part.active && !member.recorder && !member.identity.launcher)
-    part.active = counters.traffic.over_tcp(member, sockets_);
+    part.active = counters.traffic.over_tcp(member, connections_);
 }
 
 // A few threads each time, so that a deadlock beside threads that work is found in the end.
@@ -91,7 +91,8 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     Counters& counters = counters_[member.key()];
     // A rank knocks when it has its record. One that started before us, or in a container, may not have been heard.
     const bool now_and_then = (counters.pulses & (counters.pulses - 1)) == 0;
-    if (member.recorder ? counters.mpi.rank < 0 : now_and_then && member.identity.rank >= 0)
+    if (member.recorder ? counters.mpi.rank < 0
+                        : now_and_then && member.identity.rank >= 0 && member.preloads_the_recorder)
       members.find_recorder(member);
     const bool moved_before = counters.mpi_moved;
     model::PartPulse scratch{.past_start = true};
@@ -113,7 +114,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
   members.sweep();
   forget_the_ended(members);
 
-  sockets_.reset();
+  connections_.reset();
   for (const Member* member : to_read) {
     Counters& counters = counters_[member->key()];
     read_proc(*member, counters, part_of(*member));

@@ -34,7 +34,7 @@ class Pulser {
 
   std::shared_ptr<probe::StackReader> stacks_;
   std::map<Member::Key, Counters> counters_;
-  std::optional<probe::Sockets> sockets_;
+  std::optional<Connections> connections_;
   std::vector<std::pair<Member::Key, model::Pid>> threads_to_search_;
   model::Pid last_searched_ = 0;
 };

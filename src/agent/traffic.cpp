@@ -4,6 +4,7 @@
 
 #include "model/runtimes.hpp"
 #include "probe/descriptors.hpp"
+#include "probe/sockets.hpp"
 
 namespace hangdog::agent {
 namespace {
@@ -14,6 +15,16 @@ constexpr uint64_t chatter = 128 << 10;
 uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - before : 0; }
 
 }  // namespace
+
+Connections Connections::read() {
+  Connections connections;
+  for (const auto& [inode, socket] : probe::read_sockets()) {
+    if (socket.tcp) connections.transferred[inode] = socket.transferred;
+  }
+  for (const auto& entry : connections.transferred)
+    connections.digest = connections.digest * 1099511628211U + entry.first;
+  return connections;
+}
 
 bool Traffic::serves_a_runtime(model::Pid pid, model::Pid tid, const std::shared_ptr<probe::StackReader>& stacks) {
   if (const auto known = service_.find(tid); known != service_.end()) return known->second;
@@ -66,13 +77,19 @@ Traffic::Change Traffic::files_and_pipes(const Member& member, bool held_in_mpi,
   return change;
 }
 
-bool Traffic::over_tcp(const Member& member, std::optional<probe::Sockets>& sockets) {
+bool Traffic::over_tcp(const Member& member, std::optional<Connections>& connections) {
+  if (!connections) connections = Connections::read();
+  // Listing descriptors is dear, and finds a new connection only if the node has one.
+  if (std::exchange(listed_at_digest_, connections->digest) != connections->digest) {
+    socket_inodes_.clear();
+    for (const auto& descriptor : probe::open_descriptors(member.pid)) {
+      if (const auto inode = probe::socket_inode(descriptor.second)) socket_inodes_.push_back(*inode);
+    }
+  }
   uint64_t bytes = 0;
-  for (const auto& descriptor : probe::open_descriptors(member.pid)) {
-    const auto inode = probe::socket_inode(descriptor.second);
-    if (!inode) continue;
-    if (!sockets) sockets = probe::read_sockets();
-    if (const auto found = sockets->find(*inode); found != sockets->end()) bytes += found->second.transferred;
+  for (const uint64_t inode : socket_inodes_) {
+    if (const auto found = connections->transferred.find(inode); found != connections->transferred.end())
+      bytes += found->second;
   }
   return std::exchange(tcp_bytes_, bytes).value_or(bytes) != bytes;
 }

@@ -4,12 +4,20 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "agent/members.hpp"
-#include "probe/sockets.hpp"
 #include "probe/stacks.hpp"
 
 namespace hangdog::agent {
+
+// The node's TCP connections.
+struct Connections {
+  static Connections read();
+
+  std::map<uint64_t, uint64_t> transferred;  // by inode
+  uint64_t digest = 0;                       // of which there are
+};
 
 class Traffic {
  public:
@@ -19,8 +27,8 @@ class Traffic {
   };
   // Since the last call. `held_in_mpi`: it has sat in one MPI call all that time.
   Change files_and_pipes(const Member& member, bool held_in_mpi, const std::shared_ptr<probe::StackReader>& stacks);
-  // send() and recv() are in no counter of the process. `sockets` is read on first need.
-  bool over_tcp(const Member& member, std::optional<probe::Sockets>& sockets);
+  // send() and recv() are in no counter of the process. `connections` is read on first need.
+  bool over_tcp(const Member& member, std::optional<Connections>& connections);
   // The kernel adds an ended child's bytes to its parent's, and these have been counted already.
   void discount(const Traffic& child);
 
@@ -32,6 +40,8 @@ class Traffic {
   std::map<model::Pid, probe::Io> threads_;
   std::map<model::Pid, bool> service_;
   std::optional<uint64_t> tcp_bytes_;
+  std::vector<uint64_t> socket_inodes_;
+  std::optional<uint64_t> listed_at_digest_;
 };
 
 }  // namespace hangdog::agent

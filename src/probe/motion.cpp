@@ -29,8 +29,8 @@ bool holds_the_programs_data(const Mapping& mapping) {
 
 // All of a small mapping is searched, and evenly spread stretches of a large one.
 std::vector<Remote> resident_pages(int pagemap, const Mapping& mapping) {
-  constexpr size_t stretch = 256;
-  constexpr size_t most_stretches = 32;
+  constexpr size_t stretch = 512;
+  constexpr size_t most_stretches = 16;
   const size_t pages = mapping.size() / page_bytes;
   const size_t step = std::max(stretch, pages / most_stretches);
   std::vector<Remote> resident;
