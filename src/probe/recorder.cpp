@@ -107,7 +107,8 @@ Comms read_comms(const layout::Record& record, int32_t size) {
   std::vector<layout::Comm> used;
   for (const auto& shared : record.comms) {
     const auto raw = copy_of(shared);
-    if (raw.id && raw.ref && raw.kind <= layout::CommKind::window) used.push_back(raw);
+    if (!raw.ref) break;
+    if (raw.id && raw.kind <= layout::CommKind::window) used.push_back(raw);
   }
   // Live ones first, then the freed from the latest.
   std::ranges::sort(used, std::greater(), [](const layout::Comm& raw) { return raw.freed - 1; });
@@ -127,8 +128,10 @@ Comms read_comms(const layout::Record& record, int32_t size) {
 
 void read_channels(const layout::Record& record, Comms& comms) {
   const auto tally = [](const layout::Tally& raw) { return model::MpiTally{raw.count, raw.tags, raw.squares}; };
-  for (const auto& shared : record.channels) {
-    const auto channel = copy_of(shared);
+  const uint64_t used_blocks = copy_of(record.header.used_channel_blocks);
+  for (uint32_t slot = 0; slot < layout::max_channels; ++slot) {
+    if ((used_blocks >> slot / layout::channels_a_block & 1) == 0) continue;
+    const auto channel = copy_of(record.channels[slot]);
     const auto found = comms.find(channel.comm);
     if (found == comms.end()) continue;
     Comm& comm = found->second;
@@ -310,6 +313,11 @@ Recorder::~Recorder() { munmap(const_cast<recorder::Record*>(record_), sizeof(re
 
 std::optional<model::MpiPulse> Recorder::pulse() const { return record_reading::read_pulse(*record_); }
 
-std::optional<model::MpiState> Recorder::state() const { return record_reading::read_state(*record_); }
+std::optional<model::MpiState> Recorder::state() const {
+  auto state = record_reading::read_state(*record_);
+  // Or the rank's pages would stay counted as ours.
+  madvise(const_cast<recorder::Record*>(record_), sizeof(recorder::Record), MADV_DONTNEED);
+  return state;
+}
 
 }  // namespace hangdog::probe

@@ -134,7 +134,9 @@ void translate_group(int (*query)(Word, Word*), Word comm, Members& members) {
     if (!channel.comm) break;
   }
   mark_inexact(spare ? spare->comm : comm);
-  if (spare) *spare = {.comm = comm, .peer = peer};
+  if (!spare) return nullptr;
+  record->header.used_channel_blocks |= uint64_t{1} << (spare - record->channels) / channels_a_block;
+  *spare = {.comm = comm, .peer = peer};
   return spare;
 }
 

@@ -16,6 +16,7 @@ inline constexpr uint32_t max_requests = 4096;
 inline constexpr uint32_t near_homes = 1024;
 inline constexpr uint32_t near_reach = 8;
 inline constexpr uint32_t max_channels = 8192;
+inline constexpr uint32_t channels_a_block = max_channels / 64;
 inline constexpr uint32_t max_paths = 32;
 inline constexpr uint32_t max_declared = 1024;
 inline constexpr uint32_t kept_collectives = 8;
@@ -145,8 +146,9 @@ struct Header {
   uint32_t failures;
   uint8_t any_thread_may_call;
   uint8_t tolerates_failures;
-  uint8_t inexact;             // some call went unrecorded
-  uint64_t stray_completions;  // by threads that found no slot
+  uint8_t inexact;               // some call went unrecorded
+  uint64_t stray_completions;    // by threads that found no slot
+  uint64_t used_channel_blocks;  // a bit each, since reading an untouched page would allocate it
 };
 
 struct Record {
@@ -154,7 +156,7 @@ struct Record {
   char library[128];
   char settings[256];  // of the failure detector
   Thread threads[max_threads];
-  Comm comms[max_comms];
+  Comm comms[max_comms];  // filled in turn
   Run runs[max_runs];
   Request near_requests[near_homes + near_reach];  // each within reach of the hash of its handle
   Request requests[max_requests];                  // those that found no room there

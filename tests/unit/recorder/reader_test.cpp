@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <random>
@@ -26,8 +27,13 @@ class Reader : public testing::Test {
   void fill() {
     constexpr CommRef ref = 1 << 16;
     std::memset(record, 0, sizeof(Record));
-    record->header = {
-        .magic = record_magic, .phase = Phase::running, .rank = 2, .size = 8, .threads = 1, .requests = 1};
+    record->header = {.magic = record_magic,
+                      .phase = Phase::running,
+                      .rank = 2,
+                      .size = 8,
+                      .threads = 1,
+                      .requests = 1,
+                      .used_channel_blocks = 1};
     record->runs[0] = {6, -2, 4};
     record->comms[0] = {.id = 5, .ref = ref, .rank = 2, .local = {0, 1}, .collectives = 1};
     record->comms[0].recent[1] = {id_MPI_Bcast_c, 1, 80};
@@ -59,6 +65,20 @@ TEST_F(Reader, GivesWorldRanks) {
   EXPECT_EQ(state.comms[0].channels.at(0).peer, 0);
   EXPECT_EQ(state.comms[0].recent->at(0).call, "MPI_Bcast");
   EXPECT_EQ(state.comms[0].recent->at(0).root, 4);
+}
+
+TEST_F(Reader, AllocatesNoChannelsThatTheRankHasNotTouched) {
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t first = (offsetof(Record, channels) / page + 4) * page;
+  ASSERT_EQ(fallocate(fd.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, first, sizeof(Record) - first), 0);
+  const auto allocated = [&] {
+    struct stat facts {};
+    fstat(fd.get(), &facts);
+    return facts.st_blocks;
+  };
+  const auto before = allocated();
+  EXPECT_TRUE(open()->state());
+  EXPECT_EQ(allocated(), before);
 }
 
 TEST_F(Reader, RefusesARecordThatCouldShrink) { EXPECT_FALSE(probe::Recorder::open(getpid())); }
