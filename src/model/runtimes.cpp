@@ -29,7 +29,7 @@ int claim_of(const Frame& frame) {
       return contains(place.file, "/mpi4py/") ? 3 : 1;
     return contains(place.file, "/lib/python3") || place.file.starts_with("<frozen") ? 3 : 0;
   }
-  if (library_of(frame.module.path) != Library::own || is_borrowed_source(place.file) ||
+  if (library_of(frame) != Library::own || is_borrowed_source(place.file) ||
       is_borrowed_function(place.function)) {
     return no_claim;
   }
@@ -92,6 +92,15 @@ Library library_of(std::string_view module_path) {
   return Library::own;
 }
 
+Library library_of(const Frame& frame) {
+  const Library library = library_of(frame.module.path);
+  if (library != Library::own || frame.place.line != 0) return library;
+  // nvcc links the CUDA runtime into the program, without line numbers.
+  const std::string_view name = frame.place.function;
+  const bool cuda_call = name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z';
+  return cuda_call || starts_with_any(name, {"libcudart_static_", "__cudart", "cudart::"}) ? Library::gpu : library;
+}
+
 bool is_launcher(std::string_view name) {
   return starts_with_any(name, {"mpirun.", "mpiexec."}) ||
          is_one_of(name,
@@ -108,7 +117,7 @@ bool is_service_thread(const Stack& stack, bool waits_for_work) {
     return frame.python || library_of(frame.module.path) != Library::system;
   });
   if (starter == stack.frames.rend() || starter->python) return false;
-  const Library library = library_of(starter->module.path);
+  const Library library = library_of(*starter);
   if (has_frame(stack, Library::own)) return false;
   // The user's code can leave a pool's thread without a frame of its own, by a tail call.
   if (library == Library::thread_pool || library == Library::maths) {
@@ -148,7 +157,7 @@ bool has_frame(const Stack& stack, std::initializer_list<std::string_view> funct
 
 bool has_frame(const Stack& stack, Library library) {
   return std::any_of(stack.frames.begin(), stack.frames.end(),
-                     [&](const Frame& frame) { return !frame.python && library_of(frame.module.path) == library; });
+                     [&](const Frame& frame) { return !frame.python && library_of(frame) == library; });
 }
 
 const Frame* own_frame(const Stack& stack) {

@@ -20,6 +20,8 @@ enum class Library {
 };
 
 Library library_of(std::string_view module_path);
+// Also knows a runtime that is linked into the program.
+Library library_of(const Frame& frame);
 
 // By the name of a program or script.
 bool is_launcher(std::string_view name);
