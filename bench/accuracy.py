@@ -21,6 +21,8 @@ CAUSES = {"stop": {"stopped"}, "endless-loop": {"endless-loop"}, "lost-message":
 LOOK_ALIKES = ["long_sleep", "buffered_output", "child_works", "slow_pipe", "held_mutex", "timed_self_lock",
                "late_wakeup", "held_file_lock", "alarm_ends_a_read", "paused_child"]
 BUSY_LOOK_ALIKES = ["registers_only", "clock_wait", "polls_for_a_file", "alarm_ends_a_loop", "fragile_calls"]
+MPI_LOOK_ALIKES = ["one_rank_works", "one_rank_sleeps", "thread_will_send", "polls_between_work", "late_root",
+                   "collectives_in_other_orders", "root_runs_ahead", "others_finish_first", "slow_start"]
 
 
 @dataclass
@@ -125,7 +127,13 @@ def false_alarms(base: Path, hours: float) -> None:
     healthy = str(BUILD / "bench" / "healthy")
     subprocess.run(["gcc", "-g", "-O1", "-pthread", BUILD.parent / "tests/programs/node/healthy.c", "-o", healthy],
                    check=True)
-    seconds = round(hours * 3600 / (len(LOOK_ALIKES) + 2))
+    in_mpi = compiled("tests/programs/mpi/healthy.c", "healthy_mpi")
+    seconds = round(hours * 3600 / (len(LOOK_ALIKES) + 3))
+
+    def command(program: str, folder: Path) -> list[str]:
+        if program in PROGRAMS:
+            return [*mpirun(RANKS), *prepare(program, folder, RANKS, 2)]
+        return [*mpirun(3), in_mpi, program] if program in MPI_LOOK_ALIKES else [healthy, program, str(min(seconds, 60))]
 
     def lane(name: str, programs: list[str]) -> Counter[str]:
         total: Counter[str] = Counter()
@@ -133,10 +141,10 @@ def false_alarms(base: Path, hours: float) -> None:
             program = programs[total["runs"] % len(programs)]
             folder = base / f"{name}-{total['runs']}-{program}"
             folder.mkdir()
-            total += healthy_run(folder, [*mpirun(RANKS), *prepare(program, folder, RANKS, 2)] if program in PROGRAMS
-                                 else [healthy, program, str(min(seconds, 60))])
+            total += healthy_run(folder, command(program, folder))
         return total
-    lanes = {"real": PROGRAMS, "busy": BUSY_LOOK_ALIKES} | {name: [name] for name in LOOK_ALIKES}
+    lanes = {"real": PROGRAMS, "busy": BUSY_LOOK_ALIKES, "mpi": MPI_LOOK_ALIKES}
+    lanes |= {name: [name] for name in LOOK_ALIKES}
     with ThreadPoolExecutor(len(lanes)) as pool:
         real, *others = pool.map(lane, lanes, lanes.values())
     for what, total in (("Real programs", real), ("Look-alikes", sum(others, Counter[str]()))):

@@ -1,5 +1,6 @@
 """What hangdog costs. Each function measures one row of docs/performance.md, beside its peer."""
 import os
+import re
 import resource
 import statistics
 import subprocess
@@ -40,6 +41,12 @@ def megabytes(pids: list[int]) -> float:
     return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
 
 
+def recorder_megabytes(pid: int) -> float:
+    """All that is resident of the library and its record, shared or not."""
+    mappings = re.findall(r"hangdog[^/\n]*\n(?:.*\n)*?Rss: *(\d+)", Path(f"/proc/{pid}/smaps").read_text())
+    return sum(map(int, mappings)) / 1024
+
+
 def await_ready(folder: Path) -> None:
     if not wait_for(lambda: "ready" in (folder / "stdout").read_text(), 300):
         raise TimeoutError("the ranks did not start")
@@ -53,6 +60,19 @@ def calls(folder: Path) -> None:
             row(f"MPI calls under {name}", " ".join(line.split()))
 
 
+def cpu_shares(command: list[str], folder: Path) -> str:
+    """What supervisor and agent use by their CPU clocks, and the recorder by perf's samples, of the job's CPU time."""
+    sampled = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "2000", "-o", "samples", "--", *command]
+    with running([HANGDOG, "run", "--", "sh", "-c", '"$@"; touch ended; sleep 60', "sh", *sampled], folder) as job:
+        wait_for((folder / "ended").exists, 1800)
+        watching = own_cpu(named(job.pid, "hangdog"))
+    (folder / "ended").unlink()
+    modules = output_of(["perf", "script", "-i", "samples", "-F", "ip,dso"], folder).splitlines()
+    seconds = len(modules) / 2000
+    recording = sum("libhangdog" in module for module in modules) / len(modules)
+    return f"supervisor and agent {watching / seconds:.3%}, recorder {recording:.3%} of {seconds:.0f} s of CPU"
+
+
 def whole_runs(folder: Path) -> None:
     for program in PROGRAMS:
         command = [*mpirun(2), *prepare(program, folder, 2, 1)]
@@ -60,6 +80,7 @@ def whole_runs(folder: Path) -> None:
         bare, watched = ([pair[side] for pair in pairs] for side in (0, 1))
         row(f"{program}, three runs", f"{min(watched):.2f} to {max(watched):.2f} s",
             f"{min(bare):.2f} to {max(bare):.2f} s without")
+        row(f"{program}, a longer run", cpu_shares([*mpirun(2), *prepare(program, folder, 2, 12)], folder))
 
 
 def idle(folder: Path) -> None:
@@ -71,14 +92,18 @@ def idle(folder: Path) -> None:
         time.sleep(30)
         row("Supervisor and agent beside 64 ranks",
             f"{(own_cpu(ours) - before) / 30:.3%} of a core, {megabytes(ours):.1f} MB")
+        row("The recorder in each of them", f"{max(map(recorder_megabytes, named(job.pid, 'subject'))):.2f} MB")
 
 
 def holding(folder: Path) -> None:
     program = compiled("bench/subject.c", "subject")
+    library = compiled("bench/subject.c", "subject.so", "-shared", "-fPIC")
+    python = ["/usr/bin/python3", "-u", "-c", f"import ctypes; ctypes.CDLL({library!r}).time_stops()"]
+    why = [HANGDOG, "why", "--watch", "0.1s", "--pid"]
     figures = {}
-    for name, tool in (("hangdog", [HANGDOG, "why", "--watch", "0.1s", "--pid"]), ("eu-stack", ["eu-stack", "-p"]),
-                       ("gdb", ["gdb", "-batch", "-ex", "bt", "-p"])):
-        with running([program, "held"], folder) as job:
+    for name, tool in (("hangdog", why), ("eu-stack", ["eu-stack", "-p"]), ("gdb", ["gdb", "-batch", "-ex", "bt", "-p"]),
+                       ("on Python: hangdog", why), ("py-spy", [str(PY_SPY), "dump", "--pid"])):
+        with running(python if "py" in name.lower() else [program, "held"], folder) as job:
             for _ in range(7):
                 timed([*tool, str(job.pid)], folder)
         stops = [float(word) for word in (folder / "stdout").read_text().split()]

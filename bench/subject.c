@@ -18,7 +18,7 @@ static double now(void) {
 }
 
 // A stop counts as a voluntary switch, and losing the CPU to another process does not.
-static void time_stops(void) {
+void time_stops(void) {
   struct rusage usage;
   getrusage(RUSAGE_THREAD, &usage);
   long switches = usage.ru_nvcsw;

@@ -34,10 +34,8 @@ StackTraits read_traits(const model::Stack& stack) {
     return frame.python || model::library_of(frame.module.path) != Library::system;
   });
   if (inner != stack.frames.end() && !inner->python) {
-    const Library library = model::library_of(inner->module.path);
-    traits.gpu =
-        library == Library::gpu ||
-        model::starts_with_any(inner->place.function, {"cudaStreamSync", "cudaDeviceSync", "cudaEventSync", "nccl"});
+    const Library library = model::library_of(*inner);
+    traits.gpu = library == Library::gpu || inner->place.function.starts_with("nccl");
     traits.pool =
         library == Library::thread_pool &&
         (inner == stack.frames.begin() || model::contains_any(stack.frames[0].place.function, {"yield", "syscall"}));

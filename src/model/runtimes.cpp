@@ -29,8 +29,7 @@ int claim_of(const Frame& frame) {
       return contains(place.file, "/mpi4py/") ? 3 : 1;
     return contains(place.file, "/lib/python3") || place.file.starts_with("<frozen") ? 3 : 0;
   }
-  if (library_of(frame) != Library::own || is_borrowed_source(place.file) ||
-      is_borrowed_function(place.function)) {
+  if (library_of(frame) != Library::own || is_borrowed_source(place.file) || is_borrowed_function(place.function)) {
     return no_claim;
   }
   const bool installed_library = starts_with_any(frame.module.path, {"/usr/lib", "/lib"}) ||
