@@ -43,6 +43,7 @@ void TaskBook::hear(const std::string& host, model::Pulse& pulse) {
     started_.add(task.number);
     latest_.push_back(task);
     if (latest_.size() > 16) latest_.pop_front();
+    if (task.farm == model::Farm::launcher) running_.erase(key);  // its helpers come first, with the last task's CMD
     model::Task& known = running_.try_emplace(key, task).first->second;
     // GNU parallel's own helpers carry a task's number too, but only the task gets a process group.
     if (task.farm == model::Farm::parallel && task.leads_a_group && !known.leads_a_group) known = std::move(task);

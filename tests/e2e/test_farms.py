@@ -111,3 +111,14 @@ def test_at_the_end_unfinished_and_unstarted_tasks_are_listed(sandbox):
     job.wait()
     assert job.report()["state"] == "timed-out"
     assert (job.out / "rerun.txt").read_text().splitlines() == lines[1:]
+
+
+def test_launchers_own_helper_does_not_name_the_task(sandbox):
+    """While it reads a task's line, it has that task's number and still the command of the one before."""
+    (sandbox.folder / "sed").write_text('#!/bin/sh\nsleep 1; exec /usr/bin/sed "$@"\n')
+    (sandbox.folder / "sed").chmod(0o755)
+    (sandbox.folder / "tasks.txt").write_text("true\nsleep 600\n")
+    job = sandbox.watch(tacc_launcher(sandbox.folder), "--max-silence", "4s",
+                        env=LAUNCHER | {"LAUNCHER_PPN": "1", "PATH": f"{sandbox.folder}:/usr/bin"})
+    assert job.wait() == 124
+    assert (job.out / "rerun.txt").read_text() == "sleep 600\n"
