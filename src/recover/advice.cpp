@@ -65,8 +65,8 @@ std::vector<std::string> checkpoint_advice(const Plan& plan, const Search& searc
   }
   if (!plan.recipe && plan.patterns.empty()) {
     return {
-        fmt::format("hangdog knows of no checkpoint, so {} of work may be at stake. {} If yours writes them, name them "
-                    "with --checkpoint and --resume.",
+        fmt::format("hangdog knows of no checkpoint, so {} of work may be at stake. {} If your program writes them, "
+                    "name them with --checkpoint and --resume.",
                     work_in(moment.age), what_it_is)};
   }
   lines.insert(lines.begin(),

@@ -28,11 +28,11 @@ std::string rerun_list(const model::Verdict& verdict) {
 std::vector<std::pair<std::string, std::string>> report_files(const model::Incident& incident,
                                                               const std::string& folder,
                                                               const std::vector<model::Quote>& source,
-                                                              const model::FarmRecord& farm) {
+                                                              const model::Evidence& evidence) {
   std::vector<std::pair<std::string, std::string>> files{{"report.txt", text_report(incident, folder)}};
   if (std::string list = rerun_list(incident.verdict); !list.empty()) files.emplace_back("rerun.txt", std::move(list));
   if (concerns_admins(incident)) files.emplace_back("admins.txt", note_for_admins(incident));
-  files.emplace_back("report.html", html_report(incident, source, farm));
+  files.emplace_back("report.html", html_report(incident, source, evidence));
   files.emplace_back("report.json", json_report(incident));
   return files;
 }

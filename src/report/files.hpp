@@ -13,7 +13,7 @@ namespace hangdog::report {
 std::vector<std::pair<std::string, std::string>> report_files(const model::Incident& incident,
                                                               const std::string& folder,
                                                               const std::vector<model::Quote>& source = {},
-                                                              const model::FarmRecord& farm = {});
+                                                              const model::Evidence& evidence = {});
 // Every name that can be among them.
 std::vector<std::string> report_file_names();
 

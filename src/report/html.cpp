@@ -47,10 +47,20 @@ std::string section_of(std::string_view title, const std::string& body) {
   return body.empty() ? "" : fmt::format("<section><h2>{}</h2>\n{}</section>\n", escaped(title), body);
 }
 
+// A browser would break an option at any of its hyphens.
+std::string with_whole_options(const std::string& html) {
+  std::vector<std::string> words;
+  for (const std::string_view word : model::split(html, ' ')) {
+    const bool option = model::starts_with_any(word, {"--", "(--"}) && word.size() < 40;
+    words.push_back(option ? fmt::format("<span class=\"tight\">{}</span>", word) : std::string(word));
+  }
+  return model::join(words, " ");
+}
+
 std::string bullets(const std::vector<std::string>& items) {
   std::string html;
   for (size_t index = 0; index < std::min(items.size(), most_items); ++index)
-    html += "<li>" + escaped(items[index]) + "</li>\n";
+    html += "<li>" + with_whole_options(escaped(items[index])) + "</li>\n";
   if (items.size() > most_items)
     html += fmt::format("<li>... and {} more in report.json</li>\n", items.size() - most_items);
   return html.empty() ? "" : "<ul>\n" + html + "</ul>\n";
@@ -133,7 +143,7 @@ std::string filled(std::string_view form, const std::map<std::string_view, std::
 }  // namespace
 
 std::string html_report(const model::Incident& incident, const std::vector<model::Quote>& source,
-                        const model::FarmRecord& farm) {
+                        const model::Evidence& evidence) {
   const model::Verdict& verdict = incident.verdict;
   std::vector<std::string> advice = verdict.advice;
   if (concerns_admins(incident))
@@ -144,7 +154,7 @@ std::string html_report(const model::Incident& incident, const std::vector<model
   return filled(page_template,
                 {{"style", std::string(page_style)},
                  {"script", std::string(page_script)},
-                 {"data", pictures_json(incident, farm)},
+                 {"data", pictures_json(incident, evidence)},
                  {"version", HANGDOG_VERSION},
                  {"state", std::string(model::name_of(verdict.state))},
                  {"cause", verdict.cause ? fmt::format(" &middot; {}", model::name_of(*verdict.cause)) : ""},

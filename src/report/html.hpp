@@ -8,8 +8,9 @@
 
 namespace hangdog::report {
 
-// `source`: the lines around the verdict's `where`, if they are at hand.
+// `source`: the lines around the verdict's `where`, if they are at hand. `evidence` has the tasks of a farm that
+// were not judged.
 std::string html_report(const model::Incident& incident, const std::vector<model::Quote>& source,
-                        const model::FarmRecord& farm);
+                        const model::Evidence& evidence);
 
 }  // namespace hangdog::report

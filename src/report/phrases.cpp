@@ -27,7 +27,9 @@ std::string condition_of(const model::Verdict& verdict) {
     case State::moving:
       return "is moving";
     case State::suspect:
-      return farm ? "has tasks that may be stuck" : verdict.proven ? "is stuck in part (proven)" : "may be stuck";
+      if (farm) return "has tasks that may be stuck";
+      if (verdict.cause == model::Cause::left_behind) return "has left some of its ranks behind";
+      return verdict.proven ? "is stuck in part (proven)" : "may be stuck";
     case State::hung:
       return std::string(farm                         ? "has hung tasks"
                          : deadlock && verdict.proven ? "is deadlocked"
@@ -79,6 +81,9 @@ std::string headline(const model::Incident& incident) {
   std::string text =
       fmt::format("{} {}.", incident.job.id.empty() ? "the job" : "job " + incident.job.id, condition_of(verdict));
   if (!verdict.silence || !verdict.cause || !verdict.tasks.empty()) return text;
+  const bool in_part =
+      verdict.state == State::suspect && (verdict.proven || verdict.cause == model::Cause::left_behind);
+  if (in_part && !incident.watched_for && *verdict.silence < model::Seconds(1)) return text + " The rest still works.";
   if (incident.watched_for) {
     const bool by_files = *verdict.silence > *incident.watched_for * 1.5 + model::Seconds(2);
     return text + fmt::format(" No progress in {} of watching{}.", model::spoken(*incident.watched_for),

@@ -145,15 +145,23 @@ Section quotations(const model::Verdict& verdict) {
   return section;
 }
 
+Section closing_of(const model::Incident& incident, const std::string& folder) {
+  if (folder.empty()) return incident.action.empty() ? Section() : Section{"", {wrapped(incident.action, "")}};
+  const std::string evidence = "Evidence: " + folder + (folder.ends_with('/') ? "" : "/");
+  return {
+      "",
+      {wrapped(incident.action + " " + evidence, ""),
+       wrapped(
+           concerns_admins(incident)
+               ? "There, admins.txt is a message for the administrators, ready to send, and report.html has pictures."
+               : "There, report.html has pictures. Attach it when you ask for help.",
+           "")}};
+}
+
 }  // namespace
 
 std::string text_report(const model::Incident& incident, const std::string& folder, bool colour) {
   const model::Verdict& verdict = incident.verdict;
-  const std::string closing = incident.action +
-                              (folder.empty() ? "" : " Evidence: " + folder + (folder.ends_with('/') ? "" : "/")) +
-                              (!folder.empty() && concerns_admins(incident)
-                                   ? " (admins.txt there is a message for the administrators, ready to send)"
-                                   : "");
   std::vector<Section> sections{{"", {wrapped(verdict.summary, "")}},
                                 quotations(verdict),
                                 verdict.tasks.empty() ? group_table(verdict) : task_table(verdict),
@@ -162,7 +170,7 @@ std::string text_report(const model::Incident& incident, const std::string& fold
                                 paragraphs("What hangdog could not see", verdict.unseen, 1),
                                 paragraphs("What to do", verdict.advice, 2),
                                 paragraphs("Checkpoints", incident.checkpoint_advice, 2)};
-  if (!closing.empty()) sections.push_back({"", {wrapped(closing, "")}});
+  sections.push_back(closing_of(incident, folder));
   const auto length = [&] {
     size_t lines = 1;
     for (const Section& section : sections) lines += section.lines(false).size();

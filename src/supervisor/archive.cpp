@@ -33,7 +33,7 @@ void set_aside(const std::string& folder) {
 }
 
 void write_folder(const std::string& folder, const model::Saved& saved, const std::string& stored, bool revises) {
-  auto files = report::report_files(saved.incident, folder, source_around(saved.incident), saved.evidence.farm);
+  auto files = report::report_files(saved.incident, folder, source_around(saved.incident), saved.evidence);
   files.insert(files.begin(), {evidence_file, stored});
   const auto written = sys::in_child(folder_limit + model::Seconds(stored.size() / 20e6), [&] {
     sys::make_folder(folder);

@@ -48,12 +48,14 @@ def test_a_real_deadlock_is_drawn(sandbox, build):
     assert "rank 2 (MPI_Mprobe) waits for rank 1" in page["waits"]
     assert "ranks 0-2" in page["map"] and "culprit" in page["groups"]
     assert report["where"]["function"] in page["stacks"] and "timeline" in page
+    assert "hangdog::" not in page["stacks"]
 
 
 def test_a_farm_has_a_bar_for_each_task(sandbox):
-    job = sandbox.watch(["parallel", "-j3", "sleep", ":::", "1", "600", "1.5"], "--max-silence", "5s")
-    assert job.wait() == 124
-    assert bars_of(job.out) == [("2", "ended"), ("1", "finished"), ("3", "finished")]
+    tasks = ["sleep 1", "sleep 600", "sleep 1.5", "while :; do echo step; sleep 0.2; done > steps"]
+    job = sandbox.watch(["parallel", "-j4", ":::", *tasks], "--max-silence", "5s")
+    job.wait_for_output("ended task 2")
+    assert bars_of(job.out) == [("2", "ended"), ("1", "finished"), ("3", "finished"), ("4", "running")]
 
 
 def test_so_has_a_farm_that_is_known_by_its_logs(sandbox):

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
-#include <span>
 
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
@@ -49,13 +48,17 @@ std::vector<size_t> choose(const Items& items, size_t most, Test matters) {
 
 // Outermost first. Of a very deep stack, both ends.
 Data stack_data(const model::Group& group) {
+  std::vector<model::Frame> frames = group.stack->frames;
+  std::erase_if(frames, [](const model::Frame& frame) {
+    return model::library_of(frame.module.path) == model::Library::recorder &&
+           !model::starts_with_any(frame.place.function, {"MPI", "PMPI"});
+  });
   // How the system starts a program tells nothing, and would keep a stack that was cut short from merging.
-  std::span<const model::Frame> frames = group.stack->frames;
   const auto only_starts = [](const model::Frame& frame) {
     return !frame.python &&
            (frame.place.function == "_start" || model::library_of(frame.module.path) == model::Library::system);
   };
-  while (frames.size() > 1 && only_starts(frames.back())) frames = frames.first(frames.size() - 1);
+  while (frames.size() > 1 && only_starts(frames.back())) frames.pop_back();
   Data list = Data::array();
   for (size_t depth = 0; depth < frames.size(); ++depth) {
     if (frames.size() > most_frames_drawn && depth == most_frames_drawn / 4) {
@@ -69,7 +72,7 @@ Data stack_data(const model::Group& group) {
     const std::string at =
         library || place.line == 0 ? std::string(model::base_name(frame.module.path)) : file_and_line(place);
     list.push_back({{"name", brief(place.function, 120)},
-                    {"at", brief(at, 60)},
+                    {"at", place.function.starts_with(at + "+") ? "" : brief(at, 60)},
                     {"library", library},
                     {"own", place == group.where}});
   }
@@ -242,32 +245,48 @@ Data bar_data(const model::TaskVerdict& task, std::string_view state, bool culpr
           {"at", brief(model::trim(place.function + " " + file_and_line(place)), 100)}};
 }
 
-// Finished tasks take the room that the others leave, and at least a quarter.
-Data farm_data(const model::Verdict& verdict, const model::FarmRecord& farm) {
-  Data bars = Data::array();
-  const auto matters = [&](const model::TaskVerdict& task) { return is_culprit(task, verdict); };
-  for (const size_t at :
-       choose(verdict.tasks, most_bars - std::min(farm.first_finished.size(), most_bars / 4), matters)) {
-    const model::TaskVerdict& task = verdict.tasks[at];
-    bars.push_back(bar_data(task, model::name_of(task.state), matters(task)));
+// A look takes in only the tasks that have stalled. The others are known by their pulses.
+std::vector<model::TaskVerdict> with_running_tasks(std::vector<model::TaskVerdict> tasks,
+                                                   const model::Evidence& evidence) {
+  std::set<std::string> listed;
+  for (const model::TaskVerdict& task : tasks) listed.insert(task.part);
+  for (const auto& [part, pace] : evidence.paces) {
+    const auto known = evidence.tasks.find(part.task);
+    if (known == evidence.tasks.end() || !listed.insert(part.task).second) continue;
+    tasks.push_back(
+        {.number = known->second.number, .command = known->second.command, .age = pace.age, .silence = pace.silence});
   }
-  for (const auto& [task, length] : farm.first_finished) {
+  return tasks;
+}
+
+// Finished tasks take the room that the others leave, and at least a quarter.
+Data farm_data(const model::Verdict& verdict, const model::Evidence& evidence) {
+  const auto tasks = with_running_tasks(verdict.tasks, evidence);
+  const auto& finished = evidence.farm.first_finished;
+  const auto matters = [&](const model::TaskVerdict& task) { return is_culprit(task, verdict); };
+  Data bars = Data::array();
+  for (const size_t at : choose(tasks, most_bars - std::min(finished.size(), most_bars / 4), matters)) {
+    const model::TaskVerdict& task = tasks[at];
+    bars.push_back(
+        bar_data(task, task.state == model::TaskState::moving ? "running" : name_of(task.state), matters(task)));
+  }
+  for (const auto& [task, length] : finished) {
     if (bars.size() < most_bars)
       bars.push_back(bar_data({.number = task.number, .command = task.command, .age = length}, "finished", false));
   }
-  return {{"tasks", bars}, {"more", static_cast<int64_t>(verdict.tasks.size() - bars.size()) + farm.finished}};
+  return {{"tasks", bars}, {"more", std::ssize(tasks) + evidence.farm.finished - static_cast<int64_t>(bars.size())}};
 }
 
 }  // namespace
 
-std::string pictures_json(const model::Incident& incident, const model::FarmRecord& farm) {
+std::string pictures_json(const model::Incident& incident, const model::Evidence& evidence) {
   const model::Verdict& verdict = incident.verdict;
   const Cast cast(verdict);
   Data data = {{"groups", cast.groups()},
                {"cycle", Data::array()},
                {"map", map_data(verdict, cast)},
                {"timeline", timeline_data(incident)},
-               {"farm", farm_data(verdict, farm)}};
+               {"farm", farm_data(verdict, evidence)}};
   data["moreGroups"] = verdict.groups.size() - data["groups"].size();
   for (const model::Rank rank : verdict.cycle) data["cycle"].push_back({rank, cast.group_of(rank)});
   std::string json;

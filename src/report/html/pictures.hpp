@@ -8,6 +8,6 @@
 namespace hangdog::report {
 
 // JSON with no '<' in it, fit for a script element.
-std::string pictures_json(const model::Incident& incident, const model::FarmRecord& farm);
+std::string pictures_json(const model::Incident& incident, const model::Evidence& evidence);
 
 }  // namespace hangdog::report

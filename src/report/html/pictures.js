@@ -22,7 +22,7 @@ const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" :
 const cut = (text, length) => (text.length > length ? text.slice(0, length - 1) + "…" : text);
 const aside = (text) => html("p", {class: "aside"}, text);
 const leftOut = (number, noun) => number > 0 && aside(`Not shown: ${counted(number, "more " + noun)}.`);
-const flag = (isCulprit) => isCulprit && html("span", {class: "flag"}, "◀ culprit");
+const flag = (isCulprit, words = "culprit") => isCulprit && html("span", {class: "flag"}, `◀ ${words}`);
 const headings = (...names) => html("tr", {}, names.map((name) => html("th", {scope: "col"}, name)));
 
 // A rank whose group is not drawn has the group -1.
@@ -38,7 +38,8 @@ function drawGroups() {
     html("td", {}, group.hosts),
     html("td", {class: "tight"}, group.doing),
     html("td", {}, html("code", {}, group.function), " ", html("span", {class: "aside"}, group.at)));
-  show("groups", html("table", {}, headings("Who", "Nodes", "Doing", "In the program"), groups.map(row)),
+  show("groups", data.farm.tasks.some((task) => task.culprit) && aside("This and the next pictures are of one stuck task."),
+    html("table", {}, headings("Who", "Nodes", "Doing", "In the program"), groups.map(row)),
     leftOut(data.moreGroups, "group"));
 }
 
@@ -59,7 +60,7 @@ function drawMap() {
     return html("div", {class: marked ? "tile culprit" : "tile"},
       html("p", {}, html("b", {}, tile.hosts), " ",
         html("span", {class: "aside"}, tile.count > 1 ? "each like this" : tile.ranks),
-        flag(marked)),
+        flag(marked, "culprit here")),
       picture);
   };
   show("map", aside(tiles.some((tile) => tile.cells) ? "One mark for each rank, with the letter of its group."
@@ -105,7 +106,7 @@ function waitPicture(boxes) {
   };
   const draw = (box) => svg("g", {transform: `translate(${box.x} ${box.y})`},
     svg("rect", {class: box.culprit ? "box culprit" : "box", width, height, rx: 6}),
-    svg("text", {x: 10, y: 21, "font-weight": "bold"}, cut(`${letter(box.group)} · ${box.name}`, 24)),
+    svg("text", {x: 10, y: 21, "font-weight": "bold"}, cut(`${letter(box.group)} · ${box.name.replace(/ \(pid \d+\)$/, "")}`, 24)),
     svg("text", {x: 10, y: 40, class: "soft"}, cut(doing(box.group), box.culprit ? 20 : 28)),
     box.culprit && svg("text", {x: width - 8, y: 40, class: "blame", "text-anchor": "end"}, "culprit"));
   const size = [rows.length * (width + gapX) - gapX + 2 * margin, Math.max(...rows) * (height + gapY) - gapY / 4];
@@ -135,7 +136,8 @@ function drawWaits() {
     box.awaits.map((other) => (other === box && box.many ? "one another" : other.name)).join(" and "));
   const onlyQueues = (box) => !box.culprit && !boxes.some((other) => other !== box && other.awaits.includes(box));
   const spared = boxes.filter(onlyQueues).slice(5);
-  show("waits", waitPicture(boxes.filter((box) => !spared.includes(box))), leftOut(spared.length, "waiting group"),
+  show("waits", aside("An arrow points from those who wait to those that they wait for."),
+    waitPicture(boxes.filter((box) => !spared.includes(box))), leftOut(spared.length, "waiting group"),
     html("details", {}, html("summary", {class: "aside"}, "The same in words"), html("ul", {}, boxes.map(sentence))));
 }
 
@@ -196,7 +198,7 @@ function drawTimeline() {
   if (!(end > 0) || !(progress.length || marks.length)) return;
   const [width, margin] = [952, 10];
   const x = (seconds) => margin + (seconds / end) * (width - 2 * margin);
-  const signs = {start: "▶", checkpoint: "◆", suspect: "?", "moving again": "▷", "task ended": "×", "job ended": "■", restart: "↻"};
+  const signs = {start: "▶", checkpoint: "◆", suspect: "▲", "moving again": "▷", "task ended": "×", "job ended": "■", restart: "↻"};
   const list = html("ul", {class: "events"}, marks.map((mark) =>
     html("li", {}, `${signs[mark.kind]} ${mark.kind} at ${mark.when}`, mark.text && `: ${mark.text}`)));
   const percent = Math.round((100 * progress.reduce((sum, [from, to]) => sum + to - from, 0)) / end);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "report/phrases.hpp"
+
 namespace hangdog::report {
 namespace {
 
@@ -25,7 +27,15 @@ TEST(TextReport, FitsOneScreenAndKeepsTheCulprit) {
   EXPECT_LE(std::count(text.begin(), text.end(), '\n'), 40);
   EXPECT_EQ(text.find('\x1b'), std::string::npos);
   EXPECT_NE(text.find("rank 999"), std::string::npos);
-  EXPECT_TRUE(text.ends_with("Ended the job. Evidence: hangdog-1/\n"));
+  EXPECT_NE(text.find("Ended the job. Evidence: hangdog-1/\nThere, report.html"), std::string::npos);
+}
+
+TEST(TextReport, SaysThatTheRestWorksOnlyWhileItDoes) {
+  model::Incident incident{.verdict = {model::State::suspect, model::Cause::left_behind}};
+  incident.verdict.silence = model::Seconds(0.1);
+  EXPECT_EQ(headline(incident), "the job has left some of its ranks behind. The rest still works.");
+  incident.verdict.silence = model::Seconds(30);
+  EXPECT_TRUE(headline(incident).starts_with("the job has left some of its ranks behind. Last progress 30 s ago"));
 }
 
 }  // namespace
