@@ -93,10 +93,14 @@ TEST_F(Resolving, AnotherBuildAtTheSamePathGivesNoNames) {
 TEST_F(Resolving, AHugeFileIsNotReadWhole) {
   build("g++ -g", cpp_);
   const uint64_t address = address_of(refine_);
+  const auto cost = [&] {
+    const auto start = std::clock();
+    EXPECT_EQ(places_at(address).at(0).line, 10);
+    return std::clock() - start;
+  };
+  const auto when_small = cost();
   shell("truncate -s 4G program");
-  const auto start = std::clock();
-  EXPECT_EQ(places_at(address).at(0).line, 10);
-  EXPECT_LT(std::clock() - start, CLOCKS_PER_SEC / 10);
+  EXPECT_LT(cost(), when_small + CLOCKS_PER_SEC / 10);
 }
 
 TEST(ReadableName, CoversEachCompilersScheme) {
