@@ -1,5 +1,5 @@
-// Incidents that earlier releases saved.
-#include <gtest/gtest.h>
+// Saved incidents: of earlier releases, and of runs that are easy to misjudge.
+#include <gmock/gmock.h>
 
 #include <fstream>
 #include <iterator>
@@ -11,16 +11,27 @@
 namespace hangdog::judge {
 namespace {
 
+model::Saved load(const std::string& name) {
+  std::ifstream file(HANGDOG_SOURCE_DIR "/tests/unit/judge/saved/" + name);
+  return model::from_stored(std::string(std::istreambuf_iterator<char>(file), {}));
+}
+
 // examples/skipped_reduction.c on three ranks, the last with another OMP_NUM_THREADS, as release 0.1.0 saved it.
 TEST(Replay, TheFirstFormatGivesTheVerdictThatItWasSavedWith) {
-  std::ifstream file(HANGDOG_SOURCE_DIR "/tests/unit/judge/saved/format-1.json");
-  const model::Saved saved = model::from_stored(std::string(std::istreambuf_iterator<char>(file), {}));
+  const model::Saved saved = load("format-1.json");
   const model::Verdict verdict = judge(saved.evidence);
   EXPECT_EQ(verdict.summary, "2 ranks wait in MPI_Allreduce, but rank 2 skipped it.");
   ASSERT_EQ(verdict.differences.size(), 1U);
   EXPECT_EQ(verdict.differences[0].attribute, "env:OMP_NUM_THREADS");
   EXPECT_TRUE(model::wire::alike(verdict, saved.incident.verdict));
   EXPECT_TRUE(model::wire::alike(model::from_stored(model::to_stored(saved)), saved));
+}
+
+// Rank 3 of LAMMPS was made to skip a reduction, and went on to an exchange with rank 1.
+TEST(Replay, TheOneRankThatIsMissingFromACollectiveIsNamed) {
+  const model::Verdict verdict = judge(load("lammps-skipped-collective.json").evidence);
+  EXPECT_EQ(verdict.cause, model::Cause::deadlock);
+  EXPECT_THAT(verdict.facts, testing::Contains("Rank 3 alone has not called that MPI_Allreduce; the other 3 have."));
 }
 
 }  // namespace
