@@ -16,7 +16,7 @@ using model::RunState;
 using model::Seconds;
 
 constexpr size_t most_threads = 2048;
-constexpr size_t node_pages = 16384;
+constexpr size_t node_pages = 8192;
 constexpr Seconds step_limit{1.5};
 constexpr Seconds look_limit{20};
 
@@ -198,7 +198,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
     if (!member.identity.launcher && (request.deep ? may_run : lone_runner)) to_sample.insert(member.pid);
   }
   const size_t pages =
-      std::clamp<size_t>(node_pages / std::max<size_t>(to_sample.size(), 1), 64, 2048) / (request.deep ? 1 : 4);
+      std::clamp<size_t>(node_pages / std::max<size_t>(to_sample.size(), 1), 128, 2048) / (request.deep ? 1 : 4);
   const sys::Instant deadline = sys::now() + look_limit;
   if (!to_sample.empty()) {
     attempt(

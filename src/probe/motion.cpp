@@ -53,8 +53,13 @@ MemorySample::MemorySample(model::Pid pid, const MemoryMap& map, size_t most_pag
   const sys::Fd pagemap = sys::open_to_read(proc_path(pid, "pagemap"));
   if (!pagemap) return;
   std::vector<std::pair<std::vector<Remote>, bool>> candidates;
+  // A rank maps a segment of each rank on its node, and those would crowd out its own data. Each takes other ones.
+  constexpr size_t enough_shared = 8;
+  const auto is_shared_data = [](const Mapping& mapping) { return mapping.shared && holds_the_programs_data(mapping); };
+  const size_t stride = std::max<size_t>(std::ranges::count_if(map, is_shared_data) / enough_shared, 1);
+  size_t turn = pid;
   for (const Mapping& mapping : map) {
-    if (holds_the_programs_data(mapping))
+    if (holds_the_programs_data(mapping) && (!mapping.shared || turn++ % stride == 0))
       candidates.emplace_back(resident_pages(pagemap.get(), mapping), mapping.shared);
   }
   // Each mapping gets an equal share, and what the small ones leave goes to the larger.
