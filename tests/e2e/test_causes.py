@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -123,10 +124,11 @@ def test_progress_pattern(sandbox, build, output):
 
 def test_starved(sandbox, build):
     cpu = str(min(os.sched_getaffinity(0)))
-    hogs = "for n in 1 2 3 4; do (while :; do :; done) & done; exec nice -n 19 \"$@\""
-    job = sandbox.start(["taskset", "-c", cpu, "sh", "-c", f"echo $$; {hogs}", "sh", *build("node/healthy.c"),
-                         "clock_wait", "100"])
-    job.wait_for_output("\n")
+    hogs = "for n in 1 2 3 4; do (while :; do :; done) & done; exec \"$@\""
+    job = sandbox.start(["taskset", "-c", cpu, "sh", "-c", hogs, "sh", *build("node/healthy.c"), "clock_wait", "100"])
+    # Only once it is in its loop: starved earlier, it would still be loading, which is progress.
+    wait_for(lambda: int(Path(f"/proc/{job.pid}/stat").read_text().split()[13]) > 5, "five ticks of CPU time")
+    os.setpriority(os.PRIO_PROCESS, job.pid, 19)
     why = sandbox.call("why", "--pid", job.pid, "--watch", "1s", "--out", "why.report")
     assert why.status == 1 and "ready to work" in why.stdout
 
@@ -160,19 +162,29 @@ def test_a_server_that_does_not_answer(sandbox, build):
     assert f"127.0.0.1:{port}" in report["summary"]
 
 
-def test_a_worker_killed_for_memory(sandbox, build):
+@pytest.fixture
+def watch_in_300_mb(sandbox):
     limit = MemoryLimit(f"hangdog-test-{os.getpid()}", 300)
-    try:
-        job = sandbox.start(limit.around([sandbox.hangdog, "run", "--out", "job0.report", "--patience", "2s", "--",
-                                          *build(PY), "killed_worker"], USER_ID), user=0)
-        report = job.report()
-        assert report["cause"] == "memory"
-        assert "memory limit" in text_of(job)
-        assert_at(report, PY, "KILLED_WORKER")
-    finally:
+    watch = [sandbox.hangdog, "run", "--out", "job0.report", "--patience", "1s", "--"]
+    yield lambda command: sandbox.start(limit.around([*watch, *command], USER_ID), user=0)
+    for job in sandbox.jobs:
         job.end()
-        wait_for(lambda: not (limit.folder / "cgroup.procs").read_text(), "the group to empty")
-        limit.folder.rmdir()
+    wait_for(lambda: not (limit.folder / "cgroup.procs").read_text(), "the group to empty")
+    limit.folder.rmdir()
+
+
+def test_a_worker_killed_for_memory(watch_in_300_mb, build):
+    job = watch_in_300_mb([*build(PY), "killed_worker"])
+    report = job.report()
+    assert report["cause"] == "memory"
+    assert "memory limit" in text_of(job)
+    assert_at(report, PY, "KILLED_WORKER")
+
+
+def test_a_job_that_gets_over_a_kill_for_memory_is_not_ended(watch_in_300_mb, build):
+    script = 'head -c 600M /dev/zero | tail >/dev/null; echo $?; exec "$@"'
+    job = watch_in_300_mb(["sh", "-c", script, "sh", *build("node/healthy.c"), "late_wakeup", "6"])
+    assert (job.wait(), job.stdout.split()) == (0, ["137", "done"])
 
 
 def test_crash(sandbox, build):

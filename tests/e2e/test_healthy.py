@@ -130,3 +130,10 @@ def test_what_an_outsider_may_wake_is_not_ended(sandbox, waker):
     assert job.report()["state"] == "suspect"
     os.kill(job.pid, signal.SIGUSR1) if waker == "signal" else sandbox.start([*command, "post"])
     assert job.wait() == 0
+
+
+def test_a_starved_job_is_not_ended(sandbox, build):
+    cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    sandbox.start([*cpu, "sh", "-c", "while :; do :; done"])
+    job = sandbox.watch([*cpu, "nice", "-n", "19", *build("node/healthy.c"), "clock_wait", "6"], "--patience", PATIENCE)
+    assert (job.wait(), job.stdout.splitlines()[-1]) == (0, "done")

@@ -10,7 +10,7 @@ import pytest
 
 from harness.programs import hangs
 from harness.sandbox import environment_of
-from harness.tools import PYTHON, wait_for
+from harness.tools import PYTHON, require, wait_for
 
 
 def test_the_job_gets_our_streams_and_gives_its_status(sandbox):
@@ -146,6 +146,18 @@ def test_a_static_program_is_watched(sandbox, build):
     job = sandbox.watch(hangs(build, "mutex_cycle", flags=("-g", "-static", "-w")))
     assert job.wait() == 124
     assert job.report()["proven"]
+
+
+def test_a_setuid_program_keeps_its_rights_and_is_watched(sandbox, build):
+    require(os.geteuid() == 0, "root, to make a setuid program")
+    program, case = hangs(build, "mutex_cycle")
+    for source in ("/usr/bin/id", program):
+        copy = shutil.copy(source, sandbox.folder)
+        os.chown(copy, 4243, -1)
+        os.chmod(copy, 0o4755)
+    job = sandbox.watch(["sh", "-c", f"./id -u; ./{os.path.basename(program)} {case}"], "--max-silence", "2s")
+    assert (job.wait(), job.stdout.split()[0], job.processes()) == (124, "4243", [])
+    assert job.report()["unseen"] and not job.report()["proven"]
 
 
 def test_a_stripped_program_gets_offsets_and_advice(sandbox, build):
