@@ -141,10 +141,12 @@ def large(folder: Path) -> None:
 
 def judge(folder: Path) -> None:
     for cause in ("collective-mismatch", "deadlock", "rank-exited", "left-behind", "network", "stopped"):
-        (tenth, _), (seconds, peak) = (output_of([str(BUILD / "bench/judge_scale"), ranks, cause], folder).split()
-                                       for ranks in ("104858", "1048576"))
-        row(f"Judge and report, 1,048,576 simulated ranks, {cause}", f"{float(seconds):.2f} s, {peak} MB",
-            f"a tenth as many: {float(tenth):.2f} s")
+        # The median of three, since what fresh memory costs varies from run to run.
+        (tenth, _), (seconds, peak) = (
+            sorted([float(word) for word in output_of([str(BUILD / "bench/judge_scale"), ranks, cause], folder).split()]
+                   for _ in range(3))[1] for ranks in ("104858", "1048576"))
+        row(f"Judge and report, 1,048,576 simulated ranks, {cause}", f"{seconds:.2f} s, {peak:.0f} MB",
+            f"{seconds / tenth:.1f} times the {tenth:.3f} s of a tenth as many")
 
 
 def link(folder: Path) -> None:

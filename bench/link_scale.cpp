@@ -4,6 +4,7 @@
 // that time, its peak megabytes, and the bytes of a node's pulse and of its two answers. Fails unless the verdict is
 // right.
 #include <fmt/core.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -105,17 +106,23 @@ class Player {
   const link::Invitation invitation = link::Invitation::parse(sys::variable("HANGDOG_INVITATION").value_or(""));
   zmq::context_t context(1, count);
   std::vector<Player> players;
-  std::vector<pollfd> descriptors;
-  for (int node = first; node < first + count; ++node)
-    descriptors.push_back({players.emplace_back(context, invitation, simulation, node).fd(), POLLIN, POLLIN});
-  for (;; poll(descriptors.data(), descriptors.size(), 0)) {
+  // poll() of so many would take a good part of a core from the supervisor.
+  const int notices = epoll_create1(0);
+  for (int index = 0; index < count; ++index) {
+    epoll_event event{EPOLLIN, {.fd = index}};
+    epoll_ctl(notices, EPOLL_CTL_ADD, players.emplace_back(context, invitation, simulation, first + index).fd(),
+              &event);
+  }
+  const auto serve = [&](int index) { players[index].serve(static_cast<double>(index) / count); };
+  for (int index = 0; index < count; ++index) serve(index);
+  for (std::vector<epoll_event> events(count);; sys::sleep_for(Seconds(0.002))) {
+    const int ready = epoll_wait(notices, events.data(), count, 0);
+    for (int at = 0; at < ready; ++at) serve(events[at].data.fd);
     const sys::Instant now = sys::now();
     for (int index = 0; index < count; ++index) {
       // Sending may use up the socket's notice of a message.
-      if (players[index].pulse_if_due(now) || descriptors[index].revents != 0)
-        players[index].serve(static_cast<double>(index) / count);
+      if (players[index].pulse_if_due(now)) serve(index);
     }
-    sys::sleep_for(Seconds(0.002));
   }
 }
 

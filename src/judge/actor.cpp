@@ -172,6 +172,8 @@ void Casting::add(const model::Node& node, const model::Process& process, std::v
     const Candidate candidate{process, thread, samples, runners == 0 || (runners == 1 && runs_outside_mpi(thread))};
     Actor& actor = actors.emplace_back(Actor{&node, &process, &thread, process.identity.rank});
     std::tie(actor.activity, actor.mpi_call) = candidate.classify();
+    if (actor.mpi_call != last_call_) last_call_ = actor.mpi_call;
+    actor.mpi_call = last_call_;
     if (samples.empty()) continue;
     const size_t typical = candidate.typical();
     actor.stack = &thread.samples[typical];

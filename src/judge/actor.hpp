@@ -64,6 +64,7 @@ class Casting {
   const StackTraits& traits_of(const model::Shared<model::Stack>& stack);
 
   std::unordered_map<const model::Stack*, StackTraits> traits_;
+  std::string_view last_call_;  // one copy for a run of actors, which is then quick to compare
 };
 
 bool changes_data(const model::Process& process);

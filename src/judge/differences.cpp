@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "judge/fetch.hpp"
 #include "model/host_list.hpp"
 #include "model/settings.hpp"
 #include "model/text.hpp"
@@ -82,7 +83,8 @@ std::vector<model::Difference> find_differences(const Scene& scene, const model:
   Side culprits;
   Side others;
   std::unordered_map<const model::Node*, int> ranks_on;
-  for (const Actor* lead : scene.leads) {
+  for (const Actor* const& lead : scene.leads) {
+    if (const Actor* next = upcoming(scene.leads, lead)) fetch(&next->process->settings, &next->process->own_settings);
     if (lead == nullptr) continue;
     (culprit_ranks.contains(lead->rank()) ? culprits : others).add(*lead);
     ++ranks_on[lead->node];

@@ -4,6 +4,7 @@
 
 #include "judge/crash.hpp"
 #include "judge/farm.hpp"
+#include "judge/fetch.hpp"
 #include "judge/portrait.hpp"
 #include "model/text.hpp"
 
@@ -12,6 +13,18 @@ namespace {
 
 using model::State;
 
+void fetch_for_casting(const model::Node& node, size_t at) {
+  if (at + 8 < node.processes.size()) {
+    const model::Process& far = node.processes[at + 8];
+    fetch(&far, &far.identity, &far.identity.rank, &far.threads, &far.mpi, &far.mpi_as_before);
+  }
+  if (at + 4 < node.processes.size()) {
+    const model::Process& near = node.processes[at + 4];
+    if (!near.threads.empty()) fetch(near.threads.data(), &near.threads[0].samples);
+    if (near.mpi) fetch(near.mpi->threads.data());
+  }
+}
+
 // By task, where "" is all that is in none.
 std::map<std::string, Stage> set_stages(const model::Evidence& evidence, Casting& casting) {
   std::map<std::string, Stage> stages;
@@ -19,6 +32,7 @@ std::map<std::string, Stage> set_stages(const model::Evidence& evidence, Casting
   for (const model::Node& node : evidence.nodes) processes += node.processes.size();
   for (const model::Node& node : evidence.nodes) {
     for (const model::Process& process : node.processes) {
+      fetch_for_casting(node, &process - node.processes.data());
       const auto [stage, is_new] = stages.try_emplace(process.identity.part.task);
       if (is_new && stage->first.empty()) stage->second.reserve(processes);
       stage->second.add(casting, node, process);

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "judge/fetch.hpp"
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
@@ -27,7 +28,8 @@ model::Culprits culprits_of(const Actors& actors) {
   model::Culprits culprits;
   std::vector<model::Rank> ranks;
   std::unordered_map<const model::Node*, std::vector<bool>> processes_met;
-  for (const Actor* actor : actors) {
+  for (const Actor* const& actor : actors) {
+    if (const Actor* next = upcoming(actors, actor)) fetch(next->process);
     const model::Node& node = *actor->node;
     const auto [met, is_new] = processes_met.try_emplace(&node, node.processes.size());
     if (is_new) culprits.hosts.push_back(node.host);

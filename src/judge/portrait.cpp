@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "judge/differences.hpp"
+#include "judge/fetch.hpp"
 #include "judge/naming.hpp"
 #include "judge/overview.hpp"
 #include "model/host_list.hpp"
@@ -42,7 +43,9 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
   std::map<Looks, size_t> by_looks;
   auto known = by_looks.end();
   std::unordered_set<size_t> hosts_met;  // by group and node
-  for (const Actor* actor : spokesmen(scene, diagnosis.blamed)) {
+  const Actors speakers = spokesmen(scene, diagnosis.blamed);
+  for (const Actor* const& actor : speakers) {
+    if (const Actor* next = upcoming(speakers, actor)) fetch(&next->process->program, &next->process->command);
     const bool is_rank = scene.is_world() && actor->rank() >= 0;
     const bool culprit = accuse && (is_rank ? culprits.ranks.contains(actor->rank())
                                             : std::find(culprits.pids.begin(), culprits.pids.end(),

@@ -1,5 +1,7 @@
 #include "judge/scene.hpp"
 
+#include "judge/fetch.hpp"
+
 namespace hangdog::judge {
 namespace {
 
@@ -71,10 +73,20 @@ bool holds_the_whole_world(const Scene& scene) {
   return ranks == scene.leads.size() && !scene.waiting_in_mpi.empty();
 }
 
+void fetch_for_view(const Actors& leads, const Actor* const& lead) {
+  if (const Actor* far = upcoming(leads, lead)) {
+    const model::Process& process = *far->process;
+    fetch(&process.mpi, &process.threads, &process.mpi_as_before);
+  }
+  if (const Actor* near = upcoming(leads, lead, 8); near != nullptr && near->process->mpi)
+    fetch(near->process->mpi->comms.data());
+}
+
 void analyse_world(Scene& scene, bool hopeful) {
   std::vector<mpi::RankView> world(scene.leads.size());
   for (size_t rank = 0; rank < world.size(); ++rank) {
-    const Actor* lead = scene.leads[rank];
+    const Actor* const& lead = scene.leads[rank];
+    fetch_for_view(scene.leads, lead);
     if (lead == nullptr) continue;
     const model::Process& process = *lead->process;
     const auto& before = process.mpi_at_the_last_look();

@@ -34,6 +34,10 @@ std::optional<IdSet> IdSet::parse(std::string_view text) {
 }
 
 void IdSet::add(int32_t first, int32_t last) {
+  if (!ranges.empty() && first == int64_t{ranges.back().second} + 1) {
+    ranges.back().second = std::max(last, ranges.back().second);
+    return;
+  }
   auto from = ranges.end();
   if (!ranges.empty() && first <= int64_t{ranges.back().second} + 1) {
     from = std::partition_point(ranges.begin(), ranges.end(), [&](Range r) { return int64_t{r.second} + 1 < first; });

@@ -114,7 +114,7 @@ class Reader {
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       value = static_cast<T>(number());
     } else if constexpr (std::is_same_v<T, std::string>) {
-      value = take(number());
+      if (const std::string_view text = take(number()); text != value) value = text;
     } else if constexpr (Record<T>) {
       value.with_fields([this](auto&... field) { (this->get(field), ...); });
     } else if constexpr (is_a<T, std::chrono::duration>) {
@@ -166,7 +166,15 @@ class Reader {
     return taken;
   }
 
-  uint64_t number() {
+  // Most take one byte.
+  [[gnu::always_inline]] uint64_t number() {
+    if (rest_.empty() || static_cast<uint8_t>(rest_[0]) >= 0x80) return long_number();
+    const auto value = static_cast<uint8_t>(rest_[0]);
+    rest_.remove_prefix(1);
+    return value;
+  }
+
+  uint64_t long_number() {
     uint64_t value = 0;
     for (size_t at = 0; at < rest_.size() && at * 7 < 64; ++at) {
       const auto byte = static_cast<uint8_t>(rest_[at]);

@@ -98,10 +98,12 @@ void Observer::await_answers(const std::vector<std::string>& hosts, Seconds limi
       limit);
 }
 
-model::Evidence Observer::look(link::Look request) {
+model::Evidence Observer::look(link::Look request, model::Evidence earlier) {
   request.number = ++request_;
   nodes_.clear();
-  await_answers(fleet_.broadcast(request), Seconds(45));
+  const std::vector<std::string> hosts = fleet_.broadcast(request);
+  earlier = {};
+  await_answers(hosts, Seconds(45));
   model::Evidence evidence{.rules = rules_, .nodes = std::exchange(nodes_, {}), .absent = fleet_.absent()};
   for (const auto& host : std::exchange(awaited_, {})) {
     if (fleet_.answers(host)) evidence.absent.push_back({host, model::Absence::unwatched});
@@ -137,8 +139,9 @@ model::Evidence Observer::look(link::Look request) {
 
 model::Evidence Observer::look_lightly(const Tasks& of, Seconds window) { return look({0, false, window, of}); }
 
-model::Evidence Observer::look_deeply(const Tasks& of, const std::vector<std::string>& mounts) {
-  return look({0, true, Seconds(0.25), of, mounts});
+model::Evidence Observer::look_deeply(const Tasks& of, const std::vector<std::string>& mounts,
+                                      model::Evidence earlier) {
+  return look({0, true, Seconds(0.25), of, mounts}, std::move(earlier));
 }
 
 Ending Observer::end(const std::optional<std::string>& task) {
@@ -149,9 +152,7 @@ Ending Observer::end(const std::optional<std::string>& task) {
 }
 
 model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::Evidence& evidence) {
-  // Or the supervisor would hold two looks at once.
-  evidence = {};
-  evidence = observer.look_deeply(tasks);
+  evidence = observer.look_deeply(tasks, {}, std::move(evidence));
   model::Verdict verdict = judge::judge(evidence);
   std::set<std::string> mounts;
   if (verdict.cause == model::Cause::file_system && evidence.nodes.size() > 1) {
@@ -165,8 +166,7 @@ model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::
   }
   if (mounts.empty() && (verdict.state != model::State::hung || verdict.proven || evidence.rules.brief_watch))
     return verdict;
-  evidence = {};
-  evidence = observer.look_deeply(tasks, {mounts.begin(), mounts.end()});
+  evidence = observer.look_deeply(tasks, {mounts.begin(), mounts.end()}, std::move(evidence));
   return judge::judge(evidence);
 }
 

@@ -35,8 +35,10 @@ class Observer {
 
   using Tasks = std::optional<std::vector<std::string>>;  // all, if not given; "" is what is in no task
   model::Evidence look_lightly(const Tasks& tasks, model::Seconds window);
-  // A light look must come first, for this one to compare with.
-  model::Evidence look_deeply(const Tasks& tasks, const std::vector<std::string>& mounts = {});
+  // A light look must come first, for this one to compare with. `earlier` is freed while the agents work, so that
+  // two looks are never held at once.
+  model::Evidence look_deeply(const Tasks& tasks, const std::vector<std::string>& mounts = {},
+                              model::Evidence earlier = {});
   Ending end(const std::optional<std::string>& task);
 
   Duty duty;
@@ -49,7 +51,7 @@ class Observer {
   void hear(const std::string& host, link::Message message);
   void hear_pulse(const std::string& host, model::Pulse& pulse);
   void await_answers(const std::vector<std::string>& hosts, model::Seconds limit);
-  model::Evidence look(link::Look request);
+  model::Evidence look(link::Look request, model::Evidence earlier = {});
 
   Fleet& fleet_;
   sys::Children& children_;

@@ -110,7 +110,7 @@ std::vector<Rank> first_awaited(const World& world, const Waits& waits) {
       const Need& need = waits.graph.needs_of(node).front();
       node = need.blame;
       // A wait for any rank at all names none.
-      if (need.op && !is_meeting(need.op->kind) && !is_rank(world, node)) break;
+      if (need.op && !need.in_meeting && !is_rank(world, node)) break;
       if (is_rank(world, node)) awaited[rank] = node;
     }
   }

@@ -75,6 +75,8 @@ std::vector<std::vector<Node>> Graph::ends(const Outcome& outcome, const std::ve
   std::vector<int32_t> order(size());
   std::vector<Node> open;
   std::vector<Step> path;
+  open.reserve(size());
+  path.reserve(size());
   int32_t visits = 0;
   const auto enter = [&](Node node) {
     order[node] = ++visits;

@@ -57,6 +57,7 @@ Meeting survey(const World& world, const MpiComm& comm, const MpiOp& op, const R
   const bool recovery = op.kind == MpiOpKind::recovery;
   Minutes minutes(op.number);
   for_each_member(world, comm, [&](Rank rank) {
+    fetch_ahead(world, rank);
     const RankView& view = world[rank];
     if (recovery && (view.stance == Stance::gone || outcasts.contains(rank))) return;
     const MpiComm* own = comm_of(view, comm.id);

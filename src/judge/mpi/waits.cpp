@@ -13,6 +13,7 @@ class WaitFinder {
  public:
   WaitFinder(const World& world, const RankSet& outcasts)
       : world_(world), outcasts_(outcasts), waits_{Graph(world.size())}, graph_(waits_.graph), matcher_(world) {
+    waits_.waiting.reserve(world.size());
     waits_.wire = graph_.add_node();
     beyond_ = graph_.add_node();
     graph_.require(beyond_, 0);
@@ -114,6 +115,7 @@ class WaitFinder {
       auto [kind, need] = need_for(rank, op);
       need.from = node;
       need.op = &op;
+      need.in_meeting = is_meeting(op.kind);
       need.certain = need.certain && steady && thread.blocked;
       sorted_[kind].push_back(need);
     }
@@ -153,6 +155,7 @@ class WaitFinder {
   }
 
   void add_rank(Rank rank) {
+    fetch_ahead(world_, rank);
     const RankView& view = world_[rank];
     if (has_departed(view) || outcasts_.contains(rank)) return;
     if (!is_in_mpi(view)) return graph_.require(rank, 0);
