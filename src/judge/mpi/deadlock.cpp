@@ -102,7 +102,7 @@ std::optional<model::Finding> find_deadlock(const Standstill& standstill) {
     const MpiOp* op = standstill.op_of(rank);
     return op && note_near_miss(world, rank, *op, finding);
   });
-  if (!explained && !note_lone_absence(standstill, ranks, finding))
+  if (!explained && (calls.collectives == 0 || !note_lone_absence(standstill, ranks, finding)))
     finding.advice.push_back(advise_on_cycle(ranks.size(), calls));
   return finding;
 }
