@@ -184,6 +184,12 @@ def test_without_agents_nothing_is_ended(cluster, sandbox, build):
     assert job.output.count("cannot start an agent") == 1 and "refused" in job.output
 
 
+def test_too_few_open_files_for_the_nodes_leave_the_job_alone(cluster, sandbox):
+    job = cluster.sbatch(sandbox, f"prlimit --nofile=100:100 hangdog run -- {SRUN} echo done", "-N3", "-n3")
+    assert job.wait() == 0
+    assert "`ulimit -Hn`, is 100" in job.output and job.output.count("done") == 3
+
+
 def test_worlds_and_jobs_are_judged_apart(cluster, sandbox, build):
     stuck = f"{SRUN} --overlap -n3 {shell(program(build, 'collectives.c', OPENMPI4))} other_call"
     healthy = f"{SRUN} --overlap -n3 sh -c 'until [ -e finish ]; do echo >> log; sleep 0.2; done'"
