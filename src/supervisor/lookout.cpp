@@ -47,7 +47,7 @@ void Lookout::attend(const std::string& task, const Signs& signs, Seconds clock,
   if (!deep && !new_waiters && (signs.stillness < quiet || clock < attention.light.due)) return;
   if (new_waiters && clock - attention.last_deep > Seconds(5)) attention.proof.due = {};
   if (new_waiters && attention.has_a_proof) attention.proof = {};
-  attention.waiters = waiters;
+  attention.waiters = std::exchange(attention.seen_once, waiters) == waiters ? waiters : 0;
   attention.last_light = clock;
   attention.light.step(clock, quiet, Seconds(4) + Seconds(1) * signs.crowd);
   plan.light.push_back(task);

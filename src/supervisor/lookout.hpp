@@ -35,6 +35,7 @@ class Lookout {
   };
   struct Attention {
     uint64_t waiters = 0;
+    uint64_t seen_once = 0;  // the judge needs two looks at the same waiters
     model::Seconds last_light{-1e9};
     model::Seconds last_deep{-1e9};
     Backoff light;
