@@ -83,7 +83,9 @@ std::string headline(const model::Incident& incident) {
   if (!verdict.silence || !verdict.cause || !verdict.tasks.empty()) return text;
   const bool in_part =
       verdict.state == State::suspect && (verdict.proven || verdict.cause == model::Cause::left_behind);
-  if (in_part && !incident.watched_for && *verdict.silence < model::Seconds(1)) return text + " The rest still works.";
+  // There, `why` knows the silence only from the job's files.
+  if (in_part && incident.watched_for) return text;
+  if (in_part && *verdict.silence < model::Seconds(1)) return text + " The rest still works.";
   if (incident.watched_for) {
     const bool by_files = *verdict.silence > *incident.watched_for * 1.5 + model::Seconds(2);
     return text + fmt::format(" No progress in {} of watching{}.", model::spoken(*incident.watched_for),

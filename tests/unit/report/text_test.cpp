@@ -36,6 +36,8 @@ TEST(TextReport, SaysThatTheRestWorksOnlyWhileItDoes) {
   EXPECT_EQ(headline(incident), "the job has left some of its ranks behind. The rest still works.");
   incident.verdict.silence = model::Seconds(30);
   EXPECT_TRUE(headline(incident).starts_with("the job has left some of its ranks behind. Last progress 30 s ago"));
+  incident.watched_for = model::Seconds(10);
+  EXPECT_EQ(headline(incident), "the job has left some of its ranks behind.");
 }
 
 }  // namespace
