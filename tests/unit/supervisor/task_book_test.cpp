@@ -23,7 +23,9 @@ TEST(TaskBook, TellsATaskFromTheHelpersOfParallel) {
   EXPECT_EQ(command_after(parallel, {{"bash -c trial", false}, {"./solve 1", true}}), "./solve 1");
   EXPECT_EQ(command_after(parallel, {{"./solve 1", true}, {"ps ax", false}, {"daemon", true}}), "./solve 1");
   EXPECT_EQ(command_after(parallel, {{"./solve 1", false}, {"ps ax", false}}), "./solve 1");
-  EXPECT_EQ(command_after(launcher, {{"./solve 1", false}, {"daemon", true}}), "./solve 1");
+  EXPECT_EQ(command_after(pylauncher, {{"./solve 1", false}, {"daemon", true}}), "./solve 1");
+  // Under Launcher each has the command in CMD, but its helpers still have that of the task before.
+  EXPECT_EQ(command_after(launcher, {{"./solve 0", false}, {"./solve 1", true}}), "./solve 1");
 }
 
 }  // namespace
