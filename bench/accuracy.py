@@ -31,6 +31,7 @@ class Result:
     detected: bool = False
     right_rank: bool = False
     right_cause: bool = False
+    ran_on: bool = False
     delay: float = 0
     silent: bool = False
 
@@ -79,8 +80,11 @@ def inject(base: Path, commands: dict[str, list[str]], preload: str, seed: int) 
             # A message has two ends, and either may be at fault.
             result.right_rank = rank in ranks if fault == "lost-message" else ranks == [rank]
             result.right_cause = report["cause"] in CAUSES[fault]
+            # Having skipped a collective, it may run on into an exchange. That is a deadlock of two ranks.
+            result.ran_on = (fault == "skipped-collective" and report["cause"] == "deadlock" and rank in ranks and
+                             any(fact.startswith(f"Rank {rank} alone has not called") for fact in report["facts"]))
             result.delay = path.stat().st_mtime - mark.stat().st_mtime
-        if not (result.right_rank and result.right_cause):
+        if not (result.right_rank and result.right_cause or result.ran_on):
             keep(folder)
         return result
 
@@ -106,6 +110,7 @@ def campaign(base: Path, injections: int) -> None:
             f"{sum(result.detected for result in some)} detected, {sum(result.right_rank for result in some)} right "
             f"rank, {sum(result.right_cause for result in some)} right cause; median {statistics.median(delays):.1f} "
             f"s, longest {max(delays):.1f} s", f"plain watchdog: {sum(result.silent for result in some)} fired by then")
+    row("Of the rest, deadlocks that single out the rank that skipped", str(sum(result.ran_on for result in results)))
     row("Injections that gave no hang", str(tried - len(results)))
 
 
@@ -133,7 +138,9 @@ def false_alarms(base: Path, hours: float) -> None:
     def command(program: str, folder: Path) -> list[str]:
         if program in PROGRAMS:
             return [*mpirun(RANKS), *prepare(program, folder, RANKS, 2)]
-        return [*mpirun(3), in_mpi, program] if program in MPI_LOOK_ALIKES else [healthy, program, str(min(seconds, 60))]
+        if program in MPI_LOOK_ALIKES:
+            return [*mpirun(3), in_mpi, program]
+        return [healthy, program, str(min(seconds, 60))]
 
     def lane(name: str, programs: list[str]) -> Counter[str]:
         total: Counter[str] = Counter()

@@ -101,8 +101,9 @@ def holding(folder: Path) -> None:
     python = ["/usr/bin/python3", "-u", "-c", f"import ctypes; ctypes.CDLL({library!r}).time_stops()"]
     why = [HANGDOG, "why", "--watch", "0.1s", "--pid"]
     figures = {}
-    for name, tool in (("hangdog", why), ("eu-stack", ["eu-stack", "-p"]), ("gdb", ["gdb", "-batch", "-ex", "bt", "-p"]),
-                       ("on Python: hangdog", why), ("py-spy", [str(PY_SPY), "dump", "--pid"])):
+    for name, tool in (("hangdog", why), ("eu-stack", ["eu-stack", "-p"]),
+                       ("gdb", ["gdb", "-batch", "-ex", "bt", "-p"]), ("on Python: hangdog", why),
+                       ("py-spy", [str(PY_SPY), "dump", "--pid"])):
         with running(python if "py" in name.lower() else [program, "held"], folder) as job:
             for _ in range(7):
                 timed([*tool, str(job.pid)], folder)

@@ -59,7 +59,8 @@ def test_a_job_ended_in_a_kernel_frees_the_gpu(sandbox, kernels):
     assert (job.wait(30), job.report()["cause"], job.processes()) == (124, "gpu", [])
 
 
-@pytest.mark.parametrize("case, mark, cause", [("locks_twice", "LOCKS", "deadlock"), ("loops", "LOOPS", "endless-loop")])
+@pytest.mark.parametrize("case, mark, cause",
+                         [("locks_twice", "LOCKS", "deadlock"), ("loops", "LOOPS", "endless-loop")])
 def test_cudas_threads_hide_no_hang_of_the_program(sandbox, kernels, case, mark, cause):
     report = sandbox.watch([*kernels, case, "0"], "--patience", "3s", env=DRIVER).report(20)
     assert (report["cause"], report["where"]["line"]) == (cause, line_of("hardware/kernels.cu", mark))
