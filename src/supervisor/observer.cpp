@@ -11,7 +11,7 @@ namespace hangdog::supervisor {
 using model::Seconds;
 
 Seconds pulse_interval(const model::Rules& rules, size_t nodes) {
-  constexpr double most_pulses_a_second = 1000;
+  constexpr double most_pulses_a_second = 600;
   return std::max(std::clamp(rules.shortest_limit() / 8, Seconds(0.05), usual_pulse_interval),
                   Seconds(nodes / most_pulses_a_second));
 }
