@@ -22,6 +22,16 @@ def timed(command: list[str], folder: Path) -> tuple[float, float]:
     return time.monotonic() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def paired_runs(command: list[str], folder: Path, count: int) -> list[tuple[float, float]]:
+    """Wall seconds without and with hangdog. They take turns to go first, since a machine's speed drifts."""
+    pairs = []
+    for turn in range(count):
+        seconds = {watched: timed([HANGDOG, "run", "--", *command] if watched else command, folder)[0]
+                   for watched in (turn % 2 == 0, turn % 2 == 1)}
+        pairs.append((seconds[False], seconds[True]))
+    return pairs
+
+
 def named(root: int, name: str) -> list[int]:
     found = []
     for pid in descendants(root):
@@ -76,9 +86,9 @@ def cpu_shares(command: list[str], folder: Path) -> str:
 def whole_runs(folder: Path) -> None:
     for program in PROGRAMS:
         command = [*mpirun(2), *prepare(program, folder, 2, 1)]
-        pairs = [(timed(command, folder)[0], timed([HANGDOG, "run", "--", *command], folder)[0]) for _ in range(3)]
+        pairs = paired_runs(command, folder, 4)
         bare, watched = ([pair[side] for pair in pairs] for side in (0, 1))
-        row(f"{program}, three runs", f"{min(watched):.2f} to {max(watched):.2f} s",
+        row(f"{program}, four runs", f"{min(watched):.2f} to {max(watched):.2f} s",
             f"{min(bare):.2f} to {max(bare):.2f} s without")
         row(f"{program}, a longer run", cpu_shares([*mpirun(2), *prepare(program, folder, 2, 12)], folder))
 
@@ -165,13 +175,14 @@ def link(folder: Path) -> None:
 
 def farm(folder: Path) -> None:
     command = ["sh", "-c", "seq 10000 | xargs -P8 -I{} sleep 0.01"]
-    pairs = [(timed(command, folder)[0], timed([HANGDOG, "run", "--", *command], folder)[0]) for _ in range(3)]
+    pairs = paired_runs(command, folder, 8)
     bare, watched = (sorted(pair[side] for pair in pairs) for side in (0, 1))
+    slower = statistics.median(pair[1] / pair[0] for pair in pairs) - 1
     with running([HANGDOG, "run", "--patience", "1s", "--", *command], folder) as job:
         sizes = []
         for _ in range(2):
             time.sleep(bare[0] * 0.4)
             sizes.append(megabytes(named(job.pid, "hangdog")))
-    row("10,000 short tasks, three runs",
-        f"{watched[0]:.2f} to {watched[-1]:.2f} s, the median {watched[1] / bare[1] - 1:+.1%}; {sizes[0]:.1f} MB, "
+    row("10,000 short tasks, eight pairs of runs",
+        f"{watched[0]:.2f} to {watched[-1]:.2f} s, the median pair {slower:+.1%}; {sizes[0]:.1f} MB, "
         f"later {sizes[1]:.1f} MB", f"{bare[0]:.2f} to {bare[-1]:.2f} s without")
