@@ -70,7 +70,8 @@ def inject(base: Path, commands: dict[str, list[str]], preload: str, seed: int) 
             peer.check()
             reported = path.exists() and mark.exists() and path.stat().st_mtime > mark.stat().st_mtime
             return reported or job.poll() is not None
-        wait_for(is_decided, 60)
+        # In HPCC's RandomAccess, a fault may strike only after a minute, or stop the other ranks only then.
+        wait_for(is_decided, 300)
         report = json.loads(path.read_text()) if path.exists() else {"state": None}
         if not mark.exists() or job.poll() not in (None, 124) or report["state"] == "crashed":
             return None
