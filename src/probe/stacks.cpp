@@ -105,7 +105,6 @@ class Look {
     thread.tid = tid;
     thread.refused = capture.outcome == Outcome::refused;
     thread.holds_gil = python_ && python_->holds_gil(tid);
-    thread.longest_hold = std::max(thread.longest_hold, capture.held);
     if (stack) {
       thread.nan_in_registers = capture.nan && (thread.samples.empty() || thread.nan_in_registers);
       thread.samples.push_back(std::move(*stack));

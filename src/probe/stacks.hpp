@@ -29,7 +29,6 @@ struct ThreadStack {
   bool holds_gil = false;
   bool nan_in_registers = false;  // in every sample of a running thread
   bool refused = false;           // the kernel does not let us look
-  sys::Seconds longest_hold{};    // 0 if it was never stopped
 };
 
 struct ProcessStacks {

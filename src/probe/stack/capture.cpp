@@ -67,7 +67,6 @@ Capture hold_and_copy(model::Pid pid, model::Pid tid, const MemoryMap& map) {
   Capture capture{.stack = {0, std::vector<std::byte>(copied_stack_size)}};
   std::array<std::byte, 1024> vectors{};
   const Tracee tracee(tid);
-  const auto stopped = sys::now();
   if (tracee.refused()) {
     const auto status = thread_file(pid, tid, "status");
     if (number_after(status, "TracerPid") != 0) return {Capture::Outcome::traced};
@@ -81,7 +80,6 @@ Capture hold_and_copy(model::Pid pid, model::Pid tid, const MemoryMap& map) {
   start = registers->general[processor().stack_pointer].value_or(0);
   bytes.resize(read_memory(tid, Remote{start}, std::span(bytes).first(size_to_copy(map, start))));
   capture.nan = has_nan(tracee.read_set(NT_PRFPREG, vectors));
-  capture.held = sys::now() - stopped;
   return capture;
 }
 

@@ -13,7 +13,6 @@ struct Capture {
   Registers registers;
   StackCopy stack;
   bool nan = false;
-  sys::Seconds held{};  // from our seeing it stopped to our letting it go
 };
 
 // Touches nothing, and so can take only a thread that is blocked or stopped.

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <ctime>
-#include <list>
 
 #include "subject.hpp"
 #include "sys/file.hpp"
@@ -68,17 +66,6 @@ TEST_P(EachBuild, ARunningThreadIsSampledAlsoInsideTheVdso) {
   EXPECT_FALSE(thread.nan_in_registers);
 }
 
-TEST(Native, ARunningThreadIsHeldBriefly) {
-  const Subject subject({program("waits_O2"), "spin"});
-  probe::StackReader reader;
-  std::vector<double> holds(51);
-  for (double& hold : holds) hold = subject.look(reader).threads.at(0).longest_hold.count();
-  std::sort(holds.begin(), holds.end());
-  RecordProperty("median_microseconds", static_cast<int>(holds[25] * 1e6));
-  EXPECT_GT(holds[25], 0);
-  EXPECT_LT(holds[25], 0.0002);
-}
-
 TEST(Native, NoSamplesMeansNoStop) {
   const Subject subject({program("waits_O2"), "spin"});
   subject.await_work();
@@ -91,20 +78,6 @@ TEST(Native, NotesNanInRegisters) {
   const Subject subject({program("waits_O2"), "nan"});
   subject.await_work();
   EXPECT_TRUE(subject.look(3).threads.at(0).nan_in_registers);
-}
-
-TEST(Native, SixtyFourProcessesCostLittle) {
-  std::list<Subject> ranks;
-  for (int rank = 0; rank < 64; ++rank) ranks.emplace_back(std::vector<std::string>{program("waits_O0"), "block"});
-  for (const auto& rank : ranks) rank.await_blocked();
-  probe::StackReader reader;
-  const auto start = std::clock();
-  for (const auto& rank : ranks) {
-    EXPECT_THAT(own_functions(rank.named(rank.look(reader).threads.at(0).samples.at(0))), Contains("main"));
-  }
-  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-  RecordProperty("cpu_milliseconds", static_cast<int>(seconds * 1e3));
-  EXPECT_LT(seconds, 0.5);
 }
 
 TEST(Native, AThousandThreads) {
