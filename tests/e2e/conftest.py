@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -18,6 +19,11 @@ FOUNDING = {
     "test_a_rank_that_aborts_when_it_hears_of_its_death", "test_the_logs_of_that_farm_name_its_stuck_tasks",
     "test_the_node_that_the_failures_share", "test_failures_that_share_no_node",
 }
+
+
+def pytest_configure():
+    # A shell starts background commands with SIGINT ignored, and the tests' jobs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_itemcollected(item):
