@@ -23,8 +23,8 @@ constexpr bool has_quick_path(CallId id) {
 
 // The requests of the last call on a short path that had any; null for those that need nothing.
 inline constexpr uint32_t most_quick_claims = 256;
-inline Request* quick_claims[most_quick_claims];
-inline uint32_t quick_claimed;
+inline constinit Request* quick_claims[most_quick_claims] = {};
+inline constinit uint32_t quick_claimed = 0;
 
 // After a call that failed or was abandoned. Requests that are still in the array at `handles` stay on record.
 void drop_quick_claims(Word handles);
@@ -64,9 +64,11 @@ class Quick {
   }
 
  private:
+  // NOLINTBEGIN(bugprone-dynamic-static-initializers): it takes any constant of a template for dynamic
   static constexpr Call call = calls[id];
   static constexpr bool sends = call.destination >= 0;
   static constexpr bool receives = call.source >= 0;
+  // NOLINTEND(bugprone-dynamic-static-initializers)
 
   static Thread& thread() { return record->threads[0]; }
   static bool went_badly(int result) { return __builtin_expect(result != 0, 0) || __builtin_expect(!local.frame, 0); }

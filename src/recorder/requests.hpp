@@ -9,7 +9,7 @@ inline Request* home_of(Word handle) { return &record->near_requests[hash_of<10>
 static_assert(near_homes == 1 << 10);
 
 // Receives and persistent requests are numbered by this.
-inline uint64_t posted;
+inline constinit uint64_t posted = 0;
 
 // Enters the request that the call has returned. Needs the Guard.
 void add_request(Thread& thread, Word handle, const Op& op, bool persistent);

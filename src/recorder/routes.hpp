@@ -27,7 +27,7 @@ struct Route {
 };
 
 inline constexpr uint32_t max_routes = 512;
-inline Route routes[max_routes];
+inline constinit Route routes[max_routes] = {};
 
 inline Route& route_for(const RouteKey& key) {
   return routes[(hash_of<9>(key.comm + 3 * key.type) + key.peer) % max_routes];
