@@ -1,12 +1,14 @@
 #include "symbols/resolver.hpp"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 
 #include <cstdlib>
-#include <ctime>
 
 #include "symbols/elf_file.hpp"
 #include "symbols/names.hpp"
+#include "sys/fd.hpp"
 #include "sys/process.hpp"
 
 namespace hangdog::symbols {
@@ -93,14 +95,16 @@ TEST_F(Resolving, AnotherBuildAtTheSamePathGivesNoNames) {
 TEST_F(Resolving, AHugeFileIsNotReadWhole) {
   build("g++ -g", cpp_);
   const uint64_t address = address_of(refine_);
-  const auto cost = [&] {
-    const auto start = std::clock();
-    EXPECT_EQ(places_at(address).at(0).line, 10);
-    return std::clock() - start;
-  };
-  const auto when_small = cost();
   shell("truncate -s 4G program");
-  EXPECT_LT(cost(), when_small + CLOCKS_PER_SEC / 10);
+  EXPECT_EQ(places_at(address).at(0).line, 10);
+
+  // Whatever has been read is in the page cache.
+  const sys::Fd file(open(module().path.c_str(), O_RDONLY | O_CLOEXEC));
+  void* last_page = mmap(nullptr, 1, PROT_READ, MAP_SHARED, file.get(), (off_t{4} << 30) - getpagesize());
+  unsigned char cached = 1;
+  ASSERT_EQ(mincore(last_page, 1, &cached), 0);
+  EXPECT_EQ(cached & 1, 0);
+  munmap(last_page, 1);
 }
 
 TEST(ReadableName, CoversEachCompilersScheme) {
