@@ -28,7 +28,9 @@ void drop_quick_claims(Word handles) {
 
 [[gnu::noinline]] void count_received_slowly(const Op& op) { count_received(op.comm, op.peer, op.tag); }
 
-// The same handle stood twice in an array, for two requests.
-[[gnu::noinline]] bool finish_twin(const Request& request) { return finish_request(request.handle); }
+// For a wildcard receive, or where the same handle stood twice in an array, for two requests.
+[[gnu::noinline]] bool finish_slowly(const Request& request, Word status) {
+  return finish_request(request.handle, status);
+}
 
 }  // namespace hangdog::recorder

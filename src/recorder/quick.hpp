@@ -1,6 +1,6 @@
 // Short paths for the commonest calls, in their commonest case: one thread calls MPI, the communicator, peer and
-// datatype have been met before, and no status is needed. They leave the same record as the hooks, in a third of the
-// instructions. Each decides before it changes anything, and hands any other case to the hooks.
+// datatype have been met before, and no status need be added. They leave the same record as the hooks, in a third of
+// the instructions. Each decides before it changes anything, and hands any other case to the hooks.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +32,7 @@ void drop_quick_claims(Word handles);
 int end_quick_call_badly(int result, Word handles);
 void add_request_slowly(Word handle, const Op& op);
 void count_received_slowly(const Op& op);
-bool finish_twin(const Request& request);
+bool finish_slowly(const Request& request, Word status);
 
 template <CallId id>
 class Quick {
@@ -203,11 +203,22 @@ class Quick {
     return end(1);
   }
 
+  // The caller's own, in a call that finishes one request at most.
+  Word sole_status() const {
+    return call.request_count < 0 || call.index >= 0 ? arguments_[call.status] : abi.status_ignore;
+  }
+
+  // A status tells who has answered a wildcard receive.
+  bool can_finish(const Request& request) const {
+    return __builtin_expect(request.plain, 1) ||
+           (request.active && !request.persistent && !request.cancelled && sole_status() != abi.status_ignore);
+  }
+
   // Whether it was a real operation.
-  static bool finish(Request* request) {
+  bool finish(Request* request) const {
     if (!request) return false;
     if (!request->plain) [[unlikely]] {
-      return finish_twin(*request);
+      return finish_slowly(*request, sole_status());
     }
     request->active = request->plain = 0;
     const Op& op = request->op;
@@ -233,7 +244,8 @@ class Quick {
       Request* request = nullptr;
       if (!finished_at_once(handle) && handle != abi.request_null) [[likely]] {
         request = home_of(handle);
-        for (uint32_t left = near_reach; __builtin_expect(request->handle != handle || !request->plain, 0); ++request) {
+        for (uint32_t left = near_reach; __builtin_expect(request->handle != handle || !can_finish(*request), 0);
+             ++request) {
           if (--left == 0) return general();
         }
         request->waiter = 1;

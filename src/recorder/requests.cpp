@@ -174,9 +174,9 @@ void add_request(Thread& thread, Word handle, const Op& op, bool persistent) {
   put_back(place);
 }
 
-bool finish_request(Word handle) {
+bool finish_request(Word handle, Word status) {
   uint16_t place = claim(handle);
-  const bool real = finish(place, abi.status_ignore);
+  const bool real = finish(place, status);
   if (is_listed(place)) put_back(place);
   return real;
 }

@@ -13,8 +13,8 @@ inline constinit uint64_t posted = 0;
 
 // Enters the request that the call has returned. Needs the Guard.
 void add_request(Thread& thread, Word handle, const Op& op, bool persistent);
-// For one that has finished, where no status was asked for. Whether it was a real operation. Needs the Guard.
-bool finish_request(Word handle);
+// For one that has finished. Whether it was a real operation. Needs the Guard.
+bool finish_request(Word handle, Word status);
 // Forgets the requests of this thread's call, whose outcome will not be known.
 void drop_claims();
 

@@ -7,26 +7,26 @@ enum { ROUNDS = 150, MOST = 300 };
 static MPI_Request requests[2 * MOST];
 static int next, last;
 
-static void finish_all(int count, long way) {
+static void finish_all(int count, long way, MPI_Status* status) {
   int done = 0, index = 0;
   switch (way) {
     case 0:
       MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
       break;
     case 1:
-      for (int i = 0; i < count; ++i) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+      for (int i = 0; i < count; ++i) MPI_Wait(&requests[i], status);
       break;
     case 2:
-      while (index != MPI_UNDEFINED) MPI_Waitany(count, requests, &index, MPI_STATUS_IGNORE);
+      while (index != MPI_UNDEFINED) MPI_Waitany(count, requests, &index, status);
       break;
     case 3:
       while (!done) MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
       break;
     case 4:
-      while (!done || index != MPI_UNDEFINED) MPI_Testany(count, requests, &index, &done, MPI_STATUS_IGNORE);
+      while (!done || index != MPI_UNDEFINED) MPI_Testany(count, requests, &index, &done, status);
       break;
     default:
-      for (int i = 0; i < count; i += done) MPI_Test(&requests[i], &done, MPI_STATUS_IGNORE);
+      for (int i = 0; i < count; i += done) MPI_Test(&requests[i], &done, status);
   }
 }
 
@@ -44,7 +44,9 @@ static void exchange(MPI_Comm comm, int to, int from) {
     (draw % 5 ? MPI_Isend : MPI_Issend)(data, 1, MPI_DOUBLE, is_real ? to : MPI_PROC_NULL, i, comm,
                                         &requests[count + i]);
   }
-  finish_all(2 * count, lrand48() % 6);
+  MPI_Status status;
+  const long way = lrand48() % 12;
+  finish_all(2 * count, way / 2, way % 2 ? &status : MPI_STATUS_IGNORE);
   MPI_Sendrecv(data, 1, MPI_INT, to, MOST, data + 1, 1, MPI_INT, from, MOST, comm, MPI_STATUS_IGNORE);
   send_one(to, MOST + 1, comm);
   for (int found = 0; !found;) MPI_Iprobe(from, MOST + 1, comm, &found, MPI_STATUS_IGNORE);
