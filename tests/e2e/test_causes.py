@@ -165,7 +165,10 @@ def test_a_server_that_does_not_answer(sandbox, build):
 @pytest.fixture
 def watch_in_300_mb(sandbox):
     limit = MemoryLimit(f"hangdog-test-{os.getpid()}", 300)
-    watch = [sandbox.hangdog, "run", "--out", "job0.report", "--patience", "1s", "--"]
+    # The kernel may kill again before the memory of its first victim is free. It then takes the next largest: this.
+    decoy = "import time; held = b'x' * (60 << 20); print('holding', flush=True); time.sleep(300)"
+    sandbox.start(limit.around([OPENMPI4.python, "-c", decoy], USER_ID), user=0).wait_for_output("holding")
+    watch = [sandbox.hangdog, "run", "--out", "job1.report", "--patience", "1s", "--"]
     yield lambda command: sandbox.start(limit.around([*watch, *command], USER_ID), user=0)
     for job in sandbox.jobs:
         job.end()
