@@ -7,7 +7,6 @@
 
 #include <algorithm>
 
-#include "agent/xargs.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
 #include "sys/pidfd.hpp"
@@ -128,6 +127,7 @@ std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat)
 // Again after each exec. It keeps what it was: an orphan's new parent says nothing about it.
 void Members::adopt(Member& member, const Newcomer& process) {
   auto [identity, task] = identify(process, watch_, host_);
+  member.awaits_its_command = false;
   member.program = program_name(process.name, process.command);
   member.command = process.command;
   member.met_in_mid_exec = process.command.empty() || process.variables.empty();
@@ -144,9 +144,12 @@ void Members::adopt(Member& member, const Newcomer& process) {
   member.identity = identity;
   member.heads_rank = identity.rank >= 0 && (!process.parent.identity || process.parent.identity->rank < 0);
   if (member.heads_rank && !member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
-  // Before its exec, a task still has its launcher's command.
-  const bool named = !member.stat.forked || member.stat.age() > Seconds(0.05);
-  if (task && named && !member.heads_task) announce(member, std::move(*task), process);
+  if (!task || member.heads_task) return;
+  // Before its exec, a task still has its launcher's command, and during it none. A shell's child may never exec.
+  const bool before_exec =
+      member.stat.forked && (task->farm == model::Farm::xargs || member.stat.age() <= Seconds(0.05));
+  member.awaits_its_command = (before_exec || process.command.empty()) && member.stat.age() < youth;
+  if (!member.awaits_its_command) announce(member, std::move(*task), process);
 }
 
 void Members::announce(Member& member, model::Task task, const Newcomer& process) {
@@ -163,8 +166,10 @@ void Members::announce(Member& member, model::Task task, const Newcomer& process
                          return read_xargs_input(parent.pid, parent.command);
                        }).value_or(std::vector<std::string>{});
     }
-    const auto item = match_xargs_item(sequence.items, sequence.last, parent.command, process.command);
-    task.number = sequence.last = item.value_or(sequence.last + 1);
+    const auto item = match_xargs_item(sequence, parent.command, process.command);
+    task.number = item.value_or(sequence.last + 1);
+    sequence.last = std::max(sequence.last, task.number);
+    if (item) sequence.matched.add(*item);
     if (item && xargs_runs_its_items(parent.command)) task.command = sequence.items[*item - 1];
   }
   news_.new_tasks.emplace_back(member.identity.part.task, std::move(task));
@@ -179,10 +184,8 @@ bool Members::refresh(Member& member) {
     return false;
   }
   const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked;
-  const bool unannounced =
-      stat->forked && !member.heads_task && !member.identity.part.task.empty() && stat->age() < youth;
   member.stat = *stat;
-  if (has_executed || unannounced || (member.met_in_mid_exec && stat->age() < youth)) {
+  if (has_executed || member.awaits_its_command || (member.met_in_mid_exec && stat->age() < youth)) {
     if (const auto process = read_newcomer(member.pid, *stat)) adopt(member, *process);
   }
   return true;

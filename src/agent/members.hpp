@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "agent/identify.hpp"
+#include "agent/xargs.hpp"
 #include "link/messages.hpp"
 #include "probe/proc.hpp"
 #include "probe/recorder.hpp"
@@ -24,6 +25,7 @@ struct Member {
   model::Shared<std::vector<std::string>> command;
   model::Identity identity;
   std::optional<model::Farm> heads_task;
+  bool awaits_its_command = false;  // it heads a task that is not announced yet
   bool heads_rank = false;
   bool met_in_mid_exec = false;
   bool older_than_the_watch = false;
@@ -59,10 +61,6 @@ class Members {
   void take_news(model::Pulse& pulse);
 
  private:
-  struct Sequence {
-    int32_t last = 0;
-    std::vector<std::string> items;
-  };
   bool consider(model::Pid pid);
   bool belongs(const Newcomer& process, const probe::Stat& stat) const;
   std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat);

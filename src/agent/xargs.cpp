@@ -39,6 +39,45 @@ std::vector<std::string> unquoted_words(const std::vector<std::string>& command)
   return {words.begin(), words.end()};
 }
 
+std::optional<std::string> placeholder_of(const std::vector<std::string>& xargs_command) {
+  for (size_t at = 1; at + 1 < xargs_command.size(); ++at) {
+    const std::string& word = xargs_command[at];
+    if (model::is_one_of(word, {"-i", "--replace"})) return "{}";
+    if (word.starts_with("--replace=")) return word.substr(word.find('=') + 1);
+    const size_t letter = word.find_first_not_of("-0rtx");
+    if (word.starts_with("-") && letter != std::string::npos && word[letter] == 'I')
+      return letter + 1 < word.size() ? word.substr(letter + 1) : xargs_command[at + 1];
+  }
+  return std::nullopt;
+}
+
+// What is left of `command` without xargs's template: its fixed words, and the text around its placeholder.
+std::vector<std::string> words_from_the_item(const std::vector<std::string>& xargs_command,
+                                             const std::vector<std::string>& command) {
+  std::vector<std::string> own = unquoted_words(command);
+  const auto pattern = unquoted_words(xargs_command);
+  const auto program = std::find_if(pattern.begin(), pattern.end(), [&](const auto& word) {
+    return std::find(own.begin(), own.end(), word) != own.end() && !model::to_number<int>(word) &&
+           !word.starts_with("-");
+  });
+  for (auto word = program; word != pattern.end(); ++word) {
+    if (const auto same = std::find(own.begin(), own.end(), *word); same != own.end()) own.erase(same);
+  }
+  const auto placeholder = placeholder_of(xargs_command);
+  for (const std::string& word : pattern) {
+    const size_t at = placeholder ? word.find(*placeholder) : std::string::npos;
+    if (at == std::string::npos) continue;
+    const std::string before = word.substr(0, at);
+    const std::string after = word.substr(at + placeholder->size());
+    const size_t around = before.size() + after.size();
+    const auto filled = std::find_if(own.begin(), own.end(), [&](const auto& candidate) {
+      return candidate.size() > around && candidate.starts_with(before) && candidate.ends_with(after);
+    });
+    if (filled != own.end()) *filled = filled->substr(at, filled->size() - around);
+  }
+  return own;
+}
+
 }  // namespace
 
 std::vector<std::string> read_xargs_input(model::Pid xargs, const std::vector<std::string>& xargs_command) {
@@ -59,32 +98,27 @@ std::vector<std::string> read_xargs_input(model::Pid xargs, const std::vector<st
   return items;
 }
 
-std::optional<int32_t> match_xargs_item(const std::vector<std::string>& items, int32_t after,
-                                        const std::vector<std::string>& xargs_command,
+std::optional<int32_t> match_xargs_item(const Sequence& sequence, const std::vector<std::string>& xargs_command,
                                         const std::vector<std::string>& command) {
-  // What is left without the words of the template came from the item.
-  std::vector<std::string> own = unquoted_words(command);
-  const auto pattern = unquoted_words(xargs_command);
-  const auto program = std::find_if(pattern.begin(), pattern.end(), [&](const auto& word) {
-    return !own.empty() && std::find(own.begin(), own.end(), word) != own.end() && !model::to_number<int>(word) &&
-           !word.starts_with("-");
-  });
-  for (auto word = program; word != pattern.end(); ++word) {
-    if (const auto same = std::find(own.begin(), own.end(), *word); same != own.end()) own.erase(same);
-  }
+  const std::vector<std::string> own = words_from_the_item(xargs_command, command);
   const std::string text = " " + model::join(own, " ") + " ";
+  const auto count = static_cast<int32_t>(sequence.items.size());
+  if (count < sequence.last) return std::nullopt;  // only a piece of the input
 
   std::optional<int32_t> best;
   size_t best_score = 0;
-  for (size_t index = after; index < items.size(); ++index) {
-    const std::string item = model::join(unquoted_words({items[index]}), " ");
-    if (text == " " + item + " ") return index + 1;
+  for (int32_t step = 1; step <= count; ++step) {
+    // On to the end, and then back from `last`.
+    const int32_t number = sequence.last + step <= count ? sequence.last + step : count - step + 1;
+    if (sequence.matched.contains(number)) continue;
+    const std::string item = model::join(unquoted_words({sequence.items[number - 1]}), " ");
+    if (text == " " + item + " ") return number;
     // A shell may have replaced itself with the last command of the item, and dropped its redirections.
     const size_t score = model::contains(text, item)                               ? item.size()
                          : !own.empty() && model::contains(" " + item + " ", text) ? text.size()
                                                                                    : 0;
     if (score > best_score) {
-      best = index + 1;
+      best = number;
       best_score = score;
     }
   }
@@ -95,10 +129,7 @@ bool xargs_runs_its_items(const std::vector<std::string>& xargs_command) {
   const size_t size = xargs_command.size();
   if (size < 3) return false;
   const std::string& last = xargs_command.back();
-  const bool placeholder = std::any_of(xargs_command.begin(), xargs_command.end() - 1, [&](const auto& word) {
-    return word == last || word == "-I" + last || (last == "{}" && model::is_one_of(word, {"-i", "--replace"}));
-  });
-  return last == "-c" || (xargs_command[size - 2] == "-c" && placeholder);
+  return last == "-c" || (xargs_command[size - 2] == "-c" && last == placeholder_of(xargs_command));
 }
 
 }  // namespace hangdog::agent

@@ -13,9 +13,16 @@ namespace hangdog::agent {
 // Its items: from the file that it reads or, for a short list from a pipe, from its buffer. It can block.
 std::vector<std::string> read_xargs_input(model::Pid xargs, const std::vector<std::string>& xargs_command);
 
-// The number, from 1, of the first item after `after` that best explains `command`.
-std::optional<int32_t> match_xargs_item(const std::vector<std::string>& items, int32_t after,
-                                        const std::vector<std::string>& xargs_command,
+// The tasks of one parent, where they carry no number.
+struct Sequence {
+  std::vector<std::string> items;
+  int32_t last = 0;  // the highest number given
+  model::IdSet matched;
+};
+
+// The number, from 1, of the item that best explains `command`. Tasks are not always met in the order of their start,
+// so an item that was passed over counts too, where none after `last` is as good.
+std::optional<int32_t> match_xargs_item(const Sequence& sequence, const std::vector<std::string>& xargs_command,
                                         const std::vector<std::string>& command);
 
 // Whether each item is itself a command line, as with `xargs -I{} sh -c {}`.

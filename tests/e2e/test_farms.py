@@ -61,6 +61,16 @@ def test_xargs_goes_on_after_an_ended_task(sandbox, build):
     assert sorted(path.name for path in sandbox.folder.glob("done*")) == ["done3", "done4", "done5"]
 
 
+def test_xargs_tasks_that_are_slow_to_start_keep_their_numbers_and_commands(sandbox, build):
+    (delay,) = build("farm/slow_exec.c", None, ("-shared", "-fPIC"))
+    lines = ["sleep 0.9", "sleep 601", "sleep 0.8", "sleep 602", "sleep 0.7"]
+    (sandbox.folder / "tasks.txt").write_text("\n".join(lines) + "\n")
+    job = sandbox.watch(["sh", "-c", f"LD_PRELOAD={delay} xargs -P5 -a tasks.txt -I{{}} sh -c {{}}"],
+                        "--max-silence", "3s", "--patience", "2s")
+    assert (job.wait(), job.report()["culprits"]["tasks"]) == (124, [2, 4])
+    assert (job.out / "rerun.txt").read_text() == "sleep 601\nsleep 602\n"
+
+
 def test_declared_tasks(sandbox, build):
     script = f"sh -c 'sleep 3; touch first' & {shell(hangs(build, 'lost_wakeup'))} & wait; touch second"
     job = sandbox.watch(["bash", "-c", script], "--tasks", "--patience", "1s")

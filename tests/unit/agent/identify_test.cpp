@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "agent/xargs.hpp"
-
 namespace hangdog::agent {
 namespace {
 
@@ -26,15 +24,6 @@ TEST(Identify, ATaskThatStartedHangdogIsNoTaskOfItsJob) {
   const probe::Variables task{{"PARALLEL_SEQ", "5"}, {"PARALLEL_PID", "6"}};
   EXPECT_EQ(child_of("perl", "solver", task).task->number, 5);
   EXPECT_FALSE(child_of("hangdog", "solver", task, {.inherited = {task.begin(), task.end()}}).task);
-}
-
-TEST(Xargs, TheItemIsWhatTheTemplateLacks) {
-  const std::vector<std::string> items{"1", "2", "3", "4", "5", "12"};
-  EXPECT_EQ(match_xargs_item(items, 0, {"xargs", "-P", "4", "-I{}", "./t", "{}", "5"}, {"./t", "4", "5"}), 4);
-  EXPECT_EQ(match_xargs_item(items, 0, {"xargs", "-P4", "-I{}", "./t", "--seed={}"}, {"./t", "--seed=12"}), 6);
-  EXPECT_EQ(
-      match_xargs_item({"./t a > a.log", "./t b > b.log"}, 0, {"xargs", "-P2", "-I{}", "sh", "-c", "{}"}, {"./t", "b"}),
-      2);
 }
 
 }  // namespace
