@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/xargs.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 
@@ -19,21 +20,6 @@ bool is_shell(std::string_view program) {
 
 std::string command_line(const Command& command) {
   return command.size() == 3 && is_shell(command[0]) && command[1] == "-c" ? command[2] : model::shell_line(command);
-}
-
-bool is_parallel_xargs(const std::string& name, const Command& command) {
-  if (name != "xargs") return false;
-  for (size_t at = 1; at < command.size(); ++at) {
-    const std::string& word = command[at];
-    const size_t letter = word.find('P');
-    const bool short_form =
-        word.starts_with("-") && letter != std::string::npos && word.find_first_not_of("-0rtx") == letter;
-    if (!short_form && !word.starts_with("--max-p")) continue;
-    std::string slots = word.substr(short_form ? letter + 1 : std::min(word.find('='), word.size() - 1) + 1);
-    if (slots.empty() && at + 1 < command.size()) slots = command[at + 1];
-    return slots != "1";
-  }
-  return false;
 }
 
 class Identifier {

@@ -39,14 +39,20 @@ std::vector<std::string> unquoted_words(const std::vector<std::string>& command)
   return {words.begin(), words.end()};
 }
 
+// The value of the option `letter`, if the word at `at` is that option: -P4, -P 4, or -0P4 after other flags.
+std::optional<std::string> short_option(const std::vector<std::string>& command, size_t at, char letter) {
+  const std::string& word = command[at];
+  const size_t place = word.find_first_not_of("-0rtx");
+  if (!word.starts_with("-") || place == std::string::npos || word[place] != letter) return std::nullopt;
+  return place + 1 == word.size() && at + 1 < command.size() ? command[at + 1] : word.substr(place + 1);
+}
+
 std::optional<std::string> placeholder_of(const std::vector<std::string>& xargs_command) {
   for (size_t at = 1; at + 1 < xargs_command.size(); ++at) {
     const std::string& word = xargs_command[at];
     if (model::is_one_of(word, {"-i", "--replace"})) return "{}";
     if (word.starts_with("--replace=")) return word.substr(word.find('=') + 1);
-    const size_t letter = word.find_first_not_of("-0rtx");
-    if (word.starts_with("-") && letter != std::string::npos && word[letter] == 'I')
-      return letter + 1 < word.size() ? word.substr(letter + 1) : xargs_command[at + 1];
+    if (auto placeholder = short_option(xargs_command, at, 'I')) return placeholder;
   }
   return std::nullopt;
 }
@@ -80,6 +86,19 @@ std::vector<std::string> words_from_the_item(const std::vector<std::string>& xar
 
 }  // namespace
 
+bool is_parallel_xargs(const std::string& name, const std::vector<std::string>& command) {
+  if (name != "xargs") return false;
+  for (size_t at = 1; at < command.size(); ++at) {
+    if (const auto slots = short_option(command, at, 'P')) return *slots != "1";
+    const std::string& word = command[at];
+    if (!word.starts_with("--max-p")) continue;
+    std::string slots = word.substr(std::min(word.find('='), word.size() - 1) + 1);
+    if (slots.empty() && at + 1 < command.size()) slots = command[at + 1];
+    return slots != "1";
+  }
+  return false;
+}
+
 std::vector<std::string> read_xargs_input(model::Pid xargs, const std::vector<std::string>& xargs_command) {
   const bool from_option = std::any_of(xargs_command.begin(), xargs_command.end(), [](const auto& word) {
     return model::starts_with_any(word, {"-a", "--arg-file"});
@@ -100,10 +119,10 @@ std::vector<std::string> read_xargs_input(model::Pid xargs, const std::vector<st
 
 std::optional<int32_t> match_xargs_item(const Sequence& sequence, const std::vector<std::string>& xargs_command,
                                         const std::vector<std::string>& command) {
-  const std::vector<std::string> own = words_from_the_item(xargs_command, command);
-  const std::string text = " " + model::join(own, " ") + " ";
   const auto count = static_cast<int32_t>(sequence.items.size());
   if (count < sequence.last) return std::nullopt;  // only a piece of the input
+  const std::vector<std::string> own = words_from_the_item(xargs_command, command);
+  const std::string text = " " + model::join(own, " ") + " ";
 
   std::optional<int32_t> best;
   size_t best_score = 0;

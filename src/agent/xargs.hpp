@@ -10,6 +10,8 @@
 
 namespace hangdog::agent {
 
+bool is_parallel_xargs(const std::string& name, const std::vector<std::string>& command);
+
 // Its items: from the file that it reads or, for a short list from a pipe, from its buffer. It can block.
 std::vector<std::string> read_xargs_input(model::Pid xargs, const std::vector<std::string>& xargs_command);
 

@@ -5,6 +5,14 @@
 namespace hangdog::agent {
 namespace {
 
+TEST(Xargs, IsAFarmWithMoreThanOneSlot) {
+  EXPECT_TRUE(is_parallel_xargs("xargs", {"xargs", "-0P4", "./t"}));
+  EXPECT_TRUE(is_parallel_xargs("xargs", {"xargs", "--max-procs=4", "./t"}));
+  EXPECT_FALSE(is_parallel_xargs("xargs", {"xargs", "-P", "1", "./t"}));
+  EXPECT_FALSE(is_parallel_xargs("xargs", {"xargs", "--max-procs", "1", "./t"}));
+  EXPECT_FALSE(is_parallel_xargs("xargs", {"xargs", "-IP", "./t", "P"}));
+}
+
 TEST(Xargs, TheItemIsWhatTheTemplateLacks) {
   const Sequence numbers{{"1", "2", "3", "4", "5", "12"}};
   EXPECT_EQ(match_xargs_item(numbers, {"xargs", "-P", "4", "-I{}", "./t", "{}", "5"}, {"./t", "4", "5"}), 4);
