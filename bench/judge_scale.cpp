@@ -16,6 +16,7 @@ int main(int count, char** words) try {
     cause = model::Cause{static_cast<int>(cause) + 1};
   const bench::Simulation simulation(std::stoi(words[1]), cause);
   model::Evidence evidence;
+  if (cause == model::Cause::stopped) evidence.rules.max_silence = model::Seconds(500);
   evidence.paces[bench::Simulation::part()] = {.silence = model::Seconds(600), .stillness = model::Seconds(600)};
   for (int node = 0; node < simulation.nodes(); ++node) {
     evidence.nodes.push_back(simulation.node(node));

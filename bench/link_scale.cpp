@@ -155,7 +155,7 @@ int supervise(const Simulation& simulation) {
   const sys::Instant asked = sys::now();
   model::Evidence evidence = observer.look_lightly(std::nullopt, Seconds(0.1));
   if (!judge::is_worth_a_deep_look(evidence)) throw std::runtime_error("the light look found nothing\n");
-  const model::Verdict verdict = supervisor::examine(observer, std::nullopt, evidence);
+  const model::Verdict verdict = supervisor::examine(observer, std::nullopt, evidence).verdict;
   const Seconds to_verdict = sys::now() - asked;
   const double cpu = cpu_seconds() - cpu_when_asked;
   if (!verdict.proven || !simulation.is_right(verdict)) throw std::runtime_error("wrong: " + verdict.summary + "\n");

@@ -71,6 +71,8 @@ class Simulation {
       if (rank == culprit() && cause_ == model::Cause::stopped) process.threads[0].state = model::RunState::stopped;
       if (!deep) continue;
       process.threads[0].samples = {rank == culprit() ? odd_stack_ : stack_};
+      process.exposure.emplace();
+      process.data_still_for = model::Seconds(600);
       process.settings = models_[rank % ranks_on_a_node].settings;
       process.own_settings = models_[rank % ranks_on_a_node].own_settings;
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <list>
 
 #include "agent/ender.hpp"
 #include "agent/examination.hpp"
@@ -21,6 +22,8 @@ using model::Seconds;
 
 // The supervisor pings every few seconds.
 constexpr Seconds abandoned_after{30};
+// While processes are being ended, the supervisor waits for word of it.
+constexpr Seconds interval_while_ending{0.05};
 
 // All that belongs to one attempt of the job.
 struct Watching {
@@ -41,6 +44,8 @@ struct Watching {
   Transfers transfers;
   Looker looker;
   link::Roster roster;
+  std::optional<std::pair<uint32_t, std::string>> confirmed;  // the number of the request, and its task
+  std::list<Ender> enders;
 };
 
 class Agent {
@@ -90,24 +95,53 @@ class Agent {
     } else if (const auto* look = std::get_if<link::Look>(&message); look != nullptr && watching_) {
       std::set<model::Part> active;
       link::Seen seen{look->number};
-      with_signs_of_life(
-          [&] { seen.node = watching_->looker.look(*look, watching_->members, watching_->outputs, active); });
+      with_signs_of_life([&] {
+        take_stock(look->deep);
+        seen.node = watching_->looker.look(*look, watching_->members, watching_->outputs, active);
+      });
       if (look->deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(Seconds(5)); });
       seen.node.host = host_;
       // First, so that the supervisor knows of any progress made during the look.
       pulse(active);
       line_.send(std::move(seen));
       if (look->deep) malloc_trim(0);
-    } else if (const auto* end = std::get_if<link::End>(&message); end != nullptr && watching_) {
-      link::Ended ended{end->number};
-      with_signs_of_life([&] { ended.survivors = end_processes(watching_->members, end->task); });
-      line_.send(std::move(ended));
+    } else if (const auto* request = std::get_if<link::Confirm>(&message); request != nullptr && watching_) {
+      confirm(*request);
+    } else if (const auto* order = std::get_if<link::End>(&message); order != nullptr && watching_) {
+      begin_ending(*order);
     } else if (const auto* examine = std::get_if<link::Examine>(&message)) {
       link::Examined examined{examine->number};
       with_signs_of_life([&] { examined.health = examine_node(*examine, equipment_); });
       examined.health.host = host_;
       line_.send(std::move(examined));
     }
+  }
+
+  void take_stock(bool thorough) {
+    watching_->members.discover(thorough);
+    watching_->members.refresh_all();
+    watching_->pulser.mark_monitors(watching_->members);
+  }
+
+  void confirm(const link::Confirm& request) {
+    pulse({});
+    link::Confirmed answer{request.number};
+    with_signs_of_life([&] {
+      take_stock(true);
+      answer.unchanged = watching_->looker.confirm(request, watching_->members);
+    });
+    watching_->confirmed.reset();
+    if (answer.unchanged) watching_->confirmed = {request.number, request.task};
+    line_.send(answer);
+  }
+
+  void begin_ending(const link::End& order) {
+    const auto confirmed = std::exchange(watching_->confirmed, {});
+    if (!order.leftovers && (!confirmed || confirmed->first != order.number)) return;
+    with_signs_of_life([&] {
+      watching_->enders.emplace_back(watching_->members, order, confirmed && !order.leftovers ? confirmed->second : "");
+    });
+    pulse({});
   }
 
   // So that a busy agent is not taken for a dead node.
@@ -127,7 +161,12 @@ class Agent {
       now.roster = roster;
       line_.send(std::move(roster));
     }
-    line_.send(std::move(pulse));
+    line_.send(pulse);
+    for (Ender& ender : now.enders) {
+      if (auto state = ender.advance(now.members, pulse)) line_.send(std::move(*state));
+    }
+    now.enders.remove_if([](const Ender& ender) { return ender.is_over(); });
+    if (std::ranges::any_of(now.enders, &Ender::is_awaited)) now.interval = interval_while_ending;
     now.interval = std::min(now.interval * 1.3, now.longest_interval);
     now.next_pulse = sys::now() + now.interval;
   }

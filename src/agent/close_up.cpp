@@ -1,16 +1,14 @@
 #include "agent/close_up.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 
 #include "model/runtimes.hpp"
-#include "model/text.hpp"
+#include "probe/exposure.hpp"
 #include "probe/lock_files.hpp"
 #include "probe/loop_proof.hpp"
 #include "probe/settings.hpp"
 #include "probe/waits.hpp"
-#include "sys/file.hpp"
 
 namespace hangdog::agent {
 namespace {
@@ -19,19 +17,20 @@ bool is_running(const model::Thread& thread) { return thread.state == model::Run
 
 bool is_recorded_in_mpi(const model::Process& process) { return process.mpi && process.mpi->pulse.blocked; }
 
-// By the signals that it handles.
-bool expects_a_signal(const model::Process& process, uint64_t caught) {
-  const auto handles = [&](int signal) { return (caught >> (signal - 1) & 1) != 0; };
-  // A shell with a trap on EXIT handles every signal that would end it.
-  if (handles(SIGVTALRM) && handles(SIGXCPU) && !process.command->empty() && process.command->front().ends_with("sh"))
-    return false;
-  // MPI libraries and programs handle the others as a matter of course.
-  return handles(SIGALRM) || (!process.uses_mpi && (handles(SIGUSR1) || handles(SIGUSR2) || handles(SIGIO) ||
-                                                    caught >> (SIGRTMIN - 1) != 0));
-}
-
 void need_map(CloseUp& look) {
   if (look.map.empty()) look.map = probe::read_memory_map(look.process.pid);
+}
+
+// On a crowded node, some look misses each stack now and then. One from earlier in the same MPI call does as well.
+void keep_stacks_of_calls(CloseUp& look) {
+  if (!is_recorded_in_mpi(look.process)) return;
+  for (const model::MpiThread& call : look.process.mpi->threads) {
+    const auto thread = std::ranges::find(look.process.threads, call.tid, &model::Thread::tid);
+    if (!call.blocked || thread == look.process.threads.end()) continue;
+    auto& earlier = look.in_this_call.stacks[call.tid];
+    if (thread->samples.empty()) thread->samples = earlier;
+    earlier = thread->samples;
+  }
 }
 
 }  // namespace
@@ -39,12 +38,26 @@ void need_map(CloseUp& look) {
 void begin_motion(CloseUp& look, size_t most_pages) {
   need_map(look);
   look.memory.emplace(look.process.pid, look.map, most_pages);
+  look.sampled_at = sys::now();
 }
 
 void end_motion(CloseUp& look) {
   if (look.memory) look.change = look.memory->change();
   if (look.change) look.process.motion = look.change->motion;
-  look.memory.reset();
+}
+
+bool stays_in_one_call(const model::Process& process) { return is_recorded_in_mpi(process) && process.mpi_as_before; }
+
+void watch_data(CloseUp& look, size_t most_pages) {
+  if (!look.in_this_call.data) {
+    const bool is_fresh = !look.memory;
+    if (is_fresh) begin_motion(look, most_pages);
+    look.in_this_call.data =
+        std::make_shared<probe::DataWatch>(std::move(*look.memory), look.sampled_at, look.process.resident);
+    if (is_fresh) return;
+  }
+  look.process.data_still_for = look.in_this_call.data->still_for(look.process.resident);
+  if (look.in_this_call.data->is_spent()) look.in_this_call.data.reset();
 }
 
 void read_mutex_waits(CloseUp& look) {
@@ -65,6 +78,7 @@ void read_waits(CloseUp& look, probe::Descriptors& descriptors) {
   for (model::Thread& thread : process.threads) {
     if (thread.state != model::RunState::sleeping) continue;
     thread.wait = probe::read_wait(process.pid, thread.tid, look.map, descriptors);
+    thread.settled &= thread.wait->kind != model::WaitKind::none;
   }
 }
 
@@ -86,6 +100,7 @@ void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadlin
     thread->nan_in_registers = stack.nan_in_registers;
     refused |= stack.refused;
   }
+  keep_stacks_of_calls(look);
   if (refused && !process.traced) {
     look.unseen.emplace_back(
         "The system refused ptrace, so stacks and source lines are missing, and so is what "
@@ -98,30 +113,31 @@ void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadlin
   }
 }
 
-void drop_service_threads(model::Process& process) {
+void mark_helper_threads(model::Process& process) {
   std::set<model::Pid> needed{process.pid};
   for (const auto& thread : process.threads) needed.insert(thread.wait->owner);
   for (const auto& thread : process.mpi ? process.mpi->threads : std::vector<model::MpiThread>()) {
     if (thread.blocked) needed.insert(thread.tid);
   }
-  std::erase_if(process.threads, [&](const model::Thread& thread) {
+  for (model::Thread& thread : process.threads) {
+    const model::WaitKind kind = thread.wait->kind;
     const auto serves = [&](const auto& sample) {
-      return model::is_service_thread(*sample, thread.wait->kind == model::WaitKind::condition);
+      return model::is_service_thread(*sample, kind == model::WaitKind::condition);
     };
-    return !needed.contains(thread.tid) &&
-           (process.identity.launcher ||
-            (!thread.samples.empty() && std::all_of(thread.samples.begin(), thread.samples.end(), serves)));
-  });
+    // One that is in the middle of a file operation is doing the program's I/O.
+    const bool serves_a_runtime = kind != model::WaitKind::file && !thread.samples.empty() &&
+                                  std::all_of(thread.samples.begin(), thread.samples.end(), serves);
+    if (needed.contains(thread.tid) || !(process.identity.launcher || serves_a_runtime)) continue;
+    thread.helper = true;
+    thread.wait = {};
+    thread.samples.clear();
+  }
 }
 
 void read_surroundings(CloseUp& look) {
   model::Process& process = look.process;
   if (process.identity.launcher) return;
-  const std::string status = sys::read_file(probe::proc_path(process.pid, "status")).value_or("");
-  process.traced = probe::number_in(status, "TracerPid:") > 0;
-  const auto caught = model::to_number<uint64_t>(probe::value_in(status, "SigCgt:").value_or(""), 16);
-  process.has_alarm = expects_a_signal(process, caught.value_or(0)) ||
-                      !sys::read_file(probe::proc_path(process.pid, "timers")).value_or("").empty();
+  probe::read_exposure(process, look.map);
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
 }

@@ -13,6 +13,12 @@
 
 namespace hangdog::agent {
 
+// What is kept from look to look while a rank stays in one MPI call.
+struct CallHistory {
+  std::shared_ptr<probe::DataWatch> data;
+  std::map<model::Pid, std::vector<model::Shared<model::Stack>>> stacks;
+};
+
 struct CloseUp {
   model::Process process;
   probe::CgroupFacts cgroup;
@@ -20,17 +26,23 @@ struct CloseUp {
   std::optional<probe::MemorySample> memory;
   std::optional<probe::MemorySample::Change> change;
   std::vector<std::string> unseen;
+  sys::Instant sampled_at;
+  CallHistory in_this_call;
   bool polls_by_sleeping = false;  // it sleeps, or waits for a child that does
 };
 
 // In this order: before the window, and the others after it.
 void begin_motion(CloseUp& look, size_t most_pages);
 void end_motion(CloseUp& look);
+void watch_data(CloseUp& look, size_t most_pages);
 void read_mutex_waits(CloseUp& look);  // in place of the next three, for a light look
 void read_waits(CloseUp& look, probe::Descriptors& descriptors);
 void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadline);
 void read_surroundings(CloseUp& look);
-// Those of known runtimes are no part of the job's work, and would only swell the snapshot.
-void drop_service_threads(model::Process& process);
+// Those of known runtimes are no part of the job's work, and their waits and stacks would only swell the snapshot.
+void mark_helper_threads(model::Process& process);
+
+// Whether the recorder has had it in the same blocking call since the last look.
+bool stays_in_one_call(const model::Process& process);
 
 }  // namespace hangdog::agent

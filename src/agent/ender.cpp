@@ -6,72 +6,121 @@
 #include <algorithm>
 #include <csignal>
 
+#include "model/runtimes.hpp"
+#include "sys/pidfd.hpp"
+
 namespace hangdog::agent {
 namespace {
 
 using model::Seconds;
 
+// Enough for a launcher to remove its shared memory and cancel its step, and for a handler to begin its work.
+constexpr Seconds time_to_exit{1.5};
+// A clean-up may be silent for as long as Slurm waits by default between SIGTERM and SIGKILL.
+constexpr Seconds silence_of_a_clean_up{30};
+// What outlives SIGKILL for longer is held by the kernel.
+constexpr Seconds time_to_die{1};
+// One that wrote this shortly before the signal has not stood still.
+constexpr Seconds recently{10};
+
+// The handle comes first, so that the start time is that of the process which gets the signal.
+void send_signal(const model::ProcessRef& process, int signal) {
+  const sys::Fd handle = sys::open_pidfd(process.pid);
+  const auto stat = probe::read_stat(process.pid);
+  if (!stat || stat->started != process.started) return;
+  if (!handle || !sys::send_signal(handle, signal)) kill(process.pid, signal);
+}
+
 // xargs starts nothing more once a child has died of a signal, so that child is made to exit instead.
-void make_exit(model::Pid pid) {
+void make_exit(const model::ProcessRef& process) {
   // On a thread of its own, whose end lets go of a process that never stopped.
-  sys::finishes_within(Seconds(1), [pid] {
+  sys::finishes_within(Seconds(1), [process] {
     constexpr int timed_out = 124;
-    kill(pid, SIGCONT);
-    if (ptrace(PTRACE_SEIZE, pid, 0, 0) != 0 || ptrace(PTRACE_INTERRUPT, pid, 0, 0) != 0) return;
+    const model::Pid pid = process.pid;
+    send_signal(process, SIGCONT);
+    if (ptrace(PTRACE_SEIZE, pid, 0, 0) != 0) return;
+    if (probe::read_stat(pid).value_or(probe::Stat{}).started != process.started) return;
+    if (ptrace(PTRACE_INTERRUPT, pid, 0, 0) != 0) return;
     for (int tries = 0; tries < 500 && waitpid(pid, nullptr, __WALL | WNOHANG) != pid; ++tries)
       sys::sleep_for(Seconds(0.001));
     if (point_at_exit(pid, timed_out)) ptrace(PTRACE_DETACH, pid, 0, 0);
   });
 }
 
-class Ender {
- public:
-  Ender(Members& members, const std::optional<std::string>& task) : members_(members), task_(task) {}
-
-  // Oldest first, so that a script is gone before it can start its next step.
-  std::vector<const Member*> left(bool thorough = false) {
-    members_.discover(thorough);
-    members_.refresh_all();
-    std::vector<const Member*> found;
-    for (const auto& entry : members_.all()) {
-      if (!task_ || entry.second.identity.part.task == *task_) found.push_back(&entry.second);
-    }
-    std::stable_sort(found.begin(), found.end(),
-                     [](const auto* a, const auto* b) { return a->stat.started < b->stat.started; });
-    return found;
-  }
-
-  void await(Seconds limit, int signal) {
-    const sys::Instant deadline = sys::now() + limit;
-    for (auto found = left(); !found.empty() && sys::now() < deadline; found = left()) {
-      for (const Member* member : found) kill(member->pid, signal);
-      sys::sleep_for(Seconds(0.02));
-    }
-  }
-
- private:
-  Members& members_;
-  const std::optional<std::string>& task_;
-};
-
 }  // namespace
 
-std::vector<model::Pid> end_processes(Members& members, const std::optional<std::string>& task) {
-  Ender ender(members, task);
-  // First SIGTERM, on which launchers remove their shared memory and cancel their steps.
-  for (const Member* member : ender.left(true)) {
-    if (task && member->heads_task == model::Farm::xargs) {
-      make_exit(member->pid);
+Ender::Ender(Members& members, const link::End& order, std::string task) : order_(order), task_(std::move(task)) {
+  members.discover(true);
+  members.refresh_all();
+  for (const Member* member : left(members)) {
+    const bool catches_it = (member->stat.caught & model::signal_bit(SIGTERM)) != 0 && !member->is_monitor;
+    signalled_[member->ref()] = {catches_it, catches_it ? probe::call_site(member->pid, member->pid) : std::nullopt};
+    chatters_ |= catches_it && order_.amid_output && began_ - member->last_active < recently;
+    if (!task_.empty() && member->heads_task == model::Farm::xargs) {
+      make_exit(member->ref());
       continue;
     }
-    kill(member->pid, SIGTERM);
-    kill(member->pid, SIGCONT);
+    // It ends with its input, and a trap may still print through it.
+    if (member->program != "tee") send_signal(member->ref(), SIGTERM);
+    send_signal(member->ref(), SIGCONT);
   }
-  ender.await(Seconds(1.5), 0);
-  ender.await(Seconds(1), SIGKILL);
-  std::vector<model::Pid> survivors;
-  for (const Member* member : ender.left()) survivors.push_back(member->pid);
-  return survivors;
+}
+
+// Shells first and then the oldest, so that a script has its signal before it can start its next step.
+std::vector<const Member*> Ender::left(Members& members) const {
+  std::vector<const Member*> found;
+  for (const auto& entry : members.all()) {
+    if (task_.empty() || entry.second.identity.part.task == task_) found.push_back(&entry.second);
+  }
+  std::ranges::stable_sort(found, {}, [](const Member* member) {
+    return std::pair(!model::runs_a_shell(*member->command), member->stat.started);
+  });
+  return found;
+}
+
+// A shell runs its trap. Another program's handler shows by what it writes, or by having left the call that it was in.
+bool Ender::cleans_up(const Member& member, const Signalled& then) const {
+  if (!then.catches_it || member.identity.launcher) return false;
+  if (model::runs_a_shell(*member.command) || member.last_active > began_) return true;
+  const bool was_stuck = then.slept_at && !then.slept_at->timed;
+  return was_stuck && probe::call_site(member.pid, member.pid) != then.slept_at;
+}
+
+void Ender::note_progress(const model::Pulse& pulse) {
+  for (const model::PartPulse& part : pulse.parts) {
+    if (part.active && !chatters_ && (task_.empty() || part.part.task == task_)) last_progress_ = sys::now();
+  }
+}
+
+std::optional<link::Ended> Ender::advance(Members& members, const model::Pulse& pulse) {
+  note_progress(pulse);
+  const sys::Instant now = sys::now();
+  std::vector<const Member*> signalled;
+  std::vector<const Member*> of_the_clean_up;
+  bool has_an_owner = false;
+  Seconds silence_allowed = silence_of_a_clean_up;
+  for (const Member* member : left(members)) {
+    const auto then = signalled_.find(member->ref());
+    const bool is_new = then == signalled_.end();
+    const bool owns_it = is_new ? member->last_active > began_ : cleans_up(*member, then->second);
+    const bool serves_it = is_new || member->program == "tee";
+    has_an_owner |= owns_it && !killed_.contains(member->ref());
+    (owns_it || serves_it ? of_the_clean_up : signalled).push_back(member);
+    // What it has started on other nodes makes its progress there.
+    if (is_new && model::starts_remotely(member->program)) silence_allowed = std::max(silence_allowed, order_.patience);
+  }
+  link::Ended state{order_.number, {}, has_an_owner && now - last_progress_ < silence_allowed};
+  if (!state.cleaning_up) signalled.insert(signalled.begin(), of_the_clean_up.begin(), of_the_clean_up.end());
+  if (!signalled.empty() && now - began_ < time_to_exit) return std::nullopt;
+  bool dying = false;
+  for (const Member* member : signalled) {
+    send_signal(member->ref(), SIGKILL);
+    dying |= now - killed_.try_emplace(member->ref(), now).first->second < time_to_die;
+    state.survivors.push_back(member->pid);
+  }
+  const bool as_before = told_ && told_->cleaning_up == state.cleaning_up && told_->survivors == state.survivors;
+  if (dying || as_before) return std::nullopt;
+  return told_ = state;
 }
 
 }  // namespace hangdog::agent

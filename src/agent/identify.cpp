@@ -14,12 +14,9 @@ namespace {
 using model::Farm;
 using Command = std::vector<std::string>;
 
-bool is_shell(std::string_view program) {
-  return model::is_one_of(model::base_name(program), {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh"});
-}
-
 std::string command_line(const Command& command) {
-  return command.size() == 3 && is_shell(command[0]) && command[1] == "-c" ? command[2] : model::shell_line(command);
+  return command.size() == 3 && model::is_shell(command[0]) && command[1] == "-c" ? command[2]
+                                                                                  : model::shell_line(command);
 }
 
 class Identifier {
@@ -158,7 +155,7 @@ class Identifier {
 std::string program_name(const std::string& name, const Command& command) {
   if (command.empty()) return name;
   const std::string_view first = model::base_name(command[0]);
-  if (!is_shell(first) && !model::starts_with_any(first, {"python", "perl"})) {
+  if (!model::is_shell(first) && !model::starts_with_any(first, {"python", "perl"})) {
     // The kernel keeps 15 letters of the name.
     return std::string(first.starts_with(name) ? first : name);
   }

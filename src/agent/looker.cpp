@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/monitors.hpp"
 #include "agent/node_facts.hpp"
 #include "model/settings.hpp"
 #include "model/text.hpp"
@@ -51,6 +52,22 @@ void use_our_thread_ids(model::Pid pid, const std::map<model::Pid, probe::Schedu
   for (auto& operation : mpi.ops) operation.waiter = ours[operation.waiter];
 }
 
+// A thread in an MPI call may wake to poll, and the record tells whether it has left the call.
+std::set<model::Pid> sleepers_in(const model::Process& process) {
+  std::set<model::Pid> tids;
+  for (const model::Thread& thread : process.threads) {
+    if (thread.settled && !thread.helper) tids.insert(thread.tid);
+  }
+  for (const auto& thread : process.mpi ? process.mpi->threads : std::vector<model::MpiThread>()) {
+    if (thread.blocked) tids.erase(thread.tid);
+  }
+  return tids;
+}
+
+size_t pages_for_each(size_t processes) {
+  return std::clamp<size_t>(node_pages / std::max<size_t>(processes, 1), 128, 2048);
+}
+
 }  // namespace
 
 Looker::Looker(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {
@@ -59,18 +76,19 @@ Looker::Looker(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(s
 }
 
 std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& members) {
-  members.discover(request.deep);
-  members.refresh_all();
-  std::erase_if(past_, [&](const auto& entry) { return !members.all().contains(entry.first.first); });
+  std::erase_if(past_, [&](const auto& entry) { return members.find(entry.first) == nullptr; });
   std::vector<Subject> subjects;
   for (auto& entry : members.all()) {
     Member& member = entry.second;
     const auto& tasks = request.tasks;
     if (tasks && std::find(tasks->begin(), tasks->end(), member.identity.part.task) == tasks->end()) continue;
     if (request.deep || member.recorder) members.find_recorder(member);
-    Subject& subject = subjects.emplace_back(Subject{&member, &past_[member.key()]});
+    Subject& subject = subjects.emplace_back(Subject{&member, &past_[member.ref()]});
     subject.look.process = {member.pid,      member.stat.parent, member.program,    member.command,
                             member.identity, member.stat.age(),  member.stat.forked};
+    subject.look.process.started = member.stat.started;
+    subject.look.process.background = runs_in_background(member, members);
+    subject.look.process.monitor = member.is_monitor;
   }
   return subjects;
 }
@@ -153,6 +171,20 @@ void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Inst
   }
 }
 
+void Looker::watch_data_of_ranks(std::vector<Subject>& subjects, sys::Instant deadline) {
+  size_t ranks = 0;
+  for (Subject& subject : subjects) {
+    if (!stays_in_one_call(subject.look.process)) continue;
+    ++ranks;
+    subject.look.in_this_call = std::move(subject.past->in_this_call);
+  }
+  const auto watch = [pages = pages_for_each(ranks)](CloseUp& look) {
+    if (stays_in_one_call(look.process)) watch_data(look, pages);
+  };
+  if (ranks > 0) attempt(subjects, watch, deadline);
+  for (Subject& subject : subjects) subject.look.memory.reset();
+}
+
 void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model::Node& node) {
   const sys::Instant deadline = sys::now() + look_limit;
   std::set<model::Pid> pids;
@@ -187,18 +219,19 @@ void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model
 
 model::Node Looker::look(const link::Look& request, Members& members, Outputs& outputs, std::set<model::Part>& active) {
   std::vector<Subject> subjects = choose(request, members);
+  std::vector<model::Arrival> arrivals = members.arrivals().list();
   if (request.deep) read_cgroups(subjects);
 
   // A light look measures motion only where it might lead to the proof of a loop.
   std::set<model::Pid> to_sample;
   for (const Subject& subject : subjects) {
     const Member& member = *subject.member;
-    const bool may_run = member.stat.state == 'R' || member.stat.threads > 1;
+    const bool may_run =
+        member.stat.state == 'R' || member.stat.threads > 1 || (member.is_monitor && member.program != "sleep");
     const bool lone_runner = member.stat.state == 'R' && member.stat.threads == 1;
     if (!member.identity.launcher && (request.deep ? may_run : lone_runner)) to_sample.insert(member.pid);
   }
-  const size_t pages =
-      std::clamp<size_t>(node_pages / std::max<size_t>(to_sample.size(), 1), 128, 2048) / (request.deep ? 1 : 4);
+  const size_t pages = pages_for_each(to_sample.size()) / (request.deep ? 1 : 4);
   const sys::Instant deadline = sys::now() + look_limit;
   if (!to_sample.empty()) {
     attempt(
@@ -219,8 +252,10 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   for (Subject& subject : subjects) read_threads(subject, members);
   std::erase_if(subjects, [](const Subject& subject) { return subject.look.process.threads.empty(); });
   if (!to_sample.empty()) attempt(subjects, end_motion, deadline);
+  watch_data_of_ranks(subjects, deadline);
 
   model::Node node = describe_node(request.window);
+  node.arrivals = std::move(arrivals);
   if (request.deep) {
     look_deeply(subjects, members, node);
   } else {
@@ -232,7 +267,9 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   std::vector<Member*> seen;
   for (Subject& subject : subjects) {
     CloseUp& look = subject.look;
-    if (look.process.uses_mpi && !look.process.mpi && look.change) {
+    // A session may outlive MPI_Finalize, and the record counts none of its calls.
+    const bool recorded = look.process.mpi && look.process.mpi->pulse.phase != model::MpiPhase::finalized;
+    if (look.process.uses_mpi && !recorded && look.change) {
       const auto before = std::exchange(subject.past->shared_digest, look.change->shared_digest);
       if (look.change->shared_changed || (before && before != look.change->shared_digest))
         active.insert(look.process.identity.part);
@@ -242,7 +279,9 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
         stuck_mounts.insert(thread.wait->mount->point);
     }
     unseen.insert(look.unseen.begin(), look.unseen.end());
-    drop_service_threads(look.process);
+    subject.past->in_this_call = std::move(look.in_this_call);
+    mark_helper_threads(look.process);
+    subject.past->asleep = sleepers_in(look.process);
     node.processes.push_back(std::move(look.process));
     seen.push_back(subject.member);
   }
@@ -254,6 +293,39 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   members.sweep();
   node.departed = members.departed();
   return node;
+}
+
+bool Looker::is_as_it_was(const Member& member, const Past& past) {
+  if (const auto now = member.recorder ? member.recorder->pulse() : std::nullopt; now && past.mpi) {
+    const model::MpiPulse& then = past.mpi->pulse;
+    if (now->completed != then.completed || now->blocked != then.blocked || now->phase != then.phase) return false;
+  }
+  const auto schedules = read_schedules(member);
+  const auto has_not_run = [&](model::Pid tid) {
+    return schedules.contains(tid) && schedules.at(tid) == past.threads.at(tid) &&
+           probe::read_stat(member.pid, tid).value_or(probe::Stat{}).state == 'S';
+  };
+  return std::ranges::all_of(past.asleep, has_not_run) &&
+         std::ranges::all_of(schedules, [&](const auto& entry) { return past.threads.contains(entry.first); });
+}
+
+bool Looker::confirm(const link::Confirm& request, Members& members) const {
+  std::set<model::Pid> named;
+  bool any_stuck = false;
+  for (const model::Target& target : request.targets) {
+    const Member* member = members.find(target.process);
+    const auto past = past_.find(target.process);
+    if (target.stuck && (member == nullptr || past == past_.end() || !is_as_it_was(*member, past->second)))
+      return false;
+    if (member != nullptr) named.insert(member->pid);
+    any_stuck |= target.stuck;
+  }
+  // Where the permit rests on a standstill, only a monitor may have started anything.
+  return std::ranges::all_of(members.all(), [&](const auto& entry) {
+    const Member& member = entry.second;
+    if (member.identity.part.task != request.task || named.contains(member.pid)) return true;
+    return any_stuck ? member.is_monitor : members.all().contains(member.stat.parent);
+  });
 }
 
 }  // namespace hangdog::agent

@@ -88,7 +88,16 @@ bool Members::consider(Pid pid) {
   member.stat = *stat;
   member.older_than_the_watch = !searched_;
   adopt(member, *process);
+  if (!descends && pid != watch_.root && stat->parent != watch_.supervisor) {
+    const auto step = process->variables.find("SLURM_STEP_ID");
+    arrivals_.add(pid, step == process->variables.end() ? "" : step->second, stat->age());
+  }
   return true;
+}
+
+Member* Members::find(const model::ProcessRef& process) {
+  const auto found = members_.find(process.pid);
+  return found != members_.end() && found->second.ref() == process ? &found->second : nullptr;
 }
 
 bool Members::belongs(const Newcomer& process, const probe::Stat& stat) const {
@@ -213,6 +222,7 @@ void Members::sweep() {
   for (const Pid pid : ended_) {
     members_.erase(pid);
     sequences_.erase(pid);
+    arrivals_.remove(pid);
   }
   ended_.clear();
   // A world with no rank left here may go on elsewhere, so the latest of those are kept too.

@@ -8,6 +8,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "agent/arrivals.hpp"
 #include "agent/identify.hpp"
 #include "agent/xargs.hpp"
 #include "link/messages.hpp"
@@ -33,9 +34,10 @@ struct Member {
   std::shared_ptr<probe::Recorder> recorder;
   sys::Fd exit_notice;
 
-  // Pids are used again, so this is what others remember it by.
-  using Key = std::pair<model::Pid, uint64_t>;
-  Key key() const { return {pid, stat.started}; }
+  bool is_monitor = false;  // or the passing child of one, as of the last pulse
+  sys::Instant last_active;
+
+  model::ProcessRef ref() const { return {pid, stat.started}; }
 };
 
 class Members {
@@ -55,6 +57,10 @@ class Members {
   void handle_events();
 
   std::map<model::Pid, Member>& all() { return members_; }
+  // Null if it has ended.
+  Member* find(const model::ProcessRef& process);
+  bool is_root(const Member& member) const { return member.pid == watch_.root; }
+  const Arrivals& arrivals() const { return arrivals_; }
   const std::vector<model::Departure>& departed() const { return departed_; }
   link::Roster roster() const;
   // Moves what is new since the last call into `pulse`.
@@ -78,6 +84,7 @@ class Members {
   bool searched_ = false;
   std::map<model::Pid, Sequence> sequences_;  // by the parent of tasks that carry no number
   std::vector<model::Departure> departed_;
+  Arrivals arrivals_;
   model::Pulse news_;
   bool library_told_ = false;
 };

@@ -1,5 +1,6 @@
 #include "agent/pulser.hpp"
 
+#include "model/runtimes.hpp"
 #include "probe/waits.hpp"
 
 namespace hangdog::agent {
@@ -29,10 +30,25 @@ void Pulser::read_recorder(const Member& member, Counters& counters, model::Part
   if (mpi->failures != 0) part.waiters += token(member.pid, ~uint64_t{mpi->failures});
 }
 
-void Pulser::read_proc(const Member& member, Counters& counters, model::PartPulse& part) {
+void Pulser::read_proc(Member& member, Counters& counters, model::PartPulse& part) {
   const auto change = counters.traffic.files_and_pipes(member, counters.held_in_mpi, stacks_);
-  part.active |= change.active;
+  if (change.active) member.last_active = sys::now();
   part.written += change.written;
+  // What tee passes on has been counted where it was written.
+  if (member.is_monitor || member.program == "tee") {
+    part.monitor_active |= change.active;
+    return;
+  }
+  part.active |= change.active;
+  // Of a program that forbids a look at its counters, as a setuid one does, we see only whether it has run at all.
+  if (change.unread && !member.identity.launcher) {
+    probe::Schedule all;
+    for (const model::Pid tid : probe::list_threads(member.pid)) {
+      const probe::Schedule one = probe::read_schedule(member.pid, tid).value_or(probe::Schedule{});
+      all = {all.ran + one.ran, {}, all.turns + one.turns};
+    }
+    part.blind |= std::exchange(counters.schedule, all) != all || all.turns == 0;
+  }
   if (!part.active && !member.recorder && !member.identity.launcher)
     part.active = counters.traffic.over_tcp(member, connections_);
 }
@@ -49,31 +65,38 @@ void Pulser::search_mutex_waiters(Members& members) {
       const Member& member = (next == all.end() ? all.begin() : next)->second;
       last_searched_ = member.pid;
       if (member.identity.launcher || member.stat.threads < 2) continue;
-      for (const model::Pid tid : probe::list_threads(member.pid)) threads_to_search_.emplace_back(member.key(), tid);
+      for (const model::Pid tid : probe::list_threads(member.pid)) threads_to_search_.emplace_back(member.ref(), tid);
       continue;
     }
     const auto [key, tid] = threads_to_search_.back();
     threads_to_search_.pop_back();
     --left;
-    if (counters_.contains(key) && probe::awaited_mutex_owner(key.first, tid)) {
-      counters_[key].mutex_waiters[tid] = probe::read_schedule(key.first, tid).value_or(probe::Schedule{}).turns;
+    if (counters_.contains(key) && probe::awaited_mutex_owner(key.pid, tid)) {
+      counters_[key].mutex_waiters[tid] = probe::read_schedule(key.pid, tid).value_or(probe::Schedule{}).turns;
     }
   }
 }
 
-void Pulser::forget_the_ended(Members& members) {
+std::set<model::Part> Pulser::forget_the_ended(Members& members) {
   auto& all = members.all();
+  std::set<model::Part> launches_ended;
   for (auto entry = counters_.begin(); entry != counters_.end();) {
-    const auto member = all.find(entry->first.first);
-    if (member != all.end() && member->second.key() == entry->first) {
+    if (members.find(entry->first) != nullptr) {
       ++entry;
       continue;
     }
+    if (entry->second.launches_unseen) launches_ended.insert(*entry->second.launches_unseen);
     if (const auto parent = all.find(entry->second.parent); parent != all.end()) {
-      counters_[parent->second.key()].traffic.discount(entry->second.traffic);
+      counters_[parent->second.ref()].traffic.discount(entry->second.traffic);
     }
     entry = counters_.erase(entry);
   }
+  return launches_ended;
+}
+
+void Pulser::mark_monitors(Members& members) {
+  monitors_.observe(members);
+  for (auto& entry : members.all()) entry.second.is_monitor = monitors_.covers(members, entry.second);
 }
 
 model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_active) {
@@ -88,7 +111,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
   std::vector<Member*> to_read;
   for (auto& entry : members.all()) {
     Member& member = entry.second;
-    Counters& counters = counters_[member.key()];
+    Counters& counters = counters_[member.ref()];
     // A rank knocks when it has its record. One that started before us, or in a container, may not have been heard.
     const bool now_and_then = (counters.pulses & (counters.pulses - 1)) == 0;
     if (member.recorder ? counters.mpi.rank < 0
@@ -108,15 +131,21 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
       part.paused &= !skip && member.stat.state == 'T';
     }
     counters.parent = member.stat.parent;
+    if (!skip && !member.is_monitor && model::starts_remotely(member.program))
+      counters.launches_unseen = member.identity.part;
     ++counters.pulses;
     if (!skip) to_read.push_back(&member);
   }
   members.sweep();
-  forget_the_ended(members);
+  // Its programs may have been out of view, and at work until now.
+  for (const model::Part& key : forget_the_ended(members)) {
+    if (const auto part = parts.find(key); part != parts.end()) part->second.blind = true;
+  }
+  mark_monitors(members);
 
   connections_.reset();
-  for (const Member* member : to_read) {
-    Counters& counters = counters_[member->key()];
+  for (Member* member : to_read) {
+    Counters& counters = counters_[member->ref()];
     read_proc(*member, counters, part_of(*member));
     std::erase_if(counters.mutex_waiters, [&](const auto& waiter) {
       const auto schedule = probe::read_schedule(member->pid, waiter.first);

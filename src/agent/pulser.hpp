@@ -5,6 +5,7 @@
 #include <set>
 
 #include "agent/members.hpp"
+#include "agent/monitors.hpp"
 #include "agent/traffic.hpp"
 
 namespace hangdog::agent {
@@ -13,12 +14,15 @@ class Pulser {
  public:
   explicit Pulser(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {}
 
+  void mark_monitors(Members& members);
   // `also_active`: parts in which a look has seen progress that no counter shows.
   model::Pulse take(Members& members, const std::set<model::Part>& also_active);
 
  private:
   struct Counters {
     model::Pid parent = 0;
+    std::optional<model::Part> launches_unseen;  // set if it has its programs started elsewhere
+    std::optional<probe::Schedule> schedule;     // if its bytes may not be read
     model::MpiPulse mpi;
     sys::Instant completed_at;
     bool held_in_mpi = false;
@@ -28,14 +32,16 @@ class Pulser {
     std::map<model::Pid, uint64_t> mutex_waiters;  // with how often each had run when it was found
   };
   void read_recorder(const Member& member, Counters& counters, model::PartPulse& part);
-  void read_proc(const Member& member, Counters& counters, model::PartPulse& part);
+  void read_proc(Member& member, Counters& counters, model::PartPulse& part);
   void search_mutex_waiters(Members& members);
-  void forget_the_ended(Members& members);
+  // Returns the parts in which a launcher has ended.
+  std::set<model::Part> forget_the_ended(Members& members);
 
   std::shared_ptr<probe::StackReader> stacks_;
-  std::map<Member::Key, Counters> counters_;
+  std::map<model::ProcessRef, Counters> counters_;
+  Monitors monitors_;
   std::optional<Connections> connections_;
-  std::vector<std::pair<Member::Key, model::Pid>> threads_to_search_;
+  std::vector<std::pair<model::ProcessRef, model::Pid>> threads_to_search_;
   model::Pid last_searched_ = 0;
 };
 

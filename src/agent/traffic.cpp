@@ -42,7 +42,7 @@ bool Traffic::serves_a_runtime(model::Pid pid, model::Pid tid, const std::shared
 Traffic::Change Traffic::files_and_pipes(const Member& member, bool held_in_mpi,
                                          const std::shared_ptr<probe::StackReader>& stacks) {
   const auto total = probe::read_io(member.pid);
-  if (!total || total == total_) return {};
+  if (!total || total == total_) return {.unread = !total};
   const bool only_a_baseline = !total_ && member.older_than_the_watch;
   const bool starting = !total_ || member.stat.age() < model::Seconds(0.2);
   const probe::Io before = std::exchange(total_, total).value_or(probe::Io{});

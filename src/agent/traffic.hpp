@@ -24,6 +24,7 @@ class Traffic {
   struct Change {
     bool active = false;
     uint64_t written = 0;
+    bool unread = false;
   };
   // Since the last call. `held_in_mpi`: it has sat in one MPI call all that time.
   Change files_and_pipes(const Member& member, bool held_in_mpi, const std::shared_ptr<probe::StackReader>& stacks);

@@ -4,7 +4,6 @@
 #include <ctime>
 
 #include "cli/commands.hpp"
-#include "judge/judge.hpp"
 #include "logs/explain.hpp"
 #include "model/text.hpp"
 #include "supervisor/archive.hpp"
@@ -14,19 +13,13 @@
 namespace hangdog::cli {
 namespace {
 
-model::Saved replay(const std::string& folder) {
+// It shows what was decided then. Today's rules may need evidence that was not taken.
+model::Saved reopen(const std::string& folder) {
   const std::string path = fmt::format("{}/{}", folder, supervisor::evidence_file);
   const auto text = sys::read_file(path, SIZE_MAX);
   if (!text) sys::fail(path);
   try {
-    model::Saved saved = model::from_stored(*text);
-    // A report made from logs has no snapshot to judge.
-    if (saved.evidence.taken_at == 0) return saved;
-    // The evidence is from before the tasks were ended.
-    const std::vector<model::TaskVerdict> tasks = std::move(saved.incident.verdict.tasks);
-    saved.incident.verdict = judge::judge(saved.evidence);
-    if (tasks.size() == saved.incident.verdict.tasks.size()) saved.incident.verdict.tasks = tasks;
-    return saved;
+    return model::from_stored(*text);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", path, error.what()));
   }
@@ -66,10 +59,10 @@ int explain(const ExplainOptions& options) {
   options.presentation.check();
   const auto folder = std::ranges::find_if(options.files, holds_incident);
   if (folder != options.files.end() && options.files.size() > 1) {
-    supervisor::say(fmt::format("replaying the incident in {} alone; give logs without it to have them read",
+    supervisor::say(fmt::format("showing the incident in {} alone; give logs without it to have them read",
                                 model::printable(*folder)));
   }
-  const auto saved = folder != options.files.end() ? replay(*folder) : from_logs(options.files);
+  const auto saved = folder != options.files.end() ? reopen(*folder) : from_logs(options.files);
   if (!saved) return could_not;
   present(*saved, options.presentation);
   return 0;

@@ -1,6 +1,7 @@
 #include "judge/actor.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
@@ -15,6 +16,23 @@ using model::WaitKind;
 bool is_poll_call(std::string_view call) {
   return model::starts_with_any(call,
                                 {"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test"});
+}
+
+// The innermost frames, as far as MPI's or the recorder's, may be a function that the program has handed to MPI.
+void read_callback(const model::Stack& stack, StackTraits& traits) {
+  const auto library = [](const model::Frame& frame) {
+    return frame.python ? Library::interpreter : model::library_of(frame.module.path);
+  };
+  const auto mpi = std::ranges::find_if(stack.frames, [&](const model::Frame& frame) {
+    return library(frame) == Library::mpi || library(frame) == Library::recorder;
+  });
+  for (auto frame = stack.frames.begin(); frame != mpi; ++frame) {
+    if (library(*frame) == Library::system || library(*frame) == Library::gpu) continue;
+    traits.in_foreign_code = true;
+    const auto is_of_its_module = [&](const model::Frame& caller) { return caller.module == frame->module; };
+    traits.called_back |= mpi != stack.frames.end() && (library(*frame) != Library::own || frame->place.line != 0 ||
+                                                        std::any_of(mpi, stack.frames.end(), is_of_its_module));
+  }
 }
 
 StackTraits read_traits(const model::Stack& stack) {
@@ -39,9 +57,8 @@ StackTraits read_traits(const model::Stack& stack) {
     traits.pool =
         library == Library::thread_pool &&
         (inner == stack.frames.begin() || model::contains_any(stack.frames[0].place.function, {"yield", "syscall"}));
-    traits.called_back =
-        !traits.mpi_call.empty() && library == Library::own && inner->place.line != 0 && traits.in_mpi_library;
   }
+  read_callback(stack, traits);
   traits.asks_outside =
       traits.mpi_call == "MPI_Wtime" || std::any_of(stack.frames.begin(), inner, [](const model::Frame& frame) {
         return model::contains(frame.module.path, "vdso") ||
@@ -98,6 +115,10 @@ struct Candidate {
     if (always([](const auto& traits) { return traits.gpu; })) return Activity::on_gpu;
     if (!running()) return thread.cpu > 0.2 && changes_data(process) ? Activity::computing : Activity::waiting;
     if (always([](const auto& traits) { return traits.pool; })) return Activity::in_pool;
+    return at_work();
+  }
+
+  Activity at_work() const {
     return process.motion && !changes_data(process) && thread.cpu > 0 ? Activity::spinning : Activity::computing;
   }
 
@@ -153,6 +174,17 @@ bool changes_data(const model::Process& process) {
   return motion && (motion->changed >= 48 || (motion->changed >= 12 && motion->changed * 50 >= motion->sampled));
 }
 
+bool only_launches(const model::Process& process) {
+  return process.identity.launcher || model::starts_remotely(process.program) ||
+         model::only_runs_a_command(process.program, *process.command);
+}
+
+bool waits_for_the_gil(const Actor& actor) {
+  return actor.waits_in(WaitKind::condition) && actor.stack != nullptr && !actor.thread->holds_gil &&
+         std::ranges::any_of(actor.process->threads, &model::Thread::holds_gil) &&
+         model::has_frame(**actor.stack, {"take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread"});
+}
+
 const StackTraits& Casting::traits_of(const model::Shared<model::Stack>& stack) {
   const auto known = traits_.find(stack.get());
   return known != traits_.end() ? known->second : traits_[stack.get()] = read_traits(*stack);
@@ -161,12 +193,15 @@ const StackTraits& Casting::traits_of(const model::Shared<model::Stack>& stack) 
 void Casting::add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors) {
   const auto runs_outside_mpi = [&](const model::Thread& thread) {
     const model::MpiThread* calls = recorded(process.mpi, thread.tid);
-    return thread.state == RunState::running && (calls == nullptr || !calls->blocked);
+    return thread.state == RunState::running && !thread.helper && (calls == nullptr || !calls->blocked);
   };
   const auto runners = std::count_if(process.threads.begin(), process.threads.end(), runs_outside_mpi);
 
   thread_local std::vector<const StackTraits*> samples;
+  const size_t first = actors.size();
+  Activity in_the_pool = Activity::computing;
   for (const model::Thread& thread : process.threads) {
+    if (thread.helper) continue;
     samples.clear();
     for (const auto& sample : thread.samples) samples.push_back(&traits_of(sample));
     const Candidate candidate{process, thread, samples, runners == 0 || (runners == 1 && runs_outside_mpi(thread))};
@@ -174,11 +209,21 @@ void Casting::add(const model::Node& node, const model::Process& process, std::v
     std::tie(actor.activity, actor.mpi_call) = candidate.classify();
     if (actor.mpi_call != last_call_) last_call_ = actor.mpi_call;
     actor.mpi_call = last_call_;
+    if (actor.activity == Activity::in_pool) in_the_pool = candidate.at_work();
+    const model::MpiThread* calls = recorded(process.mpi, thread.tid);
+    actor.recorded = calls != nullptr && calls->blocked;
     if (samples.empty()) continue;
+    actor.in_foreign_code = candidate.count([](const auto& traits) { return traits.in_foreign_code; }) > 0;
     const size_t typical = candidate.typical();
     actor.stack = &thread.samples[typical];
     actor.own = samples[typical]->own;
     actor.asks_outside = candidate.count([](const auto& traits) { return traits.asks_outside; }) * 2 >= samples.size();
+  }
+  // A team that is all inside its runtime waits for nobody: its steps are only short.
+  const std::span team(actors.begin() + first, actors.end());
+  if (!process.forked &&
+      std::ranges::all_of(team, [](const Actor& actor) { return actor.activity == Activity::in_pool; })) {
+    for (Actor& actor : team) actor.activity = in_the_pool;
   }
 }
 

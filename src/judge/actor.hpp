@@ -28,7 +28,8 @@ enum class Activity : uint8_t {
 struct StackTraits {
   std::string mpi_call;
   const model::Frame* own = nullptr;
-  bool called_back = false;  // MPI has called the program's code, as for a reduction of its own
+  bool called_back = false;      // MPI has called the program's code, as for a reduction of its own
+  bool in_foreign_code = false;  // or code that may be the program's, or a part of MPI that we do not know
   bool in_mpi_library = false;
   bool clear_of_mpi = false;
   bool idle_loop = false;
@@ -44,6 +45,8 @@ struct Actor {
   model::Rank world_rank = -1;  // a copy, since going to a million processes for it takes long
   Activity activity = Activity::waiting;
   bool asks_outside = false;
+  bool recorded = false;  // the recorder has it in a call that blocks
+  bool in_foreign_code = false;
   std::string_view mpi_call;
   const model::Shared<model::Stack>* stack = nullptr;  // its most typical sample
   const model::Frame* own = nullptr;
@@ -57,7 +60,7 @@ struct Actor {
 
 class Casting {
  public:
-  // Adds one actor for each thread. They point into this object.
+  // Adds one actor for each thread but the helpers. They point into this object.
   void add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors);
 
  private:
@@ -68,5 +71,9 @@ class Casting {
 };
 
 bool changes_data(const model::Process& process);
+// A launcher, or anything else that only starts others and passes their output on.
+bool only_launches(const model::Process& process);
+// For Python's global lock, which another thread of its process has.
+bool waits_for_the_gil(const Actor& actor);
 
 }  // namespace hangdog::judge

@@ -1,7 +1,5 @@
 #include "judge/assessment.hpp"
 
-#include <fmt/core.h>
-
 #include "judge/pacing.hpp"
 
 namespace hangdog::judge {
@@ -10,8 +8,7 @@ namespace {
 using model::Seconds;
 using model::State;
 
-// Beside a proof, how long the rest must have been still: a little where they cannot wake, longer where they can.
-constexpr Seconds still_for_a_moment{0.5};
+// Beside a proof, how long the script around a world must have been still not to count as at work.
 constexpr Seconds still_for_a_while{5};
 
 bool any_in(const Actors& actors, auto test) {
@@ -19,41 +16,6 @@ bool any_in(const Actors& actors, auto test) {
 }
 
 bool works(const Actor& actor) { return actor.runs() && !actor.process->loops_for_ever; }
-
-bool has_full_view(const Scene& scene) {
-  const auto& absent = scene.evidence.absent;
-  const bool all_lost =
-      std::all_of(absent.begin(), absent.end(), [](const auto& node) { return node.absence == model::Absence::lost; });
-  // A task may reach other nodes only through a launcher.
-  const bool stays_here = !scene.part.task.empty() &&
-                          !any_in(scene.cast, [](const Actor& actor) { return actor.process->identity.launcher; });
-  return (all_lost || stays_here) && (scene.unseen.empty() || (!absent.empty() && all_lost));
-}
-
-// On an overloaded node, ranks whose calls match may just not have had the CPU to finish them.
-bool had_time_to_finish(const Scene& scene, Seconds patience) {
-  const Seconds needed = std::min(patience / 4, Seconds(0.5));
-  return !any_in(scene.cast, [&](const Actor& actor) {
-    return actor.thread->state == model::RunState::running && scene.pace.stillness * actor.thread->cpu < needed;
-  });
-}
-
-bool nothing_can_wake(const Scene& scene, const Diagnosis& diagnosis, Seconds patience) {
-  if (diagnosis.beyond_help) return true;
-  const model::Cause cause = diagnosis.finding.cause;
-  if (!scene.mpi.outside.empty() || cause == model::Cause::file_system || cause == model::Cause::launch) return false;
-  if ((cause == model::Cause::network || cause == model::Cause::unknown) && !had_time_to_finish(scene, patience))
-    return false;
-  // A rank that is waited for although it is in MPI is at work there, as in MPI-IO.
-  if (!scene.waiting_in_mpi.empty() &&
-      any_in(scene.roots, [](const Actor& root) { return root.activity == Activity::in_mpi; }))
-    return false;
-  const auto may_wake = [&](const Actor& actor) { return scene.stage.may_wake(actor); };
-  // A launcher that nobody waits for has nothing to add.
-  return !any_in(scene.roots, may_wake) && !any_in(scene.cast, [&](const Actor& actor) {
-    return actor.activity != Activity::launching && may_wake(actor);
-  });
-}
 
 // Silent computing is how many healthy programs work, so it takes more than silence to draw suspicion.
 bool computes_suspiciously(const Scene& scene, const Diagnosis& diagnosis) {
@@ -71,28 +33,14 @@ bool computes_suspiciously(const Scene& scene, const Diagnosis& diagnosis) {
   return rules.brief_watch || behind_its_siblings || diagnosis.blamed[0]->thread->nan_in_registers;
 }
 
-State state_beside_a_proof(const Scene& scene, const Diagnosis& diagnosis, Seconds patience) {
-  if (any_in(scene.cast, works) || !has_full_view(scene)) return State::suspect;
-  const bool on_mutexes = diagnosis.finding.cause == model::Cause::lock;
-  const bool rest_may_wake = any_in(scene.cast, [&](const Actor& actor) {
-    const bool proven_stuck = (actor.activity == Activity::in_mpi && scene.mpi.stuck.contains(actor.rank())) ||
-                              (on_mutexes && actor.waits_in(model::WaitKind::mutex) && !actor.wait().timed) ||
-                              actor.process->loops_for_ever;
-    return !proven_stuck && actor.activity != Activity::launching && scene.stage.may_wake(actor);
-  });
-  const Seconds needed = !rest_may_wake                ? still_for_a_moment
-                         : scene.pace.outlived_a_proof ? patience
-                                                       : still_for_a_while;
-  return scene.pace.stillness >= std::min(needed, patience) ? State::hung : State::suspect;
-}
-
 // All of it, so this is a suspension and no fault. A pulse tells that only of signals, and not of a freezer.
 bool is_suspended(const Scene& scene) {
   return scene.pace.paused > Seconds(0) ||
          (scene.unseen.empty() &&
           any_in(scene.cast, [](const Actor& actor) { return actor.activity == Activity::stopped; }) &&
           !any_in(scene.cast, [](const Actor& actor) {
-            return actor.activity != Activity::stopped && actor.activity != Activity::launching;
+            return actor.activity != Activity::stopped && actor.activity != Activity::launching &&
+                   !actor.waits_in(model::WaitKind::unknown);
           }));
 }
 
@@ -100,7 +48,7 @@ State state_of(const Scene& scene, const Diagnosis& diagnosis) {
   const model::Pace& pace = scene.pace;
   const Seconds patience = patience_for(scene.evidence.rules, pace);
   if (is_suspended(scene)) return std::max(pace.paused, pace.silence) >= patience ? State::suspect : State::moving;
-  if (diagnosis.finding.proven) return state_beside_a_proof(scene, diagnosis, patience);
+  if (diagnosis.finding.proven) return State::suspect;
   if (pace.silence < patience) return diagnosis.urgent ? State::suspect : State::moving;
   if (any_in(scene.cast, works)) {
     const bool at_the_root = any_in(diagnosis.blamed, works) || diagnosis.finding.cause == model::Cause::outside_wait ||
@@ -108,8 +56,12 @@ State state_of(const Scene& scene, const Diagnosis& diagnosis) {
                              diagnosis.finding.cause == model::Cause::pipe;
     return !at_the_root || computes_suspiciously(scene, diagnosis) ? State::suspect : State::moving;
   }
-  const bool hung = pace.stillness >= patience && has_full_view(scene) && nothing_can_wake(scene, diagnosis, patience);
-  return hung ? State::hung : State::suspect;
+  return State::suspect;
+}
+
+// Which world speaks for a job with several. One that waits for another tells least.
+std::tuple<bool, bool, State> gravity(const Scene& scene, const Diagnosis& diagnosis, State state) {
+  return {diagnosis.finding.proven, scene.mpi.outside.empty(), state};
 }
 
 bool has_ranks_left(const Scene& scene) {
@@ -122,10 +74,10 @@ bool is_at_work(const Scene& scene, const Diagnosis& stuck) {
   const Seconds needed =
       stuck.finding.proven && !scene.pace.outlived_a_proof ? std::min(patience, still_for_a_while) : patience;
   const bool only_waits_for_it = !any_in(scene.cast, [&](const Actor& actor) {
-    return actor.activity != Activity::launching && !actor.waits_in(model::WaitKind::child) &&
-           !actor.waits_in(model::WaitKind::signal);
+    return actor.activity != Activity::launching && !actor.process->monitor &&
+           !actor.waits_in(model::WaitKind::child) && !actor.waits_in(model::WaitKind::signal);
   });
-  return !only_waits_for_it && (scene.pace.stillness < needed || any_in(scene.cast, [](const Actor& actor) {
+  return !only_waits_for_it && (scene.pace.standstill() < needed || any_in(scene.cast, [](const Actor& actor) {
                                   return works(actor) || actor.waits_in(model::WaitKind::file);
                                 }));
 }
@@ -175,7 +127,6 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
   };
 
   // The worst of the worlds speaks for all.
-  bool a_world_lives = false;
   bool a_world_moves = false;
   result.silence = Seconds::max();
   for (const Scene& scene : result.scenes) {
@@ -183,12 +134,9 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
     if (!is_judged(scene)) continue;
     Diagnosis diagnosis = diagnose(scene);
     const State state = state_of(scene, diagnosis);
-    const bool follows_another = !scene.mpi.outside.empty() && !diagnosis.finding.proven;
-    a_world_lives |= state != State::hung;
     a_world_moves |= state == State::moving;
-    const auto weight = [](State of, bool follows) { return static_cast<int>(of) * 2 - (follows ? 3 : 0); };
     if (result.scene == nullptr ||
-        weight(state, follows_another) > weight(result.state, !result.scene->mpi.outside.empty())) {
+        gravity(scene, diagnosis, state) > gravity(*result.scene, result.diagnosis, result.state)) {
       result.scene = &scene;
       result.diagnosis = std::move(diagnosis);
       result.state = state;
@@ -204,19 +152,11 @@ Assessment assess(const model::Evidence& evidence, const Stage& stage) {
     return root.process->identity.part != worst.part;
   });
   if (waits_for_the_rest && !finding.proven && (a_world_moves || rest_works)) result.state = State::moving;
-  if (result.state == State::hung && (a_world_lives || rest_works)) {
-    result.state = State::suspect;
+  if (finding.proven && (a_world_moves || rest_works))
     finding.facts.emplace_back("Another part of the job is still at work.");
-  }
 
+  result.suspended = is_suspended(worst);
   result.waits_for_a_sibling = waits_for_a_sibling(worst, result.diagnosis);
-  const auto& limit = evidence.rules.max_silence;
-  const bool seen_whole = std::all_of(result.scenes.begin(), result.scenes.end(), has_full_view);
-  if (limit && result.silence >= *limit && result.state != State::hung && seen_whole && !is_suspended(worst)) {
-    result.state = State::hung;
-    finding.facts.push_back(
-        fmt::format("It has gone without progress for longer than --max-silence {}.", model::as_option(*limit)));
-  }
   if (result.state != State::moving) result.silence = worst.pace.silence;
   return result;
 }

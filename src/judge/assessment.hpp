@@ -1,4 +1,4 @@
-// From what is seen to a state: the rules for moving, suspect and hung.
+// From what is seen to findings: the cause, and whether it is worth suspicion. What is hung is for the gate to say.
 #pragma once
 
 #include <optional>
@@ -15,8 +15,15 @@ struct Assessment {
   Diagnosis diagnosis;
   model::State state = model::State::moving;
   model::Seconds silence{};
+  bool suspended = false;            // all of it is stopped
   bool waits_for_a_sibling = false;  // a task that may only be waiting its turn
 };
+
+// For a report. What is hung may have had monitors writing beside it.
+inline model::Seconds silence_of(const Assessment& assessment, bool hung) {
+  const model::Pace& pace = assessment.scene->pace;
+  return hung ? std::max(pace.silence, pace.standstill()) : assessment.silence;
+}
 
 std::vector<Scene> set_scenes(const model::Evidence& evidence, const Stage& stage, bool hopeful);
 Assessment assess(const model::Evidence& evidence, const Stage& stage);

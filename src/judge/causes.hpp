@@ -1,5 +1,5 @@
 // The causes of a standstill. Each says what it finds at the end of the chain, or nothing. Whether that is a hang is
-// decided in assessment.cpp.
+// for the gate to decide.
 #pragma once
 
 #include <optional>
@@ -10,9 +10,9 @@ namespace hangdog::judge {
 
 struct Diagnosis {
   model::Finding finding;
-  Actors blamed;             // the threads at fault, the most telling first; none where the fault is not a thread's
-  bool beyond_help = false;  // no thread that wakes could mend it
-  bool urgent = false;       // worth a notice at once, while the rest still work
+  Actors blamed;        // the threads at fault, the most telling first; none where the fault is not a thread's
+  Actors broken;        // those that wait for a device that has failed
+  bool urgent = false;  // worth a notice at once, while the rest still work
 };
 
 using Cause = std::optional<Diagnosis>(const Scene&);

@@ -38,6 +38,17 @@ XidMeaning meaning_of(const model::Xid& xid) {
   return found == std::end(xid_meanings) ? XidMeaning{xid.code, false, "see NVIDIA's list"} : *found;
 }
 
+// The driver follows a memory error with Xid 94 where it could confine it to the program that met it, which is then
+// told so. All others go on.
+bool was_contained(const model::Xid& xid, const model::Gpu& gpu) {
+  constexpr uint32_t memory_error = 48;
+  constexpr uint32_t contained = 94;
+  constexpr model::Seconds together{10};
+  return xid.code == memory_error && std::ranges::any_of(gpu.xids, [&](const model::Xid& other) {
+           return other.code == contained && other.age <= xid.age + together;
+         });
+}
+
 }  // namespace
 
 std::string full_name(const model::Gpu& gpu) {
@@ -50,10 +61,20 @@ std::string full_name(const model::Gpu& gpu) {
 std::string failure_of(const model::Gpu& gpu, model::Seconds within) {
   if (gpu.lost) return "has fallen off the bus";
   for (const model::Xid& xid : gpu.xids) {
-    if (meaning_of(xid).fatal && xid.age <= within)
+    if (meaning_of(xid).fatal && xid.age <= within && !was_contained(xid, gpu))
       return fmt::format("has failed with Xid {} ({})", xid.code, meaning_of(xid).words);
   }
   return gpu.needs_reset ? "has failed and needs a reset" : "";
+}
+
+bool is_user_of(const model::Process& process, const model::Gpu& gpu) {
+  return gpu.pids && std::ranges::find(*gpu.pids, process.pid) != gpu.pids->end();
+}
+
+bool has_unnamed_users(const model::Node& node, const model::Gpu& gpu) {
+  return !gpu.pids || std::ranges::any_of(*gpu.pids, [&](model::Pid pid) {
+    return std::ranges::find(node.processes, pid, &model::Process::pid) == node.processes.end();
+  });
 }
 
 std::vector<std::string> errors_of(const model::Gpu& gpu) {

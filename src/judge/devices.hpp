@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/hardware.hpp"
+#include "model/evidence.hpp"
 
 namespace hangdog::judge {
 
@@ -13,6 +13,11 @@ namespace hangdog::judge {
 std::string full_name(const model::Gpu& gpu);
 // "has fallen off the bus"; empty if it has not failed. An Xid older than `within` is taken to have been got over.
 std::string failure_of(const model::Gpu& gpu, model::Seconds within);
+// How old a fault may be that explains this standstill: other ranks may run on for a little after it.
+inline model::Seconds age_of_telling_faults(const model::Pace& pace) { return pace.stillness + model::Seconds(60); }
+bool is_user_of(const model::Process& process, const model::Gpu& gpu);
+// It has users that we cannot name, as from another pid namespace, so anyone may be among them.
+bool has_unnamed_users(const model::Node& node, const model::Gpu& gpu);
 // "2 uncorrected memory errors while hangdog watched", "Xid 31 (...), 4 s ago"
 std::vector<std::string> errors_of(const model::Gpu& gpu);
 // A kernel runs all the time, yet the device draws little power and leaves its memory alone.

@@ -5,6 +5,7 @@
 #include <list>
 #include <set>
 
+#include "judge/gate/gate.hpp"
 #include "judge/naming.hpp"
 #include "judge/portrait.hpp"
 #include "model/host_list.hpp"
@@ -57,23 +58,25 @@ std::vector<std::string> four_answers(const Diagnosis& diagnosis) {
 }
 
 model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::string& key, const Assessment& assessment,
-                                bool takes_turns) {
+                                const gate::Ruling& ruling, bool takes_turns) {
   const auto known = evidence.tasks.find(key);
   const model::Task task = known == evidence.tasks.end() ? model::Task{} : known->second;
   const Scene& scene = *assessment.scene;
   model::TaskVerdict verdict{task.number, task.command, task.folder, scene.cast[0]->node->host};
   verdict.part = key;
   verdict.age = scene.cast[0]->process->age;
-  verdict.silence = assessment.silence;
   verdict.where = where_of(assessment.diagnosis);
   if (assessment.waits_for_a_sibling && takes_turns) {
     verdict.state = TaskState::waiting_its_turn;
   } else if (assessment.state != model::State::moving) {
-    // Tasks that all wait for one another's locks are never ended for their silence.
-    const bool hung = assessment.state == model::State::hung && !assessment.waits_for_a_sibling;
-    verdict.state = hung ? TaskState::hung : TaskState::suspect;
+    verdict.state = TaskState::suspect;
+  }
+  gate::record(ruling, verdict);
+  verdict.silence = silence_of(assessment, verdict.ground.has_value());
+  if (verdict.ground || verdict.veto) {
     verdict.finding = assessment.diagnosis.finding;
     auto& facts = verdict.finding->facts;
+    add_ruling(evidence.rules, verdict.ground, verdict.veto, facts, verdict.finding->advice);
     if (!evidence.rules.brief_watch) facts.push_back(against_its_past(scene.pace, evidence.farm));
     for (auto& answer : four_answers(assessment.diagnosis)) facts.push_back(std::move(answer));
   }
@@ -105,7 +108,9 @@ void sum_up(model::Verdict& verdict) {
   }
   if (example == nullptr) return;
   verdict.adopt(*example->finding);
-  verdict.state = any_hung ? model::State::hung : model::State::suspect;
+  verdict.state = gate::state_of(*example);
+  verdict.ground = example->ground;
+  verdict.veto = example->veto;
   const bool one = culprits.tasks.size() == 1;
   verdict.summary = fmt::format("{} {}. {}{}", model::capitalised(culprits.tasks.named("task")),
                                 any_hung ? "hung"
@@ -121,7 +126,14 @@ void sum_up(model::Verdict& verdict) {
 
 }  // namespace
 
-model::Verdict judge_farm(const model::Evidence& evidence, const std::map<std::string, Stage>& stages) {
+void withdraw(model::TaskVerdict& task, model::Verdict& farm) {
+  task.state = TaskState::moving;
+  task.finding.reset();
+  task.ground.reset();
+  sum_up(farm);
+}
+
+Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string, Stage>& stages) {
   std::list<std::pair<std::string, Assessment>> assessments;
   for (const auto& [key, stage] : stages) {
     if (key.empty()) continue;
@@ -139,11 +151,16 @@ model::Verdict judge_farm(const model::Evidence& evidence, const std::map<std::s
                         : !waiting.contains(task);
   });
 
-  model::Verdict verdict{.tasks = evidence.farm.ended};
+  Judgement judgement{{.tasks = evidence.farm.ended}};
+  model::Verdict& verdict = judgement.verdict;
+  const Stage* around = stages.contains("") ? &stages.at("") : nullptr;
   for (const auto& [key, assessment] : assessments) {
     const bool ended = std::any_of(evidence.farm.ended.begin(), evidence.farm.ended.end(),
                                    [key = key](const auto& task) { return task.part == key; });
-    if (!ended) verdict.tasks.push_back(task_verdict(evidence, key, assessment, takes_turns));
+    if (ended) continue;
+    gate::Ruling ruling = gate::rule(evidence, key, assessment, around);
+    verdict.tasks.push_back(task_verdict(evidence, key, assessment, ruling, takes_turns));
+    judgement.keep(key, std::move(ruling));
   }
   verdict.tasks.insert(verdict.tasks.end(), evidence.farm.never_started.begin(), evidence.farm.never_started.end());
   std::stable_sort(verdict.tasks.begin(), verdict.tasks.end(),
@@ -159,7 +176,7 @@ model::Verdict judge_farm(const model::Evidence& evidence, const std::map<std::s
       verdict.quotes = std::move(alone.quotes);
     }
   }
-  return verdict;
+  return judgement;
 }
 
 }  // namespace hangdog::judge

@@ -4,11 +4,12 @@
 #include <map>
 #include <string>
 
+#include "judge/judge.hpp"
 #include "judge/stage.hpp"
 
 namespace hangdog::judge {
 
 // `stages` has the running tasks, by key. Those that hangdog has already ended come from the evidence.
-model::Verdict judge_farm(const model::Evidence& evidence, const std::map<std::string, Stage>& stages);
+Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string, Stage>& stages);
 
 }  // namespace hangdog::judge

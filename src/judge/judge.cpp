@@ -5,6 +5,7 @@
 #include "judge/crash.hpp"
 #include "judge/farm.hpp"
 #include "judge/fetch.hpp"
+#include "judge/gate/gate.hpp"
 #include "judge/portrait.hpp"
 #include "model/text.hpp"
 
@@ -41,16 +42,21 @@ std::map<std::string, Stage> set_stages(const model::Evidence& evidence, Casting
   return stages;
 }
 
-model::Verdict judge_whole(const model::Evidence& evidence, const Stage& stage) {
+Judgement judge_whole(const model::Evidence& evidence, const Stage& stage) {
   const Assessment assessment = assess(evidence, stage);
-  model::Verdict verdict{assessment.state};
-  portray(assessment, assessment.state != State::moving, verdict);
-  if (assessment.scene == nullptr) return verdict;
-  verdict.silence = assessment.silence;
-  if (assessment.state == State::moving && assessment.silence >= evidence.rules.patience) {
+  gate::Ruling ruling = gate::rule(evidence, "", assessment, nullptr);
+  Judgement judgement{{assessment.state}};
+  model::Verdict& verdict = judgement.verdict;
+  gate::record(ruling, verdict);
+  judgement.keep("", std::move(ruling));
+  portray(assessment, verdict.state != State::moving, verdict);
+  add_ruling(evidence.rules, verdict.ground, verdict.veto, verdict.facts, verdict.advice);
+  if (assessment.scene == nullptr) return judgement;
+  verdict.silence = silence_of(assessment, verdict.ground.has_value());
+  if (verdict.state == State::moving && assessment.silence >= evidence.rules.patience) {
     verdict.summary = "The job computes without output, and nothing waits for it. Many healthy programs work that way.";
   }
-  return verdict;
+  return judgement;
 }
 
 // `why` has watched only for a moment, but the job's files tell how long it has been quiet.
@@ -73,6 +79,7 @@ void mark_as_timed_out(const model::Evidence& evidence, model::Verdict& verdict)
     if (by_limit) verdict.advice.emplace_back("Ask for more time, or write checkpoints and continue in a second job.");
   }
   verdict.state = State::timed_out;
+  verdict.veto.reset();
   for (model::TaskVerdict& task : verdict.tasks) {
     if (task.state != model::TaskState::ended && task.state != model::TaskState::never_started)
       task.state = model::TaskState::unfinished;
@@ -81,33 +88,45 @@ void mark_as_timed_out(const model::Evidence& evidence, model::Verdict& verdict)
 
 }  // namespace
 
-model::Verdict judge(const model::Evidence& evidence) {
-  model::Verdict verdict;
+void Judgement::keep(const std::string& task, gate::Ruling ruling) {
+  if (auto* permit = std::get_if<gate::Permit>(&ruling)) {
+    permits.emplace(task, std::move(*permit));
+  } else if (const auto& veto = std::get<model::Veto>(ruling);
+             veto.reason == model::VetoReason::too_soon && veto.within) {
+    nearly[task] = *veto.within;
+  }
+}
+
+Judgement decide(const model::Evidence& evidence) {
+  Judgement judgement;
+  model::Verdict& verdict = judgement.verdict;
   if (evidence.occasion == model::Occasion::crash) {
     auto crash = find_crash(evidence);
     verdict.state = crash ? State::crashed : State::finished;
     verdict.summary = "The job ended by itself.";
     if (crash) verdict.adopt(std::move(*crash));
     if (crash) add_last_words(evidence, "", verdict);
-    return verdict;
+    return judgement;
   }
   Casting casting;
   auto stages = set_stages(evidence, casting);
   const bool tasks_run = stages.size() > stages.count("");
-  if (!tasks_run) verdict = judge_whole(evidence, stages[""]);
+  if (!tasks_run) judgement = judge_whole(evidence, stages[""]);
   if (tasks_run || !evidence.farm.ended.empty() || !evidence.farm.never_started.empty()) {
-    model::Verdict farm = judge_farm(evidence, stages);
+    Judgement farm = judge_farm(evidence, stages);
     if (verdict.state == State::moving) {
-      verdict = std::move(farm);
+      verdict = std::move(farm.verdict);
     } else {
-      verdict.tasks = std::move(farm.tasks);
+      verdict.tasks = std::move(farm.verdict.tasks);
     }
+    judgement.permits.merge(farm.permits);
+    judgement.nearly.merge(farm.nearly);
   }
   if (verdict.summary.empty()) verdict.summary = "The job is making progress.";
   if (evidence.rules.brief_watch && verdict.state != State::moving) add_silence_of_files(evidence, verdict);
   if (evidence.occasion != model::Occasion::watch) mark_as_timed_out(evidence, verdict);
   add_unseen(evidence, verdict);
-  return verdict;
+  return judgement;
 }
 
 bool is_worth_a_deep_look(const model::Evidence& evidence) {

@@ -65,7 +65,7 @@ std::string subject(const Actors& actors) {
 }
 
 std::string thread_name(const Actor& actor) {
-  if (actor.process->threads.size() == 1) return who({&actor});
+  if (actor.process->own_threads() == 1) return who({&actor});
   return fmt::format("{} of {}", actor.is_main() ? "the main thread" : fmt::format("thread {}", actor.thread->tid),
                      who({&actor}));
 }

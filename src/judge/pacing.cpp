@@ -7,9 +7,41 @@ namespace hangdog::judge {
 
 using model::Seconds;
 
+namespace {
+
+auto parts_of(const std::map<model::Part, model::Pace>& paces, const std::string& task) {
+  std::vector<std::pair<model::Part, model::Pace>> parts;
+  for (auto entry = paces.lower_bound({task, ""}); entry != paces.end() && entry->first.task == task; ++entry)
+    parts.emplace_back(*entry);
+  return parts;
+}
+
+void keep_least(std::optional<Seconds>& least, Seconds length) { least = std::min(least.value_or(length), length); }
+
+void start_afresh(model::Pace& pace) { pace.silence = pace.stillness = pace.stirred_for = {}; }
+
+}  // namespace
+
 Seconds patience_for(const model::Rules& rules, const model::Pace& pace) {
   constexpr int stretch = 5;
   return rules.brief_watch ? rules.patience : std::max(rules.patience, pace.longest_stall * stretch);
+}
+
+Seconds standstill_of(const std::map<model::Part, model::Pace>& paces, const std::string& task) {
+  std::optional<Seconds> least;
+  for (const auto& entry : parts_of(paces, task)) keep_least(least, entry.second.standstill());
+  return least.value_or(Seconds(0));
+}
+
+Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const std::string& task) {
+  const auto parts = parts_of(paces, task);
+  const bool has_worlds = std::ranges::any_of(parts, [](const auto& entry) { return !entry.first.world.empty(); });
+  std::optional<Seconds> least;
+  for (const auto& [part, pace] : parts) {
+    keep_least(least, has_worlds && part.world.empty() ? std::max(pace.silence, pace.standstill()) : pace.silence);
+    if (pace.in_view_for) keep_least(least, *pace.in_view_for);
+  }
+  return least.value_or(Seconds(0));
 }
 
 void Pacing::advance(Seconds elapsed) {
@@ -26,6 +58,7 @@ void Pacing::advance(Seconds elapsed) {
       continue;
     pace.silence += elapsed;
     pace.stillness += elapsed;
+    if (pace.in_view_for) *pace.in_view_for += elapsed;
   }
 }
 
@@ -51,8 +84,14 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
     if (!tracks_.contains(pulse.part)) came_or_went.push_back(pulse.part);
     count(pulse, 1);
     Track& track = tracks_[pulse.part];
-    if (pulse.active) track.pace.stillness = {};
-    if (rules_.progress_pattern ? pulse.advanced : pulse.active) {
+    const bool active = pulse.active || pulse.monitor_active;
+    const bool advanced = rules_.progress_pattern && pulse.advanced;
+    track.pace.stirred_for = pulse.active || advanced ? Seconds(0)
+                             : active                 ? track.pace.standstill()
+                                                      : track.pace.stirred_for;
+    if (pulse.blind) track.pace.in_view_for = Seconds(0);
+    if (active) track.pace.stillness = {};
+    if (rules_.progress_pattern ? advanced : active) {
       credit(track);
       // An interpreter reads its modules at once, and that is not yet the end of start-up.
       track.started |= pulse.part.world.empty() ? pulse.written > 0 || track.pace.age > Seconds(2) : pulse.past_start;
@@ -79,7 +118,8 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
   for (const model::Part& part : came_or_went) {
     const auto script = tracks_.find({part.world.empty() ? "" : part.task, ""});
     if (script == tracks_.end()) continue;
-    script->second.pace.silence = script->second.pace.stillness = script->second.pace.longest_stall = {};
+    start_afresh(script->second.pace);
+    script->second.pace.longest_stall = {};
     script->second.started = false;
   }
   return progress;
@@ -88,19 +128,20 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
 void Pacing::credit_all() {
   for (auto& entry : tracks_) {
     credit(entry.second);
+    start_afresh(entry.second.pace);
     entry.second.started = true;
   }
 }
 
 void Pacing::restart_clocks() {
-  for (auto& entry : tracks_) entry.second.pace.silence = entry.second.pace.stillness = {};
+  for (auto& entry : tracks_) start_afresh(entry.second.pace);
 }
 
 void Pacing::hold_tasks(const std::set<std::string>& waiting, const std::set<std::string>& looked_at) {
   for (auto& [part, track] : tracks_) {
     if (!looked_at.contains(part.task)) continue;
     track.waits_its_turn = waiting.contains(part.task);
-    if (track.waits_its_turn) track.pace.silence = track.pace.stillness = {};
+    if (track.waits_its_turn) start_afresh(track.pace);
   }
 }
 

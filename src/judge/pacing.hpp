@@ -13,6 +13,12 @@ namespace hangdog::judge {
 // The patience, stretched by the stalls that the part has already come out of.
 model::Seconds patience_for(const model::Rules& rules, const model::Pace& pace);
 
+// Of all parts of a task, where "" is the job: since any but a monitor was active.
+model::Seconds standstill_of(const std::map<model::Part, model::Pace>& paces, const std::string& task);
+// The same for --max-silence: how long it has been seen to make no progress. Beside an MPI world, what the script's
+// monitors write is none.
+model::Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const std::string& task);
+
 class Pacing {
  public:
   explicit Pacing(const model::Rules& rules) : rules_(rules) {}

@@ -132,7 +132,7 @@ void add_waiters(const Scene& scene, const Diagnosis& diagnosis, model::Verdict&
         fmt::format("It holds a lock on {}, for which {} waits.", other->wait().path, who({other})));
     break;
   }
-  if (root.process->threads.size() > 1 && root.thread->holds_gil) {
+  if (root.process->own_threads() > 1 && root.thread->holds_gil) {
     verdict.facts.push_back(
         fmt::format("{} holds Python's global lock (the GIL), so no other Python thread there can run.",
                     model::capitalised(thread_name(root))));
@@ -183,6 +183,21 @@ void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict)
   if (verdict.where && verdict.where->line == 0)
     verdict.advice.emplace_back("To see source lines here, build the program with -g. It runs no slower for that.");
   add_last_words(scene.evidence, scene.part.task, verdict);
+}
+
+void add_ruling(const model::Rules& rules, const std::optional<model::Ground>& ground,
+                const std::optional<model::Veto>& veto, std::vector<std::string>& facts,
+                std::vector<std::string>& advice) {
+  if (ground == model::Ground::users_word && rules.max_silence) {
+    facts.push_back(fmt::format("It has gone without progress for longer than --max-silence {}.",
+                                model::as_option(*rules.max_silence)));
+  }
+  if (veto && veto->reason == model::VetoReason::ancestor_timer) {
+    advice.push_back(
+        fmt::format("To have a hang ended without waiting for {}, put `hangdog run --` inside it, before the command "
+                    "that it starts.",
+                    veto->who));
+  }
 }
 
 void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict) {

@@ -8,6 +8,10 @@ namespace hangdog::judge {
 std::optional<model::Place> where_of(const Diagnosis& diagnosis);
 // With `accuse` unset, it only shows where the processes stand.
 void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict);
+// What follows from the gate's ruling.
+void add_ruling(const model::Rules& rules, const std::optional<model::Ground>& ground,
+                const std::optional<model::Veto>& veto, std::vector<std::string>& facts,
+                std::vector<std::string>& advice);
 void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict);
 void add_unseen(const model::Evidence& evidence, model::Verdict& verdict);
 

@@ -141,6 +141,8 @@ Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model
   });
   if (start.empty() && !scene.is_world()) start = scene.cast;
   scene.roots = stage.roots_from(start);
+  const auto is_monitor = [](const Actor* actor) { return actor->process->monitor; };
+  if (!std::ranges::all_of(scene.roots, is_monitor)) std::erase_if(scene.roots, is_monitor);
   return scene;
 }
 

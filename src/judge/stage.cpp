@@ -6,7 +6,6 @@
 namespace hangdog::judge {
 namespace {
 
-using model::ChannelKind;
 using model::WaitKind;
 
 // A side thread that wakes now and then, as for a heartbeat. Nobody is taken to be waiting for it.
@@ -17,7 +16,7 @@ bool only_ticks(const Actor& actor) {
 }  // namespace
 
 void Stage::add(Casting& casting, const model::Node& node, const model::Process& process) {
-  if (process.threads.empty()) return;
+  if (process.own_threads() == 0) return;
   const size_t first = actors_.size();
   casting.add(node, process, actors_);
   ranges_.try_emplace(&node, first, 0).first->second.second = actors_.size();
@@ -53,71 +52,27 @@ const Actor* Stage::find_thread(const Actor& near, model::Pid tid) const {
   return nullptr;
 }
 
-std::vector<model::Pid> Stage::children_of(const Actor& parent) const {
+std::vector<model::Pid> Stage::children_of(const model::Node& node, model::Pid parent) const {
   std::vector<model::Pid> children;
-  const model::Pid wanted = parent.wait().owner;
-  for (const auto& [pid, actors] : index_of(*parent.node)) {
-    if (actors[0].process->parent == parent.process->pid && (wanted == 0 || wanted == pid)) children.push_back(pid);
+  for (const auto& [pid, actors] : index_of(node)) {
+    if (actors[0].process->parent == parent) children.push_back(pid);
   }
   return children;
 }
 
-// A launcher passes on what comes from outside the job, and what goes there.
-bool Stage::is_served_here(const Actor& actor, const model::Channel& channel) const {
-  if (channel.kind == ChannelKind::event) return true;
-  if (channel.kind != ChannelKind::pipe && channel.kind != ChannelKind::socket) return false;
-  return !channel.peers.empty() && channel.outsiders.empty() &&
-         std::all_of(channel.peers.begin(), channel.peers.end(), [&](model::Pid peer) {
-           const auto actors = actors_of(*actor.node, peer);
-           return !actors.empty() && actors[0].activity != Activity::launching;
-         });
+std::vector<model::Pid> Stage::children_of(const Actor& parent) const {
+  std::vector<model::Pid> children = children_of(*parent.node, parent.process->pid);
+  if (const model::Pid wanted = parent.wait().owner)
+    std::erase_if(children, [&](model::Pid pid) { return pid != wanted; });
+  return children;
 }
 
-bool Stage::may_wake(const Actor& actor) const {
-  const model::Process& process = *actor.process;
-  if (process.traced || process.threads_left_out > 0) return true;
-  switch (actor.activity) {
-    case Activity::stopped:
-    case Activity::in_pool:
-      return false;
-    case Activity::in_mpi:
-    case Activity::runtime_idle:
-      return process.has_alarm || (actor.thread->state == model::RunState::running && actor.thread->cpu == 0);
-    case Activity::computing:
-    case Activity::spinning:
-    case Activity::polling:
-    case Activity::starting:
-    case Activity::on_gpu:
-    case Activity::debugged:
-    case Activity::launching:
-      return true;
-    case Activity::waiting:
-      break;
+bool Stage::descends_from(const Actor& actor, model::Pid ancestor) const {
+  for (auto above = actors_of(*actor.node, actor.process->parent); !above.empty();
+       above = actors_of(*actor.node, above[0].process->parent)) {
+    if (above[0].process->pid == ancestor) return true;
   }
-  const model::Wait& wait = actor.wait();
-  if (wait.timed || !actor.thread->settled || process.has_alarm) return true;
-  if (wait.kind == WaitKind::child || wait.kind == WaitKind::signal) return children_of(actor).empty();
-  switch (wait.kind) {
-    case WaitKind::mutex:
-    case WaitKind::join:
-    case WaitKind::condition:
-      return !wait.path.empty() || (wait.between_processes && !process.identity.part.task.empty());
-    case WaitKind::file_lock:
-      return actors_of(*actor.node, wait.owner).empty();
-    case WaitKind::channel:
-      return !std::all_of(wait.channels.begin(), wait.channels.end(),
-                          [&](const auto& channel) { return is_served_here(actor, channel); });
-    case WaitKind::none:
-    case WaitKind::unknown:
-    case WaitKind::file:
-    case WaitKind::child:
-    case WaitKind::timer:
-    case WaitKind::signal:
-    case WaitKind::page_fault:
-    case WaitKind::device:
-      break;
-  }
-  return true;
+  return false;
 }
 
 // A vertex is an actor or, offset by their number, the whole of the process whose first actor that is.
@@ -145,7 +100,8 @@ std::vector<size_t> Stage::successors(size_t vertex) const {
       const model::Process& other = *actors[0].process;
       const bool kin =
           other.parent == actor.process->parent || other.parent == actor.process->pid || pid == actor.process->parent;
-      if (wait.between_processes && kin && !other.identity.launcher) add_process(pid);
+      const bool shares_it = wait.sharers ? std::ranges::count(wait.sharers->peers, pid) > 0 : kin;
+      if (wait.between_processes && shares_it && !other.identity.launcher) add_process(pid);
     }
   } else if (wait.kind == WaitKind::child || wait.kind == WaitKind::signal ||
              (wait.kind == WaitKind::timer && actor.is_main())) {

@@ -26,18 +26,18 @@ class Stage {
   // None if it is not on this stage.
   std::span<const Actor> actors_of(const model::Node& node, model::Pid pid) const;
   const Actor* find_thread(const Actor& near, model::Pid tid) const;
+  std::vector<model::Pid> children_of(const model::Node& node, model::Pid parent) const;
+  // Those that it waits for, if it names one; else all.
   std::vector<model::Pid> children_of(const Actor& parent) const;
+  bool descends_from(const Actor& actor, model::Pid ancestor) const;
 
   // Follows who waits for whom from `start`, to those that wait for nobody here, or only for one another.
   Actors roots_from(const Actors& start) const;
-  // Whether it could go on without the help of another actor here.
-  bool may_wake(const Actor& actor) const;
 
  private:
   // The actors of each process of a node, built for the nodes that are asked about.
   using Index = std::map<model::Pid, std::span<const Actor>>;
   const Index& index_of(const model::Node& node) const;
-  bool is_served_here(const Actor& actor, const model::Channel& channel) const;
   std::vector<size_t> successors(size_t vertex) const;
 
   std::vector<Actor> actors_;

@@ -65,10 +65,27 @@ struct Resolve {
   HANGDOG_FIELDS(number, lookups)
 };
 
+// Asks whether a permit's processes on this node are still as the last look found them. A pulse precedes the answer.
+struct Confirm {
+  uint32_t number = 0;
+  std::string task;  // "" for the whole job
+  std::vector<model::Target> targets;
+  HANGDOG_FIELDS(number, task, targets)
+};
+
+struct Confirmed {
+  uint32_t number = 0;
+  bool unchanged = false;
+  HANGDOG_FIELDS(number, unchanged)
+};
+
+// An agent ends only what it has itself confirmed under this number, or what is left of a command that has exited.
 struct End {
   uint32_t number = 0;
-  std::optional<std::string> task;  // else the whole job
-  HANGDOG_FIELDS(number, task)
+  bool leftovers = false;
+  bool amid_output = false;  // the job may be writing although it makes no progress
+  model::Seconds patience{};
+  HANGDOG_FIELDS(number, leftovers, amid_output, patience)
 };
 
 struct Goodbye {
@@ -96,10 +113,12 @@ struct Seen {
   HANGDOG_FIELDS(number, node)
 };
 
+// Sent once the signalled processes are gone, and again whenever this changes.
 struct Ended {
   uint32_t number = 0;
   std::vector<model::Pid> survivors;  // they outlive SIGKILL
-  HANGDOG_FIELDS(number, survivors)
+  bool cleaning_up = false;           // a trap or a handler is still at work
+  HANGDOG_FIELDS(number, survivors, cleaning_up)
 };
 
 // For `check`.
@@ -116,8 +135,8 @@ struct Examined {
   HANGDOG_FIELDS(number, health)
 };
 
-using Message =
-    std::variant<Watch, Ping, Look, Resolve, End, Goodbye, Hello, model::Pulse, Roster, Seen, Ended, Examine, Examined>;
+using Message = std::variant<Watch, Ping, Look, Resolve, End, Goodbye, Hello, model::Pulse, Roster, Seen, Ended,
+                             Examine, Examined, Confirm, Confirmed>;
 
 std::string encode(const Message& message);
 // Nothing if it is cut short, too long or garbage.

@@ -31,8 +31,14 @@ struct Pace {
   int32_t outputs = 0;      // pulses in which it wrote
   Seconds writing_span{};   // from the first of them to the last
   uint64_t written = 0;
-  bool outlived_a_proof = false;  // it made progress after some of it was proven stuck
-  HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written, outlived_a_proof)
+  bool outlived_a_proof = false;       // it made progress after some of it was proven stuck
+  Seconds stirred_for{};               // before `stillness` began, for how long only its monitors were active
+  std::optional<Seconds> in_view_for;  // since it last may have made progress unseen, if it ever may have
+  HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written, outlived_a_proof,
+                 stirred_for, in_view_for)
+
+  // Since the last activity of anything but a monitor.
+  Seconds standstill() const { return stillness + stirred_for; }
 };
 
 struct Job {

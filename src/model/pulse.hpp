@@ -22,7 +22,9 @@ struct PartPulse {
   uint64_t written = 0;
   // Stands for those of its ranks and threads that have been waiting a while, and for what they wait in; 0 if none.
   uint64_t waiters = 0;
-  HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters)
+  bool monitor_active = false;  // one of its monitors read or wrote, which `active` leaves out
+  bool blind = false;           // it may have made progress that no counter shows
+  HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters, monitor_active, blind)
 };
 
 // A rank that has ended.

@@ -37,6 +37,14 @@ int claim_of(const Frame& frame) {
   return installed_library || place.line == 0 ? 4 : 2;
 }
 
+// The innermost Python frame but for those in which the standard library waits.
+const Frame* python_caller(const std::vector<Frame>& frames) {
+  const auto found = std::ranges::find_if(frames, [](const Frame& frame) {
+    return frame.python && !is_one_of(base_name(frame.place.file), {"threading.py", "selectors.py"});
+  });
+  return found == frames.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 Library library_of(std::string_view module_path) {
@@ -109,8 +117,35 @@ bool is_launcher(std::string_view name) {
                     "hangdog"});
 }
 
+bool starts_remotely(std::string_view name) {
+  return starts_with_any(name, {"mpirun", "mpiexec"}) ||
+         is_one_of(name, {"srun", "ssh", "rsh", "orterun", "prterun", "aprun", "jsrun", "pbsdsh", "blaunch"});
+}
+
+bool is_shell(std::string_view program) {
+  std::string_view name = base_name(program);
+  if (name.starts_with('-')) name.remove_prefix(1);  // a login shell
+  return is_one_of(name, {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh"});
+}
+
+bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command) {
+  if (is_one_of(name, {"torchrun", "torch.distributed.run", "torch.distributed.launch"})) return true;
+  return is_one_of(name, {"conda", "mamba", "micromamba", "pixi", "uv"}) &&
+         std::ranges::find(command, "run") != command.end();
+}
+
+bool is_idle_server(const Stack& stack) {
+  const Frame* caller = python_caller(stack.frames);
+  return caller != nullptr && caller->place.file.ends_with("/multiprocessing/forkserver.py") &&
+         caller->place.function == "main";
+}
+
 bool is_service_thread(const Stack& stack, bool waits_for_work) {
-  if (!stack.complete || !stack.python.empty()) return false;
+  if (!stack.python.empty()) {
+    const Frame* caller = python_caller(stack.python);
+    return caller != nullptr && caller->place.file.ends_with("/tqdm/_monitor.py");
+  }
+  if (!stack.complete) return false;
   // The outermost frame beyond the system's says who started the thread.
   const auto starter = std::find_if(stack.frames.rbegin(), stack.frames.rend(), [](const Frame& frame) {
     return frame.python || library_of(frame.module.path) != Library::system;

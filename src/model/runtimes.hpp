@@ -25,9 +25,17 @@ Library library_of(const Frame& frame);
 
 // By the name of a program or script.
 bool is_launcher(std::string_view name);
+// One that has its programs started by a daemon, perhaps on another node.
+bool starts_remotely(std::string_view name);
+bool is_shell(std::string_view program);
+inline bool runs_a_shell(const std::vector<std::string>& command) { return !command.empty() && is_shell(command[0]); }
+// It runs one command, in an environment or on several ranks, and has no plan of its own for a hang: `conda run`.
+bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command);
 
 // A thread that only serves a known runtime. Needs no symbols. `waits_for_work`: it sleeps on a condition.
 bool is_service_thread(const Stack& stack, bool waits_for_work);
+// The main thread of a process that does nothing unasked, such as the server that forks Python's workers.
+bool is_idle_server(const Stack& stack);
 
 // The MPI call that the program made, by its standard name; empty if the stack is not in one.
 std::string mpi_call_of(const Stack& stack);

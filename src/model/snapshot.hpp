@@ -1,6 +1,7 @@
 // One close look at the job's processes on one node. Rates are measured over the look's short window.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "model/duration.hpp"
 #include "model/hardware.hpp"
 #include "model/pulse.hpp"
+#include "model/signals.hpp"
 #include "model/verdict.hpp"
 
 namespace hangdog::model {
@@ -28,8 +30,9 @@ enum class ChannelKind {
   listener,
   terminal,
   timer,
-  event,  // an eventfd, which only those who hold it can fire
+  event,  // an eventfd, whose holders are its peers
   other,
+  process,  // a pidfd, whose peer is that process
 };
 
 // A descriptor that a thread waits on.
@@ -41,6 +44,13 @@ struct Channel {
   std::vector<Pid> peers;              // the job's processes that hold the other end
   std::vector<std::string> outsiders;  // other programs that hold it
   HANGDOG_FIELDS(kind, fd, writing, name, peers, outsiders)
+};
+
+// Who else has a page of shared memory.
+struct Sharers {
+  std::vector<Pid> peers;              // the job's processes
+  std::vector<std::string> outsiders;  // other programs
+  HANGDOG_FIELDS(peers, outsiders)
 };
 
 enum class WaitKind {
@@ -69,7 +79,10 @@ struct Wait {
   std::string path;
   std::optional<Mount> mount;
   std::vector<Channel> channels;
-  HANGDOG_FIELDS(kind, call, timed, between_processes, owner, owner_name, path, mount, channels)
+  std::optional<Sharers> sharers;          // of a futex between processes; nothing if they cannot be listed
+  std::optional<Seconds> runs_out_within;  // of a time-out, where that can be read
+  HANGDOG_FIELDS(kind, call, timed, between_processes, owner, owner_name, path, mount, channels, sharers,
+                 runs_out_within)
 };
 
 enum class RunState { running, sleeping, stopped, debugged, frozen };
@@ -85,7 +98,8 @@ struct Thread {
   bool nan_in_registers = false;
   Shared<Wait> wait;
   std::vector<Shared<Stack>> samples;
-  HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples)
+  bool helper = false;  // it only serves a known runtime, and its wait and stacks are left out
+  HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples, helper)
 };
 
 // How much of a sample of the process's memory changed, in blocks.
@@ -112,6 +126,22 @@ struct MemoryLimit {
   HANGDOG_FIELDS(limit, kills)
 };
 
+enum class GpuUse : uint8_t {
+  none,
+  library,  // it has loaded a driver's library, as many programs do on a node with no GPU too
+  device,   // it has a device open
+};
+
+// What can reach a process other than through the job's own code.
+struct Exposure {
+  SignalMask signals = 0;     // that it catches, less those that are usual for it
+  bool cpu_limit = false;     // of its own, as against one that the whole allocation has
+  bool async_io = false;      // through io_uring or AIO, the kernel acts for it later
+  bool holds_device = false;  // whose driver may do the same
+  GpuUse gpu = GpuUse::none;
+  HANGDOG_FIELDS(signals, cpu_limit, async_io, holds_device, gpu)
+};
+
 struct Process {
   Pid pid = 0;
   Pid parent = 0;
@@ -120,7 +150,7 @@ struct Process {
   Identity identity;
   Seconds age{};
   bool forked = false;     // has not called exec since its fork
-  bool has_alarm = false;  // it handles SIGALRM or has a timer
+  bool has_alarm = false;  // it handles SIGALRM or has a timer; read with `exposure`
   bool traced = false;     // by a debugger
   bool throttled = false;  // by its cgroup's CPU limit
   bool uses_mpi = false;
@@ -137,10 +167,17 @@ struct Process {
   std::optional<LockFile> lock_file;
   Shared<Settings> settings;      // read both through settings.hpp
   Shared<Settings> own_settings;  // those in which it differs from its like on the node
+  uint64_t started = 0;
+  std::optional<Exposure> exposure;
+  std::optional<Seconds> data_still_for;  // in an MPI call: since memory last changed that it does not change anyway
+  bool background = false;                // a shell would not be waiting for it
+  bool monitor = false;  // it, or its parent, keeps coming round to the same sleep and does little else
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
-                 mpi_before, lock_file, settings, own_settings)
+                 mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor)
 
+  ProcessRef ref() const { return {pid, started}; }
+  size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }
   const std::optional<MpiState>& mpi_at_the_last_look() const { return mpi_as_before ? mpi : mpi_before; }
 };
 
@@ -163,6 +200,14 @@ struct Output {
   HANGDOG_FIELDS(path, task, unchanged_for, last_error)
 };
 
+// A process of the job that a daemon started, for a launcher that may be on another node.
+struct Arrival {
+  std::string step;  // empty outside Slurm's steps
+  Seconds age{};
+  bool lives = false;
+  HANGDOG_FIELDS(step, age, lives)
+};
+
 struct Node {
   std::string host;
   Seconds window{};
@@ -178,8 +223,9 @@ struct Node {
   std::vector<Output> outputs;
   Hardware hardware;
   std::vector<std::string> unseen;
+  std::vector<Arrival> arrivals;
   HANGDOG_FIELDS(host, window, cpus, runnable, memory_total, memory_available, processes, departed, connections,
-                 interfaces, mounts_answer, outputs, hardware, unseen)
+                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals)
 };
 
 }  // namespace hangdog::model

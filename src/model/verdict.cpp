@@ -45,6 +45,19 @@ std::string_view name_of(TaskState state) {
   return nth_name(std::array{"moving", "waiting", "suspect", "hung", "ended", "unfinished", "never-started"}, state);
 }
 
+std::string_view name_of(Ground ground) {
+  return nth_name(std::array{"closed-world", "broken-part", "max-silence"}, ground);
+}
+
+std::string_view name_of(VetoReason reason) {
+  constexpr std::array names{"unread",   "out-of-view",    "suspended", "waits-its-turn", "unknown-wait",
+                             "working",  "unrecorded",     "polling",   "woke",           "time-out",
+                             "timer",    "ancestor-timer", "stopped",   "signal",         "outside",
+                             "gpu-busy", "too-soon"};
+  static_assert(names.size() == static_cast<size_t>(VetoReason::too_soon) + 1);
+  return nth_name(names, reason);
+}
+
 void Verdict::adopt(Finding finding) {
   cause = finding.cause;
   proven = finding.proven;

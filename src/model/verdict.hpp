@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/duration.hpp"
+#include "model/gate.hpp"
 #include "model/id_set.hpp"
 #include "model/stack.hpp"
 
@@ -105,7 +106,9 @@ struct TaskVerdict {
   std::optional<Seconds> age;
   std::optional<Seconds> silence;
   std::string part;  // its key in the evidence
-  HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part)
+  std::optional<Ground> ground;
+  std::optional<Veto> veto;
+  HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part, ground, veto)
 };
 
 struct Verdict {
@@ -124,9 +127,11 @@ struct Verdict {
   std::vector<std::string> unseen;  // what could not be looked at, or what logs cannot tell
   std::optional<Seconds> silence;
   std::vector<std::pair<std::string, RankSet>> placement;  // the ranks of each host
-  std::vector<Rank> cycle;  // each of these waits for the next, and the last for the first
+  std::vector<Rank> cycle;       // each of these waits for the next, and the last for the first
+  std::optional<Ground> ground;  // why it is hung
+  std::optional<Veto> veto;      // why it is only a suspect
   HANGDOG_FIELDS(state, cause, proven, summary, facts, advice, culprits, where, differences, groups, tasks, quotes,
-                 unseen, silence, placement, cycle)
+                 unseen, silence, placement, cycle, ground, veto)
 
   void adopt(Finding finding);
 };

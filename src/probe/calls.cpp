@@ -76,8 +76,8 @@ const Call* find_call(long number) {
       {SYS_waitid, "wait", waitid},
       {SYS_clone, "fork", vfork},
       {clone3, "fork", vfork},
-      {SYS_nanosleep, "sleep", sleep},
-      {SYS_clock_nanosleep, "sleep", sleep},
+      {SYS_nanosleep, "sleep", sleep, 0},
+      {SYS_clock_nanosleep, "sleep", sleep, 2},
       {SYS_restart_syscall, "sleep", sleep},  // only calls with a time-out are resumed through it
       {SYS_rt_sigsuspend, "sigsuspend", signal},
       {SYS_rt_sigtimedwait, "sigwait", signal, 2},

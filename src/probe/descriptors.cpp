@@ -21,6 +21,10 @@ bool is_open_for(Pid pid, int fd, mode_t permission) {
   return lstat(descriptor_path(pid, fd).c_str(), &link) == 0 && (link.st_mode & permission) != 0;
 }
 
+std::optional<uint64_t> number_in_fdinfo(Pid pid, int fd, std::string_view key) {
+  return number_in(sys::read_file(proc_path(pid, fmt::format("fdinfo/{}", fd))).value_or(""), key);
+}
+
 }  // namespace
 
 std::vector<std::pair<int, std::string>> open_descriptors(Pid pid) {
@@ -50,18 +54,65 @@ void Descriptors::find_holders() {
   }
 }
 
-void Descriptors::add_peers(model::Channel& channel, const std::string& name, bool check_direction) {
-  std::call_once(holders_found_, [this] { find_holders(); });
-  const auto holders = holders_.find(name);
-  if (holders == holders_.end()) return;
-  for (const Holder& holder : holders->second) {
-    if (check_direction && !is_open_for(holder.pid, holder.fd, channel.writing ? S_IRUSR : S_IWUSR)) continue;
-    if (members_.contains(holder.pid)) {
-      if (channel.peers.empty() || channel.peers.back() != holder.pid) channel.peers.push_back(holder.pid);
-    } else if (const auto stat = read_stat(holder.pid); stat && channel.outsiders.size() < 3) {
-      channel.outsiders.push_back(fmt::format("{} (pid {})", stat->name, holder.pid));
+void Descriptors::find_mappers() {
+  for (const Pid pid : list_processes()) {
+    if (pid == getpid() || !is_ours(pid)) continue;
+    for (const Mapping& mapping : read_memory_map(pid)) {
+      if (mapping.shared) mappers_[{mapping.device, mapping.inode}].insert(pid);
     }
   }
+}
+
+const std::vector<Descriptors::Holder>& Descriptors::holders_of(const std::string& name) {
+  static const std::vector<Holder> nobody;
+  std::call_once(holders_found_, [this] { find_holders(); });
+  const auto holders = holders_.find(name);
+  return holders == holders_.end() ? nobody : holders->second;
+}
+
+void Descriptors::add_holder(Pid pid, std::vector<Pid>& peers, std::vector<std::string>& outsiders) const {
+  constexpr size_t most_outsiders = 3;
+  if (members_.contains(pid)) {
+    if (peers.empty() || peers.back() != pid) peers.push_back(pid);
+  } else if (const auto stat = read_stat(pid); stat && outsiders.size() < most_outsiders) {
+    outsiders.push_back(fmt::format("{} (pid {})", stat->name, pid));
+  }
+}
+
+void Descriptors::add_peers(model::Channel& channel, const std::string& name, bool check_direction) {
+  for (const Holder& holder : holders_of(name)) {
+    if (!check_direction || is_open_for(holder.pid, holder.fd, channel.writing ? S_IRUSR : S_IWUSR))
+      add_holder(holder.pid, channel.peers, channel.outsiders);
+  }
+}
+
+// Before Linux 5.2 one eventfd cannot be told from another, and then it has no peers.
+void Descriptors::add_eventfd_holders(model::Channel& channel, Pid pid) {
+  const auto id = number_in_fdinfo(pid, channel.fd, "eventfd-id:");
+  if (!id) return;
+  for (const Holder& holder : holders_of(channel.name)) {
+    if (number_in_fdinfo(holder.pid, holder.fd, "eventfd-id:") == id)
+      add_holder(holder.pid, channel.peers, channel.outsiders);
+  }
+}
+
+model::Sharers Descriptors::sharers_of(const Mapping& mapping) {
+  std::call_once(mappers_found_, [this] { find_mappers(); });
+  const auto mappers = mappers_.find({mapping.device, mapping.inode});
+  std::set<Pid> all = mappers == mappers_.end() ? std::set<Pid>() : mappers->second;
+  for (const Holder& holder : holders_of(mapping.path + " (deleted)")) {
+    if (cached_facts(descriptor_path(holder.pid, holder.fd)).value_or(FileFacts{}).inode == mapping.inode)
+      all.insert(holder.pid);
+  }
+  model::Sharers sharers;
+  for (const Pid pid : all) add_holder(pid, sharers.peers, sharers.outsiders);
+  return sharers;
+}
+
+bool Descriptors::is_paired(Pid pid, int fd) {
+  const auto end = sockets().find(socket_inode(sys::read_link(descriptor_path(pid, fd)).value_or("")).value_or(0));
+  const auto other = end == sockets().end() ? end : sockets().find(end->second.peer);
+  return other != sockets().end() && !end->second.tcp && !end->second.named && !other->second.named;
 }
 
 std::optional<model::Channel> Descriptors::channel(Pid pid, int fd, bool writing) {
@@ -70,6 +121,8 @@ std::optional<model::Channel> Descriptors::channel(Pid pid, int fd, bool writing
   const std::string name = channel.name;
   if (name.starts_with("pipe:")) {
     channel.kind = pipe;
+    // A poll on the writing end also ends when the last reader goes.
+    channel.writing |= !is_open_for(pid, fd, S_IRUSR);
     add_peers(channel, name, true);
   } else if (const auto inode = socket_inode(name)) {
     const auto found = sockets().find(*inode);
@@ -82,6 +135,11 @@ std::optional<model::Channel> Descriptors::channel(Pid pid, int fd, bool writing
     if (known.peer != 0) add_peers(channel, fmt::format("socket:[{}]", known.peer), false);
   } else if (name == "anon_inode:[eventfd]") {
     channel.kind = event;
+    add_eventfd_holders(channel, pid);
+  } else if (name == "anon_inode:[pidfd]") {
+    channel.kind = process;
+    if (const auto other = number_in_fdinfo(pid, fd, "Pid:"))
+      add_holder(static_cast<Pid>(*other), channel.peers, channel.outsiders);
   } else if (name == "anon_inode:[timerfd]") {
     channel.kind = timer;
   } else if (model::starts_with_any(name, {"/dev/pts/", "/dev/tty"})) {

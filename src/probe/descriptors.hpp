@@ -1,6 +1,7 @@
-// Who holds the other end of a pipe or socket.
+// Who holds the other end of a pipe or socket, or the same eventfd or shared memory.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
+#include "probe/memory_map.hpp"
 #include "probe/sockets.hpp"
 
 namespace hangdog::probe {
@@ -19,6 +21,10 @@ class Descriptors {
 
   // Nothing if `fd` is a file on a disk or a server.
   std::optional<model::Channel> channel(model::Pid pid, int fd, bool writing);
+  // Whether it is one end of a socket pair.
+  bool is_paired(model::Pid pid, int fd);
+  // Those that have the same memory mapped, or a descriptor through which they could map it.
+  model::Sharers sharers_of(const Mapping& mapping);
   const Sockets& sockets();
   bool is_member(model::Pid pid) const { return members_.contains(pid); }
 
@@ -28,12 +34,18 @@ class Descriptors {
     int fd;
   };
   void find_holders();
+  void find_mappers();
+  const std::vector<Holder>& holders_of(const std::string& name);
+  void add_holder(model::Pid pid, std::vector<model::Pid>& peers, std::vector<std::string>& outsiders) const;
   void add_peers(model::Channel& channel, const std::string& name, bool check_direction);
+  void add_eventfd_holders(model::Channel& channel, model::Pid pid);
 
   std::set<model::Pid> members_;
   std::once_flag holders_found_;
+  std::once_flag mappers_found_;
   std::once_flag sockets_found_;
-  std::unordered_map<std::string, std::vector<Holder>> holders_;  // by what /proc/PID/fd shows
+  std::map<std::pair<uint64_t, uint64_t>, std::set<model::Pid>> mappers_;  // by device and inode
+  std::unordered_map<std::string, std::vector<Holder>> holders_;           // by what /proc/PID/fd shows
   Sockets sockets_;
 };
 

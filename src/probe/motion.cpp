@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
@@ -110,6 +111,36 @@ std::optional<MemorySample::Change> MemorySample::change() const {
   }
   if (change.motion.sampled == 0) return std::nullopt;
   return change;
+}
+
+size_t MemorySample::newly_changed() {
+  const std::vector<uint32_t> now = hash_blocks();
+  size_t changed = 0;
+  for (size_t block = 0; block < now.size(); ++block) {
+    if (hashes_[block] == 0 || hashes_[block] == now[block]) continue;
+    hashes_[block] = 0;
+    ++changed;
+  }
+  return changed;
+}
+
+model::Seconds DataWatch::still_for(uint64_t resident) {
+  // The first reading finds those that waiting changes, and a later one the odd counter that changes seldom.
+  constexpr size_t of_waiting = 16;
+  constexpr size_t stragglers = 2;
+  const size_t fresh = sample_.newly_changed();
+  // A buffer that has never been touched is in no sample, and comes into memory as it fills.
+  const bool grew = resident > std::exchange(resident_, std::max(resident, resident_));
+  const bool moved = grew || fresh > (changed_ ? stragglers : of_waiting);
+  changed_ = changed_.value_or(0) + fresh;
+  const sys::Instant now = sys::now();
+  if (moved) moved_at_ = now;
+  return now - moved_at_;
+}
+
+bool DataWatch::is_spent() const {
+  constexpr size_t many_blocks = 256;
+  return changed_ > many_blocks;
 }
 
 }  // namespace hangdog::probe

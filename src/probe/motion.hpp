@@ -6,6 +6,7 @@
 
 #include "model/snapshot.hpp"
 #include "probe/memory_map.hpp"
+#include "sys/deadline.hpp"
 
 namespace hangdog::probe {
 
@@ -22,6 +23,8 @@ class MemorySample {
   };
   // Reads them again. Nothing if they could not be read.
   std::optional<Change> change() const;
+  // Reads them again, and counts the blocks that have changed for the first time.
+  size_t newly_changed();
 
  private:
   struct Page {
@@ -33,6 +36,25 @@ class MemorySample {
   model::Pid pid_;
   std::vector<Page> pages_;
   std::vector<uint32_t> hashes_;
+};
+
+// Follows the memory of a rank through one long MPI call. One that only waits keeps changing the same few blocks, such
+// as counters and its stack. One whose buffers fill, or whose requests finish, keeps changing new ones.
+class DataWatch {
+ public:
+  DataWatch(MemorySample sample, sys::Instant sampled_at, uint64_t resident)
+      : sample_(std::move(sample)), moved_at_(sampled_at), resident_(resident) {}
+
+  // Reads the sample again. Returns for how long nothing new has changed.
+  model::Seconds still_for(uint64_t resident);
+  // So much has changed that a fresh sample would tell more.
+  bool is_spent() const;
+
+ private:
+  MemorySample sample_;
+  sys::Instant moved_at_;
+  uint64_t resident_;
+  std::optional<size_t> changed_;  // in all, from the first reading on
 };
 
 }  // namespace hangdog::probe

@@ -40,7 +40,11 @@ std::optional<Stat> stat_at(const std::string& path) {
               static_cast<int32_t>(field(20)),
               field(22),
               field(24) * getpagesize(),
-              static_cast<int>(field(52))};
+              static_cast<int>(field(52)),
+              static_cast<Pid>(field(5)),
+              model::Seconds(field(14) + field(15) + field(16) + field(17)) / sysconf(_SC_CLK_TCK),
+              field(33),
+              field(34)};
 }
 
 std::optional<Io> io_at(const std::string& path) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/duration.hpp"
+#include "model/signals.hpp"
 #include "model/stack.hpp"
 
 namespace hangdog::probe {
@@ -35,6 +36,11 @@ struct Stat {
   uint64_t started = 0;  // in clock ticks since boot; with the pid, it identifies the process
   uint64_t resident = 0;
   int exit_status = 0;  // of a zombie
+  Pid group = 0;
+  model::Seconds cpu{};  // with that of the children that it has waited for
+  // Of the first 31 only.
+  model::SignalMask ignored = 0;
+  model::SignalMask caught = 0;
 
   // A process whose main thread has ended reads as a zombie, although its other threads run on.
   bool ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }

@@ -12,7 +12,7 @@
 #include <map>
 #include <vector>
 
-#include "sys/fd.hpp"
+#include "sys/pidfd.hpp"
 
 namespace hangdog::probe {
 namespace {
@@ -57,9 +57,11 @@ std::string address_text(int family, const void* address) {
 
 Sockets read_sockets() {
   Sockets sockets;
-  unix_diag_req local{AF_UNIX, 0, 0, ~0U, 0, UDIAG_SHOW_PEER};
+  unix_diag_req local{AF_UNIX, 0, 0, ~0U, 0, UDIAG_SHOW_PEER | UDIAG_SHOW_NAME};
   ask_sock_diag<unix_diag_msg, uint32_t>(local, UNIX_DIAG_PEER, [&](const unix_diag_msg& answer, uint32_t peer) {
-    sockets[answer.udiag_ino] = {.listening = answer.udiag_state == tcp_listen, .peer = peer};
+    // The name is the first attribute, where there is one.
+    const bool named = peer != 0 && reinterpret_cast<const rtattr*>(&answer + 1)->rta_type == UNIX_DIAG_NAME;
+    sockets[answer.udiag_ino] = {.listening = answer.udiag_state == tcp_listen, .peer = peer, .named = named};
   });
 
   std::map<std::tuple<std::string, uint16_t, std::string, uint16_t>, uint64_t> by_ends;
@@ -85,6 +87,14 @@ Sockets read_sockets() {
     if (socket.tcp && other != by_ends.end()) socket.peer = other->second;
   }
   return sockets;
+}
+
+std::optional<model::Seconds> socket_time_out(model::Pid pid, int fd, bool writing) {
+  const sys::Fd copy = sys::copy_descriptor(sys::open_pidfd(pid), fd);
+  timeval limit{};
+  socklen_t size = sizeof limit;
+  if (getsockopt(copy.get(), SOL_SOCKET, writing ? SO_SNDTIMEO : SO_RCVTIMEO, &limit, &size) != 0) return std::nullopt;
+  return std::chrono::seconds(limit.tv_sec) + std::chrono::microseconds(limit.tv_usec);
 }
 
 }  // namespace hangdog::probe

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_map>
+
+#include "model/duration.hpp"
+#include "model/stack.hpp"
 
 namespace hangdog::probe {
 
@@ -18,10 +22,14 @@ struct Socket {
   uint16_t remote_port = 0;
   uint64_t unacknowledged = 0;  // bytes that were sent again and again
   uint64_t transferred = 0;
+  bool named = false;  // a Unix socket with an address, so not one of a pair
 };
 
 // By inode.
 using Sockets = std::unordered_map<uint64_t, Socket>;
 Sockets read_sockets();
+
+// How long a read or write on a process's socket may block: zero for ever. Nothing if that cannot be read.
+std::optional<model::Seconds> socket_time_out(model::Pid pid, int fd, bool writing);
 
 }  // namespace hangdog::probe

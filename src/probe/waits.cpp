@@ -15,6 +15,7 @@
 #include "probe/mounts.hpp"
 #include "probe/proc.hpp"
 #include "probe/stacks.hpp"
+#include "probe/time_outs.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::probe {
@@ -67,14 +68,17 @@ Pid file_lock_holder(Pid pid, int fd) {
   return holder;
 }
 
-// Whether a process outside the job could map this memory too.
-bool is_open_to_outsiders(const Mapping& mapping) {
-  if (!mapping.deleted || model::starts_with_any(mapping.path, {"/SYSV", "/memfd:"})) return true;
+// Whether any process could still come and map this memory by its name.
+bool has_a_name(const Mapping& mapping) {
+  // Python's multiprocessing makes up these names, and tells them only to its workers.
+  constexpr std::string_view made_up = "sem.mp-";
+  if (model::base_name(mapping.path).starts_with(made_up)) return false;
+  if (!mapping.deleted || mapping.path.starts_with("/SYSV")) return true;
   if (!mapping.path.starts_with("/dev/shm/")) return false;
   // Whoever makes a named semaphore has it mapped under a temporary name.
   const auto names = sys::list_folder("/dev/shm");
   return std::any_of(names.begin(), names.end(), [&](const auto& name) {
-    return cached_facts("/dev/shm/" + name).value_or(FileFacts{}).inode == mapping.inode;
+    return !name.starts_with(made_up) && cached_facts("/dev/shm/" + name).value_or(FileFacts{}).inode == mapping.inode;
   });
 }
 
@@ -89,8 +93,8 @@ class WaitReader {
     if (call_.number < 0) page_fault();
     if (known == nullptr) return wait_;
     wait_.call = known->name;
-    wait_.timed = (known->timeout_pointer >= 0 && call_.arguments[known->timeout_pointer] != 0) ||
-                  (known->timeout_milliseconds >= 0 && integer(known->timeout_milliseconds) >= 0);
+    wait_.timed = is_timed(call_, *known);
+    if (wait_.timed) wait_.runs_out_within = longest_wait(pid_, call_, *known);
     read_shape(known->shape);
     return wait_;
   }
@@ -134,7 +138,6 @@ class WaitReader {
         return child(0);
       case CallShape::sleep:
         wait_.kind = WaitKind::timer;
-        wait_.timed = true;
         return;
       case CallShape::signal:
         wait_.kind = WaitKind::signal;
@@ -174,9 +177,15 @@ class WaitReader {
     // close() has given up its descriptor by the time it waits.
     if (!channel || wait_.call == "close") return on_file(wait_.call == "close" ? "" : file_of(integer(0)));
     wait_.kind = WaitKind::channel;
-    // A socket may have a time-out of its own, which cannot be read from outside.
-    wait_.timed |= channel->kind == model::ChannelKind::socket;
+    if (channel->kind == model::ChannelKind::socket) add_time_out_of_socket(writing);
     wait_.channels.push_back(std::move(*channel));
+  }
+
+  // Where it cannot be read, only one end of a pair is taken to have none.
+  void add_time_out_of_socket(bool writing) {
+    const auto limit = socket_time_out(pid_, integer(0), writing);
+    if (limit > model::Seconds(0)) wait_.runs_out_within = limit;
+    wait_.timed |= limit ? *limit > model::Seconds(0) : !descriptors_.is_paired(pid_, integer(0));
   }
 
   void by_path(int folder, uint64_t address) {
@@ -210,8 +219,13 @@ class WaitReader {
   void futex() {
     const Remote address{call_.arguments[0]};
     const Mapping* mapping = mapping_at(map_, address);
-    wait_.between_processes = mapping != nullptr && mapping->shared;
-    if (wait_.between_processes && is_open_to_outsiders(*mapping)) wait_.path = mapping->path;
+    if (mapping == nullptr) return;
+    wait_.between_processes = mapping->shared;
+    if (mapping->shared && has_a_name(*mapping)) {
+      wait_.path = mapping->path;
+    } else if (mapping->shared) {
+      wait_.sharers = descriptors_.sharers_of(*mapping);
+    }
     const Pid expected = integer(2);
     if (const auto owner = mutex_owner(pid_, call_)) {
       wait_.kind = WaitKind::mutex;
@@ -251,7 +265,7 @@ class WaitReader {
 
   void select_sets() {
     begin_list();
-    for (const int set : {1, 2}) {
+    for (const int set : {1, 2, 3}) {
       std::vector<uint8_t> bits((std::clamp(integer(0), 0, 1 << 16) + 7) / 8);
       read_memory(pid_, Remote{call_.arguments[set]}, std::as_writable_bytes(std::span(bits)));
       for (size_t fd = 0; fd < bits.size() * 8; ++fd) {
@@ -286,6 +300,7 @@ model::Wait read_wait(Pid pid, Pid tid, const MemoryMap& map, Descriptors& descr
   const auto call = read_syscall(pid, tid);
   std::string kernel_function = sys::read_file(proc_path(pid, tid, "wchan")).value_or("");
   if (call) return WaitReader(pid, *call, std::move(kernel_function), map, descriptors).read();
+  if (!sys::read_file(proc_path(pid, tid, "syscall")).value_or("").empty()) return {.kind = WaitKind::none};
   // Where ptrace is refused, the name of the kernel function may still be shown.
   if (model::starts_with_any(kernel_function, {"request_wait_answer", "fuse_", "rpc_wait", "nfs_", "ptlrpc_"})) {
     return {.kind = WaitKind::file, .call = "a file operation"};
@@ -293,6 +308,13 @@ model::Wait read_wait(Pid pid, Pid tid, const MemoryMap& map, Descriptors& descr
   if (model::contains(kernel_function, "nanosleep")) return {.kind = WaitKind::timer, .call = "sleep", .timed = true};
   if (kernel_function == "do_wait") return {.kind = WaitKind::child, .call = "wait"};
   return {.kind = WaitKind::unknown, .call = kernel_function == "0" ? "" : kernel_function};
+}
+
+std::optional<CallSite> call_site(Pid pid, Pid tid) {
+  const auto call = read_syscall(pid, tid);
+  if (!call) return std::nullopt;
+  const Call* known = find_call(call->number);
+  return CallSite{call->program_counter, call->stack_pointer, known != nullptr && is_timed(*call, *known)};
 }
 
 std::optional<Pid> awaited_mutex_owner(Pid pid, Pid tid) {

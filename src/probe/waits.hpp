@@ -7,7 +7,18 @@
 
 namespace hangdog::probe {
 
+// Of the kind `none` if it has woken.
 model::Wait read_wait(model::Pid pid, model::Pid tid, const MemoryMap& map, Descriptors& descriptors);
+
+// Where a sleeping thread stands. Cheap enough for a pulse.
+struct CallSite {
+  Remote program_counter{};
+  Remote stack_pointer{};
+  bool timed = false;
+  bool operator==(const CallSite&) const = default;
+};
+// Nothing if it runs, or may not be read.
+std::optional<CallSite> call_site(model::Pid pid, model::Pid tid);
 
 // The owner of the mutex that the thread waits for with no time-out. Cheap enough for a pulse.
 std::optional<model::Pid> awaited_mutex_owner(model::Pid pid, model::Pid tid);

@@ -9,6 +9,7 @@
 #include "report/admins.hpp"
 #include "report/html/pictures.hpp"
 #include "report/phrases.hpp"
+#include "report/vetoes.hpp"
 
 namespace hangdog::report {
 namespace {
@@ -164,7 +165,7 @@ std::string html_report(const model::Incident& incident, const std::vector<model
                  {"advice", section_of("What to do", bullets(advice)) +
                                 section_of("Checkpoints", bullets(incident.checkpoint_advice))},
                  {"evidence", section_of("From the job's output", quoted_output(verdict.quotes)) +
-                                  section_of("What hangdog saw", bullets(verdict.facts)) +
+                                  section_of("What hangdog saw", bullets(facts_with_veto(verdict))) +
                                   section_of(fmt::format("What sets {} apart", verdict.culprits.ranks.named()),
                                              differences_of(verdict)) +
                                   section_of("What hangdog could not see", bullets(verdict.unseen))},

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/host_list.hpp"
+#include "report/vetoes.hpp"
 
 namespace hangdog::report {
 namespace {
@@ -50,6 +51,16 @@ Json group_json(const model::Group& group) {
           {"stack", array_of(group.stack->frames, frame_json)}};
 }
 
+Json ground_json(const std::optional<model::Ground>& ground) { return ground ? Json(model::name_of(*ground)) : Json(); }
+
+Json veto_json(const std::optional<model::Veto>& veto) {
+  if (!veto) return {};
+  return {{"reason", model::name_of(veto->reason)},
+          {"who", veto->who.empty() ? Json() : Json(veto->who)},
+          {"within_seconds", seconds_of(veto->within)},
+          {"text", explain_veto(*veto)}};
+}
+
 Json task_json(const model::TaskVerdict& task) {
   return {{"number", task.number},
           {"state", model::name_of(task.state)},
@@ -59,6 +70,8 @@ Json task_json(const model::TaskVerdict& task) {
           {"cause", task.finding ? Json(model::name_of(task.finding->cause)) : Json()},
           {"summary", task.finding ? Json(task.finding->summary) : Json()},
           {"facts", task.finding ? task.finding->facts : std::vector<std::string>()},
+          {"ground", ground_json(task.ground)},
+          {"veto", veto_json(task.veto)},
           {"where", place_json(task.where)},
           {"age_seconds", seconds_of(task.age)},
           {"silence_seconds", seconds_of(task.silence)}};
@@ -94,6 +107,8 @@ std::string json_report(const model::Incident& incident) {
       {"state", model::name_of(verdict.state)},
       {"proven", verdict.proven},
       {"cause", verdict.cause ? Json(model::name_of(*verdict.cause)) : Json()},
+      {"ground", ground_json(verdict.ground)},
+      {"veto", veto_json(verdict.veto)},
       {"summary", verdict.summary},
       {"culprits",
        {{"ranks", nullptr},

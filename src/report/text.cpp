@@ -8,6 +8,7 @@
 #include "model/text.hpp"
 #include "report/admins.hpp"
 #include "report/phrases.hpp"
+#include "report/vetoes.hpp"
 
 namespace hangdog::report {
 namespace {
@@ -165,7 +166,7 @@ std::string text_report(const model::Incident& incident, const std::string& fold
   std::vector<Section> sections{{"", {wrapped(verdict.summary, "")}},
                                 quotations(verdict),
                                 verdict.tasks.empty() ? group_table(verdict) : task_table(verdict),
-                                paragraphs("", verdict.facts, 3),
+                                paragraphs("", facts_with_veto(verdict), 3),
                                 difference_table(verdict),
                                 paragraphs("What hangdog could not see", verdict.unseen, 1),
                                 paragraphs("What to do", verdict.advice, 2),

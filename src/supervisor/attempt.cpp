@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "judge/gate/gate.hpp"
 #include "judge/judge.hpp"
 #include "model/text.hpp"
 #include "supervisor/console.hpp"
@@ -18,6 +19,11 @@ using model::EventKind;
 using model::Seconds;
 using model::State;
 using model::TaskState;
+
+// Soon enough not to delay an ending, and late enough for a look to find something new.
+constexpr Seconds soon{1};
+// A notice this shortly before an ending would only be noise.
+constexpr Seconds about_to_end{5};
 
 model::Job describe_job(const Setting& setting, std::vector<std::string> command) {
   const scheduler::Allocation& allocation = setting.allocation;
@@ -123,7 +129,9 @@ void Attempt::watch_once() {
   for (const auto& entry : episodes_) {
     if (!holds(tasks, entry.first) && !entry.first.empty()) tasks.push_back(entry.first);
   }
-  const Observer::Tasks scope = tasks == std::vector<std::string>{""} ? Observer::Tasks() : tasks;
+  Observer::Tasks scope = tasks == std::vector<std::string>{""} ? Observer::Tasks() : tasks;
+  // What stands above the farm may have a time-out for it.
+  if (scope && !holds(tasks, "")) scope->emplace_back();
   model::Evidence evidence = observer_.look_lightly(scope, Seconds(plan.deep.empty() ? 0.1 : 0.01));
   if (is_over()) return;
   if (plan.deep.empty()) {
@@ -132,19 +140,24 @@ void Attempt::watch_once() {
     });
     if (!allowed || !judge::is_worth_a_deep_look(evidence)) return;
   }
-  model::Verdict verdict = examine(observer_, scope, evidence);
+  judge::Judgement judgement = examine(observer_, scope, evidence);
   if (is_over()) return;
+  const model::Verdict& verdict = judgement.verdict;
   if (holds(tasks, "") && (verdict.tasks.empty() || verdict.culprits.tasks.empty())) {
     lookout_.looked_deeply("", observer_.clock(), verdict.proven);
-    act_on_job(std::move(evidence), std::move(verdict));
+    act_on_job(std::move(evidence), std::move(judgement));
   } else {
-    act_on_tasks(std::move(evidence), std::move(verdict), tasks);
+    act_on_tasks(std::move(evidence), std::move(judgement), tasks);
   }
 }
 
 void Attempt::conclude() {
   const bool crashed = finale_.conclude(setting_.children.status(pid_).value_or(0), earlier_output_);
-  if (crashed && options_.on_hang == OnHang::restart) end_job();
+  if (!crashed || options_.on_hang != OnHang::restart) return;
+  Ending ending(observer_, setting_.fleet, options_.rules);
+  ending.begin_on_leftovers();
+  ending.await_signalled();
+  await_the_end(ending);
 }
 
 void Attempt::note(EventKind kind, std::string text) {
@@ -161,97 +174,145 @@ void Attempt::moves_again(const std::string& task) {
   say(words);
 }
 
-void Attempt::act_on_job(model::Evidence evidence, model::Verdict verdict) {
+void Attempt::look_again_in(const std::string& task, Seconds delay) {
+  lookout_.look_again(task, observer_.clock() + delay);
+}
+
+void Attempt::act_on_job(model::Evidence evidence, judge::Judgement judgement) {
+  model::Verdict& verdict = judgement.verdict;
+  const auto nearly = judgement.nearly.find("");
+  if (nearly != judgement.nearly.end()) look_again_in("", nearly->second);
   if (verdict.state == State::moving) {
     if (episodes_.contains("") && episodes_[""].lasting) moves_again("");
     return;
   }
   if (verdict.proven) observer_.pacing.note_proof("");
-  const bool ends = verdict.state == State::hung && options_.on_hang != OnHang::report;
-  Episode& episode = episodes_[""];
-  const bool is_news = verdict.state > episode.state;
-  // Where a proof is about to be acted on, a notice first would only be noise.
-  const Seconds silence = verdict.silence.value_or(Seconds(0));
-  if (is_news && verdict.proven && verdict.state == State::suspect && silence > Seconds(1) && silence < Seconds(5))
-    return lookout_.look_again_soon("");
-  if (is_news && verdict.cause == model::Cause::node_lost && verdict.state == State::suspect &&
-      setting_.fleet.is_inquiring())
-    return lookout_.look_again_soon("");
+  if (const auto permit = judgement.permits.find("");
+      permit != judgement.permits.end() && options_.on_hang != OnHang::report)
+    return end_job(std::move(evidence), std::move(verdict), permit->second);
+  if (verdict.state == State::suspect && episodes_[""].state == State::moving) {
+    if (nearly != judgement.nearly.end() && nearly->second < about_to_end) return;
+    // The rest of the job may still be coming to a halt, and a silent node may turn out to be lost.
+    const Seconds silence = verdict.silence.value_or(Seconds(0));
+    if ((verdict.proven && silence > soon && silence < about_to_end) ||
+        (verdict.cause == model::Cause::node_lost && setting_.fleet.is_inquiring()))
+      return look_again_in("", soon);
+  }
+  tell_of_job(std::move(evidence), std::move(verdict));
+}
+
+void Attempt::tell_of_job(model::Evidence evidence, model::Verdict verdict) {
   constexpr int most_revisions = 6;
+  Episode& episode = episodes_[""];
+  const State state = verdict.state;
+  const bool is_news = state > episode.state;
   const auto facts = verdict.cause == model::Cause::left_behind ? verdict.facts : std::vector<std::string>();
   const bool as_before = verdict.cause == episode.cause && facts == episode.facts;
   if (!is_news && (as_before || ++episode.revisions > most_revisions)) return;
-  episode = {std::max(episode.state, verdict.state), verdict.cause,
+  episode = {std::max(episode.state, state), verdict.cause,
              verdict.proven || verdict.cause == model::Cause::left_behind, episode.revisions, facts};
 
-  if (ends) observer_.job.time_left = scheduler::time_left(setting_.allocation);
   evidence.job = observer_.job;
-  if (is_news) note(ends ? EventKind::ended_job : EventKind::suspect, verdict.summary);
-  const std::string action = ends ? words_on_ending(evidence.job, verdict, options_.on_hang == OnHang::restart)
-                             : verdict.state == State::hung ? "Left the job running, as --on-hang report asks."
-                                                            : "Left the job running.";
-  const State state = verdict.state;
+  if (is_news) note(EventKind::suspect, verdict.summary);
   if (state == State::hung) outcome_.verdict = verdict;
   if (!verdict.groups.empty()) outcome_.program = verdict.groups[0].program;
-  if (ends) outcome_.open_files = files_being_written(evidence);
-  reporter_.save(std::move(evidence), std::move(verdict), action, !is_news);
-  if (is_news && state == State::suspect) reporter_.print_notice(nullptr);
-  if (ends) end_job();
-  ended_by_us_ = ends;
-  if (is_news && state == State::hung) reporter_.print_report();
-  if (outcome_.ending && !outcome_.ending->survivors.empty()) {
-    say("the kernel holds on to these processes until their call returns: " +
-        model::shortened(model::listed(outcome_.ending->survivors), 200));
-    if (options_.on_hang == OnHang::restart) outwait_survivors();
-  }
+  reporter_.save(std::move(evidence), std::move(verdict),
+                 state == State::hung ? "Left the job running, as --on-hang report asks." : "Left the job running.",
+                 !is_news);
+  if (is_news) state == State::hung ? reporter_.print_report() : reporter_.print_notice(nullptr);
 }
 
-// No new attempt can start beside them, but a mount that comes back lets them go.
-void Attempt::outwait_survivors() {
+// All that takes time comes before the agents confirm, or after they have signalled.
+void Attempt::end_job(model::Evidence evidence, model::Verdict verdict, const judge::gate::Permit& permit) {
+  observer_.job.time_left = scheduler::time_left(setting_.allocation);
+  Ending ending(observer_, setting_.fleet, options_.rules);
+  if (!ending.begin(permit)) return look_again_in("", soon);
+  ended_by_us_ = true;
+  observer_.duty.attend = [attend = observer_.duty.attend] { return attend(), true; };
+
+  evidence.job = observer_.job;
+  note(EventKind::ended_job, verdict.summary);
+  outcome_.verdict = verdict;
+  if (!verdict.groups.empty()) outcome_.program = verdict.groups[0].program;
+  outcome_.open_files = files_being_written(evidence);
+  std::string action = words_on_ending(evidence.job, verdict, options_.on_hang == OnHang::restart);
+  reporter_.save_quietly(std::move(evidence), std::move(verdict), std::move(action), false);
+  ending.await_signalled();
+  reporter_.print_report();
+  reporter_.notify();
+  await_the_end(ending);
+  ending.finish_off(setting_.children, pid_);
+}
+
+void Attempt::await_the_end(Ending& ending) {
+  // A trap that only says goodbye is over by then.
+  constexpr Seconds worth_a_word{1};
+  const auto is_clean = [&] { return !ending.is_cleaning_up(); };
+  if (!observer_.wait_until(is_clean, worth_a_word)) {
+    say("waiting for the job's own clean-up, for as long as that makes progress");
+    while (!observer_.wait_until(is_clean, options_.rules.patience)) continue;
+  }
+  outcome_.remains = ending.remains();
+  if (outcome_.remains->survivors.empty()) return;
+  say("the kernel holds on to these processes until their call returns: " +
+      model::shortened(model::listed(outcome_.remains->survivors), 200));
+  if (options_.on_hang != OnHang::restart) return;
+  // No new attempt can start beside them, but a mount that comes back lets them go.
   const Seconds limit = std::clamp(options_.rules.shortest_limit() * 5, Seconds(15), Seconds(600));
   say(fmt::format("waiting up to {} for them before a restart", model::spoken(limit)));
-  const sys::Instant deadline = sys::now() + limit;
-  while (!outcome_.ending->survivors.empty() && sys::now() < deadline && !setting_.signals.told_to_end()) {
-    outcome_.ending = observer_.end(std::nullopt);
-    setting_.signals.pass_on(0);
-  }
+  observer_.wait_until([&] { return ending.remains().survivors.empty() || setting_.signals.told_to_end(); }, limit);
+  outcome_.remains = ending.remains();
 }
 
-void Attempt::end_job() {
-  observer_.duty = {};
-  outcome_.ending = observer_.end(std::nullopt);
-  // In case its agent could not.
-  if (!is_over()) kill(pid_, SIGKILL);
+// Its clean-up is left to its agents, since the other tasks need watching.
+bool Attempt::end_task(const model::TaskVerdict& task, const judge::gate::Permit& permit) {
+  Ending ending(observer_, setting_.fleet, options_.rules);
+  if (!ending.begin(permit)) return false;
+  observer_.tasks.end(task);
+  const Observer::Duty duty = std::exchange(observer_.duty, {});
+  ending.await_signalled();
+  observer_.duty = duty;
+  return true;
 }
 
-void Attempt::act_on_tasks(model::Evidence evidence, model::Verdict verdict,
+void Attempt::act_on_tasks(model::Evidence evidence, judge::Judgement judgement,
                            const std::vector<std::string>& looked_at) {
+  model::Verdict& verdict = judgement.verdict;
   std::set<std::string> waiting;
-  std::vector<model::TaskVerdict> news;
   std::set<std::string> proven;
-  for (model::TaskVerdict& task : verdict.tasks) {
+  for (const model::TaskVerdict& task : verdict.tasks) {
     if (task.state == TaskState::waiting_its_turn) waiting.insert(task.part);
+    if (task.state != TaskState::ended && task.finding && task.finding->proven) proven.insert(task.part);
+  }
+  for (const auto& task : proven) observer_.pacing.note_proof(task);
+  observer_.pacing.hold_tasks(waiting, {looked_at.begin(), looked_at.end()});
+  for (const auto& task : looked_at) lookout_.looked_deeply(task, observer_.clock(), proven.contains(task));
+  for (const auto& [task, delay] : judgement.nearly) look_again_in(task, delay);
+
+  std::vector<model::TaskVerdict> news;
+  for (model::TaskVerdict& task : verdict.tasks) {
     if (task.state != TaskState::suspect && task.state != TaskState::hung) continue;
-    if (task.finding->proven) {
-      proven.insert(task.part);
-      observer_.pacing.note_proof(task.part);
-    }
-    const State state = task.state == TaskState::hung ? State::hung : State::suspect;
-    Episode& episode = episodes_[task.part];
-    if (state <= episode.state) continue;
-    episode = {state, task.finding->cause, task.finding->proven};
-    task_numbers_[task.part] = task.number;
-    if (state == State::hung && options_.on_hang != OnHang::report) {
+    if (const auto nearly = judgement.nearly.find(task.part);
+        nearly != judgement.nearly.end() && nearly->second < about_to_end)
+      continue;
+    if (task.state == TaskState::hung && options_.on_hang != OnHang::report) {
+      if (!end_task(task, judgement.permits.at(task.part))) {
+        judge::withdraw(task, verdict);
+        look_again_in(task.part, soon);
+        continue;
+      }
       task.state = TaskState::ended;
-      observer_.tasks.end(task);
       episodes_.erase(task.part);
+    } else {
+      const State state = judge::gate::state_of(task);
+      if (state <= episodes_[task.part].state) continue;
+      episodes_[task.part] = {state, task.finding->cause, task.finding->proven};
+      task_numbers_[task.part] = task.number;
     }
     note(task.state == TaskState::ended ? EventKind::ended_task : EventKind::suspect,
          fmt::format("Task {}: {}", task.number, task.finding->summary));
     news.push_back(task);
   }
-  observer_.pacing.hold_tasks(waiting, {looked_at.begin(), looked_at.end()});
-  for (const auto& task : looked_at) lookout_.looked_deeply(task, observer_.clock(), proven.contains(task));
   std::erase_if(episodes_,
                 [&](const auto& entry) { return !entry.first.empty() && !evidence.tasks.contains(entry.first); });
   if (news.empty()) return;
@@ -261,14 +322,12 @@ void Attempt::act_on_tasks(model::Evidence evidence, model::Verdict verdict,
   reporter_.save(std::move(evidence), std::move(verdict),
                  any_ended ? "Ended only the hung tasks; rerun.txt lists them." : "Left the tasks running.", true);
   for (const model::TaskVerdict& task : news) {
-    if (task.state != TaskState::ended) {
+    if (task.state == TaskState::ended) {
+      say(fmt::format("ended task {} ({}). {}", task.number, model::shortened(task.command, 80),
+                      task.finding->summary));
+    } else {
       reporter_.print_notice(&task);
-      continue;
     }
-    const Observer::Duty duty = std::exchange(observer_.duty, {});
-    observer_.end(task.part);
-    observer_.duty = duty;
-    say(fmt::format("ended task {} ({}). {}", task.number, model::shortened(task.command, 80), task.finding->summary));
   }
 }
 

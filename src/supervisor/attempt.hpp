@@ -25,10 +25,13 @@ class Attempt {
   std::optional<int> start();
   bool is_over() const { return setting_.children.status(pid_).has_value(); }
   void watch_once();
-  void act_on_job(model::Evidence evidence, model::Verdict verdict);
-  void act_on_tasks(model::Evidence evidence, model::Verdict verdict, const std::vector<std::string>& looked_at);
-  void end_job();
-  void outwait_survivors();
+  void act_on_job(model::Evidence evidence, judge::Judgement judgement);
+  void tell_of_job(model::Evidence evidence, model::Verdict verdict);
+  void end_job(model::Evidence evidence, model::Verdict verdict, const judge::gate::Permit& permit);
+  void act_on_tasks(model::Evidence evidence, judge::Judgement judgement, const std::vector<std::string>& looked_at);
+  bool end_task(const model::TaskVerdict& task, const judge::gate::Permit& permit);
+  void await_the_end(Ending& ending);
+  void look_again_in(const std::string& task, model::Seconds delay);
   void moves_again(const std::string& task);
   void conclude();
   void note(model::EventKind kind, std::string text);

@@ -111,10 +111,16 @@ void Fleet::send(const std::string& host, const link::Message& message) {
 
 std::vector<std::string> Fleet::broadcast(const link::Message& message) {
   const std::string encoded = link::encode(message);
-  std::vector<std::string> hosts;
   for (const auto& [host, post] : posts_) {
     if (host == allocation_.own_host) local_->send(message);
     if (!post.peer.empty()) hub_->send(post.peer, encoded);
+  }
+  return answering();
+}
+
+std::vector<std::string> Fleet::answering() const {
+  std::vector<std::string> hosts;
+  for (const auto& [host, post] : posts_) {
     if (post.answers) hosts.push_back(host);
   }
   return hosts;

@@ -39,6 +39,7 @@ class Fleet {
   std::vector<pollfd> descriptors() const;
 
   bool answers(const std::string& host) const;
+  std::vector<std::string> answering() const;
   bool all_answer() const;
   // Whether it is still open why some node does not answer.
   bool is_inquiring() const;

@@ -11,8 +11,8 @@ struct Lookout::Signs {
   bool overdue = false;
   bool waits_its_turn = false;
   bool outlived_a_proof = false;
-  Seconds stillness{};               // of its stillest world
-  Seconds silence = Seconds::max();  // of all of it
+  Seconds stillness{};  // of its stillest world
+  Seconds silence{};    // of all of it, as --max-silence counts it
   uint64_t waiters = 0;
   int32_t processes = 0;
   int32_t crowd = 0;  // processes on a node, which a look costs in proportion to
@@ -29,6 +29,7 @@ void Lookout::attend(const std::string& task, const Signs& signs, Seconds clock,
   const bool overdue = signs.overdue || signs.waits_its_turn;
   if (std::exchange(attention.overdue, overdue) && !overdue) plan.moved.push_back(task);
   if (!overdue) attention.deep = {};
+  if (signs.stillness < clock - attention.last_deep && signs.waiters == 0) attention.revisit.reset();
   if (signs.stillness < quiet) attention.light = {};
   if (signs.stillness < quiet && signs.waiters == 0) attention.proof = {};
 
@@ -36,9 +37,9 @@ void Lookout::attend(const std::string& task, const Signs& signs, Seconds clock,
   if (past_the_limit && !attention.past_the_limit) attention.deep = {};
   attention.past_the_limit = past_the_limit;
   // Beside a proof, the question is only whether the rest have stopped too.
-  const bool follow_up =
-      (attention.undecided || (attention.has_a_proof && !signs.outlived_a_proof && signs.stillness < Seconds(7))) &&
-      clock - attention.last_deep > Seconds(1);
+  const bool follow_up = (attention.revisit && clock >= *attention.revisit) ||
+                         (attention.has_a_proof && !signs.outlived_a_proof && signs.stillness < Seconds(7) &&
+                          clock - attention.last_deep > Seconds(1));
   const bool deep = ((overdue || past_the_limit) && clock >= attention.deep.due) || follow_up;
 
   const uint64_t waiters = signs.waiters == 0 ? 0 : signs.waiters + signs.processes;
@@ -64,7 +65,6 @@ Lookout::Plan Lookout::plan(const judge::Pacing& pacing, Seconds clock) {
   for (const auto& [part, track] : pacing.tracks()) {
     Signs& signs = all[part.task];
     const model::Pace& pace = track.pace;
-    signs.silence = std::min(signs.silence, pace.silence);
     signs.processes += track.processes;
     signs.crowd = crowd;
     // The script around an MPI world only waits for it.
@@ -72,14 +72,18 @@ Lookout::Plan Lookout::plan(const judge::Pacing& pacing, Seconds clock) {
     // A task that waits its turn must be found out before its silence is held against it.
     Seconds patience = judge::patience_for(rules_, pace);
     if (!part.task.empty() && rules_.max_silence) patience = std::min(patience, *rules_.max_silence / 2);
-    signs.overdue |= std::max(pace.silence, pace.paused) >= patience;
+    signs.overdue |= std::max({pace.silence, pace.standstill(), pace.paused}) >= patience;
     signs.waits_its_turn |= track.waits_its_turn;
     signs.outlived_a_proof |= pace.outlived_a_proof;
-    signs.stillness = std::max(signs.stillness, pace.stillness);
+    signs.stillness = std::max(signs.stillness, pace.standstill());
     signs.waiters += track.waiters;
   }
   // While tasks run, the launcher only waits for them.
   if (all.size() > 1) all.erase("");
+  if (rules_.max_silence) {
+    const auto paces = pacing.paces();
+    for (auto& [task, signs] : all) signs.silence = judge::silence_in_view(paces, task);
+  }
   Plan plan;
   std::erase_if(attention_, [&](const auto& entry) { return !all.contains(entry.first); });
   for (const auto& [task, signs] : all) attend(task, signs, clock, plan);
@@ -90,13 +94,18 @@ bool Lookout::may_go_deep(const std::string& task, Seconds clock) const {
   return clock >= attention_.at(task).proof.due;
 }
 
+void Lookout::look_again(const std::string& task, Seconds clock) {
+  std::optional<Seconds>& revisit = attention_[task].revisit;
+  revisit = std::min(revisit.value_or(clock), clock);
+}
+
 void Lookout::looked_deeply(const std::string& task, Seconds clock, bool found_a_proof) {
   const auto found = attention_.find(task);
   if (found == attention_.end()) return;
   Attention& attention = found->second;
   attention.last_deep = clock;
   attention.has_a_proof = found_a_proof;
-  attention.undecided = false;
+  attention.revisit.reset();
   attention.proof.step(clock, Seconds(1), Seconds(300));
   if (!attention.overdue && !attention.past_the_limit) return;
   const Seconds scale = rules_.shortest_limit();

@@ -24,7 +24,8 @@ class Lookout {
   // Whether a promising light look may be followed by a deep one.
   bool may_go_deep(const std::string& task, model::Seconds clock) const;
   void looked_deeply(const std::string& task, model::Seconds clock, bool found_a_proof);
-  void look_again_soon(const std::string& task) { attention_[task].undecided = true; }
+  // Deeply, and no later than at that time on the clock.
+  void look_again(const std::string& task, model::Seconds clock);
 
  private:
   // A wait that doubles each time.
@@ -44,7 +45,7 @@ class Lookout {
     bool overdue = false;
     bool past_the_limit = false;
     bool has_a_proof = false;
-    bool undecided = false;
+    std::optional<model::Seconds> revisit;
   };
   struct Signs;
   void attend(const std::string& task, const Signs& signs, model::Seconds clock, Plan& plan);

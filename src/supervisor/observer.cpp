@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "judge/judge.hpp"
-
 namespace hangdog::supervisor {
 
 using model::Seconds;
@@ -69,6 +67,7 @@ void Observer::hear_pulse(const std::string& host, model::Pulse& pulse) {
 }
 
 void Observer::hear(const std::string& host, link::Message message) {
+  if (listener) listener(host, message);
   if (auto* pulse = std::get_if<model::Pulse>(&message)) {
     hear_pulse(host, *pulse);
   } else if (const auto* hello = std::get_if<link::Hello>(&message)) {
@@ -80,10 +79,10 @@ void Observer::hear(const std::string& host, link::Message message) {
   } else if (const auto* resolved = std::get_if<link::Resolve>(&message)) {
     symbolizer_.learn(*resolved);
     if (resolved->number == request_) awaited_.erase(host);
-  } else if (const auto* ended = std::get_if<link::Ended>(&message); ended != nullptr && ended->number == request_) {
+  } else if (const auto* answer = std::get_if<link::Confirmed>(&message);
+             answer != nullptr && answer->number == request_) {
     awaited_.erase(host);
-    for (const model::Pid pid : ended->survivors) ending_.survivors.push_back(fmt::format("{} on {}", pid, host));
-    if (!ended->survivors.empty()) ending_.unclear_hosts.push_back(host);
+    refused_ |= !answer->unchanged;
   }
 }
 
@@ -144,16 +143,19 @@ model::Evidence Observer::look_deeply(const Tasks& of, const std::vector<std::st
   return look({0, true, Seconds(0.25), of, mounts}, std::move(earlier));
 }
 
-Ending Observer::end(const std::optional<std::string>& task) {
-  await_answers(fleet_.broadcast(link::End{++request_, task}), Seconds(6));
-  for (const auto& node : fleet_.absent()) awaited_.insert(node.host);
-  ending_.unclear_hosts.insert(ending_.unclear_hosts.end(), awaited_.begin(), awaited_.end());
-  return std::exchange(ending_, {});
+std::optional<uint32_t> Observer::ask_all(const std::function<link::Message(uint32_t, const std::string&)>& request) {
+  const std::vector<std::string> hosts = fleet_.answering();
+  ++request_;
+  refused_ = false;
+  for (const auto& host : hosts) fleet_.send(host, request(request_, host));
+  await_answers(hosts, Seconds(15));
+  return refused_ || !awaited_.empty() ? std::nullopt : std::optional(request_);
 }
 
-model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::Evidence& evidence) {
+judge::Judgement examine(Observer& observer, const Observer::Tasks& tasks, model::Evidence& evidence) {
   evidence = observer.look_deeply(tasks, {}, std::move(evidence));
-  model::Verdict verdict = judge::judge(evidence);
+  judge::Judgement judgement = judge::decide(evidence);
+  const model::Verdict& verdict = judgement.verdict;
   std::set<std::string> mounts;
   if (verdict.cause == model::Cause::file_system && evidence.nodes.size() > 1) {
     for (const model::Node& node : evidence.nodes) {
@@ -164,10 +166,9 @@ model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::
       }
     }
   }
-  if (mounts.empty() && (verdict.state != model::State::hung || verdict.proven || evidence.rules.brief_watch))
-    return verdict;
+  if (mounts.empty() && (judgement.permits.empty() || verdict.proven || evidence.rules.brief_watch)) return judgement;
   evidence = observer.look_deeply(tasks, {mounts.begin(), mounts.end()}, std::move(evidence));
-  return judge::judge(evidence);
+  return judge::decide(evidence);
 }
 
 }  // namespace hangdog::supervisor

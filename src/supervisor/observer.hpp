@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "judge/judge.hpp"
 #include "judge/pacing.hpp"
 #include "supervisor/fleet.hpp"
 #include "supervisor/symbolizer.hpp"
@@ -13,11 +14,6 @@ namespace hangdog::supervisor {
 
 model::Seconds pulse_interval(const model::Rules& rules, size_t nodes = 1);
 Fleet::Timing fleet_timing(const model::Rules& rules, size_t nodes = 1);
-
-struct Ending {
-  std::vector<std::string> survivors;      // what outlives SIGKILL, as "812 on n2"
-  std::vector<std::string> unclear_hosts;  // with survivors, or with no word of them
-};
 
 class Observer {
  public:
@@ -39,13 +35,18 @@ class Observer {
   // two looks are never held at once.
   model::Evidence look_deeply(const Tasks& tasks, const std::vector<std::string>& mounts = {},
                               model::Evidence earlier = {});
-  Ending end(const std::optional<std::string>& task);
+  // Sends a request under a new number to every agent that answers, and waits for them. Returns that number, or
+  // nothing if any of them has not agreed.
+  std::optional<uint32_t> ask_all(
+      const std::function<link::Message(uint32_t number, const std::string& host)>& request);
+  uint32_t new_number() { return ++request_; }
 
   Duty duty;
   model::Job job;
   judge::Pacing pacing;
   TaskBook tasks;
-  std::vector<std::pair<model::Seconds, model::Seconds>> progress;  // stretches of it, for the timeline
+  std::function<void(const std::string& host, const link::Message&)> listener;  // for what is not the observer's own
+  std::vector<std::pair<model::Seconds, model::Seconds>> progress;              // stretches of it, for the timeline
 
  private:
   void hear(const std::string& host, link::Message message);
@@ -62,13 +63,13 @@ class Observer {
   uint32_t request_ = 0;
   std::set<std::string> awaited_;
   std::vector<model::Node> nodes_;
-  Ending ending_;
+  bool refused_ = false;
   std::vector<std::pair<std::string, model::Departure>> deaths_;
   Symbolizer symbolizer_;
 };
 
 // A deep look and its verdict. It looks again where one look is not enough: before an unproven `hung`, and to try a
 // stuck mount from the other nodes.
-model::Verdict examine(Observer& observer, const Observer::Tasks& tasks, model::Evidence& evidence);
+judge::Judgement examine(Observer& observer, const Observer::Tasks& tasks, model::Evidence& evidence);
 
 }  // namespace hangdog::supervisor

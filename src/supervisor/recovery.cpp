@@ -75,7 +75,7 @@ Words Recovery::next_command(const Outcome& outcome) {
     setting_.signals.pass_on(0);
     return setting_.signals.told_to_end();
   };
-  if (setting_.options.on_hang != OnHang::restart || !outcome.ending || told_to_end()) return {};
+  if (setting_.options.on_hang != OnHang::restart || !outcome.remains || told_to_end()) return {};
   const auto found = checkpoints_.find(outcome.open_files);
   if (!found) {
     say("not restarting: the checkpoints do not answer");
@@ -88,7 +88,7 @@ Words Recovery::next_command(const Outcome& outcome) {
   const model::Verdict& verdict = *outcome.verdict;
   recover::Attempt attempt{verdict.state == model::State::hung ? recover::Ending::hung : recover::Ending::crashed,
                            verdict.cause, verdict.proven, verdict.where, found->is_new};
-  for (const auto& host : outcome.ending->unclear_hosts) {
+  for (const auto& host : outcome.remains->unclear_hosts) {
     (std::find(lost.begin(), lost.end(), host) != lost.end() ? attempt.lost_hosts : attempt.hosts_with_survivors)
         .push_back(host);
   }

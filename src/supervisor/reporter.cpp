@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "model/text.hpp"
 #include "report/phrases.hpp"
 #include "report/text.hpp"
+#include "report/vetoes.hpp"
 #include "supervisor/console.hpp"
 #include "sys/process.hpp"
 
@@ -33,6 +35,20 @@ std::map<std::string, std::string> kill_commands(const model::Evidence& evidence
     }
   }
   return commands;
+}
+
+// What will become of a suspect. It promises no more than the gate would allow.
+std::string outlook(const RunOptions& options, const std::optional<model::Veto>& veto, model::Seconds silence) {
+  using enum model::VetoReason;
+  const model::Rules& rules = options.rules;
+  const model::VetoReason reason = veto ? veto->reason : working;
+  if (options.on_hang == OnHang::report) return "With --on-hang report, hangdog ends nothing";
+  if (reason == out_of_view || reason == suspended || reason == waits_its_turn)
+    return "While that lasts, not even --max-silence ends it";
+  if (reason == too_soon) return "It will be ended then, unless it moves";
+  if (!rules.max_silence)
+    return "To have such a silence ended, add --max-silence " + model::as_option(std::max(silence, rules.patience) * 2);
+  return "It will be ended if none of it makes progress for --max-silence " + model::as_option(*rules.max_silence);
 }
 
 }  // namespace
@@ -62,6 +78,11 @@ void Reporter::note_progress(const std::vector<std::pair<model::Seconds, model::
 }
 
 void Reporter::save(model::Evidence evidence, model::Verdict verdict, std::string action, bool revises) {
+  save_quietly(std::move(evidence), std::move(verdict), std::move(action), revises);
+  notify();
+}
+
+void Reporter::save_quietly(model::Evidence evidence, model::Verdict verdict, std::string action, bool revises) {
   if (verdict.state == model::State::timed_out && verdict.cause && verdict.silence && evidence.job.cores > 0) {
     action += fmt::format(" The standstill cost {}.", core_hours(*verdict.silence, evidence.job.cores));
   }
@@ -75,11 +96,11 @@ void Reporter::save(model::Evidence evidence, model::Verdict verdict, std::strin
   const bool first = folder_.empty();
   folder_ = archive_.save({std::move(evidence), incident_}, revises);
   const bool about_tasks = !incident_.verdict.culprits.tasks.empty();
-  if (first || !revises || about_tasks) notify();
+  is_news_ = first || !revises || about_tasks;
 }
 
-void Reporter::notify() const {
-  if (options_.notify.empty() || folder_.empty()) return;
+void Reporter::notify() {
+  if (!std::exchange(is_news_, false) || options_.notify.empty() || folder_.empty()) return;
   sys::Launch launch{{"/bin/sh", "-c", options_.notify + " \"$@\"", "sh", folder_ + "/report.txt"},
                      sys::own_environment()};
   launch.environment->emplace("HANGDOG_HELPER", "1");
@@ -116,12 +137,10 @@ void Reporter::print_notice(const model::TaskVerdict* task) const {
                                : fmt::format("ssh {} ", task->host));
     }
   }
-  const std::string limit = options_.rules.max_silence
-                                ? "It will be ended at --max-silence " + model::as_option(*options_.rules.max_silence)
-                                : "To have such a silence ended, add --max-silence " +
-                                      model::as_option(std::max(silence, options_.rules.patience) * 2);
+  const auto& veto = task != nullptr ? task->veto : verdict.veto;
+  if (veto) what += " " + report::explain_veto(*veto);
   print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}", model::printable(what),
-                    limit, model::printable(how_to_end),
+                    outlook(options_, veto, silence), model::printable(how_to_end),
                     folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
 }
 

@@ -14,6 +14,9 @@ class Reporter {
 
   // Saves it, and unless it only `revises` the last one, runs the user's --notify command.
   void save(model::Evidence evidence, model::Verdict verdict, std::string action, bool revises);
+  // The two halves of that, for a job that is being ended between them.
+  void save_quietly(model::Evidence evidence, model::Verdict verdict, std::string action, bool revises);
+  void notify();
   // The whole of what was saved last.
   void print_report() const;
   // The short notice for a suspect: the job, or one task of the last report.
@@ -25,14 +28,13 @@ class Reporter {
   void note_progress(const std::vector<std::pair<model::Seconds, model::Seconds>>& stretches, model::Seconds clock);
 
  private:
-  void notify() const;
-
   const RunOptions& options_;
   Archive& archive_;
   const Checkpoints& checkpoints_;
   model::Incident incident_;
   std::map<std::string, std::string> kill_commands_;  // by task, as of the last report
   std::string folder_;
+  bool is_news_ = false;  // to --notify
   std::vector<model::Event> timeline_;
   model::Seconds attempt_began_{};
   model::Seconds now_{};

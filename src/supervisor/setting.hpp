@@ -2,7 +2,7 @@
 #pragma once
 
 #include "scheduler/placement.hpp"
-#include "supervisor/observer.hpp"
+#include "supervisor/ending.hpp"
 #include "supervisor/reporter.hpp"
 #include "supervisor/signals.hpp"
 
@@ -27,7 +27,7 @@ struct Outcome {
   std::optional<model::Verdict> verdict;  // if it hung, crashed or was cut off
   std::string program;                    // its ranks', if a snapshot showed it
   bool reached_its_limit = false;
-  std::optional<Ending> ending;                        // if we ended what was left of it
+  std::optional<Remains> remains;                      // if we ended what was left of it
   std::optional<std::vector<std::string>> open_files;  // at that moment, if known
 };
 

@@ -38,7 +38,7 @@ model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watc
 
   model::Saved saved;
   observer.look_lightly(std::nullopt, Seconds(0.01));
-  model::Verdict verdict = examine(observer, std::nullopt, saved.evidence);
+  model::Verdict verdict = examine(observer, std::nullopt, saved.evidence).verdict;
   const auto& nodes = saved.evidence.nodes;
   if (!verdict.cause &&
       std::all_of(nodes.begin(), nodes.end(), [](const auto& node) { return node.processes.empty(); })) {

@@ -6,10 +6,20 @@
 
 namespace hangdog::sys {
 
-// Both are newer than the headers that we build with.
+// All of these are newer than the headers that we build with.
 Fd open_pidfd(pid_t pid) {
   constexpr long pidfd_open = 434;
   return Fd(static_cast<int>(syscall(pidfd_open, pid, 0)));
+}
+
+bool send_signal(const Fd& pidfd, int signal) {
+  constexpr long pidfd_send_signal = 424;
+  return syscall(pidfd_send_signal, pidfd.get(), signal, nullptr, 0) == 0;
+}
+
+Fd copy_descriptor(const Fd& pidfd, int fd) {
+  constexpr long pidfd_getfd = 438;
+  return Fd(static_cast<int>(syscall(pidfd_getfd, pidfd.get(), fd, 0)));
 }
 
 std::optional<int> exit_status(const Fd& pidfd) {

@@ -38,7 +38,6 @@ def test_a_proof_needs_no_patience(sandbox, build, case, cause):
     ("own_file_lock", "lock", "/data, which hangs"),
     ("full_pipe", "pipe", "other end is held by hangs"),
     ("unclosed_pipe", "pipe", "holds the other end itself"),
-    ("stopped_child", "stopped", "kill -CONT"),
 ])
 def test_hung_after_the_patience(sandbox, build, case, cause, words):
     job = sandbox.watch(hangs(build, case), "--patience", "1s")
@@ -60,6 +59,7 @@ def test_fork_after_openmp(sandbox, build):
     ("heavy_step", "slow", "data is changing"),
     ("standard_input", "outside-wait", "standard input"),
     ("lock_file", "lock", "older than this job"),
+    ("stopped_child", "stopped", "kill -CONT"),
 ])
 def test_suspects_are_left_alone(sandbox, build, case, cause, words):
     (sandbox.folder / "cache.lock").touch()

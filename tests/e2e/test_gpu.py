@@ -8,7 +8,7 @@ from harness.cluster import NODES, shell
 from harness.hardware import Gpus, nvml_include
 from harness.mpi import OPENMPI4
 from harness.reports import parse_report
-from harness.tools import PROGRAMS, ROOT, line_of, wait_for
+from harness.tools import PROGRAMS, PYTHON, ROOT, line_of, wait_for
 
 
 @pytest.fixture
@@ -75,6 +75,42 @@ def test_a_long_kernel_is_left_to_finish(sandbox, build, gpus):
     (sandbox.folder / "stop").touch()
     gpus.clear(1, "stuck")
     assert job.wait() == 0
+
+
+def test_a_memory_error_that_was_contained_ends_nothing(sandbox, build, gpus):
+    job = watch_flow(sandbox, build, gpus)
+    gpus.set(1, "stuck", "xid94", "xid48")
+    assert (job.report()["state"], job.report()["veto"]["reason"]) == ("suspect", "gpu-busy")
+    (sandbox.folder / "stop").touch()
+    gpus.clear(1, "stuck")
+    assert job.wait() == 0
+
+
+def on_gpu(number, then):
+    take = f"cuda = ctypes.CDLL('libcuda.so.1'); cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), {number})"
+    return [PYTHON, "-c", f"import ctypes, threading; {take}; {then}"]
+
+
+def test_a_wait_for_a_callback_is_ended_only_once_the_gpu_is_idle(sandbox, gpus):
+    gpus.set(0, "stuck", "hot")
+    job = sandbox.watch(on_gpu(0, "threading.Event().wait()"), "--patience", "1s", env=gpus.environment)
+    assert (job.report()["state"], job.report()["veto"]["reason"]) == ("suspect", "gpu-busy")
+    gpus.clear(0, "stuck")
+    assert (job.wait(), job.report()["ground"]) == (124, "closed-world")
+
+
+def test_work_on_a_healthy_gpu_finishes_beside_a_lost_one(sandbox, gpus):
+    gpus.set(0, "stuck", "hot")
+    gpus.set(1, "stuck")
+    first, second = (shell(on_gpu(number, "print('begun', flush=True); cuda.cuCtxSynchronize(); print('done')"))
+                     for number in (0, 1))
+    job = sandbox.watch(["bash", "-c", f"{first} & {second} & wait"], "--patience", "1s", env=gpus.environment)
+    wait_for(lambda: job.stdout.count("begun") == 2, "both to begin")
+    gpus.set(1, "lost")
+    wait_for(lambda: "fallen off the bus" in job.report()["summary"], "the lost GPU")
+    assert (job.report()["state"], job.report()["veto"]["reason"]) == ("suspect", "gpu-busy")
+    gpus.clear(0, "stuck")
+    assert (job.wait(), job.report()["ground"], job.stdout.count("done")) == (124, "broken-part", 1)
 
 
 def test_ranks_that_share_a_spinning_gpu_are_told_so(sandbox, build, gpus):

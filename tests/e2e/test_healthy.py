@@ -102,7 +102,7 @@ def test_hpcc_gives_the_same_results(sandbox):
 
 @pytest.mark.parametrize("options", [[], ["--no-recorder"]])
 def test_a_stopped_lammps_rank_is_named(sandbox, options):
-    job = sandbox.watch([*OPENMPI4.launch(4), *lammps(sandbox.folder, 10**7)], "--patience", "2s", *options)
+    job = sandbox.watch([*OPENMPI4.launch(4), *lammps(sandbox.folder, 10**7)], "--max-silence", "2s", *options)
     wait_for(lambda: re.search(r"(?m)^ +100 ", job.stdout), "a hundred steps")
     os.kill(job.pid_of_rank(2), signal.SIGSTOP)
     assert job.wait() == 124

@@ -8,7 +8,7 @@ import pytest
 
 from harness.mpi import MPICH4, MPICH5, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
-from harness.tools import line_of
+from harness.tools import line_of, wait_for
 
 DEADLOCK, MISMATCH, EXITED = "deadlock", "collective-mismatch", "rank-exited"
 ALL = [0, 1, 2]
@@ -145,5 +145,8 @@ def test_ranks_that_poll_are_named_without_proof(sandbox, build):
 
 def test_without_the_recorder_stacks_give_the_cause(sandbox, build):
     command = [*OPENMPI4.launch(3), *program(build, "collectives.c", OPENMPI4), "other_call"]
-    report = assert_ended(sandbox.watch(command, "--patience", "2s", "--no-recorder"), MISMATCH, [1], False)
+    job = sandbox.watch(command, "--patience", "2s", "--no-recorder", "--max-silence", "6s")
+    wait_for(lambda: job.report()["cause"] == MISMATCH, "that cause")
+    assert (job.report()["state"], job.report()["veto"]["reason"]) == ("suspect", "unrecorded")
+    report = assert_ended(job, MISMATCH, [1], False)
     assert_place(report, "collectives.c", "at:other_call")

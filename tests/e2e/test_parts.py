@@ -13,6 +13,12 @@ from harness.tools import ROOT
     ("model", "auto now = std::chrono::steady_clock::now();", "reads a clock"),
     ("judge", '#include "sys/file.hpp"', "judge/ may not use"),
     ("report", '#include "judge/judge.hpp"', "report/ may not use"),
+    ("judge", "bool ends = verdict.state == model::State::hung;", ""),
+    ("judge", "verdict.state = model::State::hung;", "only the gate"),
+    ("judge", "auto state = stuck ? TaskState::suspect : TaskState::hung;", "only the gate"),
+    ("supervisor", "fleet.broadcast(link::End{1, true});", "may order an ending"),
+    ("supervisor", "ending.begin_on_leftovers();", "has exited"),
+    ("supervisor", "kill(pid, SIGTERM);", "may signal the job"),
 ])
 def test_a_part_may_not_reach_beyond_its_own(tmp_path, part, line, complaint):
     for folder in ("src", "scripts"):

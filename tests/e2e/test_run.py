@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from harness.programs import hangs
+from harness.reports import parse_report
 from harness.sandbox import environment_of
-from harness.tools import PYTHON, require, wait_for
+from harness.tools import PYTHON, ROOT, require, wait_for
 
 
 def test_the_job_gets_our_streams_and_gives_its_status(sandbox):
@@ -120,7 +121,7 @@ def test_on_hang_report_leaves_the_job(sandbox, build):
     assert job.wait() == 128 + signal.SIGTERM
 
 
-def test_explain_replays_the_verdict(sandbox, build):
+def test_explain_shows_what_was_decided(sandbox, build):
     job = sandbox.watch(hangs(build, "full_pipe"), "--patience", "1s")
     assert job.wait() == 124
     assert json.loads(sandbox.call("explain", job.out, "--json").stdout) == job.report()
@@ -130,6 +131,13 @@ def test_explain_replays_the_verdict(sandbox, build):
     evidence.write_bytes(evidence.read_bytes()[:500])
     broken = sandbox.call("explain", job.out)
     assert (broken.status, broken.stderr.count("\n")) == (2, 1) and "evidence.json" in broken.stderr
+
+
+def test_an_incident_of_an_earlier_release_keeps_its_state(sandbox):
+    (sandbox.folder / "old").mkdir()
+    shutil.copy(ROOT / "tests/unit/judge/saved/format-1.json", sandbox.folder / "old/evidence.json")
+    report = parse_report(sandbox.call("explain", "old", "--json").stdout)
+    assert (report["state"], report["cause"], report["proven"]) == ("hung", "collective-mismatch", True)
 
 
 def test_a_report_that_cannot_be_saved_reaches_stderr(sandbox, build):

@@ -20,9 +20,7 @@ bool waits_for_a_gpu(const Actor& actor) {
           model::starts_with_any(actor.wait().path, {"/dev/nvidia", "/dev/kfd", "/dev/dri/"}));
 }
 
-bool uses(const Actor& actor, const model::Gpu& gpu) {
-  return gpu.pids && std::find(gpu.pids->begin(), gpu.pids->end(), actor.process->pid) != gpu.pids->end();
-}
+bool uses(const Actor& actor, const model::Gpu& gpu) { return is_user_of(*actor.process, gpu); }
 
 std::vector<const model::Gpu*> gpus_of(const Actor& actor) {
   std::vector<const model::Gpu*> gpus;
@@ -30,14 +28,6 @@ std::vector<const model::Gpu*> gpus_of(const Actor& actor) {
     if (uses(actor, gpu)) gpus.push_back(&gpu);
   }
   return gpus;
-}
-
-// A working device has users that we cannot name, as from another pid namespace, so anyone may be among them.
-bool has_unnamed_users(const model::Node& node, const model::Gpu& gpu) {
-  return !gpu.pids || std::any_of(gpu.pids->begin(), gpu.pids->end(), [&](model::Pid pid) {
-    return std::none_of(node.processes.begin(), node.processes.end(),
-                        [&](const auto& ours) { return ours.pid == pid; });
-  });
 }
 
 struct Casualty {
@@ -134,8 +124,7 @@ void describe_gpus(const Scene& scene, const Actors& waiters, model::Finding& fi
 }  // namespace
 
 std::optional<Diagnosis> failed_gpu(const Scene& scene) {
-  // Other ranks may run on for a little after the fault.
-  const model::Seconds within = scene.pace.stillness + model::Seconds(60);
+  const model::Seconds within = age_of_telling_faults(scene.pace);
   std::vector<Casualty> casualties;
   Actors users;
   for (const model::Node& node : scene.evidence.nodes) {
@@ -156,7 +145,8 @@ std::optional<Diagnosis> failed_gpu(const Scene& scene) {
   for (const Casualty& casualty : casualties) {
     finding.culprits.devices.push_back(fmt::format("GPU {} on {}", casualty.gpu->index, casualty.node->host));
     // One that waits in MPI may be waiting for a rank that can still come.
-    diagnosis.beyond_help |= casualty.certain && waits_for_a_gpu(*casualty.users[0]);
+    if (casualty.certain && waits_for_a_gpu(*casualty.users[0]))
+      diagnosis.broken.insert(diagnosis.broken.end(), casualty.users.begin(), casualty.users.end());
     if (finding.culprits.devices.size() > most_gpus_told) continue;
     finding.facts.push_back(fmt::format("The driver on {} says that {} {}.", casualty.node->host,
                                         full_name(*casualty.gpu), casualty.failure));

@@ -32,8 +32,7 @@ Actors find_mutex_cycle(const Scene& scene) {
 
 // fork() copies only the thread that calls it, and the locks of the others stay as they were.
 bool is_orphaned_by_fork(const Actor& actor) {
-  if (!actor.process->forked || !actor.is_main() || actor.process->threads.size() != 1 ||
-      actor.wait().between_processes)
+  if (!actor.process->forked || !actor.is_main() || actor.process->own_threads() != 1 || actor.wait().between_processes)
     return false;
   return actor.activity == Activity::in_pool ||
          (!actor.wait().timed && (actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::mutex)));
@@ -67,9 +66,13 @@ std::optional<Diagnosis> mutex_cycle(const Scene& scene) {
   finding.proven = std::all_of(cycle.begin(), cycle.end(), [](const Actor* actor) { return actor->thread->settled; });
   // Programs do use a mutex as a gate, which one thread locks twice and another opens.
   const auto threads = scene.stage.actors_of(*cycle[0]->node, cycle[0]->process->pid);
-  if (cycle.size() == 1 &&
-      std::any_of(threads.begin(), threads.end(), [&](const Actor& thread) { return scene.stage.may_wake(thread); }))
-    finding.proven = false;
+  const auto waits_for_good = [](const Actor& thread) {
+    const model::Wait& wait = thread.wait();
+    return (thread.waits_in(WaitKind::mutex) || thread.waits_in(WaitKind::join) ||
+            thread.waits_in(WaitKind::condition)) &&
+           !wait.timed && !wait.between_processes && thread.thread->settled && !thread.process->has_alarm;
+  };
+  if (cycle.size() == 1) finding.proven &= std::ranges::all_of(threads, waits_for_good);
   for (const Actor* actor : std::span(cycle).first(std::min<size_t>(cycle.size(), 4))) {
     finding.facts.push_back(fmt::format("Thread {} waits{} for the mutex that thread {} holds.", actor->thread->tid,
                                         in_place(*actor), actor->wait().owner));
@@ -182,7 +185,7 @@ std::optional<Diagnosis> thread_lock(const Scene& scene) {
         actor->waits_in(WaitKind::mutex) ? fmt::format(", for a mutex that thread {} holds", actor->wait().owner) : "";
     diagnosis.finding.facts.push_back(
         fmt::format("{} waits{}{}.",
-                    actor->process->threads.size() == 1 ? subject({actor}) : model::capitalised(thread_name(*actor)),
+                    actor->process->own_threads() == 1 ? subject({actor}) : model::capitalised(thread_name(*actor)),
                     in_place(*actor), mutex));
   }
   diagnosis.finding.advice.emplace_back(

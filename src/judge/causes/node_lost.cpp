@@ -45,8 +45,6 @@ std::optional<Diagnosis> lost_node(const Scene& scene) {
       fmt::format("This is not your program's fault. Run again without that node (sbatch --exclude={}), and tell the "
                   "administrators.",
                   model::shell_quoted(model::compress_hosts(hosts))));
-  // A launcher that waits for a lost node waits for good.
-  diagnosis.beyond_help = all_lost && only_launchers && !scene.is_world();
   return diagnosis;
 }
 

@@ -3,6 +3,7 @@
 
 #include "stand_in.h"
 
+enum { XIDS = 160 };
 static char devices[GPUS];
 static int subscribed[GPUS];
 
@@ -97,11 +98,16 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ty
 
 // Each event is told once.
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event, unsigned milliseconds) {
+  static char told[GPUS][XIDS];
   for (int gpu = 0; gpu < GPUS; ++gpu) {
-    if (((int*)set)[gpu] != 1 || !is(gpu, "xid119")) continue;
-    ((int*)set)[gpu] = 2;
-    *event = (nvmlEventData_t){(nvmlDevice_t)&devices[gpu], nvmlEventTypeXidCriticalError, 119};
-    return NVML_SUCCESS;
+    for (int xid = 0; xid < XIDS && ((int*)set)[gpu]; ++xid) {
+      char state[16];
+      snprintf(state, sizeof state, "xid%d", xid);
+      if (told[gpu][xid] || !is(gpu, state)) continue;
+      told[gpu][xid] = 1;
+      *event = (nvmlEventData_t){(nvmlDevice_t)&devices[gpu], nvmlEventTypeXidCriticalError, xid};
+      return NVML_SUCCESS;
+    }
   }
   usleep(milliseconds * 1000);
   return NVML_ERROR_TIMEOUT;

@@ -25,7 +25,12 @@ class StillJob : public testing::Test {
       process.identity = {world, rank, 3};
       process.uses_mpi = true;
       process.threads = {{.tid = process.pid, .cpu = 1}};
-      node.hardware.gpus = {{.index = 0, .pids = {{process.pid}}}, {.index = 1, .pids = std::vector<model::Pid>()}};
+      process.motion = model::Motion{1000, 1};
+      process.exposure = model::Exposure{.gpu = model::GpuUse::device};
+      process.data_still_for = Seconds(400);
+      process.mpi = {.pulse = {model::MpiPhase::running, rank, 3}, .threads = {{process.pid, "MPI_Barrier", true}}};
+      node.hardware.gpus = {{.index = 0, .use = 0, .pids = {{process.pid}}},
+                            {.index = 1, .use = 0, .pids = std::vector<model::Pid>()}};
       node.hardware.ports = {{"mlx5_0 port 1", model::PortKind::infiniband, "ACTIVE", true, true}};
       stand_in(rank, "/lib/libmpi.so.40", "MPI_Barrier");
     }
@@ -35,7 +40,10 @@ class StillJob : public testing::Test {
     evidence.nodes[rank].processes[0].threads[0].samples = {
         model::Stack{{{{module}, 0, {function}}, {{"/app/solver"}, 0, {"step", "solver.c", 7}}}}};
   }
-  void wait_for_gpu(model::Rank rank) { stand_in(rank, "/lib/libcuda.so.1", "cuCtxSynchronize"); }
+  void wait_for_gpu(model::Rank rank) {
+    stand_in(rank, "/lib/libcuda.so.1", "cuCtxSynchronize");
+    evidence.nodes[rank].processes[0].mpi->threads.clear();
+  }
   model::Gpu& gpu(size_t node, size_t index = 0) { return evidence.nodes[node].hardware.gpus[index]; }
   model::Port& port(size_t node) { return evidence.nodes[node].hardware.ports[0]; }
   void load(size_t node, uint32_t watts) {
@@ -86,6 +94,23 @@ TEST_F(StillJob, IsHungOnlyByAFatalXidThatItHasNotOutlived) {
     gpu(1).xids = {xid};
     EXPECT_EQ(verdict().state, state) << xid.code;
   }
+}
+
+TEST_F(StillJob, IsNotHungByAMemoryErrorThatWasContained) {
+  wait_for_gpu(1);
+  gpu(1).xids = {{48, Seconds(401)}};
+  EXPECT_EQ(verdict().ground, model::Ground::broken_part);
+  gpu(1).xids.push_back({94, Seconds(401)});
+  EXPECT_EQ(verdict().state, State::suspect);
+  gpu(1).xids.push_back({95, Seconds(401)});
+  EXPECT_EQ(verdict().state, State::hung);
+}
+
+TEST_F(StillJob, IsNotHungOnALostGpuWhileAnotherWorks) {
+  wait_for_gpu(1);
+  gpu(1).lost = true;
+  load(2, 390);
+  EXPECT_EQ(verdict().veto.value().reason, model::VetoReason::gpu_busy);
 }
 
 TEST_F(StillJob, IsMovingWithinItsPatience) {

@@ -17,9 +17,13 @@ model::Saved load(const std::string& name) {
 }
 
 // examples/skipped_reduction.c on three ranks, the last with another OMP_NUM_THREADS, as release 0.1.0 saved it.
-TEST(Replay, TheFirstFormatGivesTheVerdictThatItWasSavedWith) {
+TEST(Replay, TheFirstFormatOpensWholeAndGivesTheSameFindings) {
   const model::Saved saved = load("format-1.json");
-  const model::Verdict verdict = judge(saved.evidence);
+  model::Verdict verdict = judge(saved.evidence);
+  // It lacks some of what the gate goes by, so only the state that it was saved with counts.
+  EXPECT_EQ(std::exchange(verdict.state, saved.incident.verdict.state), model::State::suspect);
+  EXPECT_EQ(std::exchange(verdict.veto, {}).value().reason, model::VetoReason::unread);
+  EXPECT_EQ(saved.incident.verdict.state, model::State::hung);
   EXPECT_EQ(verdict.summary, "2 ranks wait in MPI_Allreduce, but rank 2 skipped it.");
   ASSERT_EQ(verdict.differences.size(), 1U);
   EXPECT_EQ(verdict.differences[0].attribute, "env:OMP_NUM_THREADS");

@@ -1,48 +1,13 @@
-// The rules for moving, suspect and hung, on made-up evidence.
+// The rules for causes and for suspicion, on made-up evidence.
 #include <gtest/gtest.h>
 
+#include "evidence.hpp"
 #include "judge/judge.hpp"
 #include "judge/pacing.hpp"
 #include "model/settings.hpp"
 
 namespace hangdog::judge {
 namespace {
-
-using model::Seconds;
-using model::State;
-using model::WaitKind;
-
-model::Thread asleep(model::Pid tid, model::Wait wait) {
-  return {.tid = tid, .state = model::RunState::sleeping, .settled = true, .wait = std::move(wait)};
-}
-
-model::Process process(model::Pid pid, model::Wait wait, model::Pid parent = 0) {
-  return {.pid = pid, .parent = parent, .program = "solver", .threads = {asleep(pid, std::move(wait))}};
-}
-
-model::Process runner(model::Pid pid, uint32_t changed) {
-  return {.pid = pid, .program = "solver", .threads = {{.tid = pid, .cpu = 1}}, .motion = model::Motion{1000, changed}};
-}
-
-model::Process as_rank(model::Process process, model::Rank rank, int size) {
-  process.identity = {{"", "w"}, rank, size};
-  process.uses_mpi = true;
-  return process;
-}
-
-model::Process in_barrier(model::Rank rank, int size) {
-  model::Process waiting = as_rank(runner(100 + rank, 1), rank, size);
-  waiting.threads[0].samples = {model::Stack{{{{"/lib/libmpi.so"}, 1, {"PMPI_Barrier"}}}, {}, true}};
-  return waiting;
-}
-
-model::Evidence silent_for(double seconds, std::vector<model::Process> processes) {
-  model::Evidence evidence{.rules = {.patience = Seconds(60)}};
-  for (const auto& one : processes)
-    evidence.paces[one.identity.part] = {.silence = Seconds(seconds), .stillness = Seconds(seconds)};
-  evidence.nodes = {{.host = "n1", .cpus = 4, .processes = std::move(processes)}};
-  return evidence;
-}
 
 TEST(Rules, NothingIsSaidWithinThePatience) {
   EXPECT_EQ(judge(silent_for(59, {process(1, {WaitKind::condition})})).state, State::moving);

@@ -1,0 +1,20 @@
+// Whether a job, or one task of it, may be ended. Nothing else decides that, and nothing else calls anything hung.
+// docs/causes.md has the rule in words.
+#pragma once
+
+#include "judge/assessment.hpp"
+#include "judge/gate/permit.hpp"
+
+namespace hangdog::judge::gate {
+
+// `task` is "" for a job without tasks. `around` is the rest of the job, for a task.
+Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
+            const Stage* around);
+
+// Writes the ruling into a verdict, or into that on one task.
+void record(const Ruling& ruling, model::Verdict& verdict);
+void record(const Ruling& ruling, model::TaskVerdict& verdict);
+// Of a task that has a finding.
+model::State state_of(const model::TaskVerdict& task);
+
+}  // namespace hangdog::judge::gate

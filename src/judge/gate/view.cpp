@@ -1,0 +1,128 @@
+#include "judge/gate/view.hpp"
+
+#include "judge/naming.hpp"
+#include "model/host_list.hpp"
+#include "model/runtimes.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge::gate {
+namespace {
+
+using model::Seconds;
+
+// Nodes take their looks a moment apart, so ages from two of them differ by up to this.
+constexpr Seconds skew_of_ages{1};
+// A step's first process comes this soon after the step is made.
+constexpr Seconds start_of_a_step{5};
+
+model::Veto unseen_veto(std::string who, std::string what = "") {
+  return {model::VetoReason::out_of_view, std::move(who), std::move(what)};
+}
+
+// srun forks a watchdog of its own once Slurm has made its step.
+bool is_watchdog_of_srun(const model::Process& process) { return process.program == "srun" && process.forked; }
+
+bool any_node(const model::Evidence& evidence, auto test) { return std::ranges::any_of(evidence.nodes, test); }
+
+// Whether some process has come from a daemon since this launcher began, or ranks have been seen to come and go.
+bool has_had_arrivals(const Actor& launcher, const model::Evidence& evidence) {
+  return any_node(evidence, [&](const model::Node& node) {
+    return (!node.departed.empty() && launcher.process->identity.launcher) ||
+           std::ranges::any_of(
+               node.arrivals, [&](const auto& arrival) { return arrival.age <= launcher.process->age + skew_of_ages; });
+  });
+}
+
+// Each srun needs a step of its own in view. One whose processes have ended counts where it can hardly be another's.
+const Actor* srun_without_a_step(Actors watchdogs, const model::Evidence& evidence) {
+  std::map<std::string, model::Arrival> steps;
+  for (const model::Node& node : evidence.nodes) {
+    for (const model::Arrival& arrival : node.arrivals) {
+      if (arrival.step.empty()) continue;
+      model::Arrival& step = steps[arrival.step];
+      step = {arrival.step, std::max(step.age, arrival.age), step.lives || arrival.lives};
+    }
+  }
+  std::ranges::sort(watchdogs, {}, [](const Actor* actor) { return actor->process->age; });
+  for (const Actor* srun : watchdogs) {
+    const Seconds age = srun->process->age;
+    const bool exports_all = std::ranges::none_of(*srun->process->command,
+                                                  [](const std::string& word) { return word.starts_with("--export"); });
+    auto own = std::ranges::find_if(
+        steps, [&](const auto& step) { return step.second.lives && step.second.age <= age + skew_of_ages; });
+    if (own == steps.end() && exports_all) {
+      own = std::ranges::find_if(
+          steps, [&](const auto& step) { return step.second.age <= age && step.second.age >= age - start_of_a_step; });
+    }
+    if (own == steps.end()) return srun;
+    steps.erase(own);
+  }
+  return nullptr;
+}
+
+std::optional<model::Veto> unseen_launch(const model::Evidence& evidence, const Assessment& assessment) {
+  Actors watchdogs;
+  for (const Scene& scene : assessment.scenes) {
+    for (const Actor* actor : scene.cast) {
+      if (actor->activity == Activity::in_mpi || !actor->is_main()) continue;
+      const model::Process& process = *actor->process;
+      if (is_watchdog_of_srun(process)) watchdogs.push_back(actor);
+      if (process.program != "srun" && model::starts_remotely(process.program) && !process.monitor &&
+          !has_launched(*actor, scene))
+        return unseen_veto("", who({actor}));
+    }
+  }
+  const Actor* watchdog = watchdogs.empty() ? nullptr : srun_without_a_step(watchdogs, evidence);
+  if (watchdog == nullptr) return std::nullopt;
+  const auto srun = assessment.scene->stage.actors_of(*watchdog->node, watchdog->process->parent);
+  return unseen_veto("", who({srun.empty() ? watchdog : srun.data()}));
+}
+
+}  // namespace
+
+bool has_launched(const Actor& launcher, const Scene& scene) {
+  const model::Process& process = *launcher.process;
+  if (is_watchdog_of_srun(process) || !scene.stage.children_of(*launcher.node, process.pid).empty()) return true;
+  // A copy that a launcher has made of itself serves that one.
+  if (process.forked && process.identity.launcher) return true;
+  return process.program != "srun" && has_had_arrivals(launcher, scene.evidence);
+}
+
+std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment) {
+  const std::string& task = assessment.scene->part.task;
+  if (task.empty() && std::ranges::any_of(evidence.paces, [](const auto& pace) { return !pace.first.task.empty(); }))
+    return unseen_veto("its tasks");
+
+  std::vector<std::string> unwatched;
+  for (const model::AbsentNode& node : evidence.absent) {
+    if (node.absence != model::Absence::lost) unwatched.push_back(node.host);
+  }
+  // A task reaches other nodes only through a launcher.
+  const auto may_reach_other_nodes = [&] {
+    return task.empty() || std::ranges::any_of(assessment.scene->stage.actors(), [](const Actor& actor) {
+             return actor.process->identity.launcher || model::starts_remotely(actor.process->program);
+           });
+  };
+  if (!unwatched.empty() && may_reach_other_nodes()) return unseen_veto(model::named_hosts(unwatched));
+
+  for (const Scene& scene : assessment.scenes) {
+    model::RankSet unseen = scene.unseen;
+    for (const model::AbsentNode& node : evidence.absent) {
+      if (node.absence != model::Absence::lost) continue;
+      const auto known = std::ranges::find(node.ranks, scene.part.world, [](const auto& entry) { return entry.first; });
+      // Of a node that was lost before its ranks were seen, we know only that the missing ones must be there.
+      unseen = known == node.ranks.end() ? model::RankSet() : unseen.without(known->second);
+    }
+    if (!unseen.empty()) return unseen_veto(unseen.named());
+  }
+  // Only what it waits for tells a task that is stuck from one that waits its turn.
+  for (const Actor& actor : task.empty() ? std::span<const Actor>() : assessment.scene->stage.actors()) {
+    const bool wait_is_unread = actor.waits_in(model::WaitKind::unknown) && actor.wait().call.empty();
+    if (!actor.process->identity.launcher && (wait_is_unread || !actor.process->exposure))
+      return model::Veto{model::VetoReason::unread, thread_name(actor)};
+  }
+  if (assessment.diagnosis.finding.cause == model::Cause::node_lost) return std::nullopt;
+  return unseen_launch(evidence, assessment);
+}
+
+}  // namespace hangdog::judge::gate

@@ -1,0 +1,274 @@
+#include "judge/gate/waits.hpp"
+
+#include <bit>
+
+#include "judge/devices.hpp"
+#include "model/runtimes.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge::gate {
+namespace {
+
+using model::ChannelKind;
+using model::Pid;
+using model::Veto;
+using model::VetoReason;
+using model::WaitKind;
+
+Veto because(VetoReason reason, std::string what = "") { return {reason, "", std::move(what)}; }
+
+bool is_in_shell(const Actor& actor) { return model::runs_a_shell(*actor.process->command); }
+
+bool stands_in(const Actor& actor, std::initializer_list<std::string_view> functions) {
+  return actor.stack != nullptr && model::has_frame(**actor.stack, functions);
+}
+
+// Those that hold the other end of something, or the same thing. `what` names that.
+Reading held_by(const Actor& actor, const Scene& scene, const std::vector<Pid>& peers,
+                const std::vector<std::string>& outsiders, const std::string& what, bool device_may_write) {
+  if (!outsiders.empty()) return because(VetoReason::outside, outsiders[0]);
+  if (peers.empty()) return because(VetoReason::outside, "whoever else holds " + what);
+  for (const Pid peer : peers) {
+    const auto other = scene.stage.actors_of(*actor.node, peer);
+    if (other.empty()) return because(VetoReason::outside, "another part of the job");
+    const auto& exposure = other[0].process->exposure;
+    if (exposure && exposure->async_io) return because(VetoReason::outside, "io_uring or asynchronous I/O");
+    if (exposure && exposure->holds_device && device_may_write) return because(VetoReason::outside, "a device");
+  }
+  return Enders{peers};
+}
+
+bool in_recorded_call(const Actor& actor) { return actor.activity == Activity::in_mpi && actor.recorded; }
+
+// Which ranks could release it is the matter of judge/mpi. Here, all of them must be stuck.
+Reading by_its_world(const Actor& actor, const Scene& scene) {
+  if (scene.mpi.outside.contains(actor.rank())) return because(VetoReason::outside, "another MPI program");
+  const model::Thread& thread = *actor.thread;
+  const bool may_change_data = thread.state == model::RunState::running || thread.cpu > 0.2;
+  if (actor.stack == nullptr || actor.wait().kind == WaitKind::unknown || (may_change_data && !actor.process->motion))
+    return because(VetoReason::unread);
+  const auto& finding = scene.mpi.finding;
+  const bool proven_stuck = finding && finding->proven && scene.mpi.stuck.contains(actor.rank());
+  const auto needs_no_rank = [&](const model::MpiOp& op) {
+    return op.kind == model::MpiOpKind::file_io && op.waiter == thread.tid;
+  };
+  if (actor.process->mpi && std::ranges::any_of(actor.process->mpi->ops, needs_no_rank))
+    return because(VetoReason::outside, "the file system");
+  if (actor.in_foreign_code && !proven_stuck) return because(VetoReason::working);
+  return Enders{};
+}
+
+bool in_idle_loop(const Actor& actor) { return actor.activity == Activity::runtime_idle; }
+
+bool in_proven_loop(const Actor& actor) { return actor.runs() && actor.process->loops_for_ever; }
+
+Reading by_nothing(const Actor& actor, const Scene& /*scene*/) {
+  const model::Exposure& exposure = *actor.process->exposure;
+  if (exposure.async_io) return because(VetoReason::outside, "io_uring or asynchronous I/O");
+  if (exposure.holds_device) return because(VetoReason::outside, "a device");
+  return Enders{};
+}
+
+// dash and zsh wait for their children in sigsuspend(), and `$(...)` reads from one.
+bool waits_for_a_child(const Actor& actor) {
+  if (actor.waits_in(WaitKind::child)) return true;
+  if (!is_in_shell(actor) || actor.activity != Activity::waiting) return false;
+  const model::Wait& wait = actor.wait();
+  return wait.call == "sigsuspend" ||
+         (wait.call == "read" && wait.channels.size() == 1 && wait.channels[0].fd > 2 &&
+          wait.channels[0].kind == ChannelKind::pipe && !stands_in(actor, {"read_builtin"}));
+}
+
+Reading by_its_children(const Actor& actor, const Scene& scene) {
+  const model::Wait& wait = actor.wait();
+  for (const model::Channel& channel : wait.channels) {
+    Reading reading = held_by(actor, scene, channel.peers, channel.outsiders, "its pipe", false);
+    if (std::holds_alternative<Veto>(reading)) return reading;
+  }
+  std::vector<Pid> children = scene.stage.children_of(actor);
+  // A shell asks for any child, but goes on only when the one in its foreground ends.
+  const auto in_background = [&](Pid pid) { return scene.stage.actors_of(*actor.node, pid)[0].process->background; };
+  if (is_in_shell(actor) && !std::ranges::all_of(children, in_background)) std::erase_if(children, in_background);
+  if (children.empty()) return because(VetoReason::unread);
+  return Enders{std::move(children), true};
+}
+
+// Any thread may unlock a mutex, not only its owner.
+Reading by_those_with_its_memory(const Actor& actor, const Scene& scene) {
+  const model::Wait& wait = actor.wait();
+  if (!wait.between_processes) return held_by(actor, scene, {actor.process->pid}, {}, "", false);
+  if (!wait.path.empty()) return because(VetoReason::outside, "any process that opens " + wait.path);
+  if (!wait.sharers) return because(VetoReason::unread);
+  return held_by(actor, scene, wait.sharers->peers, wait.sharers->outsiders, "its shared memory", false);
+}
+
+Reading by_the_locks_holder(const Actor& actor, const Scene& scene) {
+  const model::Wait& wait = actor.wait();
+  if (!scene.stage.actors_of(*actor.node, wait.owner).empty()) return Enders{{wait.owner}};
+  return because(VetoReason::outside, "the holder of the lock on " + wait.path);
+}
+
+// A launcher passes on what its ranks print, but also what comes from outside the job and what goes there.
+bool leads_outside(const Actor& actor, const Scene& scene, const model::Channel& channel) {
+  return std::ranges::any_of(channel.peers, [&](Pid peer) {
+    const auto other = scene.stage.actors_of(*actor.node, peer);
+    return !other.empty() && only_launches(*other[0].process) &&
+           (channel.writing || channel.kind != ChannelKind::pipe || scene.stage.descends_from(actor, peer));
+  });
+}
+
+Reading by_the_other_ends(const Actor& actor, const Scene& scene) {
+  Enders enders;
+  for (const model::Channel& channel : actor.wait().channels) {
+    switch (channel.kind) {
+      case ChannelKind::pipe:
+      case ChannelKind::socket:
+      case ChannelKind::event:
+      case ChannelKind::process:
+        break;
+      case ChannelKind::timer:
+        return because(VetoReason::timer);
+      case ChannelKind::named_pipe:
+        return because(VetoReason::outside, "any process that opens " + channel.name);
+      case ChannelKind::listener:
+        return because(VetoReason::outside, "any process that connects to " + channel.name);
+      case ChannelKind::terminal:
+        return because(VetoReason::outside, "the terminal");
+      case ChannelKind::other:
+        return because(VetoReason::unknown_wait, channel.name);
+    }
+    if (leads_outside(actor, scene, channel)) return because(VetoReason::outside, "its launcher's input or output");
+    Reading reading =
+        held_by(actor, scene, channel.peers, channel.outsiders, channel.name, channel.kind == ChannelKind::event);
+    if (std::holds_alternative<Veto>(reading)) return reading;
+    enders.pids.insert(enders.pids.end(), channel.peers.begin(), channel.peers.end());
+  }
+  if (enders.pids.empty()) return because(VetoReason::unread);
+  return enders;
+}
+
+template <WaitKind kind>
+bool sleeps_in(const Actor& actor) {
+  return actor.waits_in(kind) && !is_in_shell(actor);
+}
+
+struct KnownWait {
+  bool (*is_it)(const Actor&);
+  Reading (*enders)(const Actor&, const Scene&);
+  bool a_handler_may_end_it;  // at the end of the chain, where a program may be waiting for just that
+};
+
+// Each has a hang and a healthy twin in tests/e2e/test_gate.py, but for the idle loop, in test_fabric.py.
+constexpr KnownWait known_waits[] = {
+    {in_recorded_call, by_its_world, false},
+    {in_idle_loop, by_its_world, false},
+    {in_proven_loop, by_nothing, true},
+    {waits_for_a_child, by_its_children, false},
+    {sleeps_in<WaitKind::mutex>, by_those_with_its_memory, false},
+    {sleeps_in<WaitKind::join>, by_those_with_its_memory, false},
+    {sleeps_in<WaitKind::condition>, by_those_with_its_memory, true},
+    {sleeps_in<WaitKind::file_lock>, by_the_locks_holder, true},
+    {sleeps_in<WaitKind::channel>, by_the_other_ends, true},
+};
+
+// For a thread that is in none of those.
+Veto why_it_may_go_on(const Actor& actor) {
+  switch (actor.activity) {
+    case Activity::stopped:
+    case Activity::debugged:
+      return because(VetoReason::stopped);
+    case Activity::in_mpi:
+      return because(VetoReason::unrecorded, std::string(actor.mpi_call));
+    case Activity::polling:
+      return because(VetoReason::polling);
+    case Activity::on_gpu:
+      return because(VetoReason::gpu_busy);
+    case Activity::starting:
+      return because(VetoReason::unknown_wait, "MPI_Init");
+    case Activity::launching:
+      return because(VetoReason::unknown_wait, "its launch");
+    case Activity::computing:
+    case Activity::spinning:
+    case Activity::runtime_idle:
+    case Activity::in_pool:
+      return because(VetoReason::working);
+    case Activity::waiting:
+      break;
+  }
+  const model::Wait& wait = actor.wait();
+  if (wait.kind == WaitKind::none) return because(VetoReason::woke);
+  if (wait.kind == WaitKind::signal || (is_in_shell(actor) && wait.kind == WaitKind::channel))
+    return because(VetoReason::signal);
+  if (wait.mount || wait.kind == WaitKind::file) return because(VetoReason::outside, "the file system");
+  return wait.call.empty() && wait.kind == WaitKind::unknown ? because(VetoReason::unread)
+                                                             : because(VetoReason::unknown_wait, wait.call);
+}
+
+bool is_at_the_end_of_the_chain(const Actor& actor, const Scene& scene) {
+  const model::Wait& wait = actor.wait();
+  const auto any_peer = [&](auto test) {
+    return std::ranges::any_of(wait.channels,
+                               [&](const auto& channel) { return std::ranges::any_of(channel.peers, test); });
+  };
+  // Whom a main thread waits for in its own process cannot be told, and it may be a handler.
+  const bool on_its_own = wait.kind == WaitKind::condition
+                              ? !wait.between_processes
+                              : any_peer([&](Pid peer) { return peer == actor.process->pid; });
+  if (actor.is_main() && on_its_own) return true;
+  if (scene.mpi.awaited.contains(actor.rank()) && scene.leads[actor.rank()]->process == actor.process) return true;
+  if (any_peer([&](Pid peer) { return only_launches(*scene.stage.actors_of(*actor.node, peer)[0].process); }))
+    return false;
+  const Actors roots = scene.stage.roots_from({&actor});
+  return std::ranges::find(roots, &actor) != roots.end();
+}
+
+std::optional<Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const Scene& scene) {
+  const model::Hardware& hardware = node.hardware;
+  const bool named = std::ranges::any_of(hardware.gpus, [&](const auto& gpu) { return is_user_of(process, gpu); });
+  if (!named && process.exposure->gpu == model::GpuUse::none) return std::nullopt;
+  const bool driver_is_mute = !hardware.gpu_driver_fault.empty() || !hardware.unseen.empty();
+  if (hardware.gpus.empty() && (process.exposure->gpu == model::GpuUse::device || driver_is_mute))
+    return because(VetoReason::unread, "whether its GPU is busy");
+  for (const model::Gpu& gpu : hardware.gpus) {
+    const bool may_use = is_user_of(process, gpu) || !gpu.pids || (!named && has_unnamed_users(node, gpu));
+    if (!may_use || gpu.use == 0U || !failure_of(gpu, age_of_telling_faults(scene.pace)).empty()) continue;
+    return gpu.use ? because(VetoReason::gpu_busy, full_name(gpu))
+                   : because(VetoReason::unread, "whether its GPU is busy");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Reading read_wait(const Actor& actor, const Scene& scene) {
+  // Python's threads ask for its lock every few milliseconds, and get it only from the thread that has it.
+  if (waits_for_the_gil(actor)) return Enders{};
+  const model::Wait& wait = actor.wait();
+  if (actor.activity == Activity::waiting && wait.timed)
+    return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, "", "", wait.runs_out_within};
+  const auto* known = std::ranges::find_if(known_waits, [&](const KnownWait& kind) { return kind.is_it(actor); });
+  if (known == std::end(known_waits)) return why_it_may_go_on(actor);
+  Reading reading = known->enders(actor, scene);
+  const model::SignalMask signals = actor.process->exposure->signals;
+  if (std::holds_alternative<Enders>(reading) && known->a_handler_may_end_it && signals != 0 &&
+      is_at_the_end_of_the_chain(actor, scene))
+    return because(VetoReason::signal, model::signal_name(std::countr_zero(signals) + 1));
+  return reading;
+}
+
+std::optional<Veto> opening_in(const model::Process& process, const model::Node& node, const Scene& scene) {
+  if (!process.exposure || process.threads_left_out > 0) return because(VetoReason::unread);
+  if (process.traced) return because(VetoReason::stopped);
+  if (process.has_alarm) return because(VetoReason::timer, "an alarm");
+  const auto runs = [](const model::Thread& thread) { return thread.state == model::RunState::running; };
+  if (process.exposure->cpu_limit && std::ranges::any_of(process.threads, runs))
+    return because(VetoReason::timer, "a limit on its CPU time");
+  // A runtime's idle threads may spin while the rank waits in MPI. Anywhere else they may be running its tasks.
+  const bool waits_in_mpi = process.mpi && process.mpi->pulse.blocked;
+  for (const model::Thread& thread : process.threads) {
+    if (thread.helper && runs(thread) && !waits_in_mpi) return because(VetoReason::working);
+  }
+  return opening_by_gpu(process, node, scene);
+}
+
+}  // namespace hangdog::judge::gate

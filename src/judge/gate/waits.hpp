@@ -1,0 +1,24 @@
+// The kinds of wait that hangdog knows, and who can end each. Any other thread may go on by itself.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "judge/scene.hpp"
+
+namespace hangdog::judge::gate {
+
+// The processes on its node that can end a thread's wait. Its own always can, and so can the ranks of its MPI world.
+struct Enders {
+  std::vector<model::Pid> pids;
+  bool by_exiting = false;  // only their end would
+};
+
+// All that can end the wait, where that lies on this stage; else why the thread may go on. The veto names nobody.
+using Reading = std::variant<model::Veto, Enders>;
+Reading read_wait(const Actor& actor, const Scene& scene);
+
+// What may reach a process whatever its threads wait in.
+std::optional<model::Veto> opening_in(const model::Process& process, const model::Node& node, const Scene& scene);
+
+}  // namespace hangdog::judge::gate

@@ -1,0 +1,64 @@
+// What the gate decides: on which ground a job or task may be ended, or why it may not.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/duration.hpp"
+#include "model/stack.hpp"
+
+namespace hangdog::model {
+
+// Pids are used again, so on one node a process is known by this.
+struct ProcessRef {
+  Pid pid = 0;
+  uint64_t started = 0;  // in clock ticks since boot
+  auto operator<=>(const ProcessRef&) const = default;
+  HANGDOG_FIELDS(pid, started)
+};
+
+// A process that a permit names.
+struct Target {
+  ProcessRef process;
+  bool stuck = false;  // the permit rests on its standing still
+  HANGDOG_FIELDS(process, stuck)
+};
+
+enum class Ground { closed_world, broken_part, users_word };
+
+enum class VetoReason {
+  unread,
+  out_of_view,
+  suspended,
+  waits_its_turn,
+  unknown_wait,
+  working,
+  unrecorded,  // it runs inside MPI, in no call that is on record as blocking
+  polling,
+  woke,
+  time_out,
+  timer,
+  ancestor_timer,
+  stopped,
+  signal,
+  outside,
+  gpu_busy,
+  too_soon,
+};
+
+struct Veto {
+  VetoReason reason = VetoReason::unread;
+  std::string who;                // "rank 3", "timeout (pid 812)"; empty for the job as a whole
+  std::string what;               // the signal, file, device or other program concerned, if there is one
+  std::optional<Seconds> within;  // by when the time-out, or the time that the gate waits, runs out
+  HANGDOG_FIELDS(reason, who, what, within)
+};
+
+// As in report.json: "closed-world", "ancestor-timer".
+std::string_view name_of(Ground ground);
+std::string_view name_of(VetoReason reason);
+
+}  // namespace hangdog::model

@@ -1,0 +1,54 @@
+#include "probe/exposure.hpp"
+
+#include <csignal>
+
+#include "model/runtimes.hpp"
+#include "model/text.hpp"
+#include "probe/descriptors.hpp"
+#include "probe/proc.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+// `name` is that of a mapping or of an open descriptor.
+void note_resource(std::string_view name, model::Exposure& exposure) {
+  exposure.async_io |= model::starts_with_any(name, {"anon_inode:[io_uring]", "/[aio]"});
+  exposure.holds_device |= model::starts_with_any(name, {"/dev/", "anon_inode:kvm", "anon_inode:[vfio"}) &&
+                           !model::starts_with_any(name, {"/dev/null", "/dev/zero", "/dev/shm/", "/dev/pts/",
+                                                          "/dev/tty", "/dev/random", "/dev/urandom"});
+  if (model::starts_with_any(name, {"/dev/nvidia", "/dev/kfd", "/dev/dri/render"}))
+    exposure.gpu = model::GpuUse::device;
+}
+
+std::optional<std::string> cpu_limit_of(Pid pid) {
+  const auto limits = sys::read_file(proc_path(pid, "limits"));
+  if (!limits) return std::nullopt;
+  return std::string(value_in(*limits, "Max cpu time").value_or(""));
+}
+
+}  // namespace
+
+void read_exposure(model::Process& process, const MemoryMap& map) {
+  const std::string status = sys::read_file(proc_path(process.pid, "status")).value_or("");
+  process.traced = number_in(status, "TracerPid:") > 0;
+  const auto caught = model::to_number<model::SignalMask>(value_in(status, "SigCgt:").value_or(""), 16);
+  const auto cpu_limit = cpu_limit_of(process.pid);
+  if (!caught || !cpu_limit || map.empty()) return;
+
+  model::Exposure exposure{model::unusual_signals(*caught), cpu_limit != cpu_limit_of(getpid())};
+  for (const Mapping& mapping : map) {
+    if (mapping.executable) exposure.signals &= ~model::signals_of_runtime(mapping.path);
+    if (mapping.executable && model::library_of(mapping.path) == model::Library::gpu)
+      exposure.gpu = std::max(exposure.gpu, model::GpuUse::library);
+    note_resource(mapping.path, exposure);
+  }
+  for (const auto& descriptor : open_descriptors(process.pid)) note_resource(descriptor.second, exposure);
+  // A shell with a trap on EXIT catches every signal that would end it, and sets no alarm while it waits for a child.
+  const bool catches_alarm = (*caught & model::signal_bit(SIGALRM)) != 0 && !model::runs_a_shell(*process.command);
+  // A kernel that lists no timers still shows the handler, or the thread, that one needs.
+  process.has_alarm = catches_alarm || !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();
+  process.exposure = exposure;
+}
+
+}  // namespace hangdog::probe

@@ -1,0 +1,237 @@
+"""The gate: each of its rules with a healthy job that survives, and with a hang that is still ended."""
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness.cluster import shell
+from harness.mpi import MPICH5, OPENMPI4
+from harness.mpi_programs import program
+from harness.programs import gromacs, hangs
+from harness.tools import PYTHON, conda, wait_for
+
+QUICK = ("--patience", "0.5s")
+MONITOR = "(while sleep 0.3; do free -m; done) & monitor=$!; trap 'kill $monitor' EXIT; trap 'echo usr1' USR1"
+
+
+def assert_ended(job, ground="closed-world"):
+    assert job.wait() == 124
+    assert (job.report()["state"], job.report()["ground"], job.report()["veto"]) == ("hung", ground, None)
+    assert not job.processes()
+
+
+def assert_vetoed(job, reason):
+    report = job.report()
+    assert (report["state"], report["veto"]["reason"]) == ("suspect", reason)
+    assert report["veto"]["text"] in " ".join((job.out / "report.txt").read_text().split())
+    return report
+
+
+def deadlock(build):
+    return [*OPENMPI4.launch(2), *program(build, "beside.py", OPENMPI4), "nothing"]
+
+
+@pytest.mark.parametrize("kinds", [
+    ["mutex", "condition", "join", "child", "pidfd", "alarm"],
+    ["pipe", "socket_pair", "eventfd", "shared_semaphore", "file_lock"],
+    ["pool", "spawned_pool", "served_pool", "executor"],
+], ids=["threads", "shared", "pools"])
+def test_each_kind_of_wait_and_its_healthy_twin(sandbox, build, kinds):
+    jobs = [(kind, *(sandbox.watch([*build("node/waits.py"), kind, *seconds], *QUICK) for seconds in ([], [4])))
+            for kind in kinds]
+    for kind, hang, twin in jobs:
+        assert (kind, twin.wait(), twin.stdout) == (kind, 0, "done\n")
+        assert_ended(hang)
+
+
+def test_a_time_out_is_told(sandbox, build):
+    jobs = [sandbox.watch([*build("node/waits.py"), kind, 600], *QUICK) for kind in ("condition", "socket_pair")]
+    for job in jobs:
+        wait_for(lambda: job.report()["veto"]["reason"] == "time-out", "that veto")
+        assert 500 < job.report()["veto"]["within_seconds"] <= 600
+
+
+@pytest.mark.parametrize("shared", ["eventfd", "memory"])
+def test_what_a_process_outside_the_job_holds_is_open(sandbox, shared):
+    fd = os.eventfd(0) if shared == "eventfd" else os.memfd_create("shared")
+    semaphore = ("import ctypes, mmap, os; os.ftruncate({0}, 32); c = ctypes.CDLL(None); "
+                 "s = (ctypes.c_char * 32).from_buffer(mmap.mmap({0}, 32)); ").format(fd)
+    wait, wake = {"eventfd": (f"import os; os.eventfd_read({fd})", f"import os; os.eventfd_write({fd}, 1)"),
+                  "memory": (semaphore + "c.sem_init(s, 1, 0); c.sem_wait(s)", semaphore + "c.sem_post(s)")}[shared]
+    outsider = sandbox.start([PYTHON, "-c", f"input(); {wake}"], pass_fds=[fd], stdin=subprocess.PIPE)
+    job = sandbox.watch([PYTHON, "-c", wait], *QUICK, pass_fds=[fd])
+    os.close(fd)
+    assert_vetoed(job, "outside")
+    outsider.process.communicate(b"\n")
+    assert job.wait() == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGXCPU, signal.SIGQUIT])
+def test_a_wait_for_a_handled_signal_is_open(sandbox, number):
+    script = (f"import os, signal, threading; signal.signal({number}, lambda *_: os._exit(0)); "
+              "print(os.getpid(), flush=True); threading.Event().wait()")
+    job = sandbox.watch([PYTHON, "-c", script], *QUICK)
+    job.wait_for_output("handler for " + number.name)
+    os.kill(int(job.stdout), number)
+    assert job.wait() == 0
+
+
+def test_a_loop_that_a_cpu_limit_will_end_is_left_to_that(sandbox, build):
+    job = sandbox.watch(["bash", "-c", '(ulimit -c 0 -t 3; exec "$@"); echo went on', "bash", *hangs(build, "fixed_point")],
+                        *QUICK)
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
+TIMED_PARENTS = {
+    "timeout": 'timeout 6 "$@"; echo went on',
+    "subprocess": f"{PYTHON} -c 'import subprocess, sys; subprocess.run(sys.argv[1:], timeout=6)' \"$@\"; echo went on",
+    "polling": '"$@" & for n in $(seq 12); do sleep 0.5; done; kill $!; echo went on',
+    "watchdog": '"$@" & (sleep 6; kill $!) & wait; echo went on',
+    "above a farm": 'echo | timeout 6 xargs -P2 "$@"; echo went on',
+}
+
+
+def test_a_parent_with_a_time_out_goes_on_after_a_deadlock(sandbox, build):
+    jobs = {name: sandbox.watch(["bash", "-c", script, "bash", *hangs(build, "mutex_cycle")], *QUICK)
+            for name, script in TIMED_PARENTS.items()}
+    assert {name: (job.wait(), job.stdout) for name, job in jobs.items()} == dict.fromkeys(jobs, (0, "went on\n"))
+
+
+def test_the_advice_for_a_timed_parent_gets_the_hang_ended(sandbox, build):
+    report = assert_vetoed(sandbox.watch(["timeout", "600", *hangs(build, "mutex_cycle")], *QUICK), "ancestor-timer")
+    assert report["veto"]["who"].startswith("timeout") and "`hangdog run --` inside it" in " ".join(report["advice"])
+    job = sandbox.start(["timeout", "600", sandbox.hangdog, "run", "--", *hangs(build, "mutex_cycle")])
+    assert job.wait() == 124
+
+
+def test_a_timer_in_a_deadlocked_rank_is_left_to_fire(sandbox, build):
+    job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "beside.py", OPENMPI4), "own_timer"], *QUICK)
+    job.wait_for_output("gave up")
+    assert job.wait() != 124
+
+
+@pytest.mark.parametrize("case", ["progress_bar", "idle_child"])
+def test_what_ranks_keep_beside_their_work_does_not_save_a_deadlock(sandbox, build, case):
+    job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "beside.py", OPENMPI4), case])
+    assert_ended(job)
+    assert job.report()["proven"]
+
+
+def test_a_rank_in_its_own_reduction_is_working(sandbox, build):
+    job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "beside.py", OPENMPI4), "own_reduction"], *QUICK)
+    assert job.wait() == 0
+
+
+@pytest.mark.parametrize("case, mpi", [("local_call", OPENMPI4), ("own_operation", OPENMPI4), ("session", MPICH5)])
+def test_to_stand_inside_mpi_is_not_to_wait(sandbox, build, case, mpi):
+    job = sandbox.watch([*mpi.launch(2), *program(build, "inside.c", mpi, "-g0"), case], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "finished\n")
+
+
+def test_a_buffer_that_fills_is_work_until_it_stops(sandbox, build):
+    tools = ":".join(program(build, tool, OPENMPI4, "-shared", "-fPIC")[0] for tool in ("drop_message.c", "slow_wire.c"))
+    job = sandbox.watch([*OPENMPI4.launch(3), "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{tools}" exec "$@"', "sh",
+                         *program(build, "messages.c", OPENMPI4), "token_ring"], "--patience", "1s")
+    order = sandbox.folder / "buffer"
+    pid, address = wait_for(lambda: order.exists() and order.read_text().split(), "the receive")
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        for block in range(300):
+            os.pwrite(memory.fileno(), b"7" * 512, int(address, 16) + block * 512)
+            time.sleep(0.02)
+    assert job.running
+    assert_ended(job, "broken-part")
+
+
+def test_short_steps_in_openmp_are_work(sandbox, build):
+    command = [*build("node/short_steps.c", flags=("-O2", "-g", "-fopenmp")), 5]
+    job = sandbox.watch(command, *QUICK, env={"OMP_NUM_THREADS": "1"})
+    why = sandbox.call("why", "--pid", job.pid, "--watch", "1s", "--json")
+    assert json.loads(why.stdout)["state"] != "hung"
+    assert (job.wait(), job.stdout) == (0, "done\n")
+
+
+def test_a_deadlock_of_gfortran_is_ended(sandbox, build):
+    assert_ended(sandbox.watch(build("node/recursive_print.f90"), *QUICK))
+
+
+def test_a_deadlock_of_gromacs_is_ended(sandbox, build):
+    (tool,) = program(build, "skip_reduction.c", OPENMPI4, "-shared", "-fPIC")
+    rank = ["sh", "-c", f'LD_PRELOAD="{tool}:$LD_PRELOAD" exec "$@"', "sh", *gromacs(sandbox, 10**7)]
+    job = sandbox.watch([*OPENMPI4.launch(2), *rank])
+    assert_ended(job)
+    assert job.report()["proven"]
+
+
+@pytest.mark.parametrize("driver", ["conda run", "subprocess", "communicate", "substitution", "dash"])
+def test_a_deadlock_under_a_driver_is_ended(sandbox, build, driver):
+    run = "import signal, subprocess, sys; signal.signal(signal.SIGUSR1, print); subprocess.run(sys.argv[1:]%s)"
+    command = {"conda run": lambda: [conda("conda") / "bin/conda", "run", "-p", conda("conda")],
+               "subprocess": lambda: [PYTHON, "-c", run % ""],
+               "communicate": lambda: [PYTHON, "-c", run % ", capture_output=True"],
+               "substitution": lambda: ["bash", "-c", 'out=$("$@"); echo "$out"', "bash"],
+               "dash": lambda: ["dash", "-c", '"$@" & wait', "dash"]}[driver]()
+    assert_ended(sandbox.watch([*command, *deadlock(build)]))
+
+
+@pytest.mark.parametrize("script, hang", [
+    (f'{MONITOR}; "$@" 2>&1 | tee run.log', "mpi"),
+    (f'exec > >(tee run.log); {MONITOR}; "$@" & wait $!', "mpi"),
+    (f'{MONITOR}; "$@" | tee run.log', "serial"),
+    ('vmstat 1 > vm.log & "$@"', "serial"),
+], ids=["pipeline", "redirected", "serial", "vmstat"])
+def test_a_monitor_only_makes_the_ending_wait_for_the_patience(sandbox, build, script, hang):
+    command = deadlock(build) if hang == "mpi" else hangs(build, "lost_wakeup")
+    job = sandbox.watch(["bash", "-c", script, "bash", *command], "--patience", "4s")
+    assert_ended(job)
+    assert job.report()["cause"] == ("deadlock" if hang == "mpi" else "lock") and job.report()["silence_seconds"] >= 4
+
+
+LOOP = "for n in $(seq 16); do sleep 0.3; echo $n; done"
+NO_MONITORS = {
+    "in the foreground": f'"$@" & ({LOOP}); kill $!',
+    "feeding a reader": f"({LOOP}) | tail -n 1 & wait",
+    "at work": f'"$@" & stuck=$!; (for n in $(seq 16); do sleep 0.1; timeout 0.2 sh -c "while :; do :; done"; done) & '
+               "wait $!; kill $stuck",
+    "alone": f"({LOOP}) & wait",
+}
+
+
+def test_a_loop_that_the_job_waits_for_is_no_monitor(sandbox, build):
+    jobs = {name: sandbox.watch(["bash", "-c", script, "bash", *hangs(build, "lost_wakeup")], *QUICK)
+            for name, script in NO_MONITORS.items() if name != "at work"}
+    jobs["under a limit"] = sandbox.watch(["bash", "-c", NO_MONITORS["alone"]], "--max-silence", "2s")
+    assert {name: job.wait() for name, job in jobs.items()} == dict.fromkeys(jobs, 0)
+
+
+@pytest.mark.alone
+def test_a_loop_that_computes_between_its_sleeps_is_no_monitor(sandbox, build):
+    assert sandbox.watch(["bash", "-c", NO_MONITORS["at work"], "bash", *hangs(build, "lost_wakeup")], *QUICK).wait() == 0
+
+
+def test_a_monitor_does_not_hold_off_max_silence_from_ranks(sandbox, build):
+    ranks = [*OPENMPI4.launch(2), "sleep", "600"]
+    job = sandbox.watch(["bash", "-c", f'{MONITOR}; "$@" | tee run.log', "bash", *ranks], "--max-silence", "3s")
+    assert_ended(job, "max-silence")
+
+
+def test_a_stop_is_a_suspect_that_max_silence_ends(sandbox, build):
+    left, ended = (sandbox.watch(hangs(build, "stopped_child"), *QUICK, *more) for more in ([], ["--max-silence", "2s"]))
+    os.kill(assert_vetoed(left, "stopped")["culprits"]["pids"][0], signal.SIGCONT)
+    assert left.wait() == 0
+    assert_ended(ended, "max-silence")
+
+
+def test_output_that_may_not_be_counted_is_not_silence(sandbox):
+    script = "import ctypes, time; ctypes.CDLL(None).prctl(4, 0)\nfor n in range(20): print(n, flush=True); time.sleep(.2)"
+    assert sandbox.watch([PYTHON, "-c", script], "--max-silence", "1s").wait() == 0
+
+
+def test_ranks_out_of_view_are_not_silent(cluster, sandbox):
+    work = shell(["sh", "-c", "for n in $(seq 6); do echo $n >> steps; sleep 1; done"])
+    script = shell(["sh", "-c", f"srun -n1 true; srun -n1 --export=NONE /bin/{work}; sleep 1"])
+    unseen = cluster.sbatch(sandbox, f"hangdog run --max-silence 2s -- {script}", "-N1", "-n1")
+    seen = cluster.sbatch(sandbox, "hangdog run --max-silence 2s -- srun sleep 600", "-N1", "-n1")
+    assert (unseen.wait(), seen.wait()) == (0, 124)

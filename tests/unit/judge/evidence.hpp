@@ -1,0 +1,70 @@
+// Made-up evidence, of which everything could be read.
+#pragma once
+
+#include "model/evidence.hpp"
+
+namespace hangdog::judge {
+
+using model::Seconds;
+using model::State;
+using model::WaitKind;
+
+inline model::Thread asleep(model::Pid tid, model::Wait wait) {
+  return {.tid = tid, .state = model::RunState::sleeping, .settled = true, .wait = std::move(wait)};
+}
+
+inline model::Process process(model::Pid pid, model::Wait wait, model::Pid parent = 0) {
+  return {.pid = pid,
+          .parent = parent,
+          .program = "solver",
+          .threads = {asleep(pid, std::move(wait))},
+          .motion = model::Motion{1000, 0},
+          .exposure = model::Exposure{}};
+}
+
+inline model::Process runner(model::Pid pid, uint32_t changed) {
+  model::Process running = process(pid, {});
+  running.threads = {{.tid = pid, .cpu = 1}};
+  running.motion->changed = changed;
+  return running;
+}
+
+inline model::Process as_rank(model::Process process, model::Rank rank, int size) {
+  process.identity = {{"", "w"}, rank, size};
+  process.uses_mpi = true;
+  return process;
+}
+
+// As its stack shows, with no recorder.
+inline model::Process in_barrier(model::Rank rank, int size) {
+  model::Process waiting = as_rank(runner(100 + rank, 1), rank, size);
+  waiting.threads[0].samples = {model::Stack{{{{"/lib/libmpi.so"}, 1, {"PMPI_Barrier"}}}, {}, true}};
+  return waiting;
+}
+
+// On record since before the last look. Two that name each other are a proven deadlock.
+inline model::Process receiving(model::Rank rank, model::Rank from, int size) {
+  model::Process waiting = as_rank(runner(100 + rank, 1), rank, size);
+  waiting.threads[0].samples = {
+      model::Stack{{{{"/lib/libmpi.so"}, 1, {"PMPI_Recv"}}, {{"/app/solver"}, 2, {"main"}}}, {}, true}};
+  model::MpiState& mpi = waiting.mpi.emplace();
+  mpi.pulse = {.phase = model::MpiPhase::running, .rank = rank, .size = size, .blocked = true};
+  mpi.any_thread_may_call = false;
+  mpi.threads = {{waiting.pid, "MPI_Recv", true}};
+  mpi.ops = {
+      {.kind = model::MpiOpKind::receive, .comm = model::mpi_world, .peer = from, .tag = 0, .waiter = waiting.pid}};
+  mpi.comms = {{.id = model::mpi_world, .members = std::vector<model::MpiRun>{{0, 1, size}}}};
+  waiting.mpi_as_before = true;
+  waiting.data_still_for = Seconds(1e6);
+  return waiting;
+}
+
+inline model::Evidence silent_for(double seconds, std::vector<model::Process> processes) {
+  model::Evidence evidence{.rules = {.patience = Seconds(60)}};
+  for (const auto& one : processes)
+    evidence.paces[one.identity.part] = {.silence = Seconds(seconds), .stillness = Seconds(seconds)};
+  evidence.nodes = {{.host = "n1", .cpus = 4, .processes = std::move(processes)}};
+  return evidence;
+}
+
+}  // namespace hangdog::judge

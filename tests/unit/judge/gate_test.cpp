@@ -1,0 +1,242 @@
+// Each row of the gate's rule, with the hang that it still ends.
+#include <gtest/gtest.h>
+
+#include "evidence.hpp"
+#include "judge/judge.hpp"
+#include "judge/pacing.hpp"
+#include "model/signals.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+using model::ChannelKind;
+using model::Process;
+using Processes = std::vector<Process>;
+
+constexpr model::SignalMask usr1 = model::signal_bit(10);
+
+// The name of the ground, or of the veto's reason.
+std::string_view ruling_on(const model::Evidence& evidence) {
+  const Judgement judgement = decide(evidence);
+  const model::Verdict& verdict = judgement.verdict;
+  EXPECT_EQ(verdict.state == State::hung, !judgement.permits.empty());
+  return verdict.ground ? name_of(*verdict.ground) : verdict.veto ? name_of(verdict.veto->reason) : "moving";
+}
+
+std::string_view ruling_after(double seconds, Processes processes) {
+  return ruling_on(silent_for(seconds, std::move(processes)));
+}
+
+Process changed(Process one, auto change) {
+  change(one);
+  return one;
+}
+
+Process named(Process one, const std::string& program) {
+  one.program = program;
+  one.command = std::vector{program};
+  one.identity.launcher = program == "mpirun" || program == "srun";
+  return one;
+}
+
+model::Wait on(ChannelKind kind, std::vector<model::Pid> peers, int fd = 5) {
+  return {.kind = WaitKind::channel, .call = "read", .channels = {{kind, fd, false, "it", std::move(peers)}}};
+}
+
+Process lost_wakeup(model::Pid pid, model::Pid parent = 0) { return process(pid, {WaitKind::condition}, parent); }
+Process sleeper(model::Pid pid, model::Pid parent) {
+  return process(pid, {.kind = WaitKind::timer, .timed = true}, parent);
+}
+Process shell(model::Pid pid, model::Pid parent = 0) { return named(process(pid, {WaitKind::child}, parent), "bash"); }
+
+// Process 1 starts mpirun, whose two ranks are deadlocked.
+Processes around_a_deadlock(Processes others) {
+  others.push_back(named(process(50, {WaitKind::unknown}, 1), "mpirun"));
+  for (const model::Rank rank : {0, 1}) others.emplace_back(receiving(rank, 1 - rank, 2)).parent = 50;
+  return others;
+}
+
+Processes with_a_monitor(Processes others) {
+  for (Process one : {shell(7, 1), named(sleeper(8, 7), "sleep")}) {
+    one.monitor = one.background = true;
+    others.push_back(std::move(one));
+  }
+  return others;
+}
+
+TEST(Gate, AProofNeedsOnlyAMomentAndAnythingElseThePatience) {
+  EXPECT_EQ(ruling_after(0.1, around_a_deadlock({shell(1)})), "too-soon");
+  EXPECT_EQ(ruling_after(1, around_a_deadlock({shell(1)})), "closed-world");
+  EXPECT_EQ(ruling_after(59, {lost_wakeup(1)}), "moving");
+  EXPECT_EQ(ruling_after(61, {lost_wakeup(1)}), "closed-world");
+}
+
+TEST(Gate, APermitNamesEveryProcessAndLapsesWithProgress) {
+  model::Evidence evidence = silent_for(1, around_a_deadlock({changed(shell(1), [](auto& p) { p.started = 77; })}));
+  const gate::Permit permit = decide(evidence).permits.at("");
+  const auto& targets = permit.targets().at("n1");
+  ASSERT_EQ(targets.size(), 4U);
+  EXPECT_EQ(targets[0].process, (model::ProcessRef{1, 77}));
+  EXPECT_TRUE(targets[0].stuck && !targets[1].stuck && targets[2].stuck);
+  EXPECT_TRUE(permit.holds(evidence.paces));
+  evidence.paces[{}].stillness = Seconds(0.6);
+  EXPECT_FALSE(permit.holds(evidence.paces));
+}
+
+TEST(Gate, AThreadThatRunsIsWorkingUnlessItsCallIsOnRecord) {
+  EXPECT_EQ(ruling_after(61, {in_barrier(0, 2), in_barrier(1, 2)}), "unrecorded");
+  Process in_gomp = runner(1, 1);
+  in_gomp.threads[0].samples = {model::Stack{{{{"/lib/libgomp.so.1"}}, {{"/app/solver"}}}, {}, true}};
+  EXPECT_EQ(ruling_after(1e6, {in_gomp}), "moving");
+  EXPECT_EQ(ruling_after(1, {changed(runner(1, 0), [](auto& p) { p.loops_for_ever = true; })}), "closed-world");
+}
+
+TEST(Gate, ARankWhoseMessageIsUnderWayMayBeAtWork) {
+  const auto ruling = [](auto change) {
+    Process sender = receiving(1, 0, 2);
+    sender.mpi->comms[0].channels = {{0, {.count = 1}}};
+    return ruling_after(61, {changed(receiving(0, 1, 2), change), sender});
+  };
+  const auto under = [](const char* module) {
+    return [module](Process& rank) {
+      model::Stack stack = *rank.threads[0].samples[0];
+      stack.frames.insert(stack.frames.begin(), {{module}});
+      rank.threads[0].samples = {stack};
+    };
+  };
+  EXPECT_EQ(ruling([](auto&) {}), "broken-part");
+  EXPECT_EQ(ruling([](auto& rank) { rank.data_still_for = Seconds(0); }), "working");
+  EXPECT_EQ(ruling([](auto& rank) { rank.data_still_for = Seconds(1); }), "too-soon");
+  EXPECT_EQ(ruling(under("/app/solver")), "working");
+  EXPECT_EQ(ruling(under("/app/libreduce.so")), "working");
+  EXPECT_EQ(ruling(under("/lib/libucp.so.0")), "broken-part");
+}
+
+TEST(Gate, AnAncestorOrAThreadWithATimerMayHaveAPlan) {
+  EXPECT_EQ(ruling_after(1e6, around_a_deadlock({sleeper(1, 0)})), "ancestor-timer");
+  EXPECT_EQ(ruling_after(1e6, around_a_deadlock({shell(1), named(sleeper(2, 1), "sleep")})), "ancestor-timer");
+  EXPECT_EQ(ruling_after(1e6, around_a_deadlock({changed(shell(1), [](auto& p) { p.has_alarm = true; })})),
+            "ancestor-timer");
+  Process conda = named(sleeper(1, 0), "conda");
+  conda.command = std::vector<std::string>{"python", "conda", "run", "mpirun"};
+  EXPECT_EQ(ruling_after(1, around_a_deadlock({conda})), "closed-world");
+
+  Processes ticking = around_a_deadlock({shell(1)});
+  ticking.back().threads.push_back(sleeper(9, 0).threads[0]);
+  EXPECT_EQ(ruling_after(1e6, ticking), "timer");
+  ticking.back().threads.back().helper = true;
+  EXPECT_EQ(ruling_after(1, ticking), "closed-world");
+}
+
+TEST(Gate, AMonitorOnlyMakesTheEndingWait) {
+  EXPECT_EQ(ruling_after(1e6, around_a_deadlock({shell(1), shell(7, 1), named(sleeper(8, 7), "sleep")})), "timer");
+  EXPECT_EQ(ruling_after(59, around_a_deadlock(with_a_monitor({shell(1)}))), "too-soon");
+  EXPECT_EQ(ruling_after(61, around_a_deadlock(with_a_monitor({shell(1)}))), "closed-world");
+  // Its output may go through tee, but it is no bystander if it can feed the process that is stuck.
+  const Process fed = process(3, on(ChannelKind::pipe, {7, 8}), 1);
+  EXPECT_EQ(ruling_after(61, around_a_deadlock(with_a_monitor({shell(1), fed}))), "closed-world");
+  EXPECT_EQ(ruling_after(1e6, with_a_monitor({shell(1), fed})), "timer");
+  EXPECT_EQ(ruling_after(1e6, with_a_monitor({shell(1), lost_wakeup(3, 7)})), "ancestor-timer");
+  EXPECT_EQ(ruling_after(1e6, with_a_monitor({shell(1)})), "timer");
+}
+
+TEST(Gate, AHandlerOpensOnlyTheEndOfTheChain) {
+  const auto handles = [](Process& one) { one.exposure->signals = usr1; };
+  EXPECT_EQ(ruling_after(1e6, {changed(lost_wakeup(1), handles)}), "signal");
+  EXPECT_EQ(ruling_after(1e6, {changed(process(1, on(ChannelKind::pipe, {1})), handles)}), "signal");
+  EXPECT_EQ(ruling_after(61, {changed(process(1, on(ChannelKind::pipe, {2})), handles), lost_wakeup(2, 1)}),
+            "closed-world");
+  EXPECT_EQ(ruling_after(61, {changed(process(1, {.kind = WaitKind::mutex, .owner = 1}), handles)}), "closed-world");
+  Processes ranks = around_a_deadlock({shell(1), process(9, on(ChannelKind::socket, {100}), 100)});
+  ranks[1].identity = ranks[3].identity;
+  ranks[1].forked = true;
+  std::ranges::for_each(ranks, handles);
+  EXPECT_EQ(ruling_after(1, ranks), "closed-world");
+}
+
+TEST(Gate, TheSignalsOfCrashesAndRuntimesAreNoHandlers) {
+  constexpr model::SignalMask gfortran = 0x41800cbc & ~model::signal_bit(12);
+  EXPECT_EQ(model::unusual_signals(gfortran | model::signal_bit(2) | model::signal_bit(33)), 0U);
+  EXPECT_EQ(model::unusual_signals(gfortran | usr1), usr1);
+  EXPECT_EQ(model::unusual_signals(model::signal_bit(24)), model::signal_bit(24));
+}
+
+TEST(Gate, AShellIsClosedOnlyWhileItWaitsForAChild) {
+  const auto ruling = [](const char* program, model::Wait wait) {
+    return ruling_after(61, {named(process(1, std::move(wait)), program), lost_wakeup(2, 1)});
+  };
+  EXPECT_EQ(ruling("dash", {WaitKind::signal, "sigsuspend"}), "closed-world");
+  EXPECT_EQ(ruling("solver", {WaitKind::signal, "sigsuspend"}), "signal");
+  EXPECT_EQ(ruling("bash", on(ChannelKind::pipe, {2}, 3)), "closed-world");
+  EXPECT_EQ(ruling("bash", on(ChannelKind::pipe, {2}, 0)), "signal");
+}
+
+TEST(Gate, WhatIsSharedIsClosedOnlyIfAllItsHoldersAreListedAndInside) {
+  model::Wait semaphore{.kind = WaitKind::condition, .between_processes = true};
+  EXPECT_EQ(ruling_after(61, {process(1, semaphore)}), "unread");
+  semaphore.sharers = {{1}, {"server (pid 9)"}};
+  EXPECT_EQ(ruling_after(61, {process(1, semaphore)}), "outside");
+  semaphore.sharers->outsiders.clear();
+  EXPECT_EQ(ruling_after(61, {process(1, semaphore)}), "closed-world");
+
+  EXPECT_EQ(ruling_after(61, {process(1, on(ChannelKind::event, {}))}), "outside");
+  const Process reader = process(1, on(ChannelKind::event, {1}));
+  EXPECT_EQ(ruling_after(61, {reader}), "closed-world");
+  for (const auto flag : {&model::Exposure::async_io, &model::Exposure::holds_device})
+    EXPECT_EQ(ruling_after(61, {changed(reader, [&](auto& p) { (*p.exposure).*flag = true; })}), "outside");
+}
+
+TEST(Gate, ABusyGpuOpensAnyWait) {
+  model::Evidence evidence = silent_for(61, {lost_wakeup(1)});
+  evidence.nodes[0].hardware.gpus = {{.use = 100, .pids = {{2}}}, {.index = 1, .use = 0, .pids = {{1}}}};
+  EXPECT_EQ(ruling_on(evidence), "closed-world");
+  evidence.nodes[0].hardware.gpus[1].use = 3;
+  EXPECT_EQ(ruling_on(evidence), "gpu-busy");
+  evidence.nodes[0].hardware.gpus.clear();
+  evidence.nodes[0].processes[0].exposure->gpu = model::GpuUse::device;
+  EXPECT_EQ(ruling_on(evidence), "unread");
+}
+
+TEST(Gate, AStopIsEndedOnlyOnTheUsersWord) {
+  Process child = lost_wakeup(2, 1);
+  child.threads[0].state = model::RunState::stopped;
+  model::Evidence evidence = silent_for(100, {shell(1), child});
+  EXPECT_EQ(ruling_on(evidence), "stopped");
+  evidence.rules.max_silence = Seconds(90);
+  EXPECT_EQ(ruling_on(evidence), "max-silence");
+  evidence.paces[{}].in_view_for = Seconds(89);
+  EXPECT_EQ(ruling_on(evidence), "stopped");
+}
+
+TEST(Gate, EachSrunNeedsAStepInView) {
+  const auto watchdog_of = [](model::Pid srun) {
+    return changed(named(lost_wakeup(srun + 1, srun), "srun"), [](auto& p) { p.forked = true, p.age = Seconds(100); });
+  };
+  model::Evidence evidence = silent_for(100, {named(lost_wakeup(10), "srun")});
+  evidence.rules.max_silence = Seconds(90);
+  EXPECT_EQ(ruling_on(evidence), "max-silence") << "its step has not been made";
+  auto& node = evidence.nodes[0];
+  node.processes.push_back(watchdog_of(10));
+  EXPECT_EQ(ruling_on(evidence), "out-of-view");
+  node.arrivals = {{"0", Seconds(100.2), false}};
+  EXPECT_EQ(ruling_on(evidence), "out-of-view") << "that was the step before";
+  node.arrivals.push_back({"1", Seconds(99), true});
+  EXPECT_EQ(ruling_on(evidence), "max-silence");
+  node.processes.insert(node.processes.end(), {named(lost_wakeup(20), "srun"), watchdog_of(20)});
+  EXPECT_EQ(ruling_on(evidence), "out-of-view");
+}
+
+TEST(Pacing, AMonitorsOutputEndsTheSilenceButNotTheStandstill) {
+  Pacing pacing({});
+  for (int round = 0; round < 4; ++round) {
+    pacing.advance(Seconds(10));
+    pacing.hear("n1", {{.processes = 1, .monitor_active = true}});
+  }
+  EXPECT_EQ(standstill_of(pacing.paces(), ""), Seconds(30));
+  EXPECT_EQ(silence_in_view(pacing.paces(), ""), Seconds(0));
+  pacing.hear("n1", {{.processes = 1, .active = true}});
+  EXPECT_EQ(standstill_of(pacing.paces(), ""), Seconds(0));
+}
+
+}  // namespace
+}  // namespace hangdog::judge
