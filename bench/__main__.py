@@ -7,6 +7,7 @@ from pathlib import Path
 import accuracy
 import costs
 import finished_jobs
+from generated import long_run
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("--injections", type=int, default=200)
@@ -17,6 +18,8 @@ rows: dict[str, Callable[[Path], None]] = {
                                               finished_jobs.history)}
 rows["campaign"] = lambda folder: accuracy.campaign(folder, options.injections)
 rows["false_alarms"] = lambda folder: accuracy.false_alarms(folder, options.hours)
+rows["generated"] = lambda folder: long_run.generated(folder, options)
+long_run.add_options(parser)
 parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(rows)} (default: all)")
 options: argparse.Namespace = parser.parse_args()
 if unknown := set(options.rows) - set(rows):

@@ -1,0 +1,118 @@
+"""Starts one job in a folder of its own, and afterwards removes all that it has left."""
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jobs import ENVIRONMENT, wait_for
+
+from .job import Job
+
+ORDINARY_USER = 4242
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where jobs run. An ordinary user must be able to reach these paths: root runs the jobs as one."""
+    folder: Path
+    programs: Path
+    hangdog: Path
+    interrupted: threading.Event = field(default_factory=threading.Event)
+
+
+class Run:
+    def __init__(self, folder: Path, site: Site) -> None:
+        self.folder, self._site, self._tag = folder, site, uuid.uuid4().hex
+        self._started: list[subprocess.Popen[bytes]] = []
+        self.environment = {name: value for name, value in ENVIRONMENT.items() if name.startswith("OMPI_")} | {
+            "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "USER": "tester", "HOME": str(folder), "TMPDIR": str(folder),
+            "HANGDOG_HOME": str(folder / "state"), "OMPI_MCA_btl_tcp_if_include": "lo"}
+
+    def start(self, command: list[str], prefix: str = "") -> None:
+        user = ORDINARY_USER if os.geteuid() == 0 else None
+        with open(self.folder / f"{prefix}stdout", "w") as stdout, open(self.folder / f"{prefix}stderr", "w") as stderr:
+            self._started.append(subprocess.Popen(
+                command, cwd=self.folder, env=self.environment | {"GENERATED_JOB": self._tag}, stdin=subprocess.DEVNULL,
+                stdout=stdout, stderr=stderr, start_new_session=True, user=user, group=user,
+                extra_groups=[] if user else None))
+
+    def status_within(self, limit: float) -> int | None:
+        """Of the command that was started last."""
+        wait_for(lambda: self._started[-1].poll() is not None or self._site.interrupted.is_set(), limit)
+        if self._site.interrupted.is_set():
+            raise InterruptedError
+        return self._started[-1].poll()
+
+    def read(self, name: str) -> str:
+        return (self.folder / name).read_text(errors="replace")
+
+    def waited(self) -> float | None:
+        """The seconds since the program began its wait, if it has."""
+        mark = self.folder / "waiting"
+        return time.time() - mark.stat().st_mtime if mark.exists() else None
+
+    def processes(self) -> list[int]:
+        """Found by their environment, since orphans have no other tie to the job."""
+        found = []
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError), open(f"/proc/{name}/environ", "rb") as variables:
+                if self._tag.encode() in variables.read():
+                    found.append(int(name))
+        return found
+
+    def _kill_all(self) -> bool:
+        pids = self.processes()
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return not pids
+
+    def _remove_ipc_object(self) -> None:
+        match self.read("ipc").split() if (self.folder / "ipc").exists() else []:
+            case ["named-semaphore", name]:
+                Path(f"/dev/shm/sem.{name}").unlink(missing_ok=True)
+            case [kind, identifier]:
+                subprocess.run(["ipcrm", f"--{kind}", identifier], check=False)
+
+    def close(self) -> None:
+        for process in self._started:
+            process.kill()
+            process.wait()
+        wait_for(self._kill_all, 30)
+        self._remove_ipc_object()
+
+
+def hand_over(folder: Path) -> None:
+    if os.geteuid() == 0:
+        os.chown(folder, ORDINARY_USER, ORDINARY_USER)
+
+
+@contextmanager
+def started(job: Job, site: Site, folder: Path, watched: bool) -> Iterator[Run]:
+    folder.mkdir(parents=True)
+    hand_over(folder)
+    for name, text in job.files(site.programs).items():
+        (folder / name).write_text(text)
+    run = Run(folder, site)
+    with ExitStack() as cleanup:
+        if job.ranks:
+            # Open MPI leaves its segments behind when mpirun is killed.
+            segments = tempfile.mkdtemp(prefix="hangdog-generated-", dir="/dev/shm")
+            cleanup.callback(shutil.rmtree, segments, ignore_errors=True)
+            hand_over(Path(segments))
+            run.environment |= {f"OMPI_MCA_{part}_backing_directory": segments
+                                for part in ("btl_vader", "osc_rdma", "osc_sm")}
+        cleanup.callback(run.close)
+        if outsider := job.outsider(site.programs):
+            run.start(outsider, "outsider.")
+        watch = [str(site.hangdog), "run", "--out", "report", *job.options, "--"] if watched else []
+        run.start([*watch, *job.command(site.programs)])
+        yield run
