@@ -13,6 +13,7 @@ from .running import Run, Site, started
 from .wrappers import OnHang
 
 HUNG_STATUS = 124
+STDERR_MARK = "job: "
 # Each is over ten times what a job takes, so that load decides nothing.
 FINISHING_LIMIT = 120
 ENDING_LIMIT = 60
@@ -54,8 +55,10 @@ class Output:
 
 def output_of(run: Run) -> Output:
     status = run.status_within(FINISHING_LIMIT)
-    return Output(status, run.read("stdout"),
-                  [line for line in run.read("stderr").splitlines() if line.startswith("job: ")])
+    stdout, stderr = (run.read(name).splitlines(keepends=True) for name in ("stdout", "stderr"))
+    # Where a wrapper merges the two streams, their order is mpirun's to choose.
+    return Output(status, "".join(line for line in stdout if not line.startswith(STDERR_MARK)),
+                  [line for line in stdout + stderr if line.startswith(STDERR_MARK)])
 
 
 def finish_bare(job: Job, site: Site, folder: Path) -> Output | Result:
@@ -108,7 +111,7 @@ def check_label(job: Job, site: Site, folder: Path) -> Result:
     with started(job, site, folder / "bare", watched=False) as run:
         wait_for(lambda: run.waited() is not None or run.status_within(0) is not None, FINISHING_LIMIT)
         status = run.status_within(BARE_HANG_SECONDS)
-        if status is None and run.waited() is not None and "job: " not in run.read("stderr"):
+        if status is None and run.waited() is not None and STDERR_MARK not in run.read("stderr"):
             return Result(job, Outcome.RIGHT)
         return Result(job, Outcome.MISLABELLED, f"status {status}")
 
