@@ -85,6 +85,7 @@ class Identifier {
       begin_task(Farm::declared, "child:" + own_key, 0, line);
     } else if (!watch_.children_are_tasks && is_slurm_task() && number("SLURM_STEP_NUM_TASKS") == 1) {
       begin_task(Farm::steps, "step:" + value("SLURM_STEP_ID"), number("SLURM_STEP_ID").value_or(0) + 1, line);
+      result_.task->srun_port = model::to_number<uint16_t>(value("SLURM_SRUN_COMM_PORT")).value_or(0);
     }
   }
 

@@ -58,6 +58,7 @@ void Members::discover(bool thorough) {
       return (thorough && probe::is_ours(entry.first)) || !std::binary_search(pids.begin(), pids.end(), entry.first);
     });
     for (const Pid pid : pids) consider(pid);
+    other_jobs_.forget_all_but(pids);
   }
   std::vector<Pid> young;
   const sys::Instant now = sys::now();
@@ -100,7 +101,7 @@ Member* Members::find(const model::ProcessRef& process) {
   return found != members_.end() && found->second.ref() == process ? &found->second : nullptr;
 }
 
-bool Members::belongs(const Newcomer& process, const probe::Stat& stat) const {
+bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
   const auto is = [&](const char* name, const std::string& wanted) {
     const auto found = process.variables.find(name);
     return !wanted.empty() && found != process.variables.end() && found->second == wanted;
@@ -108,8 +109,9 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) const {
   if (process.pid == watch_.root) return true;
   if (process.variables.contains("HANGDOG_HELPER") || (stat.parent == watch_.supervisor && stat.name == "hangdog"))
     return false;
-  if (process.parent.identity || is("HANGDOG_MARK", watch_.mark) || is("SLURM_JOB_ID", watch_.job_id)) return true;
-  return stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty();
+  if (process.parent.identity || is("SLURM_JOB_ID", watch_.job_id)) return true;
+  if (stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty()) return true;
+  return is("HANGDOG_MARK", watch_.mark) && !other_jobs_.claims(process.pid, stat, process.variables);
 }
 
 std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat) {

@@ -10,6 +10,7 @@
 
 #include "agent/arrivals.hpp"
 #include "agent/identify.hpp"
+#include "agent/other_jobs.hpp"
 #include "agent/xargs.hpp"
 #include "link/messages.hpp"
 #include "probe/proc.hpp"
@@ -68,7 +69,7 @@ class Members {
 
  private:
   bool consider(model::Pid pid);
-  bool belongs(const Newcomer& process, const probe::Stat& stat) const;
+  bool belongs(const Newcomer& process, const probe::Stat& stat);
   std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat);
   void adopt(Member& member, const Newcomer& process);
   void announce(Member& member, model::Task task, const Newcomer& process);
@@ -77,6 +78,7 @@ class Members {
   link::Watch watch_;
   std::string host_;
   sys::Fd door_;  // ranks knock here from MPI_Init
+  OtherJobs other_jobs_{watch_.inherited};
   std::map<model::Pid, Member> members_;
   std::unordered_map<model::Pid, sys::Instant> strangers_;  // until when each may still turn into one of the job's
   std::set<model::Pid> ended_;

@@ -1,11 +1,14 @@
 #include "agent/outputs.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
+#include "agent/pipelines.hpp"
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
+#include "probe/mapped_files.hpp"
 #include "probe/mounts.hpp"
 #include "sys/file.hpp"
 
@@ -13,6 +16,7 @@ namespace hangdog::agent {
 
 Outputs::Outputs(const link::Watch& watch) : earlier_output_(watch.earlier_output) {
   if (!watch.progress_pattern.empty()) pattern_.emplace(watch.progress_pattern);
+  if (const auto id = watch.inherited.find("SLURM_JOB_ID"); id != watch.inherited.end()) slurm_job_id_ = id->second;
 }
 
 std::map<Outputs::FileId, Outputs::File> Outputs::find_files(const std::vector<Member*>& members, bool standard_only) {
@@ -29,6 +33,7 @@ std::map<Outputs::FileId, Outputs::File> Outputs::find_files(const std::vector<M
         continue;
       File& file = files.try_emplace({facts->device, facts->inode}, File{handle, path}).first->second;
       file.tasks.insert(member->identity.part.task);
+      file.writers.insert(member->pid);
       file.standard |= fd == 1 || fd == 2;
     }
   }
@@ -53,18 +58,68 @@ std::string Outputs::read_on(const File& file, Stream& stream, std::optional<uin
   return read->second;
 }
 
+void Outputs::add_labelled_outputs(Members& members, std::map<FileId, File>& files) {
+  auto known = std::exchange(sruns_, {});
+  for (const auto& [pid, member] : members.all()) {
+    if (member.program != "srun" || member.stat.forked || member.command->empty()) continue;
+    sruns_.insert(known.extract(member.ref()));
+    Srun& srun = sruns_.try_emplace(member.ref(), member, slurm_job_id_).first->second;
+    for (const auto& [path, facts] : srun.labelled_outputs())
+      files.try_emplace({facts.device, facts.inode}, File{path, path}).first->second.writers.insert(pid);
+  }
+}
+
+// What an earlier run or attempt printed is no match of this one. Where the border is unknown, it is put at the end.
+uint64_t Outputs::start_of_this_run(const File& file) const {
+  // The command starts a moment before the watch does.
+  constexpr model::Seconds head_start{1};
+  if (const auto own = earlier_output_.find(file.path); own != earlier_output_.end()) return own->second;
+  std::string details = file.handle;
+  const size_t folder = details.starts_with("/proc/") ? details.find("/fd/") : std::string::npos;
+  if (folder == std::string::npos) return 0;
+  details = sys::read_file(details.replace(folder, 4, "/fdinfo/")).value_or("");
+  const int flags = model::to_number<int>(probe::value_in(details, "flags:").value_or(""), 8).value_or(0);
+  const probe::FileFacts facts = probe::cached_facts(file.handle).value_or(probe::FileFacts{});
+  const bool is_new = facts.age && *facts.age < sys::now() - started_ + head_start;
+  return (flags & O_APPEND) == 0 || is_new ? 0 : facts.size;
+}
+
 void Outputs::follow(Members& members, model::Pulse& pulse) {
   if (!pattern_) return;
+  const Pipelines pipelines(members);
   std::vector<Member*> all;
-  for (auto& entry : members.all()) all.push_back(&entry.second);
-  const auto files = find_files(all, true);
+  std::vector<Member*> copiers;
+  for (auto& entry : members.all()) {
+    all.push_back(&entry.second);
+    if (pipelines.copies_output(entry.second)) copiers.push_back(&entry.second);
+  }
+  auto files = find_files(all, true);
+  for (auto& [id, file] : find_files(copiers, false)) {
+    if (!probe::is_runtime_file(file.path)) files.try_emplace(id, file).first->second.writers.merge(file.writers);
+  }
+  add_labelled_outputs(members, files);
   std::erase_if(streams_, [&](const auto& entry) { return !files.contains(entry.first); });
-  for (const auto& entry : files) {
-    Stream& stream = streams_[entry.first];
-    if (!stream.pattern) stream.pattern = pattern_;
-    if (!stream.pattern->advances(read_on(entry.second, stream, stream.offset, size_t{1} << 20))) continue;
+
+  for (const auto& [id, file] : files) {
+    Stream& stream = streams_[id];
+    if (!stream.pattern) {
+      stream.pattern = pattern_;
+      stream.offset = start_of_this_run(file);
+    }
+    const bool advanced = stream.pattern->advances(read_on(file, stream, stream.offset, size_t{1} << 20));
+    if (!stream.pattern->matched()) continue;
     // Where several write to one file, a line may be from any of them.
-    for (auto& part : pulse.parts) part.advanced |= entry.second.tasks.contains(part.part.task);
+    std::set<std::string> tasks;
+    for (const model::Pid pid : pipelines.upstream_of(file.writers)) {
+      const Member& member = members.all().at(pid);
+      tasks.insert(member.identity.part.task);
+      if (const auto srun = sruns_.find(member.ref()); srun != sruns_.end())
+        pulse.step_matches.push_back({srun->second.ports(), advanced});
+    }
+    for (auto& part : pulse.parts) {
+      part.matched |= tasks.contains(part.part.task);
+      part.advanced |= advanced && tasks.contains(part.part.task);
+    }
   }
 }
 

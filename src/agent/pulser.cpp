@@ -49,7 +49,9 @@ void Pulser::read_proc(Member& member, Counters& counters, model::PartPulse& par
     }
     part.blind |= std::exchange(counters.schedule, all) != all || all.turns == 0;
   }
-  if (!part.active && !member.recorder && !member.identity.launcher)
+  // A session may outlive MPI_Finalize, and the record counts none of its calls.
+  const bool recorded = member.recorder && counters.mpi.phase != model::MpiPhase::finalized;
+  if (!part.active && !recorded && !member.identity.launcher)
     part.active = counters.traffic.over_tcp(member, connections_);
 }
 
@@ -161,6 +163,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     entry.second.paused &= entry.second.processes > 0;
     pulse.parts.push_back(std::move(entry.second));
   }
+  uncounted_io_.credit(members, pulse);
   return pulse;
 }
 

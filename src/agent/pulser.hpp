@@ -7,6 +7,7 @@
 #include "agent/members.hpp"
 #include "agent/monitors.hpp"
 #include "agent/traffic.hpp"
+#include "agent/uncounted_io.hpp"
 
 namespace hangdog::agent {
 
@@ -41,6 +42,7 @@ class Pulser {
   std::map<model::ProcessRef, Counters> counters_;
   Monitors monitors_;
   std::optional<Connections> connections_;
+  UncountedIo uncounted_io_;
   std::vector<std::pair<model::ProcessRef, model::Pid>> threads_to_search_;
   model::Pid last_searched_ = 0;
 };

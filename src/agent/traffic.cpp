@@ -11,6 +11,8 @@ namespace {
 
 // More than a program reads to start, or than MPI passes to keep its connections alive.
 constexpr uint64_t chatter = 128 << 10;
+// More than a runtime's thread reads between our reading of the process's counter and of its own.
+constexpr uint64_t counter_skew = 1 << 10;
 
 uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - before : 0; }
 
@@ -67,12 +69,18 @@ Traffic::Change Traffic::files_and_pipes(const Member& member, bool held_in_mpi,
   }
   threads_ = std::move(threads);
   std::erase_if(service_, [&](const auto& entry) { return !threads_.contains(entry.first); });
+  const uint64_t faults_of_children = std::exchange(faults_of_children_, member.stat.faults_of_children);
   if (only_a_baseline) return {};
 
   // A loop that sleeps by starting `sleep` reads a little each time, and is no work. A launcher's children are.
   const probe::Io counted = std::exchange(counted_in_children_, {});
   const uint64_t written = rise(counted.written, of_the_ended.written);
   change.active |= written > 0 || rise(counted.read, of_the_ended.read) >= (member.identity.launcher ? 1 : chatter);
+  // With no child gone, the reader was a thread that has ended, as those of POSIX AIO do after an idle second.
+  if (!change.active && !starting && rise(counted.read, of_the_ended.read) >= counter_skew) {
+    const auto stat = probe::read_stat(member.pid);
+    change.active = stat && stat->faults_of_children == faults_of_children;
+  }
   change.written += member.identity.launcher ? 0 : written;
   return change;
 }

@@ -38,6 +38,7 @@ class Traffic {
 
   std::optional<probe::Io> total_;
   probe::Io counted_in_children_;
+  uint64_t faults_of_children_ = 0;  // as of `total_`
   std::map<model::Pid, probe::Io> threads_;
   std::map<model::Pid, bool> service_;
   std::optional<uint64_t> tcp_bytes_;

@@ -71,6 +71,17 @@ void add_silence_of_files(const model::Evidence& evidence, model::Verdict& verdi
     verdict.silence = std::max(*verdict.silence, std::min(*newest, evidence.job.age));
 }
 
+void add_lack_of_a_match(const model::Evidence& evidence, model::Verdict& verdict) {
+  const auto awaits_one = [&](const std::string& task) {
+    const auto pace = evidence.paces.lower_bound({task, ""});
+    return pace != evidence.paces.end() && pace->first.task == task && pace->second.awaits_a_match;
+  };
+  const bool lacks = verdict.tasks.empty() ? awaits_one("") : std::ranges::any_of(verdict.tasks, [&](const auto& task) {
+    return !task.part.empty() && awaits_one(task.part);
+  });
+  if (lacks) verdict.facts.emplace_back("--progress has had no match, so any reading, writing or MPI call counted.");
+}
+
 void mark_as_timed_out(const model::Evidence& evidence, model::Verdict& verdict) {
   if (verdict.state == State::moving) {
     const bool by_limit = evidence.occasion == model::Occasion::time_limit;
@@ -125,6 +136,7 @@ Judgement decide(const model::Evidence& evidence) {
   if (verdict.summary.empty()) verdict.summary = "The job is making progress.";
   if (evidence.rules.brief_watch && verdict.state != State::moving) add_silence_of_files(evidence, verdict);
   if (evidence.occasion != model::Occasion::watch) mark_as_timed_out(evidence, verdict);
+  add_lack_of_a_match(evidence, verdict);
   add_unseen(evidence, verdict);
   return judgement;
 }

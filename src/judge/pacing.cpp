@@ -53,12 +53,14 @@ void Pacing::advance(Seconds elapsed) {
   for (auto& [part, track] : tracks_) {
     model::Pace& pace = track.pace;
     pace.age += elapsed;
+    track.handover_left -= std::min(track.handover_left, elapsed);
     pace.paused = track.processes > 0 && track.nodes_at_large == 0 ? pace.paused + elapsed : Seconds(0);
     if (pace.paused > Seconds(0) || track.waits_its_turn || (part.world.empty() && paused_tasks.contains(part.task)))
       continue;
     pace.silence += elapsed;
     pace.stillness += elapsed;
     if (pace.in_view_for) *pace.in_view_for += elapsed;
+    track.unmatched_for = pace.awaits_a_match ? track.unmatched_for + elapsed : Seconds(0);
   }
 }
 
@@ -67,6 +69,38 @@ void Pacing::credit(Track& track) {
   track.pace.silence = track.pace.stillness = {};
   track.pace.outlived_a_proof |= track.beside_a_proof;
   track.waits_its_turn = false;
+}
+
+// A world takes over from the script that starts it. A task has its own output, and must match for itself.
+void Pacing::begin(const model::Part& part) {
+  const auto script = tracks_.find({part.task, ""});
+  Track& track = tracks_[part];
+  if (script == tracks_.end()) {
+    track.pace.awaits_a_match = rules_.progress_pattern && !std::exchange(matched_before_any_pulse_, false);
+    return;
+  }
+  track.pace.awaits_a_match = script->second.pace.awaits_a_match;
+  track.handover_left = script->second.handover_left;
+}
+
+void Pacing::match(Track& track) { track.pace.awaits_a_match &= track.handover_left > Seconds(0); }
+
+// The file is often read on a node that has none of the ranks that printed to it.
+void Pacing::match(const std::string& task, bool advanced) {
+  for (auto entry = tracks_.lower_bound({task, ""}); entry != tracks_.end() && entry->first.task == task; ++entry) {
+    match(entry->second);
+    if (advanced) credit(entry->second);
+  }
+}
+
+// What follows a world is often another program, which prints other things.
+void Pacing::await_a_new_match(const std::string& task) {
+  // Two pulses: the world's last lines may be read on one node after another has seen it end.
+  const Seconds handover = std::min(rules_.shortest_limit() / 4, Seconds(3));
+  for (auto entry = tracks_.lower_bound({task, ""}); entry != tracks_.end() && entry->first.task == task; ++entry) {
+    entry->second.pace.awaits_a_match = rules_.progress_pattern;
+    entry->second.handover_left = handover;
+  }
 }
 
 void Pacing::count(const model::PartPulse& pulse, int sign) {
@@ -81,7 +115,10 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
   bool progress = false;
   std::vector<model::Part> came_or_went;
   for (const model::PartPulse& pulse : parts) {
-    if (!tracks_.contains(pulse.part)) came_or_went.push_back(pulse.part);
+    if (!tracks_.contains(pulse.part)) {
+      came_or_went.push_back(pulse.part);
+      begin(pulse.part);
+    }
     count(pulse, 1);
     Track& track = tracks_[pulse.part];
     const bool active = pulse.active || pulse.monitor_active;
@@ -91,7 +128,8 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
                                                       : track.pace.stirred_for;
     if (pulse.blind) track.pace.in_view_for = Seconds(0);
     if (active) track.pace.stillness = {};
-    if (rules_.progress_pattern ? advanced : active) {
+    if (pulse.matched) match(pulse.part.task, pulse.advanced);
+    if (advanced || (active && (!rules_.progress_pattern || track.pace.awaits_a_match))) {
       credit(track);
       // An interpreter reads its modules at once, and that is not yet the end of start-up.
       track.started |= pulse.part.world.empty() ? pulse.written > 0 || track.pace.age > Seconds(2) : pulse.past_start;
@@ -112,6 +150,7 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
     if (!pulse.part.task.empty() && pulse.part.world.empty())
       finished_.emplace_back(pulse.part.task, track->second.pace);
     tracks_.erase(track);
+    if (!pulse.part.world.empty()) await_a_new_match(pulse.part.task);
     came_or_went.push_back(pulse.part);
   }
   // A world or task that begins or ends is progress of the script that runs it, whose wait for it was no stall.
@@ -125,8 +164,31 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
   return progress;
 }
 
-void Pacing::credit_all() {
+void Pacing::hear_of_steps(const model::Pulse& pulse) {
+  for (const auto& [key, task] : pulse.new_tasks) {
+    if (task.srun_port != 0) steps_[task.srun_port] = key;
+  }
+  for (const model::StepMatch& step : pulse.step_matches) {
+    for (const uint16_t port : step.srun_ports) {
+      if (const auto task = steps_.find(port); task != steps_.end()) match(task->second, step.advanced);
+    }
+  }
+}
+
+bool Pacing::lacks_a_match() const {
+  const bool is_a_farm = !tracks_.empty() && !tracks_.rbegin()->first.task.empty();
+  return std::any_of(tracks_.begin(), tracks_.end(), [&](const auto& entry) {
+    const auto& [part, track] = entry;
+    return track.pace.awaits_a_match && track.unmatched_for >= rules_.shortest_limit() &&
+           part.task.empty() != is_a_farm;
+  });
+}
+
+void Pacing::match_all(bool advanced) {
+  matched_before_any_pulse_ |= tracks_.empty();
   for (auto& entry : tracks_) {
+    match(entry.second);
+    if (!advanced) continue;
     credit(entry.second);
     start_afresh(entry.second.pace);
     entry.second.started = true;

@@ -27,8 +27,12 @@ class Pacing {
   void advance(model::Seconds elapsed);
   // Returns whether it shows progress.
   bool hear(const std::string& host, const std::vector<model::PartPulse>& parts);
-  // Progress that cannot be pinned on one part: a new value in relayed output.
-  void credit_all();
+  // What it tells of the output of Slurm steps.
+  void hear_of_steps(const model::Pulse& pulse);
+  // A value for --progress that cannot be pinned on one part, in relayed output.
+  void match_all(bool advanced);
+  // Whether some of the work has gone on for the shortest limit with no value for --progress.
+  bool lacks_a_match() const;
   // After a gap in the watching.
   void restart_clocks();
   // Stops the clocks of these tasks, and starts those of all others in `looked_at` afresh if they were stopped.
@@ -46,6 +50,8 @@ class Pacing {
     int32_t nodes_at_large = 0;  // on which some of it is not stopped
     model::Seconds first_output{};
     model::Seconds last_output{};
+    model::Seconds unmatched_for{};
+    model::Seconds handover_left{};  // until then, a match may be the last words of a world that has ended
   };
   const std::map<model::Part, Track>& tracks() const { return tracks_; }
   std::map<model::Part, model::Pace> paces() const;
@@ -55,11 +61,17 @@ class Pacing {
  private:
   void count(const model::PartPulse& pulse, int sign);
   static void credit(Track& track);
+  void begin(const model::Part& part);
+  static void match(Track& track);
+  void match(const std::string& task, bool advanced);
+  void await_a_new_match(const std::string& task);
 
   model::Rules rules_;
   std::map<model::Part, Track> tracks_;
   std::map<std::string, std::vector<model::PartPulse>> latest_;  // by host
   std::vector<std::pair<std::string, model::Pace>> finished_;
+  std::map<uint16_t, std::string> steps_;  // the tasks that are steps, by the port of their srun
+  bool matched_before_any_pulse_ = false;
 };
 
 }  // namespace hangdog::judge

@@ -34,8 +34,9 @@ struct Pace {
   bool outlived_a_proof = false;       // it made progress after some of it was proven stuck
   Seconds stirred_for{};               // before `stillness` began, for how long only its monitors were active
   std::optional<Seconds> in_view_for;  // since it last may have made progress unseen, if it ever may have
+  bool awaits_a_match = false;         // of --progress; until then the ordinary measures count
   HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written, outlived_a_proof,
-                 stirred_for, in_view_for)
+                 stirred_for, in_view_for, awaits_a_match)
 
   // Since the last activity of anything but a monitor.
   Seconds standstill() const { return stillness + stirred_for; }

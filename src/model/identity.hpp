@@ -27,7 +27,8 @@ struct Task {
   std::string list;            // the launcher's input, where that is a file
   bool in_order = true;        // the launcher starts its tasks in the order of that list
   bool leads_a_group = false;  // the process that this was read from leads a process group
-  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group)
+  uint16_t srun_port = 0;      // of a step: one on which its srun listens
+  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group, srun_port)
 };
 
 struct Identity {

@@ -24,7 +24,16 @@ struct PartPulse {
   uint64_t waiters = 0;
   bool monitor_active = false;  // one of its monitors read or wrote, which `active` leaves out
   bool blind = false;           // it may have made progress that no counter shows
-  HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters, monitor_active, blind)
+  bool matched = false;         // its output showed any value for --progress, new or not
+  HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters, monitor_active, blind,
+                 matched)
+};
+
+// A value for --progress in the output of an srun, whose step may be a task on another node.
+struct StepMatch {
+  std::vector<uint16_t> srun_ports;
+  bool advanced = false;
+  HANGDOG_FIELDS(srun_ports, advanced)
 };
 
 // A rank that has ended.
@@ -42,7 +51,8 @@ struct Pulse {
   std::vector<std::pair<std::string, Task>> new_tasks;
   std::vector<Departure> deaths;  // by a signal, in the order seen
   std::string mpi_library;        // sent once
-  HANGDOG_FIELDS(parts, new_tasks, deaths, mpi_library)
+  std::vector<StepMatch> step_matches;
+  HANGDOG_FIELDS(parts, new_tasks, deaths, mpi_library, step_matches)
 };
 
 }  // namespace hangdog::model

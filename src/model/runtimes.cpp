@@ -140,6 +140,11 @@ bool is_idle_server(const Stack& stack) {
          caller->place.function == "main";
 }
 
+std::string_view job_id_variable(std::string_view name) {
+  if (name.starts_with("SLURM_JOB_ID_HET_GROUP_")) return "SLURM_JOB_ID";
+  return is_one_of(name, {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) ? name : "";
+}
+
 bool is_service_thread(const Stack& stack, bool waits_for_work) {
   if (!stack.python.empty()) {
     const Frame* caller = python_caller(stack.python);

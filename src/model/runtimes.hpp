@@ -31,6 +31,9 @@ bool is_shell(std::string_view program);
 inline bool runs_a_shell(const std::vector<std::string>& command) { return !command.empty() && is_shell(command[0]); }
 // It runs one command, in an environment or on several ranks, and has no plan of its own for a hang: `conda run`.
 bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command);
+// The variable in which a scheduler's processes carry the job id that the variable `name` holds; empty if it holds
+// none.
+std::string_view job_id_variable(std::string_view name);
 
 // A thread that only serves a known runtime. Needs no symbols. `waits_for_work`: it sleeps on a condition.
 bool is_service_thread(const Stack& stack, bool waits_for_work);

@@ -72,8 +72,11 @@ const std::vector<Descriptors::Holder>& Descriptors::holders_of(const std::strin
 
 void Descriptors::add_holder(Pid pid, std::vector<Pid>& peers, std::vector<std::string>& outsiders) const {
   constexpr size_t most_outsiders = 3;
-  if (members_.contains(pid)) {
-    if (peers.empty() || peers.back() != pid) peers.push_back(pid);
+  // One that a member has started since the look began stands for that member.
+  Pid member = pid;
+  while (member > 1 && !members_.contains(member)) member = read_stat(member).value_or(Stat{}).parent;
+  if (members_.contains(member)) {
+    if (std::ranges::find(peers, member) == peers.end()) peers.push_back(member);
   } else if (const auto stat = read_stat(pid); stat && outsiders.size() < most_outsiders) {
     outsiders.push_back(fmt::format("{} (pid {})", stat->name, pid));
   }

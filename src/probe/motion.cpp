@@ -128,13 +128,15 @@ model::Seconds DataWatch::still_for(uint64_t resident) {
   // The first reading finds those that waiting changes, and a later one the odd counter that changes seldom.
   constexpr size_t of_waiting = 16;
   constexpr size_t stragglers = 2;
+  const sys::Instant began = sys::now();
   const size_t fresh = sample_.newly_changed();
   // A buffer that has never been touched is in no sample, and comes into memory as it fills.
   const bool grew = resident > std::exchange(resident_, std::max(resident, resident_));
   const bool moved = grew || fresh > (changed_ ? stragglers : of_waiting);
   changed_ = changed_.value_or(0) + fresh;
   const sys::Instant now = sys::now();
-  if (moved) moved_at_ = now;
+  // A few at the first reading may be either, so the time counts only from there.
+  if (moved || fresh > stragglers) moved_at_ = moved ? now : began;
   return now - moved_at_;
 }
 

@@ -73,10 +73,14 @@ std::string cached_real_path(const std::string& path) {
 
 std::optional<FileFacts> cached_facts(const std::string& path) {
   struct statx facts {};
-  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &facts) != 0) return std::nullopt;
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_BASIC_STATS | STATX_BTIME, &facts) != 0)
+    return std::nullopt;
   const double changed = facts.stx_mtime.tv_sec + facts.stx_mtime.tv_nsec * 1e-9;
-  return FileFacts{facts.stx_mode, makedev(facts.stx_dev_major, facts.stx_dev_minor), facts.stx_ino, facts.stx_size,
-                   model::Seconds(std::max(0.0, sys::wall_clock() - changed))};
+  std::optional<model::Seconds> age;
+  if ((facts.stx_mask & STATX_BTIME) != 0)
+    age = model::Seconds(sys::wall_clock() - (facts.stx_btime.tv_sec + facts.stx_btime.tv_nsec * 1e-9));
+  return FileFacts{facts.stx_mode, makedev(facts.stx_dev_major, facts.stx_dev_minor),          facts.stx_ino,
+                   facts.stx_size, model::Seconds(std::max(0.0, sys::wall_clock() - changed)), age};
 }
 
 }  // namespace hangdog::probe

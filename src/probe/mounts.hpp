@@ -22,6 +22,7 @@ struct FileFacts {
   uint64_t inode = 0;
   uint64_t size = 0;
   model::Seconds unchanged_for{};
+  std::optional<model::Seconds> age;  // not every file system knows
 };
 // From the kernel's cache. That cannot block for /proc/PID/fd/N, but looking up any other path can.
 std::optional<FileFacts> cached_facts(const std::string& path);

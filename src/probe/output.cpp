@@ -68,6 +68,7 @@ bool ProgressPattern::is_new_in(std::string_view line) {
   if (line.starts_with("hangdog: ") || !pattern_->Match(line, 0, line.size(), RE2::UNANCHORED, match, group + 1)) {
     return false;
   }
+  matched_ = true;
   const std::string value(match[group]);
   if (std::find(recent_.begin(), recent_.end(), value) != recent_.end()) return false;
   recent_.push_back(value);
@@ -78,6 +79,7 @@ bool ProgressPattern::is_new_in(std::string_view line) {
 bool ProgressPattern::advances(std::string_view bytes) {
   constexpr size_t longest_line = 4096;
   bool advanced = false;
+  matched_ = false;
   unfinished_line_ += bytes;
   std::string_view rest = unfinished_line_;
   for (size_t end = 0; (end = rest.find_first_of("\r\n")) != std::string_view::npos; rest.remove_prefix(end + 1)) {

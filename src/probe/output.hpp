@@ -24,6 +24,8 @@ class ProgressPattern {
 
   // Whether these next bytes show a value that is not among the last few.
   bool advances(std::string_view bytes);
+  // Whether those bytes showed any value, new or not.
+  bool matched() const { return matched_; }
 
  private:
   bool is_new_in(std::string_view line);
@@ -31,6 +33,7 @@ class ProgressPattern {
   std::shared_ptr<const re2::RE2> pattern_;
   std::string unfinished_line_;
   std::deque<std::string> recent_;
+  bool matched_ = false;
 };
 
 }  // namespace hangdog::probe

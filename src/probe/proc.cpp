@@ -44,7 +44,10 @@ std::optional<Stat> stat_at(const std::string& path) {
               static_cast<Pid>(field(5)),
               model::Seconds(field(14) + field(15) + field(16) + field(17)) / sysconf(_SC_CLK_TCK),
               field(33),
-              field(34)};
+              field(34),
+              static_cast<Pid>(field(6)),
+              field(10),
+              field(11)};
 }
 
 std::optional<Io> io_at(const std::string& path) {
@@ -87,6 +90,24 @@ std::optional<Stat> read_stat(Pid pid) { return stat_at(proc_path(pid, "stat"));
 std::optional<Stat> read_stat(Pid pid, Pid tid) { return stat_at(proc_path(pid, tid, "stat")); }
 std::optional<Io> read_io(Pid pid) { return io_at(proc_path(pid, "io")); }
 std::optional<Io> read_io(Pid pid, Pid tid) { return io_at(proc_path(pid, tid, "io")); }
+
+std::optional<uint64_t> read_dirtied_bytes(Pid pid) {
+  return number_in(sys::read_file(proc_path(pid, "io")).value_or(""), "write_bytes:");
+}
+
+std::optional<uint64_t> read_resident_file_bytes(Pid pid) {
+  const std::string text = sys::read_file(proc_path(pid, "statm")).value_or("");
+  const auto fields = model::words(text);
+  const auto pages = fields.size() < 3 ? std::nullopt : model::to_number<uint64_t>(fields[2]);
+  return pages ? std::optional(*pages * getpagesize()) : std::nullopt;
+}
+
+std::optional<model::Seconds> read_cpu_time(Pid pid) {
+  clockid_t clock = 0;
+  timespec used{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) return std::nullopt;
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
 
 std::optional<Schedule> read_schedule(Pid pid, Pid tid) {
   const std::string text = sys::read_file(proc_path(pid, tid, "schedstat")).value_or("");

@@ -41,6 +41,9 @@ struct Stat {
   // Of the first 31 only.
   model::SignalMask ignored = 0;
   model::SignalMask caught = 0;
+  Pid session = 0;
+  uint64_t minor_faults = 0;
+  uint64_t faults_of_children = 0;  // rises whenever it has waited for one
 
   // A process whose main thread has ended reads as a zombie, although its other threads run on.
   bool ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }
@@ -57,6 +60,12 @@ struct Io {
 // A process's includes its ended threads and the children that it has waited for.
 std::optional<Io> read_io(Pid pid);
 std::optional<Io> read_io(Pid pid, Pid tid);
+// The bytes that it has given the kernel to write to a disk or a server, by whatever means.
+std::optional<uint64_t> read_dirtied_bytes(Pid pid);
+// Of the files and shared memory that it has mapped.
+std::optional<uint64_t> read_resident_file_bytes(Pid pid);
+// Of all its threads.
+std::optional<model::Seconds> read_cpu_time(Pid pid);
 
 struct Schedule {
   model::Seconds ran{};

@@ -82,7 +82,7 @@ std::optional<int> Attempt::start() {
   }
   observer_.duty = {{setting_.signals.fd(), relay_.fd()}, [this] {
                       setting_.signals.pass_on(is_over() ? 0 : pid_);
-                      if (relay_.saw_progress()) observer_.pacing.credit_all();
+                      if (const auto advanced = relay_.take_match()) observer_.pacing.match_all(*advanced);
                       observer_.duty.descriptors = {setting_.signals.fd(), relay_.fd()};
                       // The signal of its end may have been read just now.
                       setting_.children.collect();
@@ -118,6 +118,11 @@ void Attempt::watch_once() {
   if (is_over()) return;
   if (terminated()) return finale_.save_before_the_end(model::Occasion::terminated);
   finale_.mind_the_time_limit();
+  if (!told_of_no_match_ && observer_.pacing.lacks_a_match()) {
+    told_of_no_match_ = true;
+    say(fmt::format("--progress has had no match for {}; until it has, any reading, writing or MPI call is progress",
+                    model::spoken(options_.rules.shortest_limit())));
+  }
 
   const Lookout::Plan plan = lookout_.plan(observer_.pacing, observer_.clock());
   for (const auto& task : plan.moved) {

@@ -47,6 +47,7 @@ class Attempt {
   Outcome outcome_;
   Finale finale_;
   bool ended_by_us_ = false;
+  bool told_of_no_match_ = false;
   std::map<std::string, Episode> episodes_;
   std::map<std::string, int32_t> task_numbers_;  // of the episodes
 };

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "supervisor/console.hpp"
 #include "sys/file.hpp"
@@ -82,6 +83,9 @@ std::map<std::string, std::string> inherited_identity(const sys::Environment& va
   for (const char* name : {"LAUNCHER_JID", "PARALLEL_SEQ", "PARALLEL_PID", "SLURM_STEP_ID", "OMPI_COMM_WORLD_RANK",
                            "MV2_COMM_WORLD_RANK", "PMI_RANK", "PALS_RANKID"}) {
     if (const auto found = variables.find(name); found != variables.end()) inherited.insert(*found);
+  }
+  for (const auto& variable : variables) {
+    if (!model::job_id_variable(variable.first).empty()) inherited.insert(variable);
   }
   return inherited;
 }

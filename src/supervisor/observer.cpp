@@ -59,6 +59,7 @@ void Observer::hear_pulse(const std::string& host, model::Pulse& pulse) {
     if (progress.empty() || clock_ - progress.back().second > gap) progress.emplace_back(clock_, clock_);
     progress.back().second = clock_;
   }
+  pacing.hear_of_steps(pulse);
   for (const auto& [key, pace] : pacing.take_finished()) tasks.finish(key, pace);
   for (auto& death : pulse.deaths) {
     if (deaths_.size() < most_deaths) deaths_.emplace_back(host, std::move(death));

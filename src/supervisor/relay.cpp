@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "model/text.hpp"
 #include "probe/mounts.hpp"
 #include "probe/output.hpp"
 #include "sys/file.hpp"
@@ -11,6 +12,10 @@
 namespace hangdog::supervisor {
 namespace {
 
+constexpr std::string_view new_value = "!";
+constexpr std::string_view old_value = "=";
+constexpr sys::Seconds between_old_values{0.25};
+
 [[noreturn]] void copy_output(int from, int to, int news, const std::string& text) {
   probe::ProgressPattern pattern(text);
   dup2(to, STDOUT_FILENO);
@@ -18,10 +23,15 @@ namespace {
   dup2(news, STDERR_FILENO);
   sys::close_from(3);
   fcntl(STDERR_FILENO, F_SETFL, O_NONBLOCK);
+  sys::Instant told_at;
   char block[65536];
   for (ssize_t count = 0; (count = read(STDIN_FILENO, block, sizeof block)) > 0;) {
     if (!sys::write_all(STDOUT_FILENO, {block, static_cast<size_t>(count)})) break;
-    if (pattern.advances({block, static_cast<size_t>(count)})) sys::write_all(STDERR_FILENO, "!");
+    const bool advanced = pattern.advances({block, static_cast<size_t>(count)});
+    // A job may repeat one value very fast, and each word of that would wake the supervisor.
+    if (!advanced && (!pattern.matched() || sys::now() - told_at < between_old_values)) continue;
+    sys::write_all(STDERR_FILENO, advanced ? new_value : old_value);
+    told_at = sys::now();
   }
   _exit(0);
 }
@@ -56,11 +66,12 @@ void Relay::connect() const {
   for (const auto& [fd, inlet] : inlets_) dup2(inlet.get(), fd);
 }
 
-bool Relay::saw_progress() {
+std::optional<bool> Relay::take_match() {
   char marks[4096];
   const ssize_t count = news_ ? read(news_.get(), marks, sizeof marks) : -1;
   if (count == 0) news_ = sys::Fd();
-  return count > 0;
+  if (count <= 0) return std::nullopt;
+  return model::contains({marks, static_cast<size_t>(count)}, new_value);
 }
 
 void Relay::drain() {

@@ -2,6 +2,7 @@
 // can only be read on its way. A process of its own copies it, so the job is unharmed if the supervisor dies.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,8 @@ class Relay {
 
   // -1 if nothing is relayed.
   int fd() const { return news_.get(); }
-  bool saw_progress();
+  // Nothing if the pattern has not matched since the last call; else whether it showed a new value.
+  std::optional<bool> take_match();
   // Until what the job has written is through, or for a second.
   void drain();
 

@@ -48,9 +48,10 @@ def test_each_kind_of_wait_and_its_healthy_twin(sandbox, build, kinds):
 
 
 def test_a_time_out_is_told(sandbox, build):
-    jobs = [sandbox.watch([*build("node/waits.py"), kind, 600], *QUICK) for kind in ("condition", "socket_pair")]
-    for job in jobs:
-        wait_for(lambda: job.report()["veto"]["reason"] == "time-out", "that veto")
+    reasons = {"condition": "time-out", "socket_pair": "ancestor-timer"}
+    jobs = {reason: sandbox.watch([*build("node/waits.py"), kind, 600], *QUICK) for kind, reason in reasons.items()}
+    for reason, job in jobs.items():
+        wait_for(lambda: job.report()["veto"]["reason"] == reason, "that veto")
         assert 500 < job.report()["veto"]["within_seconds"] <= 600
 
 

@@ -103,7 +103,7 @@ class Closer {
       return finding_.cause == model::Cause::node_lost || has_launched(actor, scene) ||
              refuse(actor, {VetoReason::unknown_wait, "", "its launch"});
     }
-    if (process.monitor) return admit_monitor(actor, scene);
+    if (process.monitor && actor.activity != Activity::on_gpu) return admit_monitor(actor, scene);
     if (actor.waits_in(model::WaitKind::channel) && actor.stack != nullptr && model::is_idle_server(**actor.stack))
       return true;
     if (&process != last_process_) {
@@ -126,6 +126,7 @@ class Closer {
     if (actor.process->program == "sleep") return true;
     if (!actor.process->motion || !actor.process->exposure) return refuse(actor, {VetoReason::unread});
     if (changes_data(*actor.process)) return refuse(actor, {VetoReason::working});
+    if (auto veto = opening_by_gpu(*actor.process, *actor.node, scene)) return refuse(actor, std::move(*veto));
     if (actor.is_main()) return true;
     const Reading reading = read_wait(actor, scene);
     const auto* veto = std::get_if<Veto>(&reading);

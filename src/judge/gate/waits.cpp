@@ -222,6 +222,8 @@ bool is_at_the_end_of_the_chain(const Actor& actor, const Scene& scene) {
   return std::ranges::find(roots, &actor) != roots.end();
 }
 
+}  // namespace
+
 std::optional<Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const Scene& scene) {
   const model::Hardware& hardware = node.hardware;
   const bool named = std::ranges::any_of(hardware.gpus, [&](const auto& gpu) { return is_user_of(process, gpu); });
@@ -237,8 +239,6 @@ std::optional<Veto> opening_by_gpu(const model::Process& process, const model::N
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 Reading read_wait(const Actor& actor, const Scene& scene) {
   // Python's threads ask for its lock every few milliseconds, and get it only from the thread that has it.

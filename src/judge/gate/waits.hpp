@@ -18,6 +18,8 @@ struct Enders {
 using Reading = std::variant<model::Veto, Enders>;
 Reading read_wait(const Actor& actor, const Scene& scene);
 
+// A GPU that is, or may be, at work for it.
+std::optional<model::Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const Scene& scene);
 // What may reach a process whatever its threads wait in.
 std::optional<model::Veto> opening_in(const model::Process& process, const model::Node& node, const Scene& scene);
 

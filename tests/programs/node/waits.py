@@ -59,8 +59,9 @@ def join():
 
 
 def child():
+    pid = later(int)
     signal.signal(signal.SIGHUP, print)
-    os.waitpid(later(int), 0)
+    os.waitpid(pid, 0)
 
 
 def pidfd():

@@ -52,6 +52,9 @@ class StillJob : public testing::Test {
     gpu(node).watts = watts;
     gpu(node).watts_limit = 400;
   }
+  void run_without_the_recorder() {
+    for (model::Node& node : evidence.nodes) node.processes[0].mpi.reset();
+  }
   void lose_a_message() {
     evidence.nodes[0].connections = {{100, "10.0.0.1", "10.0.0.2", false, 64}};
     evidence.nodes[1].interfaces = {{"10.0.0.2", "ib0"}};
@@ -133,6 +136,7 @@ TEST_F(StillJob, BlamesTheWorkingGpuAndNotThoseThatSpinForIt) {
 }
 
 TEST_F(StillJob, BlamesTheNodeWhoseLinkWentDown) {
+  run_without_the_recorder();
   port(2).up = false;
   EXPECT_EQ(verdict().cause, Cause::network);
   EXPECT_EQ(verdict().culprits.hosts, Names{"n2"});
@@ -140,6 +144,7 @@ TEST_F(StillJob, BlamesTheNodeWhoseLinkWentDown) {
 }
 
 TEST_F(StillJob, BlamesAPortThatWasAlwaysDownOnlyWhereItsPastIsUnknown) {
+  run_without_the_recorder();
   port(2).up = port(2).was_up = false;
   EXPECT_EQ(verdict().culprits.devices, Names{});
   evidence.rules.brief_watch = true;
