@@ -32,6 +32,7 @@ std::map<Outputs::FileId, Outputs::File> Outputs::find_files(const std::vector<M
       if (!facts || !S_ISREG(facts->mode) || lstat(handle.c_str(), &link) != 0 || (link.st_mode & S_IWUSR) == 0)
         continue;
       File& file = files.try_emplace({facts->device, facts->inode}, File{handle, path}).first->second;
+      if (file.path == "/") file.path = sys::read_link(handle).value_or("/");
       file.tasks.insert(member->identity.part.task);
       file.writers.insert(member->pid);
       file.standard |= fd == 1 || fd == 2;
@@ -47,6 +48,8 @@ std::string Outputs::read_on(const File& file, Stream& stream, std::optional<uin
   stream.reading = reading;
   const auto read = sys::within(model::Seconds(0.5), [reading, handle = file.handle, from = offset.value_or(0), most] {
     const sys::Fd fd = sys::open_to_read(handle);
+    // The process through which we reach it has just ended.
+    if (!fd) return std::pair(from, std::string());
     const uint64_t size = std::max<off_t>(lseek(fd.get(), 0, SEEK_END), 0);
     const uint64_t start = std::max(from > size ? 0 : from, size - std::min(size, most));
     lseek(fd.get(), static_cast<off_t>(start), SEEK_SET);

@@ -19,7 +19,7 @@ def in_script(sandbox, build, script, *options):
 def test_a_job_that_moves_after_the_verdict_is_not_signalled(sandbox, ground):
     """hangdog asks the scheduler for the time left between the two, and here that wakes the job, unseen."""
     (sandbox.folder / "squeue").write_text(
-        '#!/bin/sh\n[ -e asked ] && echo > "/proc/$(cat pipe)" && until [ -e woke ]; do sleep 0.1; done\n'
+        '#!/bin/sh\ncd\n[ -e asked ] && echo > "/proc/$(cat pipe)" && until [ -e woke ]; do sleep 0.1; done\n'
         "touch asked; echo 1:00:00\n")
     (sandbox.folder / "squeue").chmod(0o755)
     wait = "os.read(ours, 1)" if ground == "closed-world" else "select.select([ours], [], [], 600)"

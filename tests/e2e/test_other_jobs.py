@@ -1,7 +1,7 @@
 """Other scheduler jobs that are submitted from inside the watched one, and inherit its mark."""
 import pytest
 
-from harness.cluster import Cluster, shell
+from harness.cluster import shell
 from harness.tools import wait_for
 
 WORK = "until [ -e finish ]; do echo working; sleep 0.1; done; echo $0 >> finished"
@@ -42,16 +42,14 @@ def test_a_slurm_job_on_the_same_node(cluster, sandbox, other_job, inside_a_job)
 
 
 def test_the_components_of_a_heterogeneous_job_are_one_job(sandbox):
-    # Only the backfill scheduler starts such a job.
-    cluster = Cluster("SchedulerParameters=batch_sched_delay=0,bf_interval=1")
-    try:
-        work = "for n in $(seq 50); do echo $n > count; sleep 0.1; done; echo done; exec sleep 600"
-        watch = ["hangdog", "run", "--max-silence", "3s", "--", "srun", "--het-group=1", "sh", "-c", work]
-        job = cluster.sbatch(sandbox, shell(watch), "-N3", ":", "-N1")
-        assert job.wait() == 124
-        assert "done\n" in job.output
-    finally:
-        cluster.close()
+    variables = {"SLURM_JOB_ID": "7", "SLURM_JOB_ID_HET_GROUP_0": "7", "SLURM_JOB_ID_HET_GROUP_1": "8"}
+    job = sandbox.watch(["sh", "-c", "echo $HANGDOG_MARK; until [ -e started ]; do echo waiting; sleep 0.1; done; "
+                         "exec sleep 600"], "--max-silence", "2s", env=variables)
+    job.wait_for_output("waiting")
+    component = sandbox.start(["sh", "-c", "touch started; exec sleep 600"],
+                              env={"HANGDOG_MARK": job.stdout.split()[0], "SLURM_JOB_ID": "8"})
+    assert job.wait(40) == 124
+    assert component.wait(5) < 0
 
 
 @pytest.mark.parametrize("variable", ["PBS_JOBID", "LSB_JOBID"])

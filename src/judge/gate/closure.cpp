@@ -125,7 +125,9 @@ class Closer {
     awake_.insert(actor.process);
     if (actor.process->program == "sleep") return true;
     if (!actor.process->motion || !actor.process->exposure) return refuse(actor, {VetoReason::unread});
-    if (changes_data(*actor.process)) return refuse(actor, {VetoReason::working});
+    // A shell's memory changes with each command that it starts.
+    if (changes_data(*actor.process) && !model::runs_a_shell(*actor.process->command))
+      return refuse(actor, {VetoReason::working});
     if (auto veto = opening_by_gpu(*actor.process, *actor.node, scene)) return refuse(actor, std::move(*veto));
     if (actor.is_main()) return true;
     const Reading reading = read_wait(actor, scene);

@@ -87,7 +87,14 @@ Reading by_its_children(const Actor& actor, const Scene& scene) {
   }
   std::vector<Pid> children = scene.stage.children_of(actor);
   // A shell asks for any child, but goes on only when the one in its foreground ends.
-  const auto in_background = [&](Pid pid) { return scene.stage.actors_of(*actor.node, pid)[0].process->background; };
+  const auto in_background = [&](Pid pid) {
+    const Actor& child = scene.stage.actors_of(*actor.node, pid)[0];
+    // As after `exec > >(tee log)`.
+    const auto reads_from_the_shell = [&](const model::Channel& channel) {
+      return !channel.writing && std::ranges::count(channel.peers, actor.process->pid) > 0;
+    };
+    return child.process->background || std::ranges::any_of(child.wait().channels, reads_from_the_shell);
+  };
   if (is_in_shell(actor) && !std::ranges::all_of(children, in_background)) std::erase_if(children, in_background);
   if (children.empty()) return because(VetoReason::unread);
   return Enders{std::move(children), true};

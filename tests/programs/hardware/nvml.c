@@ -79,7 +79,11 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
   char path[PATH_SIZE];
   FILE* list = fopen(gpu_file(path, gpu, "pids"), "r");
   unsigned found = 0;
-  while (list && found < *count && fscanf(list, "%u", &users[found].pid) == 1) ++found;
+  while (list && found < *count && fscanf(list, "%u", &users[found].pid) == 1) {
+    char process[PATH_SIZE];
+    snprintf(process, sizeof process, "/proc/%u", users[found].pid);
+    if (access(process, F_OK) == 0) ++found;
+  }
   if (list) fclose(list);
   *count = found;
   return NVML_SUCCESS;

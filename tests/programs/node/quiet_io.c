@@ -148,7 +148,7 @@ int main(int count, char** words) {
                CASE(copies_ranges)};
   if (count < 4) return 2;
   const char* path = words[2];
-  check((file = open(path, O_RDWR | O_CREAT, 0600)) >= 0 && ftruncate(file, FILE_BYTES) == 0, path);
+  check((file = open(path, O_RDWR | O_CREAT, 0600)) >= 0 && pwrite(file, "", 1, FILE_BYTES - 1) == 1, path);
   for (size_t index = 0; index < sizeof cases / sizeof cases[0]; ++index) {
     if (strcmp(words[1], cases[index].name) != 0) continue;
     for (long step = 0; step < atol(words[3]) * 10; ++step, usleep(100000)) cases[index].step(step);
