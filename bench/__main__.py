@@ -8,15 +8,18 @@ import accuracy
 import costs
 import finished_jobs
 from generated import long_run
+from jobs import HANGDOG
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("--injections", type=int, default=200)
+parser.add_argument("--hangdog", type=Path, default=HANGDOG, metavar="PROGRAM",
+                    help="the build for campaign and generated")
 parser.add_argument("--hours", type=float, default=2, help="of healthy jobs, in all")
 rows: dict[str, Callable[[Path], None]] = {
     measure.__name__: measure for measure in (costs.calls, costs.whole_runs, costs.idle, costs.holding, costs.why,
                                               costs.large, costs.judge, costs.link, costs.farm, finished_jobs.logs,
                                               finished_jobs.history)}
-rows["campaign"] = lambda folder: accuracy.campaign(folder, options.injections)
+rows["campaign"] = lambda folder: accuracy.campaign(folder, options.injections, options.hangdog)
 rows["false_alarms"] = lambda folder: accuracy.false_alarms(folder, options.hours)
 rows["generated"] = lambda folder: long_run.generated(folder, options)
 long_run.add_options(parser)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from accuracy import keep
-from jobs import BUILD, HANGDOG, row
+from jobs import BUILD, row
 
 from .compiling import compile_programs
 from .job import draw_job
@@ -22,7 +22,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("generated jobs")
     group.add_argument("--jobs", type=int, default=2000, metavar="N")
     group.add_argument("--first-seed", type=int, default=0, metavar="SEED", help="with --jobs 1, runs that job again")
-    group.add_argument("--hangdog", type=Path, default=HANGDOG, metavar="PROGRAM", help="the build to try")
     group.add_argument("--ending-limit", type=float, default=ENDING_LIMIT, metavar="SECONDS",
                        help="after which a closed hang counts as not ended")
     group.add_argument("--print", action="store_true", help="print the jobs as shell commands, and run none")
