@@ -72,7 +72,7 @@ def test_lammps_resumes_and_reaches_its_last_step(sandbox):
     script.write_text(script.read_text().replace("run 2000", "restart 200 melt.*.restart\nrun 2000"))
     (sandbox.folder / "in.resume").write_text("read_restart ${file}\nfix 1 all nve\nthermo 100\nrun 2000 upto\n")
     launch = OPENMPI4.launch(2)
-    job = sandbox.watch([*launch, *command], "--on-hang", "restart", "--patience", "2s",
+    job = sandbox.watch([*launch, *command], "--on-hang", "restart", "--max-silence", "3s",
                         "--resume", f"{shell(launch)} lmp -in in.resume -var file {{checkpoint}}")
     wait_for((sandbox.folder / "melt.400.restart").exists, "a checkpoint")
     os.kill(job.pid_of_rank(1), signal.SIGSTOP)
