@@ -47,11 +47,11 @@ hangdog_module(link model sys PkgConfig::ZMQ)
 hangdog_module(agent model sys probe symbols link)
 hangdog_module(scheduler model sys)
 hangdog_module(judge model)
-hangdog_module(report model nlohmann_json::nlohmann_json)
+hangdog_module(report model nlohmann_json::nlohmann_json PkgConfig::RE2)
 hangdog_module(logs model sys PkgConfig::RE2)
 hangdog_module(history model sys logs nlohmann_json::nlohmann_json)
 hangdog_module(recover model sys PkgConfig::RE2 tomlplusplus::tomlplusplus)
-hangdog_module(supervisor model sys probe link scheduler judge report logs history recover PkgConfig::RE2)
+hangdog_module(supervisor model sys probe link scheduler judge report logs history recover PkgConfig::RE2 PkgConfig::XXHASH)
 
 hangdog_embed(report report/html/page.html report/html/style.css report/html/pictures.js)
 

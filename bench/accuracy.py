@@ -69,8 +69,8 @@ def inject(base: Path, commands: dict[str, list[str]], preload: str, hangdog: Pa
     folder = Path(shutil.copytree(base / program, base / f"{seed}-{program}-{fault}-rank{rank}"))
     launch = [*mpirun(RANKS), "sh", "-c", f'LD_PRELOAD={preload} exec "$@"', "sh", *commands[program]]
     path, mark = folder / "report/report.json", folder / "injected"
-    with running([str(hangdog), *RUN, *OPTIONS.get(fault, []), "--", *launch], folder, FAULT=fault, FAULT_RANK=str(rank),
-                 FAULT_AFTER=str(draw.uniform(0.1, 1.5))) as job:
+    with running([str(hangdog), *RUN, *OPTIONS.get(fault, []), "--", *launch], folder, FAULT=fault,
+                 FAULT_RANK=str(rank), FAULT_AFTER=str(draw.uniform(0.1, 1.5))) as job:
         peer = PlainWatchdog(folder)
 
         def is_decided() -> bool:

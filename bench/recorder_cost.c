@@ -70,10 +70,17 @@ static const struct {
     {"empty Test", empty_test, 1},
 };
 
-static struct Calls calls_in(void* scope) {
-  return (struct Calls){dlsym(scope, "MPI_Send"),     dlsym(scope, "MPI_Recv"),    dlsym(scope, "MPI_Isend"),
-                        dlsym(scope, "MPI_Irecv"),    dlsym(scope, "MPI_Waitall"), dlsym(scope, "MPI_Test"),
-                        dlsym(scope, "MPI_Allreduce")};
+// The loader answers with the recorder's wrapper, so this asks the library's file.
+static void* unwrapped(const char* name) {
+  Dl_info library;
+  char command[4096];
+  unsigned long offset = 0;
+  dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &library);
+  snprintf(command, sizeof command, "env -u LD_PRELOAD nm -D '%s' | grep ' %s$'", library.dli_fname, name);
+  FILE* line = popen(command, "r");
+  if (fscanf(line, "%lx", &offset) != 1) abort();
+  pclose(line);
+  return (char*)library.dli_fbase + offset;
 }
 
 // Nanoseconds a call.
@@ -100,10 +107,10 @@ int main(int argc, char** argv) {
   MPI_Init_thread(&argc, &argv, argc > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  Dl_info library;
-  dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &library);
-  const struct Calls wrapped = calls_in(RTLD_DEFAULT);
-  const struct Calls bare = calls_in(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
+  const struct Calls wrapped = {MPI_Send, MPI_Recv, MPI_Isend, MPI_Irecv, MPI_Waitall, MPI_Test, MPI_Allreduce};
+  const struct Calls bare = {unwrapped("MPI_Send"),     unwrapped("MPI_Recv"),    unwrapped("MPI_Isend"),
+                             unwrapped("MPI_Irecv"),    unwrapped("MPI_Waitall"), unwrapped("MPI_Test"),
+                             unwrapped("MPI_Allreduce")};
   if (size != 2 || wrapped.send == bare.send) {
     fprintf(stderr, "recorder_cost needs two ranks, and libhangdog.so in LD_PRELOAD\n");
     MPI_Abort(MPI_COMM_WORLD, 2);

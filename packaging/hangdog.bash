@@ -8,7 +8,7 @@ _hangdog() {
   if ((COMP_CWORD == 1)); then
     choices='run why explain history check --help --version'
   elif [[ $3 == --on-hang ]]; then
-    choices='kill report restart'
+    choices='kill cancel report restart'
   elif [[ $word == -* ]]; then
     choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^ {1,10}(-h, *)?--[a-z-]+' | grep -oE -- '--.*')
   elif [[ ${COMP_WORDS[1]} == why && $3 != --* ]]; then

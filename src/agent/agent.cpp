@@ -8,6 +8,7 @@
 
 #include "agent/ender.hpp"
 #include "agent/examination.hpp"
+#include "agent/footprints.hpp"
 #include "agent/looker.hpp"
 #include "agent/pulser.hpp"
 #include "agent/transfers.hpp"
@@ -33,7 +34,9 @@ struct Watching {
         members(watch, host),
         outputs(watch),
         pulser(stacks),
-        looker(stacks) {}
+        looker(stacks) {
+    if (watch.with_footprint) footprints.emplace();
+  }
 
   Seconds longest_interval;
   Seconds interval;  // short while a new job's processes come and go
@@ -43,6 +46,7 @@ struct Watching {
   Pulser pulser;
   Transfers transfers;
   Looker looker;
+  std::optional<Footprints> footprints;
   link::Roster roster;
   std::optional<std::pair<uint32_t, std::string>> confirmed;  // the number of the request, and its task
   std::list<Ender> enders;
@@ -144,10 +148,10 @@ class Agent {
     pulse({});
   }
 
-  // So that a busy agent is not taken for a dead node.
+  // So that a busy agent is not taken for a dead node. With no thread to be had, the work is done without them.
   void with_signs_of_life(const std::function<void()>& work) {
-    auto done = std::async(std::launch::async, work);
-    while (done.wait_for(Seconds(0.4)) != std::future_status::ready) line_.send(link::Ping{});
+    auto done = std::async(std::launch::async | std::launch::deferred, work);
+    while (done.wait_for(Seconds(0.4)) == std::future_status::timeout) line_.send(link::Ping{});
     done.get();
   }
 
@@ -156,6 +160,7 @@ class Agent {
     model::Pulse pulse = now.pulser.take(now.members, also_active);
     now.outputs.follow(now.members, pulse);
     now.transfers.credit(now.members, equipment_, pulse);
+    if (now.footprints) now.footprints->add_news(now.members, pulse);
     equipment_.tidy();
     if (link::Roster roster = now.members.roster(); roster.ranks != now.roster.ranks) {
       now.roster = roster;

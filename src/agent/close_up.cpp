@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/runtimes.hpp"
+#include "model/secrets.hpp"
 #include "probe/exposure.hpp"
 #include "probe/lock_files.hpp"
 #include "probe/loop_proof.hpp"
@@ -72,9 +73,7 @@ void read_mutex_waits(CloseUp& look) {
 void read_waits(CloseUp& look, probe::Descriptors& descriptors) {
   need_map(look);
   model::Process& process = look.process;
-  process.uses_mpi |= std::any_of(look.map.begin(), look.map.end(), [](const probe::Mapping& mapping) {
-    return mapping.executable && mapping.path.find("/libmpi") != std::string::npos;
-  });
+  process.uses_mpi |= probe::maps_mpi(look.map);
   for (model::Thread& thread : process.threads) {
     if (thread.state != model::RunState::sleeping) continue;
     thread.wait = probe::read_wait(process.pid, thread.tid, look.map, descriptors);
@@ -136,6 +135,9 @@ void mark_helper_threads(model::Process& process) {
 
 void read_surroundings(CloseUp& look) {
   model::Process& process = look.process;
+  for (auto& [name, value] : probe::read_variables(process.pid)) {
+    if (model::names_a_secret(name) && model::is_worth_tracing(name, value)) look.secrets.push_back(std::move(value));
+  }
   if (process.identity.launcher) return;
   probe::read_exposure(process, look.map);
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);

@@ -25,6 +25,7 @@ struct CloseUp {
   probe::MemoryMap map;
   std::optional<probe::MemorySample> memory;
   std::optional<probe::MemorySample::Change> change;
+  std::vector<std::string> secrets;
   std::vector<std::string> unseen;
   sys::Instant sampled_at;
   CallHistory in_this_call;

@@ -1,11 +1,9 @@
 #include "agent/ender.hpp"
 
-#include <sys/ptrace.h>
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <csignal>
 
+#include "agent/hijack.hpp"
 #include "model/runtimes.hpp"
 #include "sys/pidfd.hpp"
 
@@ -31,20 +29,15 @@ void send_signal(const model::ProcessRef& process, int signal) {
   if (!handle || !sys::send_signal(handle, signal)) kill(process.pid, signal);
 }
 
-// xargs starts nothing more once a child has died of a signal, so that child is made to exit instead.
-void make_exit(const model::ProcessRef& process) {
-  // On a thread of its own, whose end lets go of a process that never stopped.
-  sys::finishes_within(Seconds(1), [process] {
-    constexpr int timed_out = 124;
-    const model::Pid pid = process.pid;
-    send_signal(process, SIGCONT);
-    if (ptrace(PTRACE_SEIZE, pid, 0, 0) != 0) return;
-    if (probe::read_stat(pid).value_or(probe::Stat{}).started != process.started) return;
-    if (ptrace(PTRACE_INTERRUPT, pid, 0, 0) != 0) return;
-    for (int tries = 0; tries < 500 && waitpid(pid, nullptr, __WALL | WNOHANG) != pid; ++tries)
-      sys::sleep_for(Seconds(0.001));
-    if (point_at_exit(pid, timed_out)) ptrace(PTRACE_DETACH, pid, 0, 0);
-  });
+// The shell of TACC Launcher that runs the line of this task.
+const Member* shell_of_task(const std::vector<const Member*>& task, Members& members) {
+  for (const Member* member : task) {
+    const auto parent = members.all().find(member->stat.parent);
+    if (parent != members.all().end() && parent->second.identity.part.task.empty() &&
+        is_launchers_shell(parent->second))
+      return &parent->second;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -52,11 +45,14 @@ void make_exit(const model::ProcessRef& process) {
 Ender::Ender(Members& members, const link::End& order, std::string task) : order_(order), task_(std::move(task)) {
   members.discover(true);
   members.refresh_all();
+  if (const Member* shell = task_.empty() ? nullptr : shell_of_task(left(members), members))
+    line_runs_on_ = !abandon_eval(shell->ref());
   for (const Member* member : left(members)) {
     const bool catches_it = (member->stat.caught & model::signal_bit(SIGTERM)) != 0 && !member->is_monitor;
     signalled_[member->ref()] = {catches_it, catches_it ? probe::call_site(member->pid, member->pid) : std::nullopt};
     chatters_ |= catches_it && order_.amid_output && began_ - member->last_active < recently;
     if (!task_.empty() && member->heads_task == model::Farm::xargs) {
+      send_signal(member->ref(), SIGCONT);
       make_exit(member->ref());
       continue;
     }
@@ -109,7 +105,7 @@ std::optional<link::Ended> Ender::advance(Members& members, const model::Pulse& 
     // What it has started on other nodes makes its progress there.
     if (is_new && model::starts_remotely(member->program)) silence_allowed = std::max(silence_allowed, order_.patience);
   }
-  link::Ended state{order_.number, {}, has_an_owner && now - last_progress_ < silence_allowed};
+  link::Ended state{order_.number, {}, has_an_owner && now - last_progress_ < silence_allowed, line_runs_on_};
   if (!state.cleaning_up) signalled.insert(signalled.begin(), of_the_clean_up.begin(), of_the_clean_up.end());
   if (!signalled.empty() && now - began_ < time_to_exit) return std::nullopt;
   bool dying = false;

@@ -37,12 +37,10 @@ class Ender {
   sys::Instant began_ = sys::now();
   sys::Instant last_progress_ = began_;
   bool chatters_ = false;  // some of it was writing all along, so writing is no sign of a clean-up
+  bool line_runs_on_ = false;
   std::map<model::ProcessRef, Signalled> signalled_;
   std::map<model::ProcessRef, sys::Instant> killed_;
   std::optional<link::Ended> told_;
 };
-
-// Rewrites a process that we have stopped with ptrace, so that its next step is to exit with `status`.
-bool point_at_exit(model::Pid pid, int status);
 
 }  // namespace hangdog::agent

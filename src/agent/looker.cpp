@@ -142,31 +142,26 @@ void Looker::read_threads(Subject& subject, Members& members) {
   process.uses_mpi = member.recorder != nullptr;
 }
 
-// Many at once, since a thread that shares its CPU is slow to stop. A step that blocks costs only what it would have
-// added to that process, which is then left alone until it returns.
+// A step that blocks costs only what it would have added to that process, which is then left alone until it returns.
 void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Instant deadline) {
-  constexpr size_t at_once = 128;
-  for (size_t first = 0; first < subjects.size() && sys::now() < deadline; first += at_once) {
-    std::vector<std::pair<Subject*, std::shared_ptr<CloseUp>>> started;
-    std::vector<std::function<void()>> works;
-    for (Subject& subject : std::span(subjects).subspan(first, std::min(at_once, subjects.size() - first))) {
-      if (!subject.past->blocked_step.expired()) continue;
-      const auto copy = std::make_shared<CloseUp>(std::move(subject.look));
-      subject.look = {copy->process, copy->cgroup};
-      started.emplace_back(&subject, copy);
-      works.emplace_back([copy, step] { step(*copy); });
-    }
-    const std::vector<bool> finished =
-        sys::finish_within(step_limit + Seconds(0.02) * started.size(), std::move(works));
-    for (size_t index = 0; index < started.size(); ++index) {
-      auto& [subject, copy] = started[index];
-      if (finished[index]) {
-        subject->look = std::move(*copy);
-      } else {
-        subject->past->blocked_step = copy;
-        subject->look.unseen.push_back("Part of the look at " + subject->look.process.program +
-                                       " did not return in time.");
-      }
+  std::vector<std::pair<Subject*, std::shared_ptr<CloseUp>>> lent;
+  std::vector<std::function<void()>> works;
+  for (Subject& subject : subjects) {
+    if (!subject.past->blocked_step.expired()) continue;
+    const auto copy = std::make_shared<CloseUp>(std::move(subject.look));
+    subject.look = {copy->process, copy->cgroup};
+    lent.emplace_back(&subject, copy);
+    works.emplace_back([copy, step] { step(*copy); });
+  }
+  const std::vector<bool> finished = sys::finish_within(step_limit, std::move(works), deadline);
+  for (size_t index = 0; index < lent.size(); ++index) {
+    auto& [subject, copy] = lent[index];
+    if (finished[index]) {
+      subject->look = std::move(*copy);
+    } else {
+      subject->past->blocked_step = copy;
+      subject->look.unseen.push_back("Part of the look at " + subject->look.process.program +
+                                     " did not return in time.");
     }
   }
 }
@@ -210,10 +205,17 @@ void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model
         sleepers.contains(process.pid) && !(process.mpi && process.mpi->pulse.blocked) && ++searches <= most_searches;
   }
   attempt(subjects, read_surroundings, deadline);
-  const Seconds for_stacks = step_limit * 0.7 + Seconds(0.015) * std::min<size_t>(subjects.size(), 128);
+  std::vector<model::Pid> running;
+  for (const Subject& subject : subjects) {
+    for (const model::Thread& thread : subject.look.process.threads) {
+      if (thread.state == RunState::running && !subject.member->identity.launcher) running.push_back(thread.tid);
+    }
+  }
+  stacks_->order_samples(running);
   attempt(
-      subjects, [stacks = stacks_, for_stacks](CloseUp& look) { read_stacks(look, *stacks, sys::now() + for_stacks); },
+      subjects, [stacks = stacks_](CloseUp& look) { read_stacks(look, *stacks, sys::now() + step_limit * 0.7); },
       deadline);
+  stacks_->order_samples({});
   add_stuck_connections(node, members, descriptors->sockets());
 }
 
@@ -264,6 +266,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
 
   std::set<std::string> stuck_mounts;
   std::set<std::string> unseen;
+  std::set<std::string> secrets;
   std::vector<Member*> seen;
   for (Subject& subject : subjects) {
     CloseUp& look = subject.look;
@@ -279,6 +282,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
         stuck_mounts.insert(thread.wait->mount->point);
     }
     unseen.insert(look.unseen.begin(), look.unseen.end());
+    secrets.insert(look.secrets.begin(), look.secrets.end());
     subject.past->in_this_call = std::move(look.in_this_call);
     mark_helper_threads(look.process);
     subject.past->asleep = sleepers_in(look.process);
@@ -286,6 +290,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
     seen.push_back(subject.member);
   }
   model::merge_settings(node.processes);
+  node.secrets.assign(secrets.begin(), secrets.end());
   node.unseen.assign(unseen.begin(), unseen.end());
   if (request.deep) node.outputs = outputs.describe(seen, stuck_mounts);
   for (const auto& point : request.mounts)

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "agent/invocation.hpp"
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
 #include "sys/pidfd.hpp"
@@ -135,6 +137,29 @@ std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat)
       .value_or(process);
 }
 
+void Members::check_preload(Member& member, const Newcomer& process) {
+  const auto preload = process.variables.find("LD_PRELOAD");
+  member.preloads_the_recorder =
+      member.met_in_mid_exec || (preload != process.variables.end() && model::contains(preload->second, "hangdog"));
+  if (!watch_.with_recorder) return;
+  member.has_lost_the_recorder = !member.preloads_the_recorder && !process.variables.contains("SINGULARITY_CONTAINER");
+  // Its ranks may lose the mark as well, and never be seen.
+  const auto replaces_it = [](const std::string& word) {
+    return model::contains(word, "LD_PRELOAD=") &&
+           !model::contains_any(word, {"hangdog", "$LD_PRELOAD", "${LD_PRELOAD"});
+  };
+  news_.recorder_pushed_out |=
+      model::starts_remotely(member.program) && std::ranges::any_of(process.command, replaces_it);
+}
+
+// The parentheses and pipelines of a task's line. /proc shows them with the variables that their shell began with.
+void Members::take_in_subshells(const Member& member) {
+  for (auto above = members_.find(member.stat.parent);
+       above != members_.end() && above->second.stat.forked && is_launchers_shell(above->second);
+       above = members_.find(above->second.stat.parent))
+    above->second.identity.part.task = member.identity.part.task;
+}
+
 // Again after each exec. It keeps what it was: an orphan's new parent says nothing about it.
 void Members::adopt(Member& member, const Newcomer& process) {
   auto [identity, task] = identify(process, watch_, host_);
@@ -142,9 +167,7 @@ void Members::adopt(Member& member, const Newcomer& process) {
   member.program = program_name(process.name, process.command);
   member.command = process.command;
   member.met_in_mid_exec = process.command.empty() || process.variables.empty();
-  const auto preload = process.variables.find("LD_PRELOAD");
-  member.preloads_the_recorder =
-      member.met_in_mid_exec || (preload != process.variables.end() && model::contains(preload->second, "hangdog"));
+  check_preload(member, process);
   if (!member.identity.part.task.empty() && (!task || member.heads_task != model::Farm::launcher)) {
     identity.part.task = member.identity.part.task;
   }
@@ -155,6 +178,7 @@ void Members::adopt(Member& member, const Newcomer& process) {
   member.identity = identity;
   member.heads_rank = identity.rank >= 0 && (!process.parent.identity || process.parent.identity->rank < 0);
   if (member.heads_rank && !member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
+  if (task && task->farm == model::Farm::launcher) take_in_subshells(member);
   if (!task || member.heads_task) return;
   // Before its exec, a task still has its launcher's command, and during it none. A shell's child may never exec.
   const bool before_exec =
@@ -170,6 +194,7 @@ void Members::announce(Member& member, model::Task task, const Newcomer& process
   const Relative& parent = process.parent;
   if (task.farm == model::Farm::parallel || task.farm == model::Farm::xargs) task.list = input_of(parent);
   if (!task.list.empty() && !task.list.starts_with("/")) task.list = task.folder + "/" + task.list;
+  std::string line;
   if (task.number == 0) {
     Sequence& sequence = sequences_[parent.pid];
     if (task.farm == model::Farm::xargs && sequence.items.size() <= static_cast<size_t>(sequence.last)) {
@@ -181,8 +206,11 @@ void Members::announce(Member& member, model::Task task, const Newcomer& process
     task.number = item.value_or(sequence.last + 1);
     sequence.last = std::max(sequence.last, task.number);
     if (item) sequence.matched.add(*item);
-    if (item && xargs_runs_its_items(parent.command)) task.command = sequence.items[*item - 1];
+    if (item && xargs_runs_its_items(parent.command)) task.command = line = sequence.items[*item - 1];
   }
+  task.invocation = sys::within(read_limit, [task, process, line] {
+                      return read_invocation(task, process, line);
+                    }).value_or(model::Invocation{});
   news_.new_tasks.emplace_back(member.identity.part.task, std::move(task));
 }
 
@@ -294,6 +322,7 @@ link::Roster Members::roster() const {
 void Members::take_news(model::Pulse& pulse) {
   pulse.new_tasks = std::exchange(news_.new_tasks, {});
   pulse.deaths = std::exchange(news_.deaths, {});
+  pulse.recorder_pushed_out = std::exchange(news_.recorder_pushed_out, false);
   pulse.mpi_library = std::exchange(news_.mpi_library, {});
 }
 

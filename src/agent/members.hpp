@@ -32,6 +32,7 @@ struct Member {
   bool met_in_mid_exec = false;
   bool older_than_the_watch = false;
   bool preloads_the_recorder = false;
+  bool has_lost_the_recorder = false;  // outside a container, where that is meant
   std::shared_ptr<probe::Recorder> recorder;
   sys::Fd exit_notice;
 
@@ -40,6 +41,11 @@ struct Member {
 
   model::ProcessRef ref() const { return {pid, stat.started}; }
 };
+
+// The bash of TACC Launcher that runs one task after another, or a subshell of that.
+inline bool is_launchers_shell(const Member& member) {
+  return member.identity.launcher && member.program == "launcher";
+}
 
 class Members {
  public:
@@ -72,6 +78,8 @@ class Members {
   bool belongs(const Newcomer& process, const probe::Stat& stat);
   std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat);
   void adopt(Member& member, const Newcomer& process);
+  void check_preload(Member& member, const Newcomer& process);
+  void take_in_subshells(const Member& member);
   void announce(Member& member, model::Task task, const Newcomer& process);
   void note_end(Member& member, const std::optional<probe::Stat>& zombie);
 

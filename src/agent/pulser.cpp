@@ -11,6 +11,11 @@ constexpr model::Seconds a_while{1.5};
 // Summed, these stand for a set.
 uint64_t token(uint64_t who, uint64_t what) { return ((who << 32 ^ what) * 0x9e3779b97f4a7c15U) | 1; }
 
+bool has_loaded_mpi(model::Pid pid) {
+  constexpr model::Seconds limit{0.25};
+  return sys::within(limit, [pid] { return probe::maps_mpi(probe::read_memory_map(pid)); }).value_or(false);
+}
+
 }  // namespace
 
 void Pulser::read_recorder(const Member& member, Counters& counters, model::PartPulse& part) {
@@ -111,6 +116,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
 
   // The first rank of a world is the one that prints, so it is always read.
   std::vector<Member*> to_read;
+  bool recorder_pushed_out = false;
   for (auto& entry : members.all()) {
     Member& member = entry.second;
     Counters& counters = counters_[member.ref()];
@@ -119,6 +125,8 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     if (member.recorder ? counters.mpi.rank < 0
                         : now_and_then && member.identity.rank >= 0 && member.preloads_the_recorder)
       members.find_recorder(member);
+    if (now_and_then && member.has_lost_the_recorder && member.identity.rank == 0)
+      recorder_pushed_out |= has_loaded_mpi(member.pid);
     const bool moved_before = counters.mpi_moved;
     model::PartPulse scratch{.past_start = true};
     read_recorder(member, counters, scratch);
@@ -159,6 +167,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
 
   model::Pulse pulse;
   members.take_news(pulse);
+  pulse.recorder_pushed_out |= recorder_pushed_out;
   for (auto& entry : parts) {
     entry.second.paused &= entry.second.processes > 0;
     pulse.parts.push_back(std::move(entry.second));

@@ -52,12 +52,10 @@ class UncountedIo::Follower {
   probe::MappedFiles mappings_;
   probe::AsyncIo async_;
   probe::FilePositions positions_;
-  std::atomic<bool> searching_ = false;
   std::atomic<bool> moved_ = false;
 };
 
 bool UncountedIo::Follower::prepare(const probe::Stat& stat) {
-  if (searching_) return false;
   const auto cpu_time = probe::read_cpu_time(pid_);
   // What a process has not run for is someone else's doing.
   if (!cpu_time || cpu_time == cpu_time_) return false;
@@ -68,7 +66,7 @@ bool UncountedIo::Follower::prepare(const probe::Stat& stat) {
   now_ = now;
   parent_ = stat.parent;
   lists_ = first || has_new_pages() || now_.dirtied != before_.dirtied || ++unlisted_pulses_ >= pulses_between_listings;
-  return searching_ = lists_ || !mappings_.empty() || !async_.empty() || !positions_.empty();
+  return lists_ || !mappings_.empty() || !async_.empty() || !positions_.empty();
 }
 
 void UncountedIo::Follower::search(uint64_t budget) {
@@ -85,7 +83,6 @@ void UncountedIo::Follower::search(uint64_t budget) {
   // Where the byte counters have risen, these two follow from chatter that has been passed over already.
   const bool in_files = positions_.moved(pid_) || now_.dirtied > before_.dirtied + mappings_.idly_dirtied();
   if (moved || (in_files && now_.io == before_.io)) moved_ = true;
-  searching_ = false;
 }
 
 void UncountedIo::credit(Members& members, model::Pulse& pulse) {
@@ -100,17 +97,18 @@ void UncountedIo::credit(Members& members, model::Pulse& pulse) {
     const auto silent = silent_pulses_.find(member.identity.part);
     if (member.identity.launcher || silent == silent_pulses_.end() || silent->second < silent_pulses_before_a_search)
       continue;
-    auto& follower = followers_[member.ref()] = known[member.ref()];
+    auto& follower = followers_[member.ref()] = std::move(known[member.ref()]);
     if (!follower) follower = std::make_shared<Follower>(pid);
     followed.emplace_back(&member.identity.part, follower.get());
-    if (follower->prepare(member.stat)) to_search.push_back(follower);
+    // A search that has not returned still holds it.
+    if (follower.use_count() == 1 && follower->prepare(member.stat)) to_search.push_back(follower);
   }
 
   std::vector<std::function<void()>> searches;
   searches.reserve(to_search.size());
   for (const auto& follower : to_search)
     searches.emplace_back([follower, budget = bytes_compared_a_pulse / to_search.size()] { follower->search(budget); });
-  sys::finish_within(search_limit, std::move(searches));
+  sys::finish_within(search_limit, std::move(searches), sys::now() + search_limit);
 
   std::set<model::Part> active;
   for (const auto& [part, follower] : followed) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
 #include "probe/memory_map.hpp"
@@ -148,7 +149,9 @@ bool xargs_runs_its_items(const std::vector<std::string>& xargs_command) {
   const size_t size = xargs_command.size();
   if (size < 3) return false;
   const std::string& last = xargs_command.back();
-  return last == "-c" || (xargs_command[size - 2] == "-c" && last == placeholder_of(xargs_command));
+  return (last == "-c" && model::is_shell(xargs_command[size - 2])) ||
+         (xargs_command[size - 2] == "-c" && model::is_shell(xargs_command[size - 3]) &&
+          last == placeholder_of(xargs_command));
 }
 
 }  // namespace hangdog::agent

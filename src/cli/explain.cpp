@@ -6,8 +6,9 @@
 #include "cli/commands.hpp"
 #include "logs/explain.hpp"
 #include "model/text.hpp"
-#include "supervisor/archive.hpp"
+#include "report/files.hpp"
 #include "supervisor/console.hpp"
+#include "supervisor/report_folder.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::cli {
@@ -62,9 +63,12 @@ int explain(const ExplainOptions& options) {
     supervisor::say(fmt::format("showing the incident in {} alone; give logs without it to have them read",
                                 model::printable(*folder)));
   }
-  const auto saved = folder != options.files.end() ? reopen(*folder) : from_logs(options.files);
+  auto saved = folder != options.files.end() ? reopen(*folder) : from_logs(options.files);
   if (!saved) return could_not;
-  present(*saved, options.presentation);
+  // The evidence has no real commands.
+  const std::string rerun = folder != options.files.end() ? sys::read_file(*folder + "/rerun.txt").value_or("")
+                                                          : report::rerun_list(saved->incident.verdict);
+  present(std::move(*saved), rerun, options.presentation);
   return 0;
 }
 

@@ -50,12 +50,15 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
       ->type_name("REGEX");
   const auto on_hang = [](const std::string& choice) {
     using supervisor::OnHang;
-    if (!model::is_one_of(choice, {"kill", "report", "restart"}))
-      throw CLI::ValidationError("--on-hang", "'" + choice + "' is not kill, report or restart");
-    options.on_hang = choice == "kill" ? OnHang::kill : choice == "report" ? OnHang::report : OnHang::restart;
+    if (!model::is_one_of(choice, {"kill", "cancel", "report", "restart"}))
+      throw CLI::ValidationError("--on-hang", "'" + choice + "' is not kill, cancel, report or restart");
+    options.on_hang = choice == "kill"     ? OnHang::kill
+                      : choice == "cancel" ? OnHang::cancel
+                      : choice == "report" ? OnHang::report
+                                           : OnHang::restart;
   };
   command.add_option_function<std::string>("--on-hang", on_hang, "What to do with a hung job (default: kill)")
-      ->type_name("kill|report|restart");
+      ->type_name("kill|cancel|report|restart");
   const CLI::Range count(0, 1000000);
   command.add_option("--retries", options.retries, "Restarts in a row that may bring no newer checkpoint (default: 3)")
       ->check(count)

@@ -1,6 +1,7 @@
 #include "cli/present.hpp"
 
 #include "report/json.hpp"
+#include "report/mask.hpp"
 #include "report/text.hpp"
 #include "supervisor/archive.hpp"
 #include "supervisor/console.hpp"
@@ -12,9 +13,10 @@ void Presentation::check() const {
   if (!out.empty()) supervisor::Archive(out).check();
 }
 
-void present(const model::Saved& saved, const Presentation& presentation) {
+void present(model::Saved saved, const std::string& rerun, const Presentation& presentation) {
+  supervisor::mask().apply_to(saved);
   const bool worth_saving = !presentation.out.empty() && saved.incident.verdict.state != model::State::moving;
-  const std::string folder = worth_saving ? supervisor::Archive(presentation.out).save(saved, false) : "";
+  const std::string folder = worth_saving ? supervisor::Archive(presentation.out).save(saved, rerun, false) : "";
   sys::write_all(STDOUT_FILENO, presentation.json ? report::json_report(saved.incident)
                                                   : report::text_report(saved.incident, folder,
                                                                         supervisor::wants_colour(STDOUT_FILENO)));

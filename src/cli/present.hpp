@@ -15,7 +15,7 @@ struct Presentation {
   void check() const;
 };
 
-// The evidence may be empty, for a verdict made from logs.
-void present(const model::Saved& saved, const Presentation& presentation);
+// The evidence may be empty, for a verdict made from logs. `rerun` is for rerun.txt.
+void present(model::Saved saved, const std::string& rerun, const Presentation& presentation);
 
 }  // namespace hangdog::cli

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "probe/output.hpp"
+#include "supervisor/signals.hpp"
 
 namespace hangdog::cli {
 
@@ -16,7 +17,10 @@ int run(supervisor::RunOptions options) {
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(std::string("--progress is no regular expression: ") + error.what());
   }
-  return supervisor::run(options);
+  const model::Exit exit = supervisor::run(options);
+  // A shell stops its loop on Ctrl-C only if the command has died of that.
+  if (exit.signal) supervisor::suffer(*exit.signal);
+  return exit.code.value_or(128 + exit.signal.value_or(0));
 }
 
 }  // namespace hangdog::cli

@@ -32,6 +32,7 @@ Record record_of(const logs::AccountedJob& job, Outcome outcome, std::vector<std
                 .outcome = outcome,
                 .program = model::printable(job.name),
                 .imported = true};
+  if (job.id != record.job && model::contains(job.id, "_")) record.array_task = job.id;
   if (outcome == Outcome::crashed) record.cause = model::Cause::crash;
   if (outcome == Outcome::node_failed) {
     record.cause = model::Cause::node_lost;

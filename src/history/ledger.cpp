@@ -40,7 +40,7 @@ bool Ledger::add(const Record& record) {
     numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
     return numbers;
   };
-  Run run{.job = record.job,
+  Run run{.job = record.array_task.empty() ? record.job : record.array_task,
           .ended = record.ended,
           .nodes = numbered(record.hosts),
           .outcome = record.outcome,
@@ -51,8 +51,8 @@ bool Ledger::add(const Record& record) {
   if (is_direct_evidence(record)) run.at_fault = numbered(record.culprits);
   run.program_bug =
       record.proven && run.at_fault.empty() && record.cause != Cause::rank_exited && record.cause != Cause::crash;
-  if (!run.job.empty()) {
-    for (auto [entry, end] = by_job_.equal_range(run.job); entry != end; ++entry) {
+  if (!record.job.empty()) {
+    for (auto [entry, end] = by_job_.equal_range(record.job); entry != end; ++entry) {
       Run& known = runs[entry->second];
       if (!is_same_job(known, run)) continue;
       if (!known.at_fault.empty() && !run.at_fault.empty() && known.at_fault != run.at_fault) continue;
@@ -60,7 +60,7 @@ bool Ledger::add(const Record& record) {
       known = std::move(run);
       return true;
     }
-    by_job_.emplace(run.job, runs.size());
+    by_job_.emplace(record.job, runs.size());
   }
   runs.push_back(std::move(run));
   return true;

@@ -22,7 +22,7 @@ class Names {
 };
 
 struct Run {
-  std::string job;
+  std::string job;  // as users write it
   int64_t ended = 0;
   std::vector<uint32_t> nodes;  // rising
   Outcome outcome = Outcome::finished;

@@ -57,6 +57,7 @@ Record take_record(std::string_view& text) {
     std::string_view value = model::trim(take_until(text, '\n'));
     const std::string_view key = take_until(value, ' ');
     if (key == "job") record.job = value;
+    if (key == "array-task") record.array_task = value;
     if (key == "ended") ended = model::to_number<int64_t>(value);
     if (key == "hosts") record.hosts = hosts_in(value);
     if (key == "outcome") outcome = by_name(value, Outcome::node_failed);
@@ -90,6 +91,7 @@ std::string to_text(const Record& record) {
     if (!value.empty()) text += fmt::format("{} {}\n", key, model::printable(value));
   };
   put("job", record.job);
+  put("array-task", record.array_task);
   put("ended", std::to_string(record.ended));
   put("hosts", host_line(record.hosts));
   put("outcome", name_of(record.outcome));

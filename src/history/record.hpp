@@ -36,6 +36,7 @@ struct Record {
   std::string program;
   std::string mpi_library;
   bool imported = false;
+  std::string array_task;  // "33_2"; empty for any other job
 
   bool operator==(const Record&) const = default;
 };

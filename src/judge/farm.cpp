@@ -64,6 +64,7 @@ model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::stri
   const Scene& scene = *assessment.scene;
   model::TaskVerdict verdict{task.number, task.command, task.folder, scene.cast[0]->node->host};
   verdict.part = key;
+  verdict.invocation = task.invocation;
   verdict.age = scene.cast[0]->process->age;
   verdict.where = where_of(assessment.diagnosis);
   if (assessment.waits_for_a_sibling && takes_turns) {

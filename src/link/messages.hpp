@@ -31,8 +31,10 @@ struct Watch {
   std::string progress_pattern;
   model::Seconds interval{1};
   std::map<std::string, uint64_t> earlier_output;  // how long our own output files were when the job began
-  HANGDOG_FIELDS(earlier_output, mark, job_id, root_host, root, supervisor, inherited, children_are_tasks,
-                 progress_pattern, interval)
+  bool with_footprint = false;
+  bool with_recorder = false;
+  HANGDOG_FIELDS(with_footprint, with_recorder, earlier_output, mark, job_id, root_host, root, supervisor, inherited,
+                 children_are_tasks, progress_pattern, interval)
 };
 
 // Tells the other side that this one is still there.
@@ -118,7 +120,8 @@ struct Ended {
   uint32_t number = 0;
   std::vector<model::Pid> survivors;  // they outlive SIGKILL
   bool cleaning_up = false;           // a trap or a handler is still at work
-  HANGDOG_FIELDS(number, survivors, cleaning_up)
+  bool line_runs_on = false;          // the launcher's shell could not be made to give up the task's line
+  HANGDOG_FIELDS(number, survivors, cleaning_up, line_runs_on)
 };
 
 // For `check`.

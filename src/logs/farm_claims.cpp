@@ -79,7 +79,13 @@ std::string add_farm(model::Verdict& verdict, const Farm& farm) {
   const size_t first_listed = verdict.tasks.size();
   const auto list = [&](int32_t number, const LoggedTask& task) {
     if (verdict.tasks.size() >= most_listed_tasks) return false;
-    verdict.tasks.push_back({.number = number, .command = task.command, .host = task.host, .state = task.state});
+    verdict.tasks.push_back({.number = number,
+                             .command = task.command,
+                             .host = task.host,
+                             .state = task.state,
+                             .invocation = {.line = task.command}});
+    if (farm.launcher == Launcher::tacc)
+      verdict.tasks.back().invocation.variables["LAUNCHER_JID"] = std::to_string(number);
     if (task.state != TaskState::never_started) verdict.culprits.tasks.add(number);
     return true;
   };

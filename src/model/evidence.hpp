@@ -43,7 +43,7 @@ struct Pace {
 };
 
 struct Job {
-  std::string id;         // the scheduler's, else the pid of the command
+  std::string id;         // as users write the scheduler's, else the pid of the command
   std::string scheduler;  // "Slurm"; empty without one
   std::vector<std::string> command;
   std::string folder;
@@ -52,7 +52,8 @@ struct Job {
   Seconds age{};
   std::optional<Seconds> time_left;
   std::string mpi_library;
-  HANGDOG_FIELDS(id, scheduler, command, folder, hosts, cores, age, time_left, mpi_library)
+  std::string raw_id;  // as srun needs it, which for a task of an array is another
+  HANGDOG_FIELDS(id, scheduler, command, folder, hosts, cores, age, time_left, mpi_library, raw_id)
 };
 
 enum class Absence {

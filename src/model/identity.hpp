@@ -6,6 +6,7 @@
 
 #include "model/fields.hpp"
 #include "model/id_set.hpp"
+#include "model/rerun.hpp"
 
 namespace hangdog::model {
 
@@ -28,7 +29,8 @@ struct Task {
   bool in_order = true;        // the launcher starts its tasks in the order of that list
   bool leads_a_group = false;  // the process that this was read from leads a process group
   uint16_t srun_port = 0;      // of a step: one on which its srun listens
-  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group, srun_port)
+  Invocation invocation;
+  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group, srun_port, invocation)
 };
 
 struct Identity {

@@ -46,13 +46,27 @@ struct Departure {
   HANGDOG_FIELDS(identity, pid, program, exit, mpi)
 };
 
+// Where the job works and writes. Only a job that may be restarted has it read.
+struct Footprint {
+  struct Program {
+    std::vector<std::string> command;
+    std::string folder;
+    HANGDOG_FIELDS(command, folder)
+  };
+  std::vector<Program> programs;
+  std::vector<std::string> paths;  // open for writing, or among its arguments
+  HANGDOG_FIELDS(programs, paths)
+};
+
 struct Pulse {
   std::vector<PartPulse> parts;
   std::vector<std::pair<std::string, Task>> new_tasks;
   std::vector<Departure> deaths;  // by a signal, in the order seen
   std::string mpi_library;        // sent once
   std::vector<StepMatch> step_matches;
-  HANGDOG_FIELDS(parts, new_tasks, deaths, mpi_library, step_matches)
+  Footprint footprint;               // what is new of it
+  bool recorder_pushed_out = false;  // of the ranks' LD_PRELOAD
+  HANGDOG_FIELDS(parts, new_tasks, deaths, mpi_library, step_matches, footprint, recorder_pushed_out)
 };
 
 }  // namespace hangdog::model

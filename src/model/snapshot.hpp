@@ -224,8 +224,9 @@ struct Node {
   Hardware hardware;
   std::vector<std::string> unseen;
   std::vector<Arrival> arrivals;
+  std::vector<std::string> secrets;  // from its processes' variables, to be masked wherever they turn up; never stored
   HANGDOG_FIELDS(host, window, cpus, runnable, memory_total, memory_available, processes, departed, connections,
-                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals)
+                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals, secrets)
 };
 
 }  // namespace hangdog::model

@@ -9,6 +9,7 @@
 #include "model/duration.hpp"
 #include "model/gate.hpp"
 #include "model/id_set.hpp"
+#include "model/rerun.hpp"
 #include "model/stack.hpp"
 
 namespace hangdog::model {
@@ -108,7 +109,8 @@ struct TaskVerdict {
   std::string part;  // its key in the evidence
   std::optional<Ground> ground;
   std::optional<Veto> veto;
-  HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part, ground, veto)
+  Invocation invocation;
+  HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part, ground, veto, invocation)
 };
 
 struct Verdict {

@@ -25,6 +25,8 @@ class Descriptors {
   bool is_paired(model::Pid pid, int fd);
   // Those that have the same memory mapped, or a descriptor through which they could map it.
   model::Sharers sharers_of(const Mapping& mapping);
+  // Those that have the same file open through a description with a lock, which any of them can release.
+  model::Sharers lockers_of(model::Pid pid, int fd);
   const Sockets& sockets();
   bool is_member(model::Pid pid) const { return members_.contains(pid); }
 

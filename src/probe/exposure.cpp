@@ -1,11 +1,14 @@
 #include "probe/exposure.hpp"
 
+#include <algorithm>
 #include <csignal>
+#include <ctime>
 
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
 #include "probe/proc.hpp"
+#include "recorder/layout.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::probe {
@@ -25,6 +28,21 @@ std::optional<std::string> cpu_limit_of(Pid pid) {
   const auto limits = sys::read_file(proc_path(pid, "limits"));
   if (!limits) return std::nullopt;
   return std::string(value_in(*limits, "Max cpu time").value_or(""));
+}
+
+// As the recorder has noted it.
+bool has_set_an_alarm(Pid pid, const MemoryMap& map) {
+  constexpr size_t most_bytes = 64 << 10;
+  for (const Mapping& mapping : map) {
+    if (!mapping.writable || model::library_of(mapping.path) != model::Library::recorder) continue;
+    std::vector<uint64_t> words(std::min<size_t>(mapping.size(), most_bytes) / sizeof(uint64_t));
+    read_memory(pid, mapping.start, std::as_writable_bytes(std::span(words)));
+    const auto note = std::find(words.begin(), words.end() - 1, recorder::AlarmNote().magic);
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (note != words.end() - 1 && static_cast<int64_t>(note[1]) > now.tv_sec) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -47,7 +65,8 @@ void read_exposure(model::Process& process, const MemoryMap& map) {
   // A shell with a trap on EXIT catches every signal that would end it, and sets no alarm while it waits for a child.
   const bool catches_alarm = (*caught & model::signal_bit(SIGALRM)) != 0 && !model::runs_a_shell(*process.command);
   // A kernel that lists no timers still shows the handler, or the thread, that one needs.
-  process.has_alarm = catches_alarm || !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();
+  process.has_alarm = catches_alarm || has_set_an_alarm(process.pid, map) ||
+                      !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();
   process.exposure = exposure;
 }
 

@@ -10,10 +10,10 @@
 #include <algorithm>
 #include <csignal>
 #include <set>
-#include <thread>
 
 #include "model/text.hpp"
 #include "probe/stack/processor.hpp"
+#include "probe/stack/sampler.hpp"
 #include "probe/stack/stop_guard.hpp"
 #include "probe/stack/thread_files.hpp"
 #include "probe/stack/tracee.hpp"
@@ -104,6 +104,19 @@ std::optional<uint64_t> hash_of_memory(model::Pid pid, const MemoryMap& map, sys
   return hash;
 }
 
+// Spares a thread that counts, or that runs in the kernel, from any stop. True where that cannot be told.
+bool may_repeat(model::Pid pid, sys::Instant deadline) {
+  stack::Sampler sampler(pid, false);
+  if (!sampler) return true;
+  std::set<decltype(stack::Registers::general)> seen;
+  while (seen.size() < most_samples) {
+    const auto sample = sampler.take(deadline);
+    if (!sample) return false;
+    if (!seen.insert(sample->registers.general).second) return true;
+  }
+  return false;
+}
+
 // Stops are safe even if we are killed, and steps are not. So steps are kept for a thread whose registers came back.
 bool registers_repeat(model::Pid pid, sys::Instant deadline) {
   stack::StopGuard guard;
@@ -184,13 +197,13 @@ bool prove(model::Pid pid, sys::Instant deadline) {
 }  // namespace loop
 
 bool loops_for_ever(model::Pid pid, const MemoryMap& map, sys::Instant deadline) {
-  if (!loop::is_alone(pid, map)) return false;
+  if (!loop::is_alone(pid, map) || !loop::may_repeat(pid, deadline)) return false;
   sys::Pipe pipe = sys::make_pipe();
   const pid_t prover = fork();
   if (prover < 0) return false;
   if (prover == 0) loop::run_prover(pid, deadline, pipe.write.get());
   pipe.write = sys::Fd();
-  std::thread([prover] { waitpid(prover, nullptr, 0); }).detach();
+  sys::start_thread([prover] { waitpid(prover, nullptr, 0); });
   return sys::read_until(pipe.read.get(), deadline) == "proven";
 }
 

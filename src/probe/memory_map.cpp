@@ -63,4 +63,9 @@ size_t read_memory(model::Pid pid, Remote from, std::span<std::byte> into) {
   return std::max<ssize_t>(process_vm_readv(pid, &local, 1, &remote, 1, 0), 0);
 }
 
+bool maps_mpi(const MemoryMap& map) {
+  return std::ranges::any_of(
+      map, [](const Mapping& mapping) { return mapping.executable && model::contains(mapping.path, "/libmpi"); });
+}
+
 }  // namespace hangdog::probe

@@ -48,4 +48,6 @@ std::optional<T> read_value(model::Pid pid, Remote from) {
   return value;
 }
 
+bool maps_mpi(const MemoryMap& map);
+
 }  // namespace hangdog::probe

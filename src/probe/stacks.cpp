@@ -6,6 +6,7 @@
 
 #include "probe/python/interpreter.hpp"
 #include "probe/stack/capture.hpp"
+#include "probe/stack/sampler.hpp"
 #include "probe/stack/stop_guard.hpp"
 #include "probe/stack/unwind.hpp"
 
@@ -14,6 +15,8 @@ namespace hangdog::probe {
 struct StackReader::Shared {
   stack::ImageCache images;
   stack::StopGuard guard;
+  std::mutex mutex;                                               // for what follows
+  std::map<model::Pid, std::unique_ptr<stack::Sampler>> ordered;  // by thread
 };
 
 namespace stack {
@@ -45,7 +48,15 @@ class Look {
       record(tid, std::move(capture));
     }
     if (request_.running_samples > 0) sample(running);
+    samplers_.clear();
     for (const model::Pid tid : running) settle_for_python(tid);
+    // Threads that run side by side do the same.
+    if (request_.running_samples > 1 && !samples_without_a_stop_.empty()) {
+      const model::Pid tid = *samples_without_a_stop_.begin();
+      const bool nan = compares_with_nan(tid);
+      const std::lock_guard lock(mutex_);
+      threads_[tid].nan_in_registers = nan;
+    }
   }
 
   ProcessStacks result() {
@@ -112,11 +123,49 @@ class Look {
     return thread.samples.size();
   }
 
+  // Null where perf_event_open is not allowed.
+  Sampler* sampler_of(model::Pid tid) {
+    auto& sampler = samplers_[tid];
+    if (!sampler) {
+      const std::lock_guard lock(shared_->mutex);
+      if (auto ordered = shared_->ordered.extract(tid)) sampler = std::move(ordered.mapped());
+    }
+    if (!sampler) sampler = std::make_unique<Sampler>(tid, true);
+    return *sampler ? sampler.get() : nullptr;
+  }
+
+  // A sample shows no vector registers, but it does show what a comparison has found.
+  bool compares_with_nan(model::Pid tid) {
+    constexpr int most_samples = 48;
+    constexpr sys::Seconds limit{0.02};
+    const auto is_near_a_comparison = [this](uint64_t pc) {
+      return std::ranges::any_of(std::array{pc - 60, pc - 30, pc, pc + 30}, [this](uint64_t address) {
+        const auto code = modules_.code_at(address);
+        return code && compares_floats(*code);
+      });
+    };
+    Sampler sampler(tid, false);
+    const sys::Instant deadline = std::min(request_.deadline, sys::now() + limit);
+    int unordered = 0;
+    for (int count = 0; sampler && count < most_samples && unordered < 2; ++count) {
+      const auto sample = sampler.take(deadline);
+      if (!sample) break;
+      if (sample->unordered && is_near_a_comparison(sample->registers.pc)) ++unordered;
+    }
+    return unordered == 2;
+  }
+
   // Returns whether the thread needs no more tries.
   bool try_sample(model::Pid tid) {
-    const bool safe = shared_->guard.may_stop(pid_, tid);
+    Sampler* sampler = sampler_of(tid);
+    const bool safe = sampler == nullptr && shared_->guard.may_stop(pid_, tid);
     Capture capture = capture_blocked(pid_, tid, map_);
-    if (capture.outcome == Outcome::running) {
+    if (capture.outcome == Outcome::running && sampler != nullptr) {
+      auto sample = sampler->take(sys::now());
+      if (!sample) return false;
+      capture = {Outcome::taken, sample->registers, std::move(sample->stack)};
+      samples_without_a_stop_.insert(tid);
+    } else if (capture.outcome == Outcome::running) {
       if (!safe) return false;
       capture = capture_running(pid_, tid, map_, request_.deadline);
       if (capture.outcome == Outcome::taken) shared_->guard.note_stop(tid);
@@ -132,13 +181,17 @@ class Look {
     sys::Seconds pause{0.001};
     last_sample_ = sys::now();
     while (true) {
-      std::erase_if(waiting, [this](model::Pid tid) { return sys::now() < request_.deadline && try_sample(tid); });
+      std::erase_if(waiting, [this](model::Pid tid) {
+        const bool done = sys::now() < request_.deadline && try_sample(tid);
+        if (done) samplers_.erase(tid);
+        return done;
+      });
       if (waiting.empty() || sys::now() + pause >= std::min(request_.deadline, last_sample_ + running_patience)) break;
       sys::sleep_for(pause);
       pause = std::min(pause * 1.3, longest_pause);
     }
     for (const model::Pid tid : waiting) {
-      if (!has_sample(tid)) note("A running thread's stack is missing: there was no safe moment to pause it.");
+      if (!has_sample(tid)) note("A running thread's stack is missing: it stayed in the kernel, or got no CPU.");
     }
   }
 
@@ -162,6 +215,8 @@ class Look {
   Modules modules_;
   std::optional<python::Interpreter> python_;
   sys::Instant last_sample_;
+  std::map<model::Pid, std::unique_ptr<Sampler>> samplers_;
+  std::set<model::Pid> samples_without_a_stop_;
 
   std::mutex mutex_;  // for what follows
   std::map<model::Pid, ThreadStack> threads_;
@@ -187,6 +242,18 @@ void StackReader::watch(model::Pid pid, const std::vector<model::Pid>& tids) {
   for (const model::Pid tid : tids) {
     if (!read_syscall(pid, tid)) shared_->guard.may_stop(pid, tid);
   }
+}
+
+void StackReader::order_samples(const std::vector<model::Pid>& tids) {
+  // Each locks 68 kB of memory.
+  constexpr size_t most_ordered = 256;
+  std::map<model::Pid, std::unique_ptr<stack::Sampler>> ordered;
+  for (const model::Pid tid : tids) {
+    if (ordered.size() == most_ordered) break;
+    if (auto sampler = std::make_unique<stack::Sampler>(tid, true); *sampler) ordered[tid] = std::move(sampler);
+  }
+  const std::lock_guard lock(shared_->mutex);
+  shared_->ordered.swap(ordered);
 }
 
 }  // namespace hangdog::probe

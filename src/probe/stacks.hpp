@@ -27,7 +27,7 @@ struct ThreadStack {
   model::Pid tid = 0;
   std::vector<model::Stack> samples;  // one if it is blocked; none if it could not be read
   bool holds_gil = false;
-  bool nan_in_registers = false;  // in every sample of a running thread
+  bool nan_in_registers = false;  // a running thread was seen to compute with it
   bool refused = false;           // the kernel does not let us look
 };
 
@@ -39,7 +39,7 @@ struct ProcessStacks {
 
 struct StackRequest {
   std::vector<model::Pid> tids;
-  int running_samples = 1;  // 0: a running thread is not stopped, and gets only its Python frames
+  int running_samples = 1;  // 0: a running thread is not sampled, and gets only its Python frames
   sys::Instant deadline;    // threads not reached by then are left out
 };
 
@@ -49,13 +49,16 @@ class StackReader {
  public:
   StackReader();
 
-  // Returns by the deadline, with what it has by then. A running thread must first be seen to run, and then be
-  // scheduled to stop, so on a crowded node read several processes at once. No other thread of this process may wait
-  // for any child (waitpid(-1)) meanwhile: it would take our stops.
+  // Returns by the deadline, with what it has by then. A running thread is stopped only where perf_event_open is not
+  // allowed. No other thread of this process may wait for any child (waitpid(-1)) meanwhile: it would take our stops.
   ProcessStacks read(model::Pid pid, const MemoryMap& map, const StackRequest& request);
   // Reads the counters of running threads and touches nothing. Called 0.1 s or more before read(), it saves the time
   // that read() would spend in making sure that they are not in the middle of a transfer.
   void watch(model::Pid pid, const std::vector<model::Pid>& tids);
+
+  // On a crowded node a thread must wait for its turn to be sampled. This lets many wait at once, for read() to
+  // collect. It drops those that were ordered before.
+  void order_samples(const std::vector<model::Pid>& tids);
 
   struct Shared;
 

@@ -48,6 +48,7 @@ std::optional<Pid> mutex_owner(Pid pid, const Syscall& call) {
 }
 
 // The process that holds a lock on the file, from /proc/locks: "1: POSIX ADVISORY WRITE 812 08:01:5531 0 EOF".
+// It is -1 for the lock of an open file description, and 0 if none is listed.
 Pid file_lock_holder(Pid pid, int fd) {
   const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", fd)));
   if (!facts) return 0;
@@ -61,7 +62,8 @@ Pid file_lock_holder(Pid pid, int fd) {
     const bool waiter = fields[1] == "->";
     if (!fields[waiter ? 6 : 5].ends_with(inode)) continue;
     const Pid named = model::to_number<Pid>(fields[waiter ? 5 : 4]).value_or(0);
-    if (waiter && named == pid) return std::max(heading, 0);
+    if (waiter && named == pid) return heading;
+    if (waiter && named == -1 && holder == 0) holder = heading;
     if (!waiter) heading = named;
     if (!waiter && named > 0 && named != pid) holder = named;
   }
@@ -206,11 +208,14 @@ class WaitReader {
 
   void file_lock() {
     on_file(file_of(integer(0)));
-    const Pid holder = file_lock_holder(pid_, integer(0));
+    Pid holder = file_lock_holder(pid_, integer(0));
     // With no holder in sight on a network mount, it is the server that has not answered.
     if (holder == 0 && !model::contains_any(kernel_function_, {"locks_lock", "fcntl_setlk", "do_lock_file"})) return;
     wait_.kind = WaitKind::file_lock;
+    if (holder != 0) wait_.sharers = descriptors_.lockers_of(pid_, integer(0));
     // `flock 9` in a script takes the lock and ends, and then its pid tells nothing.
+    if (wait_.sharers && wait_.sharers->outsiders.empty() && !wait_.sharers->peers.empty() && !read_stat(holder))
+      holder = wait_.sharers->peers[0];
     const auto stat = read_stat(holder);
     wait_.owner = stat ? holder : 0;
     if (stat && !descriptors_.is_member(holder)) wait_.owner_name = stat->name;

@@ -1,7 +1,5 @@
 #include "recorder/abi.hpp"
 
-#include <dlfcn.h>
-
 #include "recorder/linking.hpp"
 
 namespace hangdog::recorder {
@@ -42,12 +40,8 @@ constexpr Abi mpich_abi = {
     .handle_mask = 0xffffffff,
 };
 
-Abi open_mpi_abi(const void* caller) {
-  // A program that names such an object has its own copy of it, and that is the one in use.
-  const auto object = [&](const char* name) {
-    void* global = dlsym(RTLD_DEFAULT, name);
-    return reinterpret_cast<Word>(global ? global : find_next(name, caller));
-  };
+Abi open_mpi_abi() {
+  const auto object = [](const char* name) { return reinterpret_cast<Word>(variable_of_mpi(name)); };
   return {
       .slow_translation = true,
       .any_source = -1,
@@ -55,7 +49,7 @@ Abi open_mpi_abi(const void* caller) {
       .proc_null = -2,
       .thread_multiple = 3,
       .read_only_mode = 2,
-      .first_failure_class = find_next("PMPIX_Comm_shrink", caller) ? 75 : 0,
+      .first_failure_class = function_of_mpi("PMPIX_Comm_shrink") ? 75 : 0,
       .status_size = 24,
       .world = object("ompi_mpi_comm_world"),
       .self = object("ompi_mpi_comm_self"),
@@ -67,9 +61,9 @@ Abi open_mpi_abi(const void* caller) {
   };
 }
 
-bool find_queries(const void* caller) {
+bool find_queries() {
   const auto find = [&]<typename Function>(Function*& query, const char* name) {
-    query = reinterpret_cast<Function*>(find_next(name, caller));
+    query = reinterpret_cast<Function*>(function_of_mpi(name));
     return query != nullptr;
   };
   return find(mpi.comm_rank, "PMPI_Comm_rank") && find(mpi.comm_size, "PMPI_Comm_size") &&
@@ -96,21 +90,18 @@ void read_version(char* version, size_t capacity) {
 
 }  // namespace
 
-bool recognise_mpi(const void* caller, char* version, size_t capacity) {
-  if (!find_queries(caller)) return false;
+bool recognise_mpi(char* version, size_t capacity) {
+  if (!find_queries()) return false;
   // A layer that translates between ABIs reports the version of the library below it, so go by symbols instead.
-  const auto own = [&](const char* name) {
-    void* symbol = find_next(name, caller);
-    return in_same_library(symbol, reinterpret_cast<void*>(mpi.comm_rank)) ? symbol : nullptr;
-  };
   int major = -1;
   int minor = -1;
-  if (void* query = own("PMPI_Abi_get_version")) reinterpret_cast<int (*)(int*, int*)>(query)(&major, &minor);
+  if (void* query = function_of_mpi("PMPI_Abi_get_version"))
+    reinterpret_cast<int (*)(int*, int*)>(query)(&major, &minor);
   if (major == 1) {
     abi = standard_abi;
-  } else if (major < 0 && own("ompi_mpi_finalize")) {
-    abi = open_mpi_abi(caller);
-  } else if (major < 0 && own("MPIR_Dup_fn")) {
+  } else if (major < 0 && function_of_mpi("ompi_mpi_finalize")) {
+    abi = open_mpi_abi();
+  } else if (major < 0 && function_of_mpi("MPIR_Dup_fn")) {
     abi = mpich_abi;
   }
   if (!abi.world) return false;

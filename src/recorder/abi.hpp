@@ -49,9 +49,9 @@ inline constinit Queries mpi{};
 
 inline constexpr uint32_t largest_status = 32;
 
-// Fills in `abi` and `mpi` for the library that code at `caller` uses, and `version` with its first line. False if it
+// Fills in `abi` and `mpi` for the wrapped library, and `version` with its first line. False if it
 // is of no known family.
-bool recognise_mpi(const void* caller, char* version, size_t capacity);
+bool recognise_mpi(char* version, size_t capacity);
 
 template <typename T>
 T load(Word address) {

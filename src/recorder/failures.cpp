@@ -114,8 +114,8 @@ void after_failure_call(Invocation& in, int result) {
   }
 }
 
-void note_fault_tolerance(const void* caller) {
-  const auto* open_mpi_switch = static_cast<const bool*>(find_next("ompi_ftmpi_enabled", caller));
+void note_fault_tolerance() {
+  const auto* open_mpi_switch = static_cast<const bool*>(variable_of_mpi("ompi_ftmpi_enabled"));
   const char* mpich_switch = getenv("MPIR_CVAR_ENABLE_FT");
   record->header.tolerates_failures = (open_mpi_switch && *open_mpi_switch) || (mpich_switch && *mpich_switch != '0');
   constexpr std::string_view prefix = "OMPI_MCA_";

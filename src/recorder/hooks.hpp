@@ -27,11 +27,11 @@ void before_failure_call(Invocation& in);
 void after_failure_call(Invocation& in, int result);
 // For any call that did not succeed.
 void note_error(Thread& thread, int result);
-void note_fault_tolerance(const void* caller);
+void note_fault_tolerance();
 
 // False if this is not the process's first, outermost MPI_Init, or no record could be made.
 bool before_init();
-void after_init(int result, const void* caller);
+void after_init(int result);
 void before_finalize();
 void after_finalize();
 

@@ -167,4 +167,10 @@ struct Record {
 inline constexpr uint64_t record_bytes = sizeof(Record);
 static_assert(record_bytes <= 950'000);
 
+// In the library's own data, in every process. The agent finds it by its first member.
+struct AlarmNote {
+  uint64_t magic = 0x6d72616c612d6468;
+  int64_t due = 0;  // in seconds of CLOCK_MONOTONIC, rounded up; 0 if no alarm is set
+};
+
 }  // namespace hangdog::recorder

@@ -1,22 +1,14 @@
-// Loading, MPI_Init and MPI_Finalize: making the record, and telling the agent of it.
+// MPI_Init and MPI_Finalize: making the record, and telling the agent of it.
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
-
-#include <cerrno>
-#include <cstddef>
-#include <cstdio>
-#include <cstdlib>
 
 #include "recorder/comms.hpp"
 #include "recorder/hooks.hpp"
-#include "recorder/linking.hpp"
+#include "recorder/loading.hpp"
 #include "recorder/routes.hpp"
 
 namespace hangdog::recorder {
@@ -25,24 +17,6 @@ namespace {
 int record_fd = -1;
 ino_t record_inode;
 bool hears_of_finalize;
-
-// Wakes the agent and, where Yama allows only ancestors to look, lets it look.
-void greet_agent() {
-  const char* mark = getenv("HANGDOG_MARK");
-  if (!mark) return;
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const size_t length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "hangdog-%s", mark);
-  if (length >= sizeof address.sun_path - 1) return;
-  const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (fd < 0) return;
-  ucred agent{};
-  socklen_t size = sizeof agent;
-  if (connect(fd, reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0 &&
-      getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &agent, &size) == 0 && agent.uid == geteuid() && agent.pid > 0) {
-    prctl(PR_SET_PTRACER, agent.pid, 0, 0, 0);
-  }
-  close(fd);
-}
 
 // A forked child is no rank: it must neither write to the record nor be found holding it.
 void disown_record() {
@@ -106,19 +80,11 @@ int copy_no_attribute(Word /*comm*/, int /*key*/, void* /*state*/, void* /*in*/,
   return 0;
 }
 
-[[gnu::constructor]] void on_load() {
-  const int saved = errno;
-  unbind_weak_references();
-  if (getenv("HANGDOG_GRANT_PTRACE")) greet_agent();
-  errno = saved;
-}
-
 }  // namespace
 
 bool before_init() {
   static std::atomic<bool> begun;
   if (begun.exchange(true)) return false;
-  unbind_weak_references();  // again, for what has been loaded since
   record = make_record();
   if (record) {
     record->header.rank = -1;
@@ -129,9 +95,9 @@ bool before_init() {
   return record != nullptr;
 }
 
-void after_init(int result, const void* caller) {
+void after_init(int result) {
   show_returned();
-  if (result != 0 || !recognise_mpi(caller, record->library, sizeof record->library)) {
+  if (result != 0 || !recognise_mpi(record->library, sizeof record->library)) {
     return set_phase(Phase::unknown_mpi);
   }
   Header& header = record->header;
@@ -144,7 +110,7 @@ void after_init(int result, const void* caller) {
   threaded.store(level == abi.thread_multiple);
   forget_routes();
   start_comms();
-  note_fault_tolerance(caller);
+  note_fault_tolerance();
   hears_of_finalize =
       mpi.comm_create_keyval(reinterpret_cast<void*>(copy_no_attribute), fall_silent, &key, nullptr) == 0 &&
       mpi.comm_set_attr(abi.self, key, nullptr) == 0;

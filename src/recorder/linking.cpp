@@ -1,107 +1,128 @@
 #include "recorder/linking.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include <cstddef>
-#include <cstdint>
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
+
+#include "recorder/loaded_object.hpp"
 
 namespace hangdog::recorder {
 namespace {
 
-const void* own_address() { return reinterpret_cast<const void*>(&in_same_library); }
+constinit LoadedObject library;
 
-// Looks in one library and those that it needs. One that has the name stays loaded, as the address is kept.
-void* find_in(const char* library, const char* name) {
-  void* handle = library && *library ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  if (!handle) return nullptr;
-  void* found = dlsym(handle, name);
-  if (found && !in_same_library(found, own_address())) return found;
-  dlclose(handle);
-  return nullptr;
+bool is_own(const LoadedObject& object) { return object.holds(&library); }
+
+bool is_known_mpi(const LoadedObject& object) {
+  return *object.path() && object.definition("PMPI_Comm_rank") &&
+         (object.definition("ompi_mpi_finalize") || object.definition("MPIR_Dup_fn") ||
+          object.definition("PMPI_Abi_get_version"));
 }
 
-// dl_iterate_phdr holds a lock under which dlopen must not be called, so its results are taken one at a time.
-bool loaded_object(int index, dl_phdr_info& object) {
-  struct Search {
-    int left;
-    dl_phdr_info* object;
-  } search{index, &object};
-  const auto visit = [](dl_phdr_info* info, size_t, void* data) {
-    auto& wanted = *static_cast<Search*>(data);
-    if (wanted.left-- > 0) return 0;
-    memcpy(wanted.object, info, offsetof(dl_phdr_info, dlpi_adds));
-    return 1;
+// A layer that the user preloads after the recorder stays behind it. A profiler, which is known by its hook in
+// MPI_Finalize, does not: it must see who calls it, and its own calls of PMPI_X are recorded.
+bool is_layer(const LoadedObject& object) {
+  const char* preload = getenv("LD_PRELOAD");
+  const char* slash = strrchr(object.path(), '/');
+  return preload && slash && strstr(preload, slash + 1) && !object.definition("MPI_Finalize");
+}
+
+// Those calls that have no wrapper yet, and that `object` defines.
+void wrap_calls_of(const LoadedObject& object) {
+  const auto for_each_symbol = [&](auto visit) {
+    for (uint16_t id = 0; id < call_count; ++id) {
+      char name[1 + sizeof calls[id].name] = "P";
+      memcpy(name + 1, calls[id].name, sizeof calls[id].name);
+      for (const bool profiling : {false, true}) {
+        Elf64_Sym* symbol = next_definitions[id][profiling] ? nullptr : object.definition(name + !profiling);
+        if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC) visit(*symbol, static_cast<CallId>(id), profiling);
+      }
+    }
   };
-  return dl_iterate_phdr(visit, &search) != 0;
+  const Elf64_Sym* first = nullptr;
+  const Elf64_Sym* last = nullptr;
+  for_each_symbol([&](const Elf64_Sym& symbol, CallId, bool) {
+    first = first ? std::min(first, &symbol) : &symbol;
+    last = std::max(last, &symbol);
+  });
+  if (!first) return;
+  const auto unprotected = object.unprotect_symbols(first, last);
+  if (!unprotected) return;
+  for_each_symbol([&](Elf64_Sym& symbol, CallId id, bool profiling) {
+    next_definitions[id][profiling] = object.address_of(symbol);
+    object.redefine(symbol, wrapper_of(id, profiling));
+  });
 }
 
-const Elf64_Phdr* segment(const dl_phdr_info& object, uint32_t type) {
-  for (int i = 0; i < object.dlpi_phnum; ++i) {
-    if (object.dlpi_phdr[i].p_type == type) return &object.dlpi_phdr[i];
-  }
-  return nullptr;
+// What the loader has bound already.
+void rebind(const LoadedObject& object) {
+  const auto for_each_slot = [&](auto visit) {
+    object.for_each_reference([&](const char* name, void** slot) {
+      const bool profiling = *name == 'P';
+      if (name[profiling] != 'M' || strncmp(name + profiling, "MPI", 3) != 0 || !object.may_write(slot)) return;
+      for (uint16_t id = 0; id < call_count; ++id) {
+        if (*slot && *slot == next_definitions[id][profiling] && strcmp(name + profiling, calls[id].name) == 0)
+          return visit(slot, wrapper_of(static_cast<CallId>(id), profiling));
+      }
+    });
+  };
+  bool any = false;
+  for_each_slot([&](void**, void*) { any = true; });
+  if (!any) return;
+  if (const auto unprotected = object.unprotect_references())
+    for_each_slot([](void** slot, void* wrapper) { *slot = wrapper; });
 }
 
-void clear_slot(const dl_phdr_info& object, void** slot) {
-  const auto page_size = static_cast<uintptr_t>(getpagesize());
-  const uintptr_t page = reinterpret_cast<uintptr_t>(slot) & -page_size;
-  const Elf64_Phdr* relro = segment(object, PT_GNU_RELRO);
-  const uintptr_t start = relro ? object.dlpi_addr + relro->p_vaddr : 0;
-  const bool read_only = relro && page >= (start & -page_size) && page < ((start + relro->p_memsz) & -page_size);
-  if (mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0) return;
-  *slot = nullptr;
-  if (read_only) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
-}
-
-void unbind_in(const dl_phdr_info& object) {
-  const Elf64_Phdr* dynamic = segment(object, PT_DYNAMIC);
-  if (!dynamic) return;
-  uintptr_t values[DT_NUM] = {};
-  size_t relative = 0;
-  for (auto* entry = reinterpret_cast<const Elf64_Dyn*>(object.dlpi_addr + dynamic->p_vaddr); entry->d_tag; ++entry) {
-    if (entry->d_tag > 0 && entry->d_tag < DT_NUM) values[entry->d_tag] = entry->d_un.d_val;
-    if (entry->d_tag == DT_RELACOUNT) relative = entry->d_un.d_val;
-  }
-  if (!values[DT_RELA] || values[DT_TEXTREL]) return;
-  // The loader has made these addresses absolute, unless the section is read-only.
-  const auto address = [&](int tag) { return values[tag] + (values[tag] < object.dlpi_addr ? object.dlpi_addr : 0); };
-  const auto* relocations = reinterpret_cast<const Elf64_Rela*>(address(DT_RELA));
-  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(address(DT_SYMTAB));
-  for (size_t i = relative; i < values[DT_RELASZ] / sizeof(Elf64_Rela); ++i) {
-    const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocations[i].r_info)];
-    if (ELF64_ST_BIND(symbol.st_info) != STB_WEAK || symbol.st_shndx != SHN_UNDEF) continue;
-    const char* name = reinterpret_cast<const char*>(address(DT_STRTAB)) + symbol.st_name;
-    if (strncmp(name + (*name == 'P'), "MPI", 3) != 0) continue;
-    auto** slot = reinterpret_cast<void**>(object.dlpi_addr + relocations[i].r_offset);
-    if (in_same_library(*slot, own_address()) && !find_next(name, slot)) clear_slot(object, slot);
-  }
+// How many objects the loader has ever added.
+unsigned long long loads_so_far() {
+  unsigned long long loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* data) {
+        *static_cast<unsigned long long*>(data) = info->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
 }
 
 }  // namespace
 
-bool in_same_library(const void* one, const void* other) {
-  Dl_info first, second;
-  return dladdr(one, &first) && dladdr(other, &second) && first.dli_fbase == second.dli_fbase;
+void wrap_mpi() {
+  static std::atomic<unsigned long long> loads_seen;
+  if (const auto loads = loads_so_far(); loads_seen.exchange(loads) == loads) return;
+  const auto is_wrapped = [](const LoadedObject& object) {
+    return object.address_of("MPI_Finalize") == wrapper_of(id_MPI_Finalize, false);
+  };
+  if (next_definitions[id_MPI_Finalize][0] && any_loaded_object(is_wrapped)) return;
+  if (!any_loaded_object([](const LoadedObject& object) { return is_known_mpi(object) && (library = object, true); }))
+    return;
+
+  // One that was wrapped before has been unloaded.
+  for (auto& pair : next_definitions) {
+    for (auto& definition : pair) {
+      const auto is_a_layers = [&](const LoadedObject& object) { return is_layer(object) && object.holds(definition); };
+      if (definition && !any_loaded_object(is_a_layers)) definition = nullptr;
+    }
+  }
+  bool behind_us = false;
+  any_loaded_object([&](const LoadedObject& object) {
+    if (behind_us && is_layer(object)) wrap_calls_of(object);
+    behind_us |= is_own(object);
+    return false;
+  });
+  wrap_calls_of(library);
+  any_loaded_object([](const LoadedObject& object) { return rebind(object), false; });
 }
 
-void* find_next(const char* name, const void* caller) {
-  void* found = dlsym(RTLD_NEXT, name);
-  // Python loads MPI privately, where RTLD_NEXT does not see it.
-  if (Dl_info info; !found && dladdr(caller, &info)) found = find_in(info.dli_fname, name);
-  // After a tail call, or through a foreign-function library, the caller is not the one that links to MPI.
-  dl_phdr_info object;
-  for (int i = 0; !found && loaded_object(i, object); ++i) found = find_in(object.dlpi_name, name);
-  dlerror();  // leaves no error of ours for the program to find
-  return found;
-}
+void* function_of_mpi(const char* name) { return library.address_of(name); }
 
-void unbind_weak_references() {
-  dl_phdr_info object;
-  for (int i = 0; loaded_object(i, object); ++i) unbind_in(object);
+void* variable_of_mpi(const char* name) {
+  void* own = library.address_of(name);
+  void* global = own ? dlsym(RTLD_DEFAULT, name) : nullptr;
+  if (own && !global) dlerror();  // leaves no error of ours for the program to find
+  return global ? global : own;
 }
 
 }  // namespace hangdog::recorder

@@ -1,14 +1,22 @@
-// Finds the definitions that this library hides from the program.
+// Puts the wrappers in front of an MPI library. They are not exported: it is that library's own symbols that come to
+// name them. So each caller reaches the library, or the absence, that it would have found without the recorder.
 #pragma once
+
+#include <atomic>
+
+#include "recorder/calls.hpp"
 
 namespace hangdog::recorder {
 
-// What `name` would be without this library, for code at `caller`; null if nothing.
-void* find_next(const char* name, const void* caller);
-bool in_same_library(const void* one, const void* other);
+// What each wrapper forwards to: MPI_X, and PMPI_X.
+inline std::atomic<void*> next_definitions[call_count][2];
+void* wrapper_of(CallId id, bool profiling);
 
-// A program may test a weak reference to learn whether MPI, or one call of it, is there. Sets those back to null that
-// only this library answers.
-void unbind_weak_references();
+// Takes the first loaded MPI of a known family, unless it has one that is still there.
+void wrap_mpi();
+// Of a function that is not wrapped, in that library; null if it has none.
+void* function_of_mpi(const char* name);
+// A program that names one of MPI's variables has its own copy, and that is the one in use.
+void* variable_of_mpi(const char* name);
 
 }  // namespace hangdog::recorder

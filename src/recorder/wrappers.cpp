@@ -1,6 +1,5 @@
-// Defines MPI_X and PMPI_X for each row of calls.def. Each forwards to the next definition of its own name, so other
-// profiling tools keep working, and only the outermost of a thread's nested calls is recorded.
-#include <cstdio>
+// A wrapper for MPI_X and one for PMPI_X, for each row of calls.def. Only the outermost of a thread's nested calls is
+// recorded.
 #include <utility>
 
 #include "recorder/hooks.hpp"
@@ -9,21 +8,6 @@
 
 namespace hangdog::recorder {
 namespace {
-
-std::atomic<void*> next_definitions[call_count][2];
-
-int fail_as_missing() {
-  constexpr int error_other = 15;
-  return error_other;
-}
-
-[[gnu::noinline]] void* look_up(CallId id, bool profiling, const void* caller) {
-  char name[64];
-  snprintf(name, sizeof name, "%s%s", profiling ? "P" : "", calls[id].name);
-  void* found = find_next(name, caller);
-  next_definitions[id][profiling].store(found, std::memory_order_relaxed);
-  return found ? found : reinterpret_cast<void*>(fail_as_missing);
-}
 
 constexpr bool is_about_failures(Kind kind) { return kind >= Kind::revoke; }
 
@@ -99,13 +83,13 @@ int call_with(void* definition, [[maybe_unused]] const Word* arguments, std::ind
 }
 
 template <size_t arity>
-[[gnu::noinline]] int intercept_any(CallId id, void* definition, Word* arguments, Word frame, const void* caller) {
+[[gnu::noinline]] int intercept_any(CallId id, void* definition, Word* arguments, Word frame) {
   const auto forward_call = [=] { return call_with(definition, arguments, std::make_index_sequence<arity>()); };
   const Kind kind = calls[id].kind;
   if (kind == Kind::init) {
-    const bool first = definition != reinterpret_cast<void*>(fail_as_missing) && before_init();
+    const bool first = before_init();
     const int result = forward_call();
-    if (first) after_init(result, caller);
+    if (first) after_init(result);
     return result;
   }
   if (kind == Kind::finalize && recording.load()) {
@@ -133,17 +117,14 @@ constexpr bool is_frequent(CallId id) {
 }
 
 template <CallId id, bool profiling, typename... Words>
-int intercept(const void* caller, Word frame, Words... words) {
+int intercept(Word frame, Words... words) {
   void* definition = next_definitions[id][profiling].load(std::memory_order_relaxed);
-  if (!definition) [[unlikely]] {
-    definition = look_up(id, profiling, caller);
-  }
   Word arguments[] = {words..., 0};
   if constexpr (is_frequent(id)) {
     return record_call(id, arguments, frame,
                        [&] { return call_with(definition, arguments, std::index_sequence_for<Words...>()); });
   } else {
-    return intercept_any<sizeof...(words)>(id, definition, arguments, frame, caller);
+    return intercept_any<sizeof...(words)>(id, definition, arguments, frame);
   }
 }
 
@@ -151,7 +132,7 @@ int intercept(const void* caller, Word frame, Words... words) {
 template <CallId id, bool profiling, typename... Words>
 [[gnu::noinline, gnu::flatten]] int intercept_in_general(Words... words) {
   const Word frame = reinterpret_cast<Word>(__builtin_dwarf_cfa());
-  const int result = intercept<id, profiling>(__builtin_return_address(0), frame, words...);
+  const int result = intercept<id, profiling>(frame, words...);
   if (result == 0 && !local.frame && !threaded.load(std::memory_order_relaxed) && recording.load()) {
     quick_definitions[id][profiling].store(next_definitions[id][profiling].load(), std::memory_order_relaxed);
     const Word arguments[] = {words...};
@@ -161,7 +142,7 @@ template <CallId id, bool profiling, typename... Words>
 }
 
 template <CallId id, bool profiling, typename... Words>
-int enter(const void* caller, Word frame, Words... words) {
+int enter(Word frame, Words... words) {
   if constexpr (has_quick_path(id)) {
     const auto general = [=] { return intercept_in_general<id, profiling>(words...); };
     void* definition = quick_definitions[id][profiling].load(std::memory_order_relaxed);
@@ -172,7 +153,7 @@ int enter(const void* caller, Word frame, Words... words) {
     return Quick<id>(arguments, frame)
         .run([=] { return reinterpret_cast<int (*)(Words...)>(definition)(words...); }, general);
   } else {
-    return intercept<id, profiling>(caller, frame, words...);
+    return intercept<id, profiling>(frame, words...);
   }
 }
 
@@ -192,16 +173,29 @@ int enter(const void* caller, Word frame, Words... words) {
 #define WORDS_11(type) WORDS_10(type), type a11
 #define WORDS_12(type) WORDS_11(type), type a12
 #define WORDS_13(type) WORDS_12(type), type a13
-#define AFTER_CALLER(...) \
-  __builtin_return_address(0), reinterpret_cast<Word>(__builtin_dwarf_cfa()) __VA_OPT__(, ) __VA_ARGS__
-#define WRAPPER(symbol, id, profiling, arity)                                               \
-  extern "C" [[gnu::visibility("default"), gnu::flatten]] int symbol(WORDS_##arity(Word)) { \
-    return enter<id, profiling>(AFTER_CALLER(WORDS_##arity()));                             \
+#define AFTER_FRAME(...) reinterpret_cast<Word>(__builtin_dwarf_cfa()) __VA_OPT__(, ) __VA_ARGS__
+#define WRAPPER(symbol, id, profiling, arity)                   \
+  extern "C" [[gnu::flatten]] int symbol(WORDS_##arity(Word)) { \
+    return enter<id, profiling>(AFTER_FRAME(WORDS_##arity()));  \
   }
 #define CALL(name, arity, kind, letters)         \
   static_assert(sizeof(letters) == (arity) + 1); \
   WRAPPER(name, id_##name, false, arity) WRAPPER(P##name, id_##name, true, arity)
 #include "recorder/calls.def"
 #undef CALL
+
+// No table, which every process of the job would have to relocate.
+void* wrapper_of(CallId id, bool profiling) {
+  switch (id) {
+#define CALL(name, arity, kind, letters) \
+  case id_##name:                        \
+    return reinterpret_cast<void*>(profiling ? P##name : name);
+#include "recorder/calls.def"  // NOLINT(readability-duplicate-include)
+#undef CALL
+    case call_count:
+      break;
+  }
+  return nullptr;
+}
 
 }  // namespace hangdog::recorder

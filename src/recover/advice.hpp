@@ -13,6 +13,7 @@ struct Moment {
   double now = 0;            // seconds since 1970
   model::Seconds age{};      // of the job
   model::Seconds silence{};  // since its last progress, in which no work was done
+  bool still_runs = false;   // although it is being cut off
 };
 
 // For Incident::checkpoint_advice. Lines that start with a space are to be copied as they are.

@@ -57,4 +57,9 @@ std::optional<LaunchLine> find_program(const Recipe& recipe, const Words& comman
   return std::nullopt;
 }
 
+bool has_option(const LaunchLine& line, const std::string& option) {
+  return std::ranges::any_of(line.arguments,
+                             [&](const std::string& word) { return word == option || word.starts_with(option + "="); });
+}
+
 }  // namespace hangdog::recover

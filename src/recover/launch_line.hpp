@@ -20,4 +20,6 @@ std::optional<LaunchLine> find_program(const Recipe& recipe, const std::vector<s
 
 std::string path_from(const std::string& folder, const std::string& path);
 
+bool has_option(const LaunchLine& line, const std::string& option);
+
 }  // namespace hangdog::recover

@@ -20,6 +20,9 @@ void apply_recipe(Plan& plan) {
   if (!values.contains(recipe.checkpoint.unless))
     plan.patterns = fill_patterns(recipe.checkpoint.files, recipe, values, folder);
   plan.results = fill_patterns(recipe.results.files, recipe, values, folder);
+  for (const auto& [option, name] : recipe.resume.add) {
+    if (!has_option(plan.line, option)) plan.further_files[option] = fill_text(name, values);
+  }
   if (!plan.request.restart) return;
   for (const auto& [name, text] : recipe.notices) {
     if (values.contains(name)) plan.notices.push_back(fill_text(text, values));

@@ -21,10 +21,11 @@ struct Request {
 struct Plan {
   Request request;
   std::optional<Recipe> recipe;
-  LaunchLine line;                    // with a recipe
-  std::vector<std::string> patterns;  // of checkpoints; none if there is no way to find one
-  std::vector<std::string> results;   // patterns of files that a restart bears on
-  std::vector<std::string> notices;   // to print before the job starts
+  LaunchLine line;                                   // with a recipe
+  std::vector<std::string> patterns;                 // of checkpoints; none if there is no way to find one
+  std::vector<std::string> results;                  // patterns of files that a restart bears on
+  std::map<std::string, std::string> further_files;  // to name when resuming, if they are there: by option
+  std::vector<std::string> notices;                  // to print before the job starts
 };
 
 // Throws std::runtime_error for a broken recipe, and for {checkpoint} with no way to find one.

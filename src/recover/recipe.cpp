@@ -142,9 +142,10 @@ Recipe recipe_in(const toml::table& document) {
       recipe, Table(top["checkpoint"],
                     {"files", "beside", "exclude", "unless", "rotated", "starts_with", "ends_with", "format", "how"}));
   if (recipe.checkpoint.files.empty()) top.refuse_at("checkpoint", "needs `files`");
-  const Table resume(top["resume"], {"option", "after", "remove", "replace", "needs"});
-  recipe.resume = {resume.text("option"), resume.expression("after"), resume.expression("remove"),
-                   Table(resume["replace"], {}).text_map(), resume.text("needs")};
+  const Table resume(top["resume"], {"option", "after", "remove", "replace", "needs", "add"});
+  recipe.resume = {resume.text("option"),       resume.expression("after"),
+                   resume.expression("remove"), Table(resume["replace"], {}).text_map(),
+                   resume.text("needs"),        Table(resume["add"], {}).text_map()};
   if (!recipe.resume.possible() && recipe.resume.needs.empty())
     top.refuse_at("resume", "needs one of `option`, `after` and `needs`");
   const Table results(top["results"], {"files", "called", "advice"});

@@ -50,6 +50,7 @@ struct ResumeRule {
   std::string remove;
   std::map<std::string, std::string> replace;
   std::string needs;
+  std::map<std::string, std::string> add;
 
   bool possible() const { return !option.empty() || !after.empty(); }
 };

@@ -7,6 +7,7 @@
 
 #include "model/text.hpp"
 #include "recover/advice.hpp"
+#include "recover/resume_command.hpp"
 
 namespace hangdog::recover {
 namespace {
@@ -38,35 +39,6 @@ std::vector<std::string> by_recipe(const ResumeRule& rule, const LaunchLine& lin
 
 }  // namespace
 
-std::string with_checkpoint(std::string_view command, std::string_view path) {
-  constexpr std::string_view mark = "{checkpoint}";
-  std::string result;
-  std::string open = " ";  // the marks that will close each quote or substitution that we are in
-  for (size_t at = 0; at < command.size(); ++at) {
-    const char c = command[at];
-    const char inner = open.back();
-    if (command.substr(at).starts_with(mark)) {
-      const std::string quote(inner == '\'' || inner == '"' ? 1 : 0, inner);
-      result += fmt::format("{0}{1}{0}", quote, model::shell_quoted(path));
-      at += mark.size() - 1;
-      continue;
-    }
-    result += c;
-    if (c == inner && open.size() > 1) {
-      open.pop_back();
-    } else if (inner == '\'') {
-      continue;
-    } else if (c == '\\' && at + 1 < command.size()) {
-      result += command[++at];
-    } else if (c == '"' || c == '`' || (c == '\'' && inner != '"')) {
-      open += c;
-    } else if (c == '(' && (inner != '"' || command[at - 1] == '$')) {
-      open += ')';
-    }
-  }
-  return result;
-}
-
 Resumption resumption(const Plan& plan, const Search& search) {
   const Request& request = plan.request;
   Resumption next{.command = request.command, .notes = passed_over_lines(plan, search)};
@@ -84,9 +56,17 @@ Resumption resumption(const Plan& plan, const Search& search) {
   const std::string& path = search.newest->path;
   const std::string name = shown(plan, path);
   if (!request.resume.empty()) {
-    next.command = {"/bin/sh", "-c", with_checkpoint(request.resume, path)};
+    next.command = resume_command(request.resume, path);
+    if (next.command.empty()) {
+      next.notes.push_back(fmt::format(
+          R"(Not restarting: --resume would have the name {} read as shell text. Pass it as an argument, as in: sh -c 'solver "$1"' sh {{checkpoint}})",
+          name));
+      return next;
+    }
   } else if (plan.recipe) {
     next.command = by_recipe(plan.recipe->resume, plan.line, path);
+    if (!next.command.empty())
+      next.command.insert(next.command.end(), search.options_to_add.begin(), search.options_to_add.end());
   } else {
     next.notes.push_back(
         fmt::format("The newest whole checkpoint is {}. Without --resume the same command runs again, from the "
@@ -100,9 +80,20 @@ Resumption resumption(const Plan& plan, const Search& search) {
                     plan.recipe->resume.needs));
     return next;
   }
+  next.resumes = true;
   next.notes.push_back(fmt::format("Resuming from {}.", name));
   for (std::string& line : results_lines(plan, search)) next.notes.push_back(std::move(line));
   return next;
+}
+
+std::string objection_to_restarting_a_script(const Plan& plan, const Search& search) {
+  const std::string& option = plan.recipe->resume.option;
+  if (!search.newest || option.empty() || has_option(plan.line, option)) return "";
+  return fmt::format(
+      "Not restarting: the script would start {} from the beginning, although {} is a whole checkpoint. To have it "
+      "resume, add {} to its command there.",
+      plan.recipe->name, shown(plan, search.newest->path),
+      model::shell_line({option, shown(plan, search.newest->path)}));
 }
 
 }  // namespace hangdog::recover

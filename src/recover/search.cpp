@@ -46,6 +46,11 @@ Checkpoint measured(const std::string& path) {
   return checkpoint;
 }
 
+// Some file systems keep whole seconds, and then step 10 comes after step 9.
+bool is_newer(const Checkpoint& a, const Checkpoint& b) {
+  return a.written != b.written ? a.written > b.written : strverscmp(a.path.c_str(), b.path.c_str()) > 0;
+}
+
 bool is_rotated(const Plan& plan) { return plan.recipe && plan.recipe->checkpoint.rotated; }
 
 // Of two patterns that match a name, the longer says more about it.
@@ -94,6 +99,7 @@ std::vector<Checkpoint> list_checkpoints(const Plan& plan) {
   std::vector<Checkpoint> files;
   std::set<std::string> seen;
   for (const std::string& pattern : plan.patterns) {
+    const size_t first = files.size();
     for (const std::string& path : paths_matching(pattern)) {
       const std::string name(model::base_name(path));
       if ((!name.empty() && RE2::FullMatch(name, excluded)) || fits_better(plan.results, path, pattern) ||
@@ -102,12 +108,10 @@ std::vector<Checkpoint> list_checkpoints(const Plan& plan) {
       files.push_back(measured(path));
       if (is_rotated(plan)) files.back().start = bytes_at(path, 0, 4096);
     }
+    std::sort(files.begin() + static_cast<ptrdiff_t>(first), files.end(), is_newer);
   }
   if (is_rotated(plan) && plan.request.checkpoint.empty()) return files;
-  // Some file systems keep whole seconds, and then step 10 comes after step 9.
-  std::ranges::sort(files, [](const Checkpoint& a, const Checkpoint& b) {
-    return a.written != b.written ? a.written > b.written : strverscmp(a.path.c_str(), b.path.c_str()) > 0;
-  });
+  std::ranges::sort(files, is_newer);
   return files;
 }
 
@@ -137,6 +141,10 @@ Search find_checkpoint(const Plan& plan, const Circumstances& circumstances) {
     }
   }
   if (search.newest) sort_results(plan, search);
+  for (const auto& [option, name] : plan.further_files) {
+    if (std::error_code error; fs::exists(path_from(plan.line.folder, name), error))
+      search.options_to_add.insert(search.options_to_add.end(), {option, name});
+  }
   return search;
 }
 

@@ -36,7 +36,8 @@ struct Search {
   size_t from_earlier_runs = 0;
   std::vector<std::string> results_kept;      // written up to the checkpoint
   std::vector<std::string> results_repeated;  // written after it
-  HANGDOG_FIELDS(newest, cut_short, from_earlier_runs, results_kept, results_repeated)
+  std::vector<std::string> options_to_add;
+  HANGDOG_FIELDS(newest, cut_short, from_earlier_runs, results_kept, results_repeated, options_to_add)
 };
 
 Search find_checkpoint(const Plan& plan, const Circumstances& circumstances);

@@ -9,7 +9,9 @@
 
 namespace hangdog::report {
 
-// Names and contents, with report.json last: once that is there, all are.
+// For rerun.txt. It is made from a verdict that is not masked yet.
+std::string rerun_list(const model::Verdict& verdict);
+// The others: names and contents, with report.json last: once that is there, all are.
 std::vector<std::pair<std::string, std::string>> report_files(const model::Incident& incident,
                                                               const std::string& folder,
                                                               const std::vector<model::Quote>& source = {},

@@ -37,6 +37,19 @@ void set_hosts(Allocation& allocation, const Names& hosts) {
   }
 }
 
+std::string name_of_job(const Allocation& allocation, const sys::Environment& variables) {
+  const std::string array = value_of(variables, "SLURM_ARRAY_JOB_ID");
+  const std::string task = value_of(variables, allocation.kind == Kind::lsf ? "LSB_JOBINDEX" : "SLURM_ARRAY_TASK_ID");
+  if (allocation.kind == Kind::lsf && !task.empty() && task != "0") return allocation.job_id + "[" + task + "]";
+  if (allocation.kind != Kind::slurm || array.empty() || task.empty()) return allocation.job_id;
+  // A plain job that a task of an array has submitted inherits that task's variables.
+  try {
+    return find_slurm_job(allocation.job_id, model::Seconds(2)).name;
+  } catch (const std::runtime_error&) {
+    return array + "_" + task;
+  }
+}
+
 }  // namespace
 
 Names Allocation::other_hosts() const {
@@ -84,6 +97,7 @@ Allocation find_allocation(const sys::Environment& variables, const std::string&
     set_hosts(allocation, hosts_of_command(command));
     if (!allocation.other_hosts().empty()) allocation.kind = Kind::ssh;
   }
+  allocation.job_name = name_of_job(allocation, variables);
   if (allocation.hosts.empty()) allocation.hosts = {allocation.own_host};
   return allocation;
 }
@@ -91,7 +105,7 @@ Allocation find_allocation(const sys::Environment& variables, const std::string&
 std::optional<model::Seconds> time_left(const Allocation& allocation) {
   if (allocation.kind != Kind::slurm) return std::nullopt;
   try {
-    return find_slurm_job(allocation.job_id, model::Seconds(2)).time_left;
+    return find_slurm_job(allocation.job_name, model::Seconds(2)).time_left;
   } catch (const std::runtime_error&) {
     const auto end = model::to_number<double>(sys::variable("SLURM_JOB_END_TIME").value_or(""));
     return end ? std::optional(model::Seconds(*end - sys::wall_clock())) : std::nullopt;

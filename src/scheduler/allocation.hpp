@@ -19,6 +19,7 @@ struct Allocation {
   std::vector<std::string> hosts;  // each once; it may lack `own_host`, as under salloc
   std::vector<std::string> slots;  // PBS: the lines of the node file
   int cores = 0;                   // 0 if unknown
+  std::string job_name;  // as users write it: "33_2" for a task of an array, whose id may be that of the whole array
 
   std::vector<std::string> other_hosts() const;
   // "Slurm"; empty where there is no scheduler.

@@ -13,43 +13,26 @@
 namespace hangdog::scheduler {
 namespace {
 
-std::string answer_of(sys::Launch launch) {
-  const std::string program = launch.command[0];
-  const auto answer = sys::capture(std::move(launch), sys::Seconds(60));
-  if (!answer) throw std::runtime_error(program + " does not answer");
-  if (answer->status != 0) fail_with(*answer);
-  return answer->output;
-}
-
-// In `scontrol show job`. A path runs to the end of its line.
-std::string job_field(const std::string& description, const std::string& name, bool is_path = false) {
-  const size_t at = description.find(" " + name + "=");
-  if (at == std::string::npos) return "";
-  const size_t start = at + name.size() + 2;
-  const std::string value = description.substr(start, description.find_first_of(is_path ? "\n" : " \n", start) - start);
-  return model::is_one_of(value, {"(null)", "N/A", "0"}) ? "" : value;
-}
+constexpr sys::Seconds slurm_limit{60};
 
 // Slurm runs its own copy of the script, so the arguments are those that follow that among our ancestors.
 std::vector<std::string> script_arguments() {
-  for (int pid = getppid(); pid > 1;) {
+  for (const pid_t pid : sys::own_ancestors()) {
     const std::string command = sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
     const auto words = model::split(command, '\0');
     for (size_t at = 0; at + 1 < words.size(); ++at) {
       if (words[at].ends_with("/slurm_script")) return {words.begin() + at + 1, words.end() - 1};
     }
-    const std::string stat = sys::read_file(fmt::format("/proc/{}/stat", pid)).value_or(") ? 0");
-    pid = model::to_number<int>(model::words(std::string_view(stat).substr(stat.rfind(')')))[2]).value_or(0);
   }
   return {};
 }
 
 }  // namespace
 
-std::string resubmit(const std::string& job_id, std::vector<std::string> bad, const sys::Environment& extra) {
-  const std::string job = answer_of({{"scontrol", "show", "job", job_id}});
+std::string resubmit(const Allocation& allocation, std::vector<std::string> bad, const sys::Environment& extra) {
+  const std::string job = describe_slurm_job(allocation.job_name, slurm_limit);
   const sys::Fd script(memfd_create("script", MFD_CLOEXEC));
-  sys::write_all(script.get(), answer_of({{"scontrol", "write", "batch_script", job_id, "-"}}));
+  sys::write_all(script.get(), answer_of({{"scontrol", "write", "batch_script", allocation.job_id, "-"}}, slurm_limit));
   lseek(script.get(), 0, SEEK_SET);
 
   for (auto& host : model::expand_hosts(job_field(job, "ExcNodeList")).value_or(std::vector<std::string>()))
@@ -93,7 +76,7 @@ std::string resubmit(const std::string& job_id, std::vector<std::string> bad, co
   launch.before_exec = [submitted_in = sys::variable("SLURM_SUBMIT_DIR").value_or(folder)] {
     if (chdir(submitted_in.c_str()) != 0) _exit(1);
   };
-  const std::string answer = answer_of(std::move(launch));
+  const std::string answer = answer_of(std::move(launch), slurm_limit);
   return answer.substr(0, answer.find_first_of(";\n"));
 }
 

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "sys/process.hpp"
+#include "scheduler/allocation.hpp"
 
 namespace hangdog::scheduler {
 
 // With the same size, limits and arguments, without the `bad` nodes, and with `extra` variables. Returns the new job's
 // id. Throws std::runtime_error.
-std::string resubmit(const std::string& job_id, std::vector<std::string> bad, const sys::Environment& extra);
+std::string resubmit(const Allocation& allocation, std::vector<std::string> bad, const sys::Environment& extra);
 
 }  // namespace hangdog::scheduler

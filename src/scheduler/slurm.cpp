@@ -12,6 +12,10 @@
 namespace hangdog::scheduler {
 namespace {
 
+[[noreturn]] void fail_with(const sys::Captured& answer) {
+  throw std::runtime_error(std::string(model::split(model::trim(answer.errors), '\n').back()));
+}
+
 std::vector<SlurmJob> ask_squeue(const std::vector<std::string>& selection, model::Seconds limit) {
   sys::Launch launch{{"squeue", "--noheader", "--format=%i|%A|%T|%U|%N|%C|%M|%L|%j"}, sys::own_environment()};
   launch.command.insert(launch.command.end(), selection.begin(), selection.end());
@@ -20,7 +24,7 @@ std::vector<SlurmJob> ask_squeue(const std::vector<std::string>& selection, mode
   try {
     answer = sys::capture(launch, limit);
   } catch (const std::system_error&) {
-    throw std::runtime_error("Slurm's squeue cannot be run here; for a process on this machine, use --pid");
+    throw NoSuchJob("Slurm's squeue cannot be run here; for a process on this machine, use --pid");
   }
   if (!answer) throw std::runtime_error("Slurm does not answer");
   if (answer->status != 0 && !model::contains(answer->errors, "Invalid job id")) fail_with(*answer);
@@ -40,8 +44,24 @@ std::vector<SlurmJob> ask_squeue(const std::vector<std::string>& selection, mode
 
 }  // namespace
 
-void fail_with(const sys::Captured& answer) {
-  throw std::runtime_error(std::string(model::split(model::trim(answer.errors), '\n').back()));
+std::string answer_of(sys::Launch launch, model::Seconds limit) {
+  const std::string program = launch.command[0];
+  const auto answer = sys::capture(std::move(launch), limit);
+  if (!answer) throw std::runtime_error(program + " does not answer");
+  if (answer->status != 0) fail_with(*answer);
+  return answer->output;
+}
+
+std::string describe_slurm_job(const std::string& name, model::Seconds limit) {
+  return answer_of({{"scontrol", "show", "job", name}}, limit);
+}
+
+std::string job_field(const std::string& description, const std::string& name, bool is_path) {
+  const size_t at = description.find(" " + name + "=");
+  if (at == std::string::npos) return "";
+  const size_t start = at + name.size() + 2;
+  const std::string value = description.substr(start, description.find_first_of(is_path ? "\n" : " \n", start) - start);
+  return model::is_one_of(value, {"(null)", "N/A", "0"}) ? "" : value;
 }
 
 std::vector<int> counts_by_node(std::string_view text) {
@@ -58,12 +78,11 @@ std::vector<int> counts_by_node(std::string_view text) {
 
 SlurmJob find_slurm_job(const std::string& name, model::Seconds limit) {
   if (name.empty() || name.find_first_not_of("0123456789_+") != std::string::npos || std::isdigit(name[0]) == 0) {
-    throw std::runtime_error(fmt::format("'{}' is no job id; those look like 4711, or 4711_3 in an array", name));
+    throw NoSuchJob(fmt::format("'{}' is no job id; those look like 4711, or 4711_3 in an array", name));
   }
   const auto jobs = ask_squeue({"--states=all", "--jobs=" + name}, limit);
   if (jobs.empty())
-    throw std::runtime_error(
-        fmt::format("Slurm knows no job {}; if it is over, try `hangdog explain` on its output", name));
+    throw NoSuchJob(fmt::format("Slurm knows no job {}; if it is over, try `hangdog explain` on its output", name));
   // The last task of an array has the array's own number.
   const auto own = std::find_if(jobs.begin(), jobs.end(), [&](const auto& job) { return job.id == name; });
   if (jobs.size() > 1 && (own == jobs.end() || sys::variable("SLURM_JOB_ID") != name)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,17 @@ struct SlurmJob {
   std::string title;
 };
 
-// Throws the last line that a Slurm command complained with.
-[[noreturn]] void fail_with(const sys::Captured& answer);
+// It is over, or never was one of Slurm's here.
+struct NoSuchJob : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// What a scheduler's command prints. Throws std::runtime_error, with the last line that it complained with.
+std::string answer_of(sys::Launch launch, model::Seconds limit);
+// As `scontrol show job` does.
+std::string describe_slurm_job(const std::string& name, model::Seconds limit);
+// Of that description. A path runs to the end of its line.
+std::string job_field(const std::string& description, const std::string& name, bool is_path = false);
 
 // Reads "48(x2),24".
 std::vector<int> counts_by_node(std::string_view text);

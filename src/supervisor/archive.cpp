@@ -5,8 +5,10 @@
 
 #include <cstdio>
 
+#include "model/text.hpp"
 #include "report/files.hpp"
 #include "supervisor/console.hpp"
+#include "supervisor/report_folder.hpp"
 #include "supervisor/source.hpp"
 #include "sys/deadline.hpp"
 #include "sys/file.hpp"
@@ -15,38 +17,6 @@ namespace hangdog::supervisor {
 namespace {
 
 constexpr model::Seconds folder_limit{2};
-
-void set_aside(const std::string& folder) {
-  if (access((folder + "/report.json").c_str(), F_OK) != 0) return;
-  sys::make_folder(folder + "/earlier");
-  std::string earlier;
-  for (int number = 1; mkdir((earlier = fmt::format("{}/earlier/{}", folder, number)).c_str(), 0700) != 0; ++number) {
-    if (errno != EEXIST) sys::fail(earlier);
-  }
-  auto names = report::report_file_names();
-  names.emplace_back(evidence_file);
-  // Copied, so that the folder is never without a report.
-  for (const auto& name : names) {
-    if (const auto bytes = sys::read_file(fmt::format("{}/{}", folder, name), SIZE_MAX))
-      sys::write_file(fmt::format("{}/{}", earlier, name), *bytes);
-  }
-}
-
-void write_folder(const std::string& folder, const model::Saved& saved, const std::string& stored, bool revises) {
-  auto files = report::report_files(saved.incident, folder, source_around(saved.incident), saved.evidence);
-  files.insert(files.begin(), {evidence_file, stored});
-  const auto written = sys::in_child(folder_limit + model::Seconds(stored.size() / 20e6), [&] {
-    sys::make_folder(folder);
-    if (!revises) set_aside(folder);
-    auto stale = report::report_file_names();
-    stale.emplace_back(evidence_file);
-    for (const auto& file : files) std::erase(stale, file.first);
-    for (const auto& name : stale) unlink(fmt::format("{}/{}", folder, name).c_str());
-    for (const auto& [name, bytes] : files) sys::write_file(fmt::format("{}/{}", folder, name), bytes);
-    return std::string();
-  });
-  if (!written) throw std::runtime_error(folder + " does not answer");
-}
 
 }  // namespace
 
@@ -68,21 +38,54 @@ void Archive::check() const {
   });
 }
 
-std::string Archive::save(const model::Saved& saved, bool revises) {
+void Archive::check_or_fall_back() {
+  try {
+    check();
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("cannot write to {}, so any report goes to a new folder in /tmp on this node", error.what()));
+    folder_.clear();
+  }
+}
+
+std::string Archive::write(const model::Saved& saved, const std::string& rerun, bool revises) {
+  const std::string& id = saved.incident.job.id;
+  const auto folder = sys::in_child(folder_limit, [&] {
+    return folder_free_for_a_report(folder_, id.empty() || model::shell_quoted(id) != id || model::contains(id, "/")
+                                                 ? "hangdog-report"
+                                                 : "hangdog-" + id);
+  });
+  if (!folder) throw std::runtime_error(folder_ + " does not answer");
+  if (*folder != folder_ && *folder != last_used_)
+    say(fmt::format("{} has files under a report's names that hangdog did not write, so the report goes to {}", folder_,
+                    *folder));
   const std::string stored = model::to_stored(saved);
-  for (bool last_resort = false;; last_resort = true) {
-    try {
-      write_folder(folder_, saved, stored, std::exchange(saved_before_, true) && revises);
-      return folder_;
-    } catch (const std::runtime_error& error) {
-      std::string local = "/tmp/hangdog-XXXXXX";
-      if (last_resort || mkdtemp(local.data()) == nullptr) {
-        say(fmt::format("cannot save the report: {}", error.what()));
-        return "";
-      }
-      say(fmt::format("cannot save the report ({}), so it goes to {} on this node", error.what(), local));
-      folder_ = local;
-    }
+  ReportFiles files = report::report_files(saved.incident, *folder, source_around(saved.incident), saved.evidence);
+  if (!rerun.empty()) files.insert(files.begin(), {"rerun.txt", rerun});
+  revises &= std::exchange(last_used_, *folder) == *folder;
+  const auto written = sys::in_child(folder_limit + model::Seconds(stored.size() / 20e6), [&] {
+    write_report(*folder, files, stored, revises);
+    return std::string();
+  });
+  if (!written) throw std::runtime_error(*folder + " does not answer");
+  return *folder;
+}
+
+std::string Archive::save(const model::Saved& saved, const std::string& rerun, bool revises) {
+  std::string complaint;
+  try {
+    if (!folder_.empty()) return write(saved, rerun, revises);
+  } catch (const std::runtime_error& error) {
+    complaint = fmt::format("cannot save the report ({}), so ", error.what());
+  }
+  try {
+    std::string local = "/tmp/hangdog-XXXXXX";
+    if (mkdtemp(local.data()) == nullptr) sys::fail("/tmp");
+    say(fmt::format("{}{} goes to {} on this node", complaint, complaint.empty() ? "the report" : "it", local));
+    folder_ = local;
+    return write(saved, rerun, revises);
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("cannot save the report: {}", error.what()));
+    return "";
   }
 }
 

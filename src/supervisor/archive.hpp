@@ -7,21 +7,23 @@
 
 namespace hangdog::supervisor {
 
-inline constexpr const char* evidence_file = "evidence.json";
-
 class Archive {
  public:
   explicit Archive(std::string folder) : folder_(std::move(folder)) {}
 
   // Makes nothing. Throws std::runtime_error if the folder could not be written to.
   void check() const;
-  // Unless it `revises` the last, what is there moves to earlier/N first. If the folder fails, it says so and turns to
-  // one in /tmp. Returns the folder; empty if none would do.
-  std::string save(const model::Saved& saved, bool revises);
+  // Says so instead, and turns to /tmp.
+  void check_or_fall_back();
+  // `saved` must be masked. Unless it `revises` the last, what is there moves to earlier/N first. If the folder fails,
+  // it says so and turns to one in /tmp. Returns the folder; empty if none would do.
+  std::string save(const model::Saved& saved, const std::string& rerun, bool revises);
 
  private:
-  std::string folder_;
-  bool saved_before_ = false;
+  std::string write(const model::Saved& saved, const std::string& rerun, bool revises);
+
+  std::string folder_;  // empty once it is known to fail
+  std::string last_used_;
 };
 
 }  // namespace hangdog::supervisor

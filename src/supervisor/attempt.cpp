@@ -1,6 +1,7 @@
 #include "supervisor/attempt.hpp"
 
 #include <fmt/core.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <cstring>
@@ -32,7 +33,11 @@ model::Job describe_job(const Setting& setting, std::vector<std::string> command
           std::move(command),
           sys::read_link("/proc/self/cwd").value_or(""),
           setting.placement.in_use(),
-          allocation.cores};
+          allocation.cores,
+          {},
+          {},
+          "",
+          allocation.job_id.empty() ? setting.job_id : allocation.job_id};
 }
 
 bool holds(const std::vector<std::string>& tasks, const std::string& task) {
@@ -64,7 +69,9 @@ std::optional<int> Attempt::start() {
                     options_.tasks,
                     options_.progress,
                     pulse_interval(options_.rules, observer_.job.hosts.size()),
-                    earlier_output_};
+                    earlier_output_,
+                    options_.on_hang == OnHang::restart,
+                    !setting_.recorder.empty()};
   sys::Launch launch{observer_.job.command,
                      job_environment(own, watch.mark, setting_.recorder, setting_.allocation.kind), false};
   setting_.placement.confine(launch.command, *launch.environment);
@@ -92,11 +99,13 @@ std::optional<int> Attempt::start() {
 }
 
 Outcome Attempt::run() {
+  outcome_.began = sys::wall_clock();
   if (const auto failure = start()) return {*failure};
   try {
     while (!is_over() && !ended_by_us_) watch_once();
     observer_.duty = {};
     relay_.drain();
+    tell_of_the_recorder();
     if (!ended_by_us_) conclude();
   } catch (const std::exception& error) {
     say(fmt::format("cannot go on watching ({}); the job is left to run", error.what()));
@@ -106,10 +115,20 @@ Outcome Attempt::run() {
     }
   }
   outcome_.job = observer_.job;
-  outcome_.status = ended_by_us_ || observer_.tasks.has_ended_any()
-                        ? ended_a_hang
-                        : sys::shell_status(setting_.children.status(pid_).value_or(0));
+  outcome_.traces = std::move(observer_.traces);
+  outcome_.was_ended = ended_by_us_ || observer_.tasks.has_ended_any();
+  const int status = setting_.children.status(pid_).value_or(0);
+  outcome_.status = outcome_.was_ended ? ended_a_hang : sys::shell_status(status);
+  if (WIFSIGNALED(status) && (!outcome_.was_ended || (!ended_by_us_ && setting_.signals.has_seen(SIGINT))))
+    outcome_.signal = WTERMSIG(status);
   return outcome_;
+}
+
+void Attempt::tell_of_the_recorder() {
+  if (!observer_.recorder_pushed_out || std::exchange(told_of_the_recorder_, true)) return;
+  say("the job's own LD_PRELOAD has pushed out hangdog's recorder, so a hang in MPI is neither proven nor ended. To "
+      "keep both, "
+      "set yours before `hangdog run`, or add to what is there: LD_PRELOAD=yours.so:$LD_PRELOAD");
 }
 
 void Attempt::watch_once() {
@@ -118,6 +137,7 @@ void Attempt::watch_once() {
   if (is_over()) return;
   if (terminated()) return finale_.save_before_the_end(model::Occasion::terminated);
   finale_.mind_the_time_limit();
+  tell_of_the_recorder();
   if (!told_of_no_match_ && observer_.pacing.lacks_a_match()) {
     told_of_no_match_ = true;
     say(fmt::format("--progress has had no match for {}; until it has, any reading, writing or MPI call is progress",
@@ -175,8 +195,10 @@ void Attempt::moves_again(const std::string& task) {
       (task.empty() ? "the job" : fmt::format("task {}", task_numbers_[task])) + " is moving again";
   episodes_.erase(task);
   task_numbers_.erase(task);
+  finale_.note_movement(task);
   note(EventKind::moving_again, words);
   say(words);
+  if (episodes_.empty()) reporter_.note_recovery();
 }
 
 void Attempt::look_again_in(const std::string& task, Seconds delay) {
@@ -220,6 +242,7 @@ void Attempt::tell_of_job(model::Evidence evidence, model::Verdict verdict) {
   evidence.job = observer_.job;
   if (is_news) note(EventKind::suspect, verdict.summary);
   if (state == State::hung) outcome_.verdict = verdict;
+  finale_.note_diagnosis(verdict);
   if (!verdict.groups.empty()) outcome_.program = verdict.groups[0].program;
   reporter_.save(std::move(evidence), std::move(verdict),
                  state == State::hung ? "Left the job running, as --on-hang report asks." : "Left the job running.",
@@ -277,6 +300,10 @@ bool Attempt::end_task(const model::TaskVerdict& task, const judge::gate::Permit
   const Observer::Duty duty = std::exchange(observer_.duty, {});
   ending.await_signalled();
   observer_.duty = duty;
+  if (ending.line_runs_on() && task.command.find_first_of(";&|") != std::string::npos)
+    say(fmt::format(
+        "the launcher's shell could not be made to give up the line of task {}, so its later steps may still run",
+        task.number));
   return true;
 }
 
@@ -324,6 +351,7 @@ void Attempt::act_on_tasks(model::Evidence evidence, judge::Judgement judgement,
 
   const bool any_ended = observer_.tasks.has_ended_any();
   if (any_ended) outcome_.verdict = verdict;
+  finale_.note_diagnosis(verdict);
   reporter_.save(std::move(evidence), std::move(verdict),
                  any_ended ? "Ended only the hung tasks; rerun.txt lists them." : "Left the tasks running.", true);
   for (const model::TaskVerdict& task : news) {

@@ -25,6 +25,7 @@ class Attempt {
   std::optional<int> start();
   bool is_over() const { return setting_.children.status(pid_).has_value(); }
   void watch_once();
+  void tell_of_the_recorder();
   void act_on_job(model::Evidence evidence, judge::Judgement judgement);
   void tell_of_job(model::Evidence evidence, model::Verdict verdict);
   void end_job(model::Evidence evidence, model::Verdict verdict, const judge::gate::Permit& permit);
@@ -48,6 +49,7 @@ class Attempt {
   Finale finale_;
   bool ended_by_us_ = false;
   bool told_of_no_match_ = false;
+  bool told_of_the_recorder_ = false;
   std::map<std::string, Episode> episodes_;
   std::map<std::string, int32_t> task_numbers_;  // of the episodes
 };

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "model/settings.hpp"
-#include "model/wire.hpp"
 #include "recover/advice.hpp"
+#include "supervisor/ask_a_child.hpp"
 #include "supervisor/console.hpp"
 #include "sys/deadline.hpp"
 
@@ -14,18 +14,7 @@ namespace {
 using model::Seconds;
 using Lines = std::vector<std::string>;
 
-template <typename Work>
-auto ask_a_child(Seconds limit, Work work) -> std::optional<decltype(work())> {
-  const auto bytes = sys::in_child(limit, [&] {
-    model::wire::Writer writer;
-    writer.put(work());
-    return writer.bytes;
-  });
-  if (!bytes) return std::nullopt;
-  decltype(work()) answer;
-  model::wire::Reader(*bytes).get(answer);
-  return answer;
-}
+constexpr Seconds search_limit{60};
 
 recover::Plan plan_for(const recover::Request& request) {
   return recover::make_plan(request, recover::load_recipes(recover::recipe_folders()));
@@ -37,8 +26,10 @@ Lines advise(const std::function<recover::Plan()>& make_plan, recover::Circumsta
   if (evidence.occasion != model::Occasion::crash) circumstances.open_files = files_being_written(evidence);
   const auto search = [&] {
     const recover::Plan plan = make_plan();
-    return recover::checkpoint_advice(plan, recover::find_checkpoint(plan, circumstances),
-                                      {evidence.taken_at, evidence.job.age, verdict.silence.value_or(Seconds(0))});
+    return recover::checkpoint_advice(
+        plan, recover::find_checkpoint(plan, circumstances),
+        {evidence.taken_at, evidence.job.age, verdict.silence.value_or(Seconds(0)),
+         verdict.state == model::State::timed_out && evidence.occasion != model::Occasion::crash});
   };
   try {
     return ask_a_child(Seconds(1), search)
@@ -97,14 +88,38 @@ Lines Checkpoints::advice(const model::Evidence& evidence, const model::Verdict&
 std::optional<Checkpoints::Found> Checkpoints::find(const std::optional<Lines>& open_files) {
   recover::Circumstances now = circumstances_;
   now.open_files = open_files;
-  const auto search = ask_a_child(Seconds(60), [&] { return recover::find_checkpoint(*plan_, now); });
+  const auto search = ask_a_child(search_limit, [&] { return recover::find_checkpoint(*plan_, now); });
   if (!search) return std::nullopt;
   circumstances_.cut_short.insert(circumstances_.cut_short.end(), search->cut_short.begin(), search->cut_short.end());
   Found found{recover::resumption(*plan_, *search),
               search->newest && (!last_used_ || search->newest->written > last_used_->written)};
+  if (found.resumption.resumes) found.written = search->newest->written;
   for (const auto& checkpoint : circumstances_.cut_short) found.cut_short.push_back(checkpoint.path);
   if (search->newest) last_used_ = search->newest;
   return found;
+}
+
+void Checkpoints::look_inside_the_script(const Traces& traces, double since, Found& found) const {
+  if (plan_->recipe || !plan_->patterns.empty() || !plan_->request.resume.empty()) return;
+  const auto answer = ask_a_child(search_limit, [&]() -> std::optional<std::pair<bool, std::string>> {
+    const recover::Cookbook cookbook = recover::load_recipes(recover::recipe_folders());
+    for (const auto& program : traces.programs) {
+      const recover::Plan plan =
+          program.command.empty() ? recover::Plan() : recover::make_plan({program.command, program.folder}, cookbook);
+      const recover::Search search = plan.recipe ? recover::find_checkpoint(plan, {}) : recover::Search();
+      if (search.newest && search.newest->written >= since)
+        return std::pair(recover::has_option(plan.line, plan.recipe->resume.option),
+                         recover::objection_to_restarting_a_script(plan, search));
+    }
+    return {};
+  });
+  const auto inside = answer.value_or(std::nullopt);
+  if (!inside) return;
+  // A script that does not resume would write the same checkpoints in every attempt.
+  found.is_new = inside->first;
+  found.resumption.notes = {
+      "The script runs again. Its program has written a checkpoint, from which only the script can resume it."};
+  if (!inside->second.empty()) found.resumption = {.notes = {inside->second}};
 }
 
 }  // namespace hangdog::supervisor

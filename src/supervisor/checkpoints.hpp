@@ -5,6 +5,7 @@
 
 #include "model/evidence.hpp"
 #include "recover/resume.hpp"
+#include "supervisor/traces.hpp"
 
 namespace hangdog::supervisor {
 
@@ -22,9 +23,12 @@ class Checkpoints {
     recover::Resumption resumption;
     bool is_new = false;
     std::vector<std::string> cut_short;
+    std::optional<double> written;  // of the checkpoint, if the next attempt resumes from one
   };
   // Nothing if the files do not answer.
   std::optional<Found> find(const std::optional<std::vector<std::string>>& open_files);
+  // Where the command itself has no recipe: goes by the programs that were seen to run `since` that time.
+  void look_inside_the_script(const Traces& traces, double since, Found& found) const;
 
  private:
   std::optional<recover::Plan> plan_;

@@ -1,8 +1,12 @@
 #include "supervisor/console.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <system_error>
 
 #include "model/text.hpp"
+#include "report/mask.hpp"
 #include "sys/file.hpp"
 #include "sys/process.hpp"
 
@@ -17,7 +21,33 @@ void print(const std::string& text) {
   }
 }
 
-void say(const std::string& line) { print("hangdog: " + model::printable(line) + "\n"); }
+void print_unless_it_is_there(const std::string& text, const std::vector<std::string>& files) {
+  const auto append = [&] {
+    struct stat ours {};
+    fstat(STDERR_FILENO, &ours);
+    std::string target;
+    for (const std::string& path : files) {
+      struct stat file {};
+      if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
+      if (file.st_dev == ours.st_dev && file.st_ino == ours.st_ino) return std::string();
+      if (target.empty()) target = path;
+    }
+    sys::write_all(sys::Fd(open(target.c_str(), O_WRONLY | O_APPEND)).get(), text);
+    return std::string();
+  };
+  sys::in_child(sys::Seconds(2), append, true);
+}
+
+void say(const std::string& line) { print("hangdog: " + model::printable(mask().text(line)) + "\n"); }
+
+report::Mask& mask() {
+  static report::Mask known = [] {
+    report::Mask fresh;
+    fresh.learn_variables(sys::own_environment());
+    return fresh;
+  }();
+  return known;
+}
 
 bool wants_colour(int fd) { return isatty(fd) != 0 && !sys::variable("NO_COLOR") && sys::variable("TERM") != "dumb"; }
 

@@ -50,6 +50,10 @@ bool Ending::is_cleaning_up() const {
   });
 }
 
+bool Ending::line_runs_on() const {
+  return std::ranges::any_of(states_, [](const auto& entry) { return entry.second && entry.second->line_runs_on; });
+}
+
 void Ending::finish_off(sys::Children& children, pid_t command) const {
   if (number_ != 0 && !children.status(command)) children.dismiss(command, SIGKILL);
 }

@@ -26,6 +26,7 @@ class Ending {
   // Until the signalled processes are gone, but for those that clean up.
   void await_signalled();
   bool is_cleaning_up() const;
+  bool line_runs_on() const;
   Remains remains() const;
   // Kills the command itself, in case its agent was lost after it had confirmed.
   void finish_off(sys::Children& children, pid_t command) const;

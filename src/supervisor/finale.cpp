@@ -16,6 +16,48 @@ constexpr Seconds shortly_before_the_limit{15};
 
 }  // namespace
 
+void Finale::note_diagnosis(const model::Verdict& verdict) {
+  diagnosis_ = verdict;
+  diagnosed_at_ = observer_.clock();
+}
+
+void Finale::note_movement(const std::string& task) {
+  if (!diagnosis_) return;
+  const auto moved = std::ranges::find(diagnosis_->tasks, task, &model::TaskVerdict::part);
+  const bool was_the_culprit = moved != diagnosis_->tasks.end() && diagnosis_->culprits.tasks.contains(moved->number);
+  if (moved != diagnosis_->tasks.end()) diagnosis_->tasks.erase(moved);
+  if (task.empty() || (was_the_culprit && diagnosis_->culprits.tasks.size() == 1)) diagnosis_.reset();
+}
+
+// A look at dying processes finds nothing stuck, and misses the tasks that have died already.
+void Finale::restore_diagnosis(model::Verdict& verdict) const {
+  std::vector<model::TaskVerdict> tasks = std::move(verdict.tasks);
+  verdict = *diagnosis_;
+  verdict.state = State::timed_out;
+  verdict.veto.reset();
+  if (verdict.silence) *verdict.silence += observer_.clock() - diagnosed_at_;
+  std::erase_if(verdict.tasks, [](const auto& task) { return !task.finding; });
+  for (model::TaskVerdict& task : verdict.tasks) {
+    if (task.state != model::TaskState::ended) task.state = model::TaskState::unfinished;
+    std::erase_if(tasks, [&](const auto& other) { return other.part == task.part; });
+  }
+  verdict.tasks.insert(verdict.tasks.end(), tasks.begin(), tasks.end());
+  std::ranges::stable_sort(verdict.tasks, {}, &model::TaskVerdict::number);
+}
+
+// Many programs write one on SIGTERM, and a launcher may not wait for that.
+void Finale::look_again_for_checkpoints() {
+  // Slurm kills us 30 s after SIGTERM.
+  constexpr Seconds time_for_the_ranks{20};
+  observer_.wait_until(
+      [this] {
+        return std::ranges::none_of(observer_.pacing.tracks(),
+                                    [](const auto& entry) { return !entry.first.world.empty(); });
+      },
+      time_for_the_ranks);
+  if (before_the_end_ && outcome_.verdict) reporter_.revise_checkpoints(*before_the_end_, *outcome_.verdict);
+}
+
 bool Finale::is_newly_terminated() const {
   return setting_.signals.has_seen(SIGTERM) && !saved_on_sigterm_ && !observer_.job.scheduler.empty();
 }
@@ -52,6 +94,7 @@ void Finale::save_before_the_end(model::Occasion occasion) {
   }
   reporter_.note_progress(observer_.progress, observer_.clock());
   outcome_.verdict = judge::judge(*before_the_end_);
+  if (diagnosis_ && before_the_end_->occasion == model::Occasion::terminated) restore_diagnosis(*outcome_.verdict);
   reporter_.save(*before_the_end_, *outcome_.verdict,
                  on_sigterm ? "The job got SIGTERM." : "The time limit is about to end the job.", revises);
   if (on_sigterm) reporter_.print_report();
@@ -60,9 +103,13 @@ void Finale::save_before_the_end(model::Occasion occasion) {
 bool Finale::conclude(int status, const OutputLengths& earlier_output) {
   setting_.signals.pass_on(0);
   // The scheduler's signal may reach the job a moment before us.
+  constexpr Seconds moment{0.3};
+  if (sys::shell_status(status) == 128 + SIGTERM && !observer_.job.scheduler.empty())
+    observer_.wait_until([this] { return setting_.signals.pass_on(0), setting_.signals.told_to_end(); }, moment);
   const bool by_sigterm = sys::shell_status(status) == 128 + SIGTERM && before_the_end_;
   if ((setting_.signals.has_seen(SIGTERM) || by_sigterm) && !observer_.job.scheduler.empty()) {
     if (!saved_on_sigterm_) save_before_the_end(model::Occasion::terminated);
+    look_again_for_checkpoints();
     return false;
   }
   if (observer_.tasks.has_ended_any() && !before_the_end_) {

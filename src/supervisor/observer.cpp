@@ -64,6 +64,8 @@ void Observer::hear_pulse(const std::string& host, model::Pulse& pulse) {
   for (auto& death : pulse.deaths) {
     if (deaths_.size() < most_deaths) deaths_.emplace_back(host, std::move(death));
   }
+  traces.add(std::move(pulse.footprint));
+  recorder_pushed_out |= pulse.recorder_pushed_out;
   if (!pulse.mpi_library.empty()) job.mpi_library = pulse.mpi_library;
 }
 

@@ -9,6 +9,7 @@
 #include "supervisor/fleet.hpp"
 #include "supervisor/symbolizer.hpp"
 #include "supervisor/task_book.hpp"
+#include "supervisor/traces.hpp"
 
 namespace hangdog::supervisor {
 
@@ -45,6 +46,8 @@ class Observer {
   model::Job job;
   judge::Pacing pacing;
   TaskBook tasks;
+  Traces traces;
+  bool recorder_pushed_out = false;
   std::function<void(const std::string& host, const link::Message&)> listener;  // for what is not the observer's own
   std::vector<std::pair<model::Seconds, model::Seconds>> progress;              // stretches of it, for the timeline
 

@@ -4,6 +4,7 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
+#include "report/mask.hpp"
 #include "scheduler/resubmit.hpp"
 #include "supervisor/console.hpp"
 
@@ -60,7 +61,7 @@ bool Recovery::avoid(const Words& bad, const Words& lost, const Checkpoints::Fou
   try {
     if (times_resubmitted() >= setting_.options.retries)
       throw std::runtime_error(fmt::format("that was done {} already", model::counted(times_resubmitted(), "time")));
-    const std::string id = scheduler::resubmit(setting_.job_id, bad,
+    const std::string id = scheduler::resubmit(setting_.allocation, bad,
                                                {{resubmissions_variable, std::to_string(times_resubmitted() + 1)},
                                                 {cut_short_variable, model::join(found.cut_short, "\n")}});
     say(fmt::format("submitted the batch script again as job {}, without {}", id, named));
@@ -70,17 +71,40 @@ bool Recovery::avoid(const Words& bad, const Words& lost, const Checkpoints::Fou
   return false;
 }
 
+bool Recovery::has_its_input() {
+  if (input_ && input_->rewind()) return true;
+  say("Not restarting: the job has read its standard input from a pipe, and cannot have that again. Put the input in a "
+      "file, "
+      "and give it with <.");
+  return false;
+}
+
+bool Recovery::keep_files(const Outcome& outcome, const Checkpoints::Found& found) {
+  recover::Leavings leavings{{outcome.traces.folders.begin(), outcome.traces.folders.end()},
+                             {outcome.traces.paths.begin(), outcome.traces.paths.end()},
+                             {},
+                             outcome.began,
+                             found.written};
+  leavings.folders.push_back(outcome.job.folder);
+  if (outcome.open_files)
+    leavings.paths.insert(leavings.paths.end(), outcome.open_files->begin(), outcome.open_files->end());
+  leavings.only_small_files = found.resumption.resumes && setting_.options.resume.empty();
+  return keeper_.keep(std::move(leavings), outcome.job.folder, setting_.reporter.folder(), attempts_.size());
+}
+
 Words Recovery::next_command(const Outcome& outcome) {
   const auto told_to_end = [this] {
     setting_.signals.pass_on(0);
     return setting_.signals.told_to_end();
   };
+  if (!told_to_end()) keeper_.drop_needless_copies();
   if (setting_.options.on_hang != OnHang::restart || !outcome.remains || told_to_end()) return {};
-  const auto found = checkpoints_.find(outcome.open_files);
+  auto found = checkpoints_.find(outcome.open_files);
   if (!found) {
     say("not restarting: the checkpoints do not answer");
     return {};
   }
+  checkpoints_.look_inside_the_script(outcome.traces, outcome.began, *found);
   Words lost;
   for (const auto& node : setting_.fleet.absent(true)) {
     if (node.absence == model::Absence::lost) lost.push_back(node.host);
@@ -94,14 +118,18 @@ Words Recovery::next_command(const Outcome& outcome) {
   }
   attempts_.push_back(attempt);
   const recover::Decision decision = recover::decide(attempts_, setting_.options.retries);
-  if (!decision.reason.empty()) say(decision.reason);
+  if (!decision.reason.empty() && (!decision.retry || !found->resumption.command.empty())) say(decision.reason);
   if (!decision.retry) return {};
   for (const auto& note : found->resumption.notes) say(note);
   Words bad = bad_nodes(verdict, setting_.placement.in_use().size());
   bad.insert(bad.end(), attempt.lost_hosts.begin(), attempt.lost_hosts.end());
-  if (found->resumption.command.empty() || !avoid(model::sorted_hosts(bad), lost, *found) || told_to_end()) return {};
+  // A new job would get its input afresh.
+  const bool may_resubmit = setting_.options.resubmit && !bad.empty();
+  if (found->resumption.command.empty() || (!may_resubmit && !has_its_input()) || !keep_files(outcome, *found) ||
+      !avoid(model::sorted_hosts(bad), lost, *found) || (may_resubmit && !has_its_input()) || told_to_end())
+    return {};
   say(fmt::format("restarting, attempt {}: {}", attempts_.size() + 1,
-                  model::shortened(model::shell_line(found->resumption.command), 400)));
+                  model::shortened(mask().text(model::shell_line(found->resumption.command)), 400)));
   setting_.reporter.note(model::EventKind::restart, model::join(found->resumption.notes, " "));
   return found->resumption.command;
 }

@@ -7,10 +7,14 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "report/files.hpp"
+#include "report/mask.hpp"
 #include "report/phrases.hpp"
 #include "report/text.hpp"
 #include "report/vetoes.hpp"
+#include "scheduler/job_record.hpp"
 #include "supervisor/console.hpp"
+#include "supervisor/last_reports.hpp"
 #include "sys/process.hpp"
 
 namespace hangdog::supervisor {
@@ -86,17 +90,48 @@ void Reporter::save_quietly(model::Evidence evidence, model::Verdict verdict, st
   if (verdict.state == model::State::timed_out && verdict.cause && verdict.silence && evidence.job.cores > 0) {
     action += fmt::format(" The standstill cost {}.", core_hours(*verdict.silence, evidence.job.cores));
   }
+  is_news_ = folder_.empty() || !revises || !verdict.culprits.tasks.empty();
   incident_ = {.job = evidence.job,
                .taken_at = evidence.taken_at,
-               .verdict = std::move(verdict),
+               .checkpoint_advice = checkpoints_.advice(evidence, verdict),
                .action = std::move(action),
                .timeline = timeline_};
-  incident_.checkpoint_advice = checkpoints_.advice(evidence, incident_.verdict);
   kill_commands_ = kill_commands(evidence);
-  const bool first = folder_.empty();
-  folder_ = archive_.save({std::move(evidence), incident_}, revises);
-  const bool about_tasks = !incident_.verdict.culprits.tasks.empty();
-  is_news_ = first || !revises || about_tasks;
+  store(std::move(evidence), std::move(verdict), revises);
+}
+
+void Reporter::store(model::Evidence evidence, model::Verdict verdict, bool revises) {
+  const std::string rerun = report::rerun_list(verdict);
+  incident_.verdict = std::move(verdict);
+  model::Saved saved{std::move(evidence), std::move(incident_)};
+  mask().apply_to(saved);
+  folder_ = archive_.save(saved, rerun, revises);
+  incident_ = std::move(saved.incident);
+  keep_a_copy();
+}
+
+void Reporter::note_recovery() {
+  incident_.action += " It moved again afterwards.";
+  keep_a_copy();
+}
+
+void Reporter::keep_a_copy() const {
+  try {
+    if (!allocation_.job_id.empty()) keep_last_report(incident_);
+  } catch (const std::runtime_error& error) {
+    if (is_news_) say(fmt::format("`hangdog why` will not have this report once the job is over: {}", error.what()));
+  }
+}
+
+void Reporter::revise_checkpoints(model::Evidence evidence, model::Verdict verdict) {
+  // As after a crash, nothing has a file open any more.
+  const model::Occasion occasion = std::exchange(evidence.occasion, model::Occasion::crash);
+  std::vector<std::string> advice = checkpoints_.advice(evidence, verdict);
+  evidence.occasion = occasion;
+  if (advice.empty() || advice == incident_.checkpoint_advice) return;
+  say("Now that the job is over: " + advice[0]);
+  incident_.checkpoint_advice = std::move(advice);
+  store(std::move(evidence), std::move(verdict), true);
 }
 
 void Reporter::notify() {
@@ -104,8 +139,8 @@ void Reporter::notify() {
   sys::Launch launch{{"/bin/sh", "-c", options_.notify + " \"$@\"", "sh", folder_ + "/report.txt"},
                      sys::own_environment()};
   launch.environment->emplace("HANGDOG_HELPER", "1");
-  if (!folder_.starts_with("/")) launch.command.back().insert(0, incident_.job.folder + "/");
-  launch.before_exec = [this] { [[maybe_unused]] const int ignored = chdir(incident_.job.folder.c_str()); };
+  if (!folder_.starts_with("/")) launch.command.back().insert(0, job_folder_ + "/");
+  launch.before_exec = [this] { [[maybe_unused]] const int ignored = chdir(job_folder_.c_str()); };
   // A mail may take long, and the job's end must not wait for it.
   const auto done = sys::capture(launch, model::Seconds(3), true);
   if (done && done->status != 0)
@@ -113,7 +148,23 @@ void Reporter::notify() {
                     model::shortened(model::trim(done->errors), 200)));
 }
 
-void Reporter::print_report() const { print(report::text_report(incident_, folder_, wants_colour(STDERR_FILENO))); }
+void Reporter::print_report() const {
+  print(report::text_report(incident_, folder_, wants_colour(STDERR_FILENO)));
+  if (!allocation_.job_id.empty()) tell_the_scheduler();
+}
+
+void Reporter::tell_the_scheduler() const {
+  const model::Verdict& verdict = incident_.verdict;
+  const std::string line = fmt::format("{} {} `hangdog why {}` has the report.", report::headline(incident_),
+                                       verdict.summary, incident_.job.id);
+  print_unless_it_is_there("hangdog: " + model::printable(line) + "\n", scheduler::output_files(allocation_));
+  if (verdict.state != model::State::hung || !verdict.cause) return;
+  try {
+    scheduler::mark_job(allocation_, fmt::format("hung ({})", model::name_of(*verdict.cause)));
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("cannot note the hang in Slurm's record of the job: {}", error.what()));
+  }
+}
 
 void Reporter::print_notice(const model::TaskVerdict* task) const {
   const model::Verdict& verdict = incident_.verdict;
@@ -123,24 +174,22 @@ void Reporter::print_notice(const model::TaskVerdict* task) const {
     return kill_commands_.contains(part) ? kill_commands_.at(part) : "kill";
   };
   std::string what = report::headline(incident_) + " " + verdict.summary;
-  std::string how_to_end = job.scheduler == "Slurm" ? "scancel " + job.id
-                           : job.scheduler == "PBS" ? "qdel " + job.id
-                           : job.scheduler == "LSF" ? "bkill " + job.id
-                                                    : kill_command("");
+  std::string how_to_end =
+      job.scheduler.empty() ? kill_command("") : model::shell_line(scheduler::cancel_command(allocation_));
   if (task != nullptr) {
     what = fmt::format("task {} ({}) may be stuck, with no progress for {}. {}", task->number,
                        model::shortened(task->command, 80), model::spoken(silence), task->finding->summary);
     how_to_end = kill_command(task->part);
     if (job.hosts.size() > 1) {
       how_to_end.insert(0, job.scheduler == "Slurm"
-                               ? fmt::format("srun --jobid={} --overlap -N1 -n1 -w {} ", job.id, task->host)
+                               ? fmt::format("srun --jobid={} --overlap -N1 -n1 -w {} ", job.raw_id, task->host)
                                : fmt::format("ssh {} ", task->host));
     }
   }
   const auto& veto = task != nullptr ? task->veto : verdict.veto;
   if (veto) what += " " + report::explain_veto(*veto);
-  print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}", model::printable(what),
-                    outlook(options_, veto, silence), model::printable(how_to_end),
+  print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}",
+                    model::printable(mask().text(what)), outlook(options_, veto, silence), model::printable(how_to_end),
                     folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
 }
 

@@ -5,6 +5,8 @@
 
 #include "history/record.hpp"
 #include "model/text.hpp"
+#include "report/mask.hpp"
+#include "scheduler/job_record.hpp"
 #include "supervisor/attempt.hpp"
 #include "supervisor/console.hpp"
 #include "supervisor/job_environment.hpp"
@@ -26,13 +28,13 @@ history::Outcome outcome_for_history(const Outcome& outcome, const Signals& sign
   return outcome.status == 0 ? finished : signals.told_to_end() ? cancelled : error;
 }
 
-// A history that cannot be written is worth a word only when there was a failure to remember.
 void remember(const Outcome& outcome, const Signals& signals) {
   const model::Job& job = outcome.job;
   if (job.command.empty()) return;
-  history::Record record{job.scheduler.empty() ? "" : job.id, static_cast<int64_t>(sys::wall_clock()), job.hosts,
+  history::Record record{job.scheduler.empty() ? "" : job.raw_id, static_cast<int64_t>(sys::wall_clock()), job.hosts,
                          outcome_for_history(outcome, signals)};
   record.program = outcome.program.empty() ? model::base_name(job.command[0]) : outcome.program;
+  if (job.id != job.raw_id) record.array_task = job.id;
   record.mpi_library = job.mpi_library;
   if (outcome.verdict)
     std::tie(record.cause, record.proven, record.culprits) =
@@ -44,19 +46,41 @@ void remember(const Outcome& outcome, const Signals& signals) {
     });
     if (!saved) throw std::runtime_error("its folder does not answer");
   } catch (const std::runtime_error& error) {
-    if (history::is_failure(record.outcome)) say(fmt::format("this run is not in the history: {}", error.what()));
+    say(fmt::format("this run is not in the history: {}", error.what()));
   }
+}
+
+// It returns only once the script has had its signal, so that its next line does not run.
+void cancel(const scheduler::Allocation& allocation, Signals& signals) {
+  constexpr model::Seconds time_for_the_signal{60};
+  // The scheduler signals the processes one by one.
+  constexpr model::Seconds time_for_the_others{1};
+  if (allocation.job_id.empty()) return say("this is no job of a scheduler, so there is nothing more to cancel");
+  say(fmt::format("cancelling job {}, as --on-hang cancel asks", allocation.job_name));
+  try {
+    scheduler::cancel_job(allocation);
+  } catch (const std::runtime_error& error) {
+    return say(fmt::format("cannot cancel the job: {}", error.what()));
+  }
+  for (const sys::Instant end = sys::now() + time_for_the_signal; !signals.told_to_end() && sys::now() < end;
+       signals.pass_on(0)) {
+    pollfd arrival{signals.fd(), POLLIN, 0};
+    poll(&arrival, 1, sys::milliseconds_until(end));
+  }
+  sys::sleep_for(time_for_the_others);
 }
 
 }  // namespace
 
-int run(const RunOptions& options) {
+model::Exit run(const RunOptions& options) {
   const auto allocation = scheduler::find_allocation(sys::own_environment(), options.hosts, options.command);
   if (options.resubmit && allocation.kind != scheduler::Kind::slurm)
     throw std::invalid_argument("--resubmit works only inside a Slurm batch job");
-  const std::string id = allocation.job_id.empty() ? std::to_string(getpid()) : allocation.job_id;
+  const std::string id = allocation.job_id.empty() ? std::to_string(getpid()) : allocation.job_name;
+  mask().learn_command(options.command);
+  mask().learn_command({options.resume});
   Archive archive(options.out.empty() ? "hangdog-" + id : options.out);
-  if (!options.out.empty()) archive.check();
+  if (!options.out.empty()) archive.check_or_fall_back();
   scheduler::Placement placement(allocation, options.spare_nodes);
   Checkpoints checkpoints({options.command, sys::read_link("/proc/self/cwd").value_or(""), options.checkpoint,
                            options.resume, options.on_hang == OnHang::restart},
@@ -69,19 +93,19 @@ int run(const RunOptions& options) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sys::Children children;
   Fleet fleet(allocation, fleet_timing(options.rules, allocation.hosts.size()), children);
-  Reporter reporter(options, archive, checkpoints);
+  Reporter reporter(options, allocation, archive, checkpoints);
   const Setting setting{options, allocation, id,       recorder ? recorder->path() : "", signals, children,
                         fleet,   reporter,   placement};
   Recovery recovery(setting, checkpoints);
-  int status = 0;
+  Outcome outcome;
   for (auto command = recovery.first_command(); !command.empty();) {
     fleet.use_only(placement.in_use());
-    const Outcome outcome = Attempt(setting, std::move(command)).run();
-    status = outcome.status;
+    outcome = Attempt(setting, std::move(command)).run();
     remember(outcome, signals);
     command = recovery.next_command(outcome);
   }
-  return status;
+  if (outcome.was_ended && options.on_hang == OnHang::cancel) cancel(allocation, signals);
+  return outcome.signal ? model::Exit{.signal = outcome.signal} : model::Exit{.code = outcome.status};
 }
 
 }  // namespace hangdog::supervisor

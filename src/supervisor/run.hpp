@@ -8,7 +8,7 @@
 
 namespace hangdog::supervisor {
 
-enum class OnHang { kill, report, restart };
+enum class OnHang { kill, cancel, report, restart };
 
 struct RunOptions {
   std::vector<std::string> command;
@@ -30,7 +30,7 @@ struct RunOptions {
 inline constexpr int ended_a_hang = 124;
 inline constexpr int own_failure = 125;
 
-// Returns the exit status. It throws only before the job has started.
-int run(const RunOptions& options);
+// Returns how we must end. It throws only before the job has started.
+model::Exit run(const RunOptions& options);
 
 }  // namespace hangdog::supervisor

@@ -23,6 +23,10 @@ struct Setting {
 
 struct Outcome {
   int status = 0;
+  std::optional<int> signal;  // that the command died of, by no act of ours
+  bool was_ended = false;     // it, or a task of it, as hung
+  double began = 0;           // in seconds since 1970
+  Traces traces;
   model::Job job;
   std::optional<model::Verdict> verdict;  // if it hung, crashed or was cut off
   std::string program;                    // its ranks', if a snapshot showed it

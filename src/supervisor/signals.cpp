@@ -1,6 +1,7 @@
 #include "supervisor/signals.hpp"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -10,15 +11,17 @@
 #include "sys/process.hpp"
 
 namespace hangdog::supervisor {
+namespace {
+
+// A job that has not stopped this long after Ctrl-Z has ignored it.
+constexpr sys::Seconds time_to_stop{5};
+
+}  // namespace
 
 Signals::Signals() : original_on_child_(signal(SIGCHLD, SIG_DFL)) {
   sigset_t handled;
-  sigemptyset(&handled);
-  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ, SIGURG,
-                           SIGWINCH, SIGCONT, SIGPWR, SIGPIPE, SIGCHLD}) {
-    sigaddset(&handled, number);
-  }
-  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&handled, number);
+  // A fault of our own still ends us: the kernel does not let that be blocked.
+  sigfillset(&handled);
   sigprocmask(SIG_BLOCK, &handled, &original_mask_);
   arrivals_ = sys::Fd(signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC));
   if (!arrivals_) sys::fail("cannot handle signals");
@@ -56,15 +59,43 @@ void Signals::pass_on(pid_t job) {
   bool witness_is_spent = false;
   for (signalfd_siginfo arrival{}; read(arrivals_.get(), &arrival, sizeof arrival) == sizeof arrival;) {
     const auto number = static_cast<int>(arrival.ssi_signo);
-    if (number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ) continue;
+    // SIGPIPE and SIGXFSZ come in our own name, when a write of ours has failed.
+    if (number == SIGCHLD || static_cast<pid_t>(arrival.ssi_pid) == getpid()) continue;
     seen_.insert(number);
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+      stop_with_the_job_until_ = sys::now() + time_to_stop;
+    if (number == SIGCONT) stop_with_the_job_until_ = {};
     // A scheduler signals the processes one by one.
     for (int tries = 0; tries < 10 && !witness_has(number); ++tries) sys::sleep_for(sys::Seconds(0.002));
     const bool to_all = witness_has(number);
     witness_is_spent |= to_all;
-    if (job > 0 && (!to_all || (getpgid(job) != getpgrp() && number != SIGWINCH))) kill(job, number);
+    if (job <= 0 || (to_all && (getpgid(job) == getpgrp() || number == SIGWINCH))) continue;
+    if (arrival.ssi_code == SI_QUEUE) {
+      sigqueue(job, number, {.sival_ptr = reinterpret_cast<void*>(arrival.ssi_ptr)});
+    } else {
+      kill(job, number);
+    }
   }
   if (witness_is_spent) start_witness();
+  siginfo_t stop{};
+  if (job > 0 && sys::now() < stop_with_the_job_until_ && waitid(P_PID, job, &stop, WSTOPPED | WNOHANG) == 0 &&
+      stop.si_pid == job) {
+    stop_with_the_job_until_ = {};
+    suffer(stop.si_status);
+  }
+}
+
+void suffer(int number) {
+  // The job has dumped its own core, if any.
+  if (number != SIGSTOP && number != SIGTSTP && number != SIGTTIN && number != SIGTTOU) prctl(PR_SET_DUMPABLE, 0);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  const sighandler_t before = signal(number, SIG_DFL);
+  raise(number);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  sigprocmask(SIG_BLOCK, &only, nullptr);
+  signal(number, before);
 }
 
 void Signals::restore() const {

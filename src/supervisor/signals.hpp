@@ -7,6 +7,7 @@
 #include <csignal>
 #include <set>
 
+#include "sys/deadline.hpp"
 #include "sys/fd.hpp"
 
 namespace hangdog::supervisor {
@@ -39,6 +40,10 @@ class Signals {
   pid_t witness_ = 0;
   sys::Fd witness_input_;
   std::set<int> seen_;
+  sys::Instant stop_with_the_job_until_;
 };
+
+// Has that signal end or stop us, as it has the job, so that our caller sees the same.
+void suffer(int number);
 
 }  // namespace hangdog::supervisor

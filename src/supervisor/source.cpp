@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include "model/text.hpp"
+#include "report/mask.hpp"
+#include "supervisor/console.hpp"
 #include "sys/deadline.hpp"
 #include "sys/file.hpp"
 
@@ -27,7 +29,7 @@ std::vector<model::Quote> source_around(const model::Incident& incident) {
   std::vector<model::Quote> quotes;
   for (int64_t line = std::max<int64_t>(1, where->line - lines_each_side);
        line <= std::min(count, where->line + lines_each_side); ++line) {
-    quotes.push_back({path, line, std::string(lines[line - 1])});
+    quotes.push_back({path, line, mask().text(std::string(lines[line - 1]))});
   }
   return quotes;
 }

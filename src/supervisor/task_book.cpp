@@ -13,6 +13,20 @@ constexpr size_t tasks_remembered = 501;
 
 bool is_step(const std::string& key) { return key.starts_with("step:"); }
 
+// For a task that has not started. It has had no slot, so that is left to whatever runs it.
+model::Invocation like_that_of(const model::Task& sibling, int32_t number, const std::string& line) {
+  model::Invocation invocation{.folder = sibling.invocation.folder, .line = line};
+  for (const auto& [name, value] : sibling.invocation.variables) {
+    if (name == "LAUNCHER_WORKDIR") invocation.folder = value;
+    if (model::is_one_of(name, {"LAUNCHER_JID", "PARALLEL_SEQ"})) {
+      invocation.variables[name] = std::to_string(number);
+    } else if (name.starts_with("LAUNCHER_") && !name.ends_with("_ID")) {
+      invocation.variables[name] = value;
+    }
+  }
+  return invocation;
+}
+
 template <typename Value>
 auto median_of(const std::deque<model::Pace>& paces, Value model::Pace::*member) {
   std::vector<Value> values;
@@ -106,9 +120,12 @@ std::vector<model::TaskVerdict> TaskBook::not_seen_to_start() const {
   std::vector<model::TaskVerdict> tasks;
   for (auto number = last.in_order ? started_.ranges.back().second + 1 : 1;
        holds_commands && static_cast<size_t>(number) <= lines.size(); ++number) {
-    if (!started_.contains(number))
-      tasks.push_back(
-          {.number = number, .command = std::string(lines[number - 1]), .state = model::TaskState::never_started});
+    if (started_.contains(number)) continue;
+    const std::string line(lines[number - 1]);
+    tasks.push_back({.number = number,
+                     .command = line,
+                     .state = model::TaskState::never_started,
+                     .invocation = like_that_of(last, number, line)});
   }
   return tasks;
 }

@@ -72,7 +72,7 @@ scheduler::SlurmJob own_running_job(const std::string& name) {
   if (job.state == "PENDING") throw std::runtime_error(fmt::format("job {} is pending: it has not started yet", name));
   if (job.state == "SUSPENDED")
     throw std::runtime_error(fmt::format("job {} is suspended by Slurm, and goes on when that resumes it", name));
-  throw std::runtime_error(
+  throw scheduler::NoSuchJob(
       fmt::format("job {} is not running but {}; try `hangdog explain` on its output", name, job.state));
 }
 
@@ -144,7 +144,7 @@ model::Saved why_job_here(const std::string& name, Seconds watch) {
   const scheduler::Allocation allocation{scheduler::Kind::slurm, job.id,
                                          sys::variable("SLURMD_NODENAME").value_or(sys::host_name()), job.hosts};
   return watch_and_judge(allocation, {.job_id = job.id},
-                         {job.name, "Slurm", {}, "", job.hosts, job.cores, job.age, job.time_left}, watch);
+                         {job.name, "Slurm", {}, "", job.hosts, job.cores, job.age, job.time_left, "", job.id}, watch);
 }
 
 model::Saved why_job(const std::string& name, Seconds watch) {

@@ -4,15 +4,61 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <condition_variable>
 #include <csignal>
-#include <future>
+#include <map>
 #include <thread>
+#include <utility>
 
 #include "sys/file.hpp"
 #include "sys/process.hpp"
 
 namespace hangdog::sys {
+namespace {
+
+constexpr size_t workers_at_once = 3;
+// Reached only with threads that a dead mount holds. Many works together take half, and leave the rest to single ones.
+constexpr size_t most_threads = 48;
+std::atomic<size_t> live_threads;
+
+struct Queue {
+  explicit Queue(std::vector<std::function<void()>> all) : works(std::move(all)), finished(works.size()) {}
+
+  void serve() {
+    std::unique_lock lock(mutex);
+    while (next < works.size()) {
+      const size_t index = next++;
+      auto work = std::exchange(works[index], nullptr);
+      slices_used[index] = 0;
+      lock.unlock();
+      std::exception_ptr thrown;
+      try {
+        std::exchange(work, nullptr)();
+      } catch (...) {
+        thrown = std::current_exception();
+      }
+      lock.lock();
+      if (slices_used.erase(index) == 0) return;  // abandoned
+      finished[index] = true;
+      if (thrown) error = thrown;
+    }
+    --workers;
+    changed.notify_all();
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::vector<std::function<void()>> works;
+  std::vector<bool> finished;
+  size_t next = 0;
+  size_t workers = 0;                 // that are not abandoned
+  std::map<size_t, int> slices_used;  // by the works that they run
+  std::exception_ptr error;
+};
+
+}  // namespace
 
 double wall_clock() { return Seconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
@@ -22,26 +68,45 @@ int milliseconds_until(Instant deadline) {
   return static_cast<int>(std::clamp(std::ceil((deadline - now()).count() * 1000), 0.0, 1e9));
 }
 
-std::vector<bool> finish_within(Seconds limit, std::vector<std::function<void()>> works) {
-  std::vector<std::future<void>> results;
-  for (auto& work : works) {
-    std::packaged_task<void()> task(std::move(work));
-    results.push_back(task.get_future());
-    std::thread(std::move(task)).detach();
+bool start_thread(std::function<void()> work) {
+  if (++live_threads <= most_threads) {
+    try {
+      std::thread([work = std::move(work)]() mutable {
+        std::exchange(work, nullptr)();
+        --live_threads;
+      }).detach();
+      return true;
+    } catch (const std::system_error&) {
+    }
   }
-  // In slices, so that time during which we were suspended is not held against the work.
-  constexpr int slices = 8;
-  int slices_left = slices;
-  std::vector<bool> finished;
-  for (auto& result : results) {
-    while (slices_left > 0 && result.wait_for(limit / slices) != std::future_status::ready) --slices_left;
-    finished.push_back(result.wait_for(Seconds(0)) == std::future_status::ready);
-    if (finished.back()) result.get();
-  }
-  return finished;
+  --live_threads;
+  return false;
 }
 
-bool finishes_within(Seconds limit, std::function<void()> work) { return finish_within(limit, {std::move(work)})[0]; }
+std::vector<bool> finish_within(Seconds limit, std::vector<std::function<void()>> works, Instant deadline) {
+  // In slices, so that time during which we were suspended is not held against the work.
+  constexpr int slices = 8;
+  const auto queue = std::make_shared<Queue>(std::move(works));
+  std::unique_lock lock(queue->mutex);
+  for (bool is_first = true;; is_first = false) {
+    if (!is_first && now() >= deadline) queue->next = queue->works.size();
+    while (queue->workers < std::min(workers_at_once, queue->slices_used.size() + queue->works.size() - queue->next) &&
+           ((is_first && queue->workers == 0) || live_threads < most_threads / 2) &&
+           start_thread([queue] { queue->serve(); }))
+      ++queue->workers;
+    if (queue->changed.wait_for(lock, limit / slices, [&] { return queue->workers == 0; })) break;
+    queue->workers -= std::erase_if(queue->slices_used, [](const auto& entry) { return entry.second + 1 >= slices; });
+    for (auto& entry : queue->slices_used) ++entry.second;
+  }
+  queue->works.clear();
+  queue->next = 0;
+  if (queue->error) std::rethrow_exception(queue->error);
+  return queue->finished;
+}
+
+bool finishes_within(Seconds limit, std::function<void()> work) {
+  return finish_within(limit, {std::move(work)}, now() + limit)[0];
+}
 
 std::optional<std::string> in_child(Seconds limit, const std::function<std::string()>& work, bool keep_errors) {
   constexpr char answered = 'a';

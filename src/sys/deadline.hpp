@@ -20,11 +20,14 @@ void sleep_for(Seconds length);
 // For poll(): the whole milliseconds left, never negative.
 int milliseconds_until(Instant deadline);
 
+// Our threads count against the user's `ulimit -u`. False if we have too many, or the system allows no more.
+bool start_thread(std::function<void()> work);
+
 // Runs `work` on a thread of its own, and says whether it finished in time. If not, the thread is abandoned, so `work`
 // must own all that it touches. Its exceptions are thrown here. A process with such a thread may be unable to exit.
 bool finishes_within(Seconds limit, std::function<void()> work);
-// The same for several at once.
-std::vector<bool> finish_within(Seconds limit, std::vector<std::function<void()>> works);
+// The same for many, a few at a time, each with that limit. Those that have not begun by `deadline` are dropped.
+std::vector<bool> finish_within(Seconds limit, std::vector<std::function<void()>> works, Instant deadline);
 
 template <typename Work>
 auto within(Seconds limit, Work work) -> std::optional<decltype(work())> {

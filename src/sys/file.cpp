@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -54,7 +55,8 @@ std::vector<std::string> list_folder(const std::string& path) {
 bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = write(fd, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
+    if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
+    if (pollfd room{fd, POLLOUT, 0}; count < 0 && errno == EAGAIN) poll(&room, 1, -1);
     if (count > 0) bytes.remove_prefix(count);
   }
   return true;

@@ -65,6 +65,17 @@ std::string own_executable() {
   return *path;
 }
 
+std::vector<pid_t> own_ancestors() {
+  std::vector<pid_t> ancestors;
+  for (pid_t pid = getppid(); pid > 1;) {
+    ancestors.push_back(pid);
+    // The parent follows the name, in parentheses, and the state.
+    const std::string stat = read_file("/proc/" + std::to_string(pid) + "/stat").value_or(") ? 0");
+    pid = std::atoi(stat.c_str() + stat.rfind(')') + 4);
+  }
+  return ancestors;
+}
+
 std::string host_name() {
   char name[HOST_NAME_MAX + 1] = {};
   gethostname(name, HOST_NAME_MAX);

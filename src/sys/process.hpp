@@ -20,6 +20,8 @@ Environment own_environment();
 // Nothing if it is unset or empty.
 std::optional<std::string> variable(const char* name);
 std::string own_executable();
+// From our parent upward, without init.
+std::vector<pid_t> own_ancestors();
 // Up to the first dot, as schedulers name nodes.
 std::string host_name();
 

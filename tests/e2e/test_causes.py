@@ -192,7 +192,7 @@ def test_a_job_that_gets_over_a_kill_for_memory_is_not_ended(watch_in_300_mb, bu
 
 def test_crash(sandbox, build):
     job = sandbox.watch(hangs(build, "segfault"))
-    assert job.wait() == 128 + signal.SIGSEGV
+    assert job.wait() == -signal.SIGSEGV
     report = job.report()
     assert (report["state"], report["cause"]) == ("crashed", "crash")
     assert "negative volume" in report["quotes"][0]["text"]

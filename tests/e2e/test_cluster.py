@@ -10,8 +10,8 @@ from harness.cluster import ENVIRONMENT, NODES, shell
 from harness.fuse import Mount
 from harness.mpi import MPICH4, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
-from harness.programs import (STUCK_TASKS, assert_at, finished_tasks, hangs, lammps, monte_carlo_farm,
-                              tacc_launcher)
+from harness.programs import (STUCK_TASKS, assert_at, commands_to_rerun, finished_tasks, hangs, lammps,
+                              monte_carlo_farm, tacc_launcher)
 from harness.tools import require, wait_for
 
 SRUN = "srun --mpi=pmix"
@@ -229,7 +229,7 @@ def test_founding_case_2_across_nodes(cluster, sandbox, build, launcher):
     job = cluster.sbatch(sandbox, f"hangdog run --max-silence 3s -- {farm[launcher]}", "-N3", "--ntasks-per-node=6")
     assert job.wait() == 124
     assert sorted(finished_tasks(sandbox.folder) + STUCK_TASKS) == list(range(1, 17))
-    rerun = (job.out / "rerun.txt").read_text().splitlines()
+    rerun = commands_to_rerun(job.out)
     assert sorted(rerun) == sorted(lines[number - 1] for number in STUCK_TASKS)
     assert launcher == "srun" or job.report()["culprits"]["tasks"] == STUCK_TASKS
 

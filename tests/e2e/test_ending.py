@@ -43,7 +43,8 @@ time.sleep(1)
 
 
 def test_notify_runs_once_the_signalled_processes_are_gone(sandbox, build):
-    job = in_script(sandbox, build, '"$@" & echo $! > pid; wait', "--notify", 'grep State /proc/$(cat pid)/status > seen; :')
+    job = in_script(sandbox, build, '"$@" & echo $! > pid; wait', "--notify",
+                    'grep State /proc/$(cat pid)/status > seen; :')
     assert job.wait() == 124
     assert "sleeping" not in (sandbox.folder / "seen").read_text()
 
@@ -96,7 +97,7 @@ def test_a_handler_that_only_sets_a_flag_does_not_delay_the_end(sandbox):
 
 
 def test_a_tasks_clean_up_does_not_hold_up_the_watch(sandbox, build):
-    task = f"bash -c 'trap \"until [ -e second ]; do sleep 0.1; done; touch first\" EXIT; \"$@\"; true' bash \"$@\""
+    task = "bash -c 'trap \"until [ -e second ]; do sleep 0.1; done; touch first\" EXIT; \"$@\"; true' bash \"$@\""
     job = in_script(sandbox, build, f'{task} & sh -c \'sleep 2; exec "$@"\' sh "$@"; touch second; wait', "--tasks")
     assert (job.wait(), job.report()["culprits"]["tasks"]) == (124, [1, 2])
     assert os.path.exists(sandbox.folder / "first")

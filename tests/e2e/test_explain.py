@@ -27,7 +27,7 @@ def test_the_farm_that_never_ended(sandbox):
     report = explain(sandbox, *files, "--out", "saved")
     assert (report["state"], report["culprits"]["tasks"]) == ("timed-out", [3, 11, 14])
     assert report["culprits"]["hosts"] == ["c401-012"]
-    commands = [f"python3 mc.py --seed {n} > out{n}.txt" for n in (3, 11, 14)]
+    commands = [f"(export LAUNCHER_JID={n}; python3 mc.py --seed {n} > out{n}.txt)" for n in (3, 11, 14)]
     assert (sandbox.folder / "saved" / "rerun.txt").read_text().splitlines() == commands
     assert len(report["quotes"]) == 4
     for quote in report["quotes"]:

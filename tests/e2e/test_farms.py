@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from harness.cluster import shell
-from harness.programs import STUCK_TASKS, assert_at, finished_tasks, hangs, monte_carlo_farm, tacc_launcher
+from harness.programs import (STUCK_TASKS, assert_at, commands_to_rerun, finished_tasks, hangs, monte_carlo_farm,
+                              tacc_launcher)
 from harness.tools import PYTHON, wait_for
 
 HEALTHY_TASKS = [number for number in range(1, 17) if number not in STUCK_TASKS]
@@ -45,13 +46,13 @@ def test_founding_case_2_with_max_silence(sandbox, build, launcher):
     assert job.wait() == 124
     assert finished_tasks(sandbox.folder) == HEALTHY_TASKS
     assert (job.report()["state"], job.report()["culprits"]["tasks"]) == ("hung", STUCK_TASKS)
-    assert (job.out / "rerun.txt").read_text().splitlines() == [lines[number - 1] for number in STUCK_TASKS]
+    assert commands_to_rerun(job.out) == [lines[number - 1] for number in STUCK_TASKS]
     assert not job.processes()
 
     if launcher == "launcher":
         again = sandbox.watch(farm_command(sandbox, launcher), "--max-silence", "3s",
                               env=LAUNCHER | {"LAUNCHER_JOB_FILE": str(job.out / "rerun.txt")})
-        assert (again.wait(), again.report()["culprits"]["tasks"]) == (124, [1, 2, 3])
+        assert (again.wait(), again.report()["culprits"]["tasks"]) == (124, STUCK_TASKS)
 
 
 def test_xargs_goes_on_after_an_ended_task(sandbox, build):
@@ -68,7 +69,7 @@ def test_xargs_tasks_that_are_slow_to_start_keep_their_numbers_and_commands(sand
     job = sandbox.watch(["sh", "-c", f"LD_PRELOAD={delay} xargs -P5 -a tasks.txt -I{{}} sh -c {{}}"],
                         "--max-silence", "3s", "--patience", "2s")
     assert (job.wait(), job.report()["culprits"]["tasks"]) == (124, [2, 4])
-    assert (job.out / "rerun.txt").read_text() == "sleep 601\nsleep 602\n"
+    assert commands_to_rerun(job.out) == ["sleep 601", "sleep 602"]
 
 
 def test_declared_tasks(sandbox, build):
@@ -111,7 +112,7 @@ exit(paused.wait())
 
 
 def test_at_the_end_unfinished_and_unstarted_tasks_are_listed(sandbox):
-    lines = ["true", "sleep 101", "sleep 102", "echo late", "echo later"]
+    lines = ["true", "sleep 101", "sleep 102", "touch late", "touch later"]
     (sandbox.folder / "tasks.txt").write_text("\n".join(lines) + "\n")
     job = sandbox.watch(["sh", "-c", 'trap "sleep 2" TERM; "$@" & wait', "sh", *tacc_launcher(sandbox.folder)],
                         "--patience", "1s",
@@ -120,7 +121,7 @@ def test_at_the_end_unfinished_and_unstarted_tasks_are_listed(sandbox):
     os.kill(job.pid, signal.SIGTERM)
     job.wait()
     assert job.report()["state"] == "timed-out"
-    assert (job.out / "rerun.txt").read_text().splitlines() == lines[1:]
+    assert commands_to_rerun(job.out) == lines[1:]
 
 
 def test_launchers_own_helper_does_not_name_the_task(sandbox):
@@ -131,4 +132,4 @@ def test_launchers_own_helper_does_not_name_the_task(sandbox):
     job = sandbox.watch(tacc_launcher(sandbox.folder), "--max-silence", "4s",
                         env=LAUNCHER | {"LAUNCHER_PPN": "1", "PATH": f"{sandbox.folder}:/usr/bin"})
     assert job.wait() == 124
-    assert (job.out / "rerun.txt").read_text() == "sleep 600\n"
+    assert commands_to_rerun(job.out) == ["sleep 600"]

@@ -35,8 +35,8 @@ def deadlock(build):
 
 
 @pytest.mark.parametrize("kinds", [
-    ["mutex", "condition", "join", "child", "pidfd", "alarm"],
-    ["pipe", "socket_pair", "eventfd", "shared_semaphore", "file_lock"],
+    ["mutex", "condition", "join", "child", "pidfd", "alarm", "unhandled_alarm"],
+    ["pipe", "socket_pair", "eventfd", "shared_semaphore", "file_lock", "lock_of_a_description"],
     ["pool", "spawned_pool", "served_pool", "executor"],
 ], ids=["threads", "shared", "pools"])
 def test_each_kind_of_wait_and_its_healthy_twin(sandbox, build, kinds):
@@ -70,6 +70,17 @@ def test_what_a_process_outside_the_job_holds_is_open(sandbox, shared):
     assert job.wait() == 0
 
 
+def test_a_lock_that_a_process_outside_the_job_can_release_is_open(sandbox):
+    with open(sandbox.folder / "lock", "w") as shared:
+        unlock = f"input(); import fcntl; fcntl.flock({shared.fileno()}, fcntl.LOCK_UN)"
+        outsider = sandbox.start([PYTHON, "-c", unlock], pass_fds=[shared.fileno()], stdin=subprocess.PIPE)
+        twice = f"import fcntl; [fcntl.flock(file, fcntl.LOCK_EX) for file in ({shared.fileno()}, open('lock'))]"
+        job = sandbox.watch([PYTHON, "-c", twice], *QUICK, pass_fds=[shared.fileno()])
+    assert_vetoed(job, "outside")
+    outsider.process.communicate(b"\n")
+    assert job.wait() == 0
+
+
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGXCPU, signal.SIGQUIT])
 def test_a_wait_for_a_handled_signal_is_open(sandbox, number):
     script = (f"import os, signal, threading; signal.signal({number}, lambda *_: os._exit(0)); "
@@ -81,7 +92,8 @@ def test_a_wait_for_a_handled_signal_is_open(sandbox, number):
 
 
 def test_a_loop_that_a_cpu_limit_will_end_is_left_to_that(sandbox, build):
-    job = sandbox.watch(["bash", "-c", '(ulimit -c 0 -t 3; exec "$@"); echo went on', "bash", *hangs(build, "fixed_point")],
+    job = sandbox.watch(["bash", "-c", '(ulimit -c 0 -t 3; exec "$@"); echo went on', "bash",
+                         *hangs(build, "fixed_point")],
                         *QUICK)
     assert (job.wait(), job.stdout) == (0, "went on\n")
 
@@ -89,6 +101,7 @@ def test_a_loop_that_a_cpu_limit_will_end_is_left_to_that(sandbox, build):
 TIMED_PARENTS = {
     "timeout": 'timeout 6 "$@"; echo went on',
     "subprocess": f"{PYTHON} -c 'import subprocess, sys; subprocess.run(sys.argv[1:], timeout=6)' \"$@\"; echo went on",
+    "inherited alarm": "perl -e 'alarm 6; exec @ARGV' \"$@\"; echo went on",
     "polling": '"$@" & for n in $(seq 12); do sleep 0.5; done; kill $!; echo went on',
     "watchdog": '"$@" & (sleep 6; kill $!) & wait; echo went on',
     "above a farm": 'echo | timeout 6 xargs -P2 "$@"; echo went on',
@@ -133,7 +146,8 @@ def test_to_stand_inside_mpi_is_not_to_wait(sandbox, build, case, mpi):
 
 
 def test_a_buffer_that_fills_is_work_until_it_stops(sandbox, build):
-    tools = ":".join(program(build, tool, OPENMPI4, "-shared", "-fPIC")[0] for tool in ("drop_message.c", "slow_wire.c"))
+    tools = ":".join(program(build, tool, OPENMPI4, "-shared", "-fPIC")[0]
+                     for tool in ("drop_message.c", "slow_wire.c"))
     job = sandbox.watch([*OPENMPI4.launch(3), "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{tools}" exec "$@"', "sh",
                          *program(build, "messages.c", OPENMPI4), "token_ring"], "--patience", "1s")
     order = sandbox.folder / "buffer"
@@ -194,7 +208,7 @@ LOOP = "for n in $(seq 16); do sleep 0.3; echo $n; done"
 NO_MONITORS = {
     "in the foreground": f'"$@" & ({LOOP}); kill $!',
     "feeding a reader": f"({LOOP}) | tail -n 1 & wait",
-    "at work": f'"$@" & stuck=$!; (for n in $(seq 16); do sleep 0.1; timeout 0.2 sh -c "while :; do :; done"; done) & '
+    "at work": '"$@" & stuck=$!; (for n in $(seq 16); do sleep 0.1; timeout 0.2 sh -c "while :; do :; done"; done) & '
                "wait $!; kill $stuck",
     "alone": f"({LOOP}) & wait",
 }
@@ -209,7 +223,8 @@ def test_a_loop_that_the_job_waits_for_is_no_monitor(sandbox, build):
 
 @pytest.mark.alone
 def test_a_loop_that_computes_between_its_sleeps_is_no_monitor(sandbox, build):
-    assert sandbox.watch(["bash", "-c", NO_MONITORS["at work"], "bash", *hangs(build, "lost_wakeup")], *QUICK).wait() == 0
+    assert sandbox.watch(["bash", "-c", NO_MONITORS["at work"], "bash", *hangs(build, "lost_wakeup")],
+                         *QUICK).wait() == 0
 
 
 def test_a_monitor_does_not_hold_off_max_silence_from_ranks(sandbox, build):
@@ -219,14 +234,16 @@ def test_a_monitor_does_not_hold_off_max_silence_from_ranks(sandbox, build):
 
 
 def test_a_stop_is_a_suspect_that_max_silence_ends(sandbox, build):
-    left, ended = (sandbox.watch(hangs(build, "stopped_child"), *QUICK, *more) for more in ([], ["--max-silence", "2s"]))
+    left, ended = (sandbox.watch(hangs(build, "stopped_child"), *QUICK, *more)
+                   for more in ([], ["--max-silence", "2s"]))
     os.kill(assert_vetoed(left, "stopped")["culprits"]["pids"][0], signal.SIGCONT)
     assert left.wait() == 0
     assert_ended(ended, "max-silence")
 
 
 def test_output_that_may_not_be_counted_is_not_silence(sandbox):
-    script = "import ctypes, time; ctypes.CDLL(None).prctl(4, 0)\nfor n in range(20): print(n, flush=True); time.sleep(.2)"
+    script = ("import ctypes, time; ctypes.CDLL(None).prctl(4, 0)\n"
+              "for n in range(20): print(n, flush=True); time.sleep(.2)")
     assert sandbox.watch([PYTHON, "-c", script], "--max-silence", "1s").wait() == 0
 
 

@@ -87,7 +87,8 @@ def test_a_memory_error_that_was_contained_ends_nothing(sandbox, build, gpus):
 
 
 def on_gpu(number, then):
-    take = f"cuda = ctypes.CDLL('libcuda.so.1'); cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), {number})"
+    take = ("cuda = ctypes.CDLL('libcuda.so.1'); "
+            f"cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), {number})")
     return [PYTHON, "-c", f"import ctypes, threading; {take}; {then}"]
 
 

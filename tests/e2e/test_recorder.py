@@ -19,12 +19,11 @@ def output_of(job):
     return job.stdout
 
 
-def test_it_needs_libc_alone_and_exports_only_mpi_names(preload):
+def test_it_needs_libc_alone_and_exports_no_mpi_name(preload):
     dynamic = subprocess.check_output(["readelf", "-d", preload["LD_PRELOAD"]], text=True)
     assert "libc.so" in dynamic and "libstdc++" not in dynamic and "libmpi" not in dynamic
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", preload["LD_PRELOAD"]], text=True).split()
-    assert "PMPI_Send" in symbols
-    assert [name for name in symbols if not name.startswith(("MPI", "PMPI"))] == []
+    assert symbols == ["__asan_default_options", "__gmon_start__", "alarm", "setitimer"]
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH4, MPICH5], ids=lambda mpi: mpi.name)

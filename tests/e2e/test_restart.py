@@ -36,7 +36,7 @@ def test_it_resumes_from_the_last_closed_checkpoint(sandbox, build, fault):
 
 def test_retries_count_attempts_without_a_newer_checkpoint(sandbox, build):
     job = stepper(sandbox, build, "crash!", "--retries", "2")
-    assert job.wait() == 128 + signal.SIGSEGV
+    assert job.wait() == -signal.SIGSEGV
     assert starts(job) == [0, 10, 10]
 
 
@@ -56,7 +56,7 @@ def test_an_interrupt_causes_no_restart(sandbox, number):
     job = sandbox.watch(["bash", "-c", "trap 'kill -SEGV $$' INT TERM; echo begun; sleep 100 & wait"], *RESTART)
     job.wait_for_output("begun")
     os.kill(job.pid, number)
-    assert (job.wait(), job.stdout) == (128 + signal.SIGSEGV, "begun\n")
+    assert (job.wait(), job.stdout) == (-signal.SIGSEGV, "begun\n")
 
 
 @pytest.mark.parametrize("options", [["--resume", "./solver {checkpoint}"], ["--spare-nodes", "1"], ["--resubmit"]])

@@ -11,7 +11,7 @@ void explain_loop(Diagnosis& diagnosis) {
   const Actor& first = *diagnosis.blamed[0];
   model::Finding& finding = diagnosis.finding;
   if (first.thread->nan_in_registers) {
-    finding.facts.emplace_back("Its registers hold NaN (not a number), which never passes a test for convergence.");
+    finding.facts.emplace_back("It computes with NaN (not a number), which never passes a test for convergence.");
   }
   finding.advice.emplace_back(
       "Look at that loop's test for ending: round-off or NaN can keep it from ever being met. Give it a largest "

@@ -31,7 +31,7 @@ Diagnosis never_started(const Scene& scene, const Actors& launchers) {
     finding.advice.push_back(
         fmt::format("`squeue -s -j {}` lists the steps that hold them. Let the steps share (srun --overlap), or give "
                     "each its own part (srun --exact, with --mem).",
-                    scene.evidence.job.scheduler == "Slurm" ? scene.evidence.job.id : "JOBID"));
+                    scene.evidence.job.scheduler == "Slurm" ? scene.evidence.job.raw_id : "JOBID"));
   } else {
     finding.advice.emplace_back(
         "Try the same launch line with `hostname` as the program. If that hangs too, the launcher cannot reach a node: "

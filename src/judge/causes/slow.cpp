@@ -20,7 +20,7 @@ std::optional<Diagnosis> slow(const Scene& scene) {
                     model::with_commas(motion->changed), model::with_commas(motion->sampled)));
   }
   if (busy[0]->thread->nan_in_registers)
-    finding.facts.emplace_back("Its registers hold NaN (not a number), so its results may be worthless.");
+    finding.facts.emplace_back("It computes with NaN (not a number), so its results may be worthless.");
   finding.advice.emplace_back(
       "If this step is meant to take that long, there is nothing to do. If not, look at that line: an iteration may be "
       "failing to converge.");

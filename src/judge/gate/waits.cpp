@@ -111,8 +111,11 @@ Reading by_those_with_its_memory(const Actor& actor, const Scene& scene) {
 
 Reading by_the_locks_holder(const Actor& actor, const Scene& scene) {
   const model::Wait& wait = actor.wait();
-  if (!scene.stage.actors_of(*actor.node, wait.owner).empty()) return Enders{{wait.owner}};
-  return because(VetoReason::outside, "the holder of the lock on " + wait.path);
+  if (scene.stage.actors_of(*actor.node, wait.owner).empty())
+    return because(VetoReason::outside, "the holder of the lock on " + wait.path);
+  model::Sharers holders = wait.sharers.value_or(model::Sharers{});
+  holders.peers.push_back(wait.owner);
+  return held_by(actor, scene, holders.peers, holders.outsiders, "", false);
 }
 
 // A launcher passes on what its ranks print, but also what comes from outside the job and what goes there.

@@ -45,7 +45,7 @@ ImageCache::Answer ImageCache::load(const Request& request, Source source, sys::
     });
     Load started{task.get_future(),
                  sys::now() + (silent_devices_.contains(first.device) ? patience_on_silent_device : file_patience)};
-    std::thread(std::move(task)).detach();
+    if (!sys::start_thread([task = std::make_shared<decltype(task)>(std::move(task))] { (*task)(); })) return {};
     loads_[key] = std::move(started);
   }
   const Load load = loads_[key];

@@ -27,7 +27,8 @@ struct Processor {
   uint64_t tid_in_pthread;       // where glibc keeps a thread's id
   size_t first_vector_register;  // byte offset in NT_PRFPREG
   size_t vector_registers;
-  int whole_vector_state;  // the register set with all that is not in NT_PRSTATUS
+  int whole_vector_state;      // the register set with all that is not in NT_PRSTATUS
+  uint64_t sampled_registers;  // as a mask for perf_event_open
 };
 const Processor& processor();
 
@@ -37,6 +38,11 @@ std::optional<Registers> read_registers(model::Pid tid);
 bool leaves_system_call(model::Pid tid);
 // If the stop made a call fail with EINTR, has the kernel make that call again.
 void repeat_interrupted_call(model::Pid tid);
+
+// These two take the values of `sampled_registers`.
+Registers registers_of_sample(std::span<const uint64_t> values);
+// Whether the flags are as a comparison with NaN leaves them. Other instructions can leave the same.
+bool is_unordered(std::span<const uint64_t> values);
 
 using Code = std::array<uint8_t, 32>;
 
@@ -49,6 +55,9 @@ std::optional<Call> call_ending(const Code& code, uint64_t end);
 bool is_linkage_stub(const Code& code);
 // How far the stack grows in `code`, which follows the setting of the frame pointer.
 uint64_t frame_size(const Code& code);
+
+// Whether `code` seems to hold a comparison of floating-point numbers.
+bool compares_floats(const Code& code);
 
 // Whether the instruction that `code` starts with asks the kernel, a clock, a random source or the processor's
 // identity.

@@ -29,9 +29,21 @@ const Processor& processor() {
                                    .tid_in_pthread = 208,
                                    .first_vector_register = 0,
                                    .vector_registers = 32,
-                                   .whole_vector_state = NT_ARM_SVE};
+                                   .whole_vector_state = NT_ARM_SVE,
+                                   .sampled_registers = (uint64_t{1} << 33) - 1};
   return facts;
 }
+
+// They are x0 to x30, sp and pc. The flags are not among them.
+Registers registers_of_sample(std::span<const uint64_t> values) {
+  Registers registers{.pc = values[32]};
+  for (size_t number = 0; number < Registers::count; ++number) registers.general[number] = values[number];
+  return registers;
+}
+
+bool is_unordered(std::span<const uint64_t> /*values*/) { return false; }
+
+bool compares_floats(const Code& /*code*/) { return false; }
 
 std::optional<Registers> read_registers(model::Pid tid) {
   std::array<uint64_t, 34> raw{};  // x0 to x30, sp, pc, pstate

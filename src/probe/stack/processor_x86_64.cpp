@@ -55,7 +55,8 @@ const Processor& processor() {
                                    .tid_in_pthread = 720,
                                    .first_vector_register = offsetof(user_fpregs_struct, xmm_space),
                                    .vector_registers = 16,
-                                   .whole_vector_state = NT_X86_XSTATE};
+                                   .whole_vector_state = NT_X86_XSTATE,
+                                   .sampled_registers = 0xff03ff};
   return facts;
 }
 
@@ -65,6 +66,28 @@ std::optional<Registers> read_registers(model::Pid tid) {
   return Registers{{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9, r->r10, r->r11,
                     r->r12, r->r13, r->r14, r->r15, r->rip},
                    r->rip};
+}
+
+// They are ax, bx, cx, dx, si, di, bp, sp, ip, the flags, and r8 to r15.
+Registers registers_of_sample(std::span<const uint64_t> values) {
+  constexpr size_t places[] = {0, 3, 2, 1, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15, 16, 17, 8};
+  Registers registers{.pc = values[8]};
+  for (size_t number = 0; number < std::size(places); ++number) registers.general[number] = values[places[number]];
+  return registers;
+}
+
+bool is_unordered(std::span<const uint64_t> values) {
+  constexpr uint64_t arithmetic_flags = 0x8d5;
+  constexpr uint64_t zero_parity_and_carry = 0x45;
+  return (values[9] & arithmetic_flags) == zero_parity_and_carry;
+}
+
+// comisd, ucomisd and their kin, in the old encoding and in the short one of AVX.
+bool compares_floats(const Code& code) {
+  for (size_t at = 2; at < code.size(); ++at) {
+    if ((code[at] & 0xfe) == 0x2e && (code[at - 1] == 0x0f || code[at - 2] == 0xc5)) return true;
+  }
+  return false;
 }
 
 bool leaves_system_call(model::Pid tid) {

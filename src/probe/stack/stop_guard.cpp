@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -18,6 +19,7 @@ constexpr uint64_t calm_cpu_nanoseconds = 200'000;  // several times what fillin
 constexpr uint64_t long_calm_cpu_nanoseconds = 2'000'000;
 constexpr sys::Seconds long_calm{0.1};
 constexpr sys::Seconds forget_after{600};
+constexpr uint64_t most_kernel_ticks_a_user_tick = 8;
 constexpr size_t user_ticks_field = 14;
 constexpr size_t kernel_ticks_field = 15;
 
@@ -35,6 +37,13 @@ bool is_often_in_kernel(model::Pid pid, model::Pid tid) {
   return stat_field(stat, kernel_ticks_field) * 8 >= stat_field(stat, user_ticks_field);
 }
 
+// After a stop the kernel resumes a sleep with restart_syscall, for which a seccomp filter may kill the program.
+bool has_a_filter_of_its_own(std::string_view status) {
+  static const std::string ours = thread_file(getpid(), getpid(), "status");
+  return number_after(status, "Seccomp") > number_after(ours, "Seccomp") ||
+         number_after(status, "Seccomp_filters") > number_after(ours, "Seccomp_filters");
+}
+
 uint64_t cpu_nanoseconds_of(model::Pid pid, model::Pid tid) {
   const auto schedule = thread_file(pid, tid, "schedstat");
   const auto exact = model::to_number<uint64_t>(std::string_view(schedule).substr(0, schedule.find(' '))).value_or(0);
@@ -47,6 +56,7 @@ uint64_t cpu_nanoseconds_of(model::Pid pid, model::Pid tid) {
 
 std::optional<StopGuard::Counters> StopGuard::read_counters(model::Pid pid, model::Pid tid) {
   const uint64_t cpu = cpu_nanoseconds_of(pid, tid);
+  const auto stat = thread_file(pid, tid, "stat");
   const auto io = thread_file(pid, tid, "io");
   const auto status = thread_file(pid, tid, "status");
   if (status.empty()) return std::nullopt;
@@ -55,7 +65,11 @@ std::optional<StopGuard::Counters> StopGuard::read_counters(model::Pid pid, mode
                   number_after(io, "rchar"),
                   number_after(io, "syscr"),
                   number_after(io, "wchar"),
-                  number_after(io, "syscw")};
+                  number_after(io, "syscw"),
+                  stat_field(stat, user_ticks_field),
+                  stat_field(stat, kernel_ticks_field),
+                  number_after(status, "nonvoluntary_ctxt_switches"),
+                  has_a_filter_of_its_own(status)};
 }
 
 // A write of up to PIPE_BUF bytes is never split. Large reads from /dev/zero or /dev/urandom can be.
@@ -65,9 +79,17 @@ bool StopGuard::moved_in_bulk(const Counters& before, const Counters& after) {
          after.bytes_read - before.bytes_read > (after.reads - before.reads + 1) * large_read;
 }
 
+// A rank that yields, or a program that reads a little at a time, is in the kernel often but never for long.
+bool StopGuard::makes_short_calls(const Counters& before, const Counters& after) {
+  constexpr uint64_t short_call_nanoseconds = 200'000;
+  const uint64_t calls =
+      after.turns_given_up - before.turns_given_up + after.reads - before.reads + after.writes - before.writes;
+  return calls * short_call_nanoseconds > after.cpu_nanoseconds - before.cpu_nanoseconds;
+}
+
 bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
   const auto counters = read_counters(pid, tid);
-  if (!counters) return false;
+  if (!counters || counters->filtered) return false;
   const auto now = sys::now();
   std::unique_lock lock(mutex_);
   const bool known = records_.contains(tid);
@@ -84,12 +106,17 @@ bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
   }
   const uint64_t calm_cpu = counters->cpu_nanoseconds - record.cpu_when_calm;
   if (now - record.calm_since >= long_calm && calm_cpu >= long_calm_cpu_nanoseconds) record.moves_data = false;
+  const uint64_t user_ticks = counters->user_ticks - record.last.user_ticks;
+  const uint64_t kernel_ticks = counters->kernel_ticks - record.last.kernel_ticks;
+  if (user_ticks + kernel_ticks > 0)
+    record.in_kernel =
+        kernel_ticks > user_ticks * most_kernel_ticks_a_user_tick && !makes_short_calls(record.last, *counters);
   record.last = *counters;
   record.seen = now;
 
   lock.lock();
   records_[tid] = record;
-  return !record.moves_data && calm_cpu >= calm_cpu_nanoseconds;
+  return !record.moves_data && !record.in_kernel && calm_cpu >= calm_cpu_nanoseconds;
 }
 
 void StopGuard::note_stop(model::Pid tid) {

@@ -2,7 +2,8 @@
 //
 // A thread inside a large write to a pipe or socket also shows as running. A stop would make that call return early
 // with a part of its bytes, and nothing can mend that. But such a call sleeps often, so a thread is stopped only once
-// it has been seen to run without sleeping, and for much longer if it may be moving data.
+// it has been seen to run without sleeping, and for much longer if it may be moving data. A large read of
+// /dev/urandom never sleeps, so neither is one stopped while its time goes to the kernel.
 #pragma once
 
 #include <map>
@@ -29,6 +30,10 @@ class StopGuard {
     uint64_t reads = 0;
     uint64_t bytes_written = 0;
     uint64_t writes = 0;
+    uint64_t user_ticks = 0;
+    uint64_t kernel_ticks = 0;
+    uint64_t turns_given_up = 0;
+    bool filtered = false;
   };
   struct Record {
     Counters last;
@@ -36,9 +41,11 @@ class StopGuard {
     sys::Instant calm_since;
     uint64_t cpu_when_calm = 0;
     bool moves_data = false;
+    bool in_kernel = false;  // by the latest ticks of its CPU time
   };
   static std::optional<Counters> read_counters(model::Pid pid, model::Pid tid);
   static bool moved_in_bulk(const Counters& before, const Counters& after);
+  static bool makes_short_calls(const Counters& before, const Counters& after);
 
   std::mutex mutex_;
   std::map<model::Pid, Record> records_;

@@ -77,3 +77,8 @@ class MemoryLimit:
     def around(self, command, user):
         return ["sh", "-c", f'echo $$ > {self.folder}/cgroup.procs; exec "$@"', "sh",
                 "setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", *command]
+
+
+def commands_to_rerun(folder):
+    """Of plain tasks: what each line of rerun.txt runs once it has set the folder and the variables."""
+    return [line.removesuffix(")").split("; ")[-1] for line in (folder / "rerun.txt").read_text().splitlines()]

@@ -32,8 +32,9 @@ class Job:
         self._tag = f"{sandbox.tag}-{name}"
         environment = sandbox.environment | {"TEST_TAG": self._tag} | (env or {})
         with open(self._stdout, "w") as stdout, open(self._stderr, "w") as stderr:
-            defaults = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr, "cwd": sandbox.folder}
-            self.process = subprocess.Popen([str(word) for word in command], env=environment, start_new_session=True,
+            defaults = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr, "cwd": sandbox.folder,
+                        "start_new_session": True}
+            self.process = subprocess.Popen([str(word) for word in command], env=environment,
                                             **(defaults | AS_USER | options))
         self.pid = self.process.pid
         self.started = time.monotonic()

@@ -17,14 +17,15 @@ case ${0##*/} in
       export CMD LAUNCHER_JID
       echo "Launcher: Task $LAUNCHER_TSK_ID running job $LAUNCHER_JID on $HOSTNAME ($CMD)"
       SECONDS=0
-      eval "$CMD"
+      # shellcheck disable=SC2086 # as the real one does
+      eval $CMD
       echo "Launcher: Job $LAUNCHER_JID completed in $SECONDS seconds."
     done
     echo "Launcher: Task $LAUNCHER_TSK_ID done. Exiting."
     ;;
   *)
     LAUNCHER_NJOBS=$(wc -l <"$LAUNCHER_JOB_FILE") LAUNCHER_CLAIMS=$(mktemp -d -p "$PWD") LAUNCHER_HOST_ID=0
-    export LAUNCHER_NJOBS LAUNCHER_CLAIMS LAUNCHER_HOST_ID
+    export LAUNCHER_NJOBS LAUNCHER_CLAIMS LAUNCHER_HOST_ID LAUNCHER_WORKDIR=$PWD
     printf '%s\n' 'Launcher: Setup complete.' "   Total jobs:         $LAUNCHER_NJOBS" 'Launcher: Starting parallel tasks...'
     [[ $LAUNCHER_HOSTS ]] || bash "$here/init_launcher"
     for host in $LAUNCHER_HOSTS; do

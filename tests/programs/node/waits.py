@@ -103,6 +103,16 @@ def file_lock():
     fcntl.flock(wanted, fcntl.LOCK_EX)
 
 
+def lock_of_a_description():
+    def lock(file, kind):
+        fcntl.fcntl(file, fcntl.F_OFD_SETLKW, struct.pack("hhqqi4x", kind, 0, 0, 0, 0))
+    name = f"lock{os.getpid()}"
+    held, wanted = open(name, "w"), open(name, "w")
+    lock(held, fcntl.F_WRLCK)
+    later(lambda: lock(held, fcntl.F_UNLCK))
+    lock(wanted, fcntl.F_WRLCK)
+
+
 def alarm():
     if healthy:
         signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
@@ -111,6 +121,10 @@ def alarm():
     with suppress(ZeroDivisionError):
         os.wait()
     os.kill(stuck, signal.SIGKILL)
+
+
+def unhandled_alarm():
+    os.waitpid(in_child(lambda: (signal.alarm(seconds or 600), healthy or signal.alarm(0), stick())), 0)
 
 
 def task(number):

@@ -1,5 +1,6 @@
 #include "job.hpp"
 #include "recover/policy.hpp"
+#include "recover/resume_command.hpp"
 
 namespace hangdog::recover {
 namespace {
@@ -50,10 +51,21 @@ TEST_F(Job, NeverStartsFromTheBeginningInSilence) {
 
 TEST_F(Job, APathStaysTextInAnyQuotes) {
   for (const std::string name : {"a  b", "it's", "\"q\"", "$HOME `id` $(id)", "back\\slash*", "{checkpoint}"}) {
-    for (const char* command : {"printf %s =\\'{checkpoint}", R"(printf %s "='{checkpoint}")",
-                                R"(printf %s \=\''{checkpoint}')", R"x(printf %s "='$(printf %s "{checkpoint}")")x"}) {
-      EXPECT_EQ(run({"/bin/sh", "-c", with_checkpoint(command, name)}), "='" + name) << command;
+    for (const char* command :
+         {"printf %s =\\'{checkpoint}", R"(printf %s "='{checkpoint}")", R"(printf %s \=\''{checkpoint}')",
+          R"x(printf %s "='$(printf %s "{checkpoint}")")x", "# don't\nprintf %s =\\'{checkpoint}",
+          "tr -d '\\n' <<EOF\n='{checkpoint}\nEOF", R"(sh -c 'printf %s "$0$1"' =\' {checkpoint})"}) {
+      EXPECT_EQ(run(resume_command(command, name)), "='" + name) << command;
     }
+  }
+}
+
+TEST(Resume, NoSecondShellGetsANameThatItCouldRun) {
+  for (const char* command :
+       {"sh -c 'solver {checkpoint}'", R"(bash -lc "solver {checkpoint}")", "eval solver {checkpoint}",
+        "ssh n1 solver {checkpoint}", "bash <<EOF\nsolver {checkpoint}\nEOF", "cat <<'EOF'\n{checkpoint}\nEOF"}) {
+    EXPECT_TRUE(resume_command(command, "/run/state $(touch ran)").empty()) << command;
+    EXPECT_THAT(resume_command(command, "/run/state.7").at(2), HasSubstr("/run/state.7")) << command;
   }
 }
 

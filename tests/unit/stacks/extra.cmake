@@ -27,3 +27,9 @@ target_link_libraries(stacks_embeds_python PRIVATE ${CMAKE_DL_LIBS})
 pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
 stacks_program(one_file_mount one_file_mount.c -O1)
 target_link_libraries(stacks_one_file_mount PRIVATE PkgConfig::FUSE)
+
+# The same again where threads must be stopped.
+add_executable(without_perf ${PROJECT_SOURCE_DIR}/tests/programs/node/without_perf.c)
+add_dependencies(stacks_test without_perf)
+add_test(NAME stacks_without_perf COMMAND without_perf $<TARGET_FILE:stacks_test> --gtest_filter=-*Python*:*Perf*)
+set_tests_properties(stacks_without_perf PROPERTIES TIMEOUT 300)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "probe/stack/sampler.hpp"
 #include "subject.hpp"
 #include "sys/file.hpp"
 #include "sys/process.hpp"
@@ -74,7 +75,16 @@ TEST(Native, NoSamplesMeansNoStop) {
   EXPECT_EQ(subject.status("voluntary_ctxt_switches"), sleeps);
 }
 
-TEST(Native, NotesNanInRegisters) {
+TEST(Native, WherePerfIsAllowedNoSampleTakesAStop) {
+  const Subject subject({program("waits_O2"), "spin"});
+  subject.await_work();
+  if (!probe::stack::Sampler(getpid(), false)) GTEST_SKIP() << "perf_event_open is not allowed";
+  const uint64_t sleeps = subject.status("voluntary_ctxt_switches");
+  EXPECT_EQ(subject.look(4).threads.at(0).samples.size(), 4);
+  EXPECT_EQ(subject.status("voluntary_ctxt_switches"), sleeps);
+}
+
+TEST(Native, NotesNan) {
   const Subject subject({program("waits_O2"), "nan"});
   subject.await_work();
   EXPECT_TRUE(subject.look(3).threads.at(0).nan_in_registers);
@@ -168,7 +178,10 @@ TEST(Native, ADebuggerIsNotARefusal) {
   ASSERT_EQ(ptrace(PTRACE_SEIZE, subject.pid(), nullptr, nullptr), 0);
   const auto stacks = subject.look();
   EXPECT_FALSE(stacks.threads.at(0).refused);
-  EXPECT_THAT(stacks.unseen, Contains(HasSubstr("debugger")));
+  EXPECT_EQ(stacks.threads.at(0).samples.empty(), !probe::stack::Sampler(getpid(), false));
+  if (stacks.threads.at(0).samples.empty()) {
+    EXPECT_THAT(stacks.unseen, Contains(HasSubstr("debugger")));
+  }
 }
 
 }  // namespace

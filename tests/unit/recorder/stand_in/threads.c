@@ -1,6 +1,9 @@
 // Calls the wrappers from threads that come and go, and at last from more of them than the record has room for.
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef uintptr_t Handle;
 enum { WORLD = 0x101, DOUBLE = 0x214, ANY_SOURCE = -1, MOST_THREADS = 300 };
@@ -44,6 +47,8 @@ static void run(int count, int steps_each) {
 }
 
 int main(void) {
+  Dl_info library;
+  if (!dladdr(dlsym(RTLD_DEFAULT, "MPI_Bcast"), &library) || !strstr(library.dli_fname, "preload")) return 1;
   MPI_Init(0, 0);
   run(4, 500);
   run(8, 100);

@@ -4,7 +4,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-#include "agent/ender.hpp"
+#include "agent/hijack.hpp"
 
 namespace hangdog::agent {
 
@@ -19,6 +19,15 @@ bool point_at_exit(model::Pid pid, int status) {
   registers.regs[0] = status;
   return ptrace(PTRACE_POKETEXT, pid, registers.pc, svc_instruction) == 0 &&
          ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &all) == 0;
+}
+
+bool point_at_call(model::Pid pid, uint64_t function, int argument) {
+  user_regs_struct registers{};
+  iovec all{&registers, sizeof registers};
+  if (ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &all) != 0) return false;
+  registers.pc = function;
+  registers.regs[0] = argument;
+  return ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &all) == 0;
 }
 
 }  // namespace hangdog::agent

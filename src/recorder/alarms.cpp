@@ -1,0 +1,58 @@
+// Notes when the process's alarm goes off, which the kernel tells nobody else. With no handler it ends any wait.
+#include <dlfcn.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <ctime>
+
+#include "recorder/layout.hpp"
+#include "recorder/loading.hpp"
+
+namespace hangdog::recorder {
+namespace {
+
+constinit volatile AlarmNote alarm_note;
+
+void note_alarm() {
+  const int saved = errno;
+  itimerval timer{};
+  timespec now{};
+  const bool is_set = getitimer(ITIMER_REAL, &timer) == 0 && timerisset(&timer.it_value);
+  if (is_set) clock_gettime(CLOCK_MONOTONIC, &now);
+  alarm_note.due = is_set ? now.tv_sec + timer.it_value.tv_sec + 2 : 0;
+  errno = saved;
+}
+
+template <auto& function>
+auto* next_definition(const char* name) {
+  static std::atomic<void*> next;
+  if (!next) next = dlsym(RTLD_NEXT, name);
+  return reinterpret_cast<decltype(&function)>(next.load());
+}
+
+}  // namespace
+
+// A signal handler may be the first to call them, and must not call dlsym.
+void start_noting_alarms() {
+  next_definition<alarm>("alarm");
+  next_definition<setitimer>("setitimer");
+  note_alarm();
+}
+
+}  // namespace hangdog::recorder
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" [[gnu::visibility("default")]] unsigned alarm(unsigned seconds) noexcept {
+  const unsigned left = hangdog::recorder::next_definition<alarm>("alarm")(seconds);
+  hangdog::recorder::note_alarm();
+  return left;
+}
+
+extern "C" [[gnu::visibility("default")]] int setitimer(int which, const itimerval* value, itimerval* old) noexcept {
+  const int result = hangdog::recorder::next_definition<setitimer>("setitimer")(which, value, old);
+  if (which == ITIMER_REAL) hangdog::recorder::note_alarm();
+  return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

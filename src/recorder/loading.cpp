@@ -1,0 +1,105 @@
+#include "recorder/loading.hpp"
+
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+#include "recorder/linking.hpp"
+#include "recorder/loaded_object.hpp"
+
+namespace hangdog::recorder {
+namespace {
+
+bool starts_a_container() {
+  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  const char* slash = path ? strrchr(path, '/') : nullptr;
+  const char* name = slash ? slash + 1 : path;
+  return name && (strcmp(name, "apptainer") == 0 || strcmp(name, "singularity") == 0);
+}
+
+// A container may lack our path, or have an older C library, and then its programs would not start. The text is
+// changed where it stands, since Go does not ask the C library for it.
+void leave_the_preload() {
+  constexpr std::string_view ours = "/libhangdog.so";
+  char* list = getenv("LD_PRELOAD");
+  if (!list) return;
+  char* kept = list;
+  for (const char* entry = list; *entry;) {
+    const size_t length = strcspn(entry, ": ");
+    const char* next = entry + length + (entry[length] ? 1 : 0);
+    if (length > 0 && !memmem(entry, length, ours.data(), ours.size())) {
+      if (kept != list) *kept++ = ':';
+      kept = static_cast<char*>(memmove(kept, entry, length)) + length;
+    }
+    entry = next;
+  }
+  memset(kept, 0, strlen(kept));
+}
+
+[[gnu::constructor]] void on_load() {
+  const int saved = errno;
+  wrap_mpi();
+  start_noting_alarms();
+  if (starts_a_container()) leave_the_preload();
+  if (getenv("HANGDOG_GRANT_PTRACE")) greet_agent();
+  errno = saved;
+}
+
+}  // namespace
+
+void greet_agent() {
+  const char* mark = getenv("HANGDOG_MARK");
+  if (!mark) return;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "hangdog-%s", mark);
+  if (length >= sizeof address.sun_path - 1) return;
+  const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (fd < 0) return;
+  ucred agent{};
+  socklen_t size = sizeof agent;
+  if (connect(fd, reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0 &&
+      getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &agent, &size) == 0 && agent.uid == geteuid() && agent.pid > 0) {
+    prctl(PR_SET_PTRACER, agent.pid, 0, 0, 0);
+  }
+  close(fd);
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+
+// The start-up code of each library calls this hook for gprof, if anything defines it. By then all that is loaded
+// with that library has been relocated, and none of the library's own code has run.
+extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
+  const int saved = errno;
+  wrap_mpi();
+  errno = saved;
+}
+
+// AddressSanitizer will not start after a preloaded library without this option. It asks here whatever ASAN_OPTIONS
+// holds, and before the C library can be used.
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
+  static char options[4096];
+  char* end = options;
+  const auto add = [&](const volatile char* text) {
+    while (text && *text && end + 1 < std::end(options)) *end++ = *text++;
+  };
+  add("verify_asan_link_order=0:");
+  any_loaded_object([&](const LoadedObject& object) {
+    void* hidden = *object.path() && !object.holds(options) ? object.address_of("__asan_default_options") : nullptr;
+    if (hidden) add(reinterpret_cast<const char* (*)()>(hidden)());
+    return hidden != nullptr;
+  });
+  return options;
+}
+
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+}  // namespace hangdog::recorder

@@ -1,0 +1,11 @@
+// What the recorder does in every process of the job, MPI or not.
+#pragma once
+
+namespace hangdog::recorder {
+
+// Wakes the agent and, where Yama allows only ancestors to look, lets it look.
+void greet_agent();
+// Makes ready to follow the process's alarm, and notes one that it has inherited.
+void start_noting_alarms();
+
+}  // namespace hangdog::recorder

@@ -1,0 +1,141 @@
+#include "report/mask.hpp"
+
+#include <algorithm>
+
+#include "model/secrets.hpp"
+#include "model/shapes.hpp"
+#include "model/text.hpp"
+#include "report/secret_patterns.hpp"
+
+namespace hangdog::report {
+namespace {
+
+// A shorter one would be found in innocent text.
+constexpr size_t shortest_known = 6;
+
+// The words of a command that are secrets because of the word before them.
+std::vector<size_t> secret_words(const std::vector<std::string>& words) {
+  std::vector<size_t> places;
+  for (size_t at = 1; at < words.size(); ++at) {
+    const std::string& option = words[at - 1];
+    if (option.starts_with("-") && option.find_first_of("= ") == std::string::npos && model::names_a_secret(option) &&
+        !words[at].starts_with("--") && model::may_be_a_secret(words[at]))
+      places.push_back(at);
+  }
+  return places;
+}
+
+// The value of NAME=VALUE, which in one word may hold any character.
+std::string_view assigned_secret(std::string_view word) {
+  const size_t sign = word.find('=');
+  if (sign == std::string_view::npos || word.find_first_of(" /") < sign || !model::names_a_secret(word.substr(0, sign)))
+    return {};
+  return model::may_be_a_secret(word.substr(sign + 1)) ? word.substr(sign + 1) : std::string_view();
+}
+
+}  // namespace
+
+void Mask::learn(std::string_view secret) {
+  for (const std::string_view line : model::split(secret, '\n')) {
+    if (line.size() >= shortest_known) known_.emplace(line);
+  }
+}
+
+void Mask::learn_variables(const std::map<std::string, std::string>& variables) {
+  for (const auto& [name, value] : variables) {
+    if (model::names_a_secret(name) && model::is_worth_tracing(name, value)) learn(value);
+  }
+}
+
+void Mask::learn_command(const std::vector<std::string>& command) {
+  const auto learn_named = [this](std::string_view name, std::string_view secret) {
+    if (model::is_worth_tracing(name, secret)) learn(secret);
+  };
+  for (const size_t at : secret_words(command)) learn_named(command[at - 1], command[at]);
+  for (const std::string& word : command) learn_named(word.substr(0, word.find('=')), assigned_secret(word));
+  const std::string line = model::join(command, " ");
+  for (const std::string_view secret : find_secrets(line)) learn_named("", secret);
+}
+
+std::string Mask::text(std::string text) const {
+  if (text.size() < shortest_known) return text;
+  std::vector<std::string_view> secrets = find_secrets(text);
+  const std::string_view all = text;
+  for (const std::string& secret : known_) {
+    const std::string_view start = std::string_view(secret).substr(0, shortest_known);
+    for (size_t at = 0; (at = all.find(start, at)) != std::string_view::npos; ++at) {
+      const auto length = static_cast<size_t>(std::ranges::mismatch(secret, all.substr(at)).in1 - secret.begin());
+      // The text may have been shortened in the middle of it.
+      if (length == secret.size() || all.substr(at + length).starts_with("..."))
+        secrets.push_back(all.substr(at, length));
+    }
+  }
+  if (secrets.empty()) return text;
+  std::ranges::sort(secrets, {}, [](std::string_view secret) { return secret.data(); });
+  std::string masked;
+  size_t done = 0;
+  for (const std::string_view secret : secrets) {
+    const auto start = static_cast<size_t>(secret.data() - all.data());
+    if (start > done || masked.empty()) masked.append(all.substr(done, start - done)).append(hidden);
+    done = std::max(done, start + secret.size());
+  }
+  return masked.append(all.substr(done));
+}
+
+std::vector<std::string> Mask::command(std::vector<std::string> words) const {
+  for (const size_t at : secret_words(words)) words[at] = hidden;
+  for (std::string& word : words) {
+    if (const size_t length = assigned_secret(word).size(); length > 0)
+      word.replace(word.size() - length, length, hidden);
+    word = text(std::move(word));
+  }
+  return words;
+}
+
+template <typename T>
+void Mask::apply_to_value(T& value, std::map<const void*, std::shared_ptr<void>>& done) const {
+  using model::is_a;
+  if constexpr (std::is_same_v<T, std::string>) {
+    value = text(std::move(value));
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    value = command(std::move(value));
+  } else if constexpr (std::is_same_v<T, model::Invocation>) {
+    value = {};
+  } else if constexpr (std::is_same_v<T, model::Part> || std::is_same_v<T, model::MpiState>) {
+    // Keys and counts, of which a large job has millions.
+  } else if constexpr (model::Record<T>) {
+    value.with_fields([&](auto&... field) { (apply_to_value(field, done), ...); });
+  } else if constexpr (is_a<T, std::optional>) {
+    if (value) apply_to_value(*value, done);
+  } else if constexpr (is_a<T, std::pair>) {
+    if constexpr (!std::is_const_v<typename T::first_type>) apply_to_value(value.first, done);
+    apply_to_value(value.second, done);
+  } else if constexpr (is_a<T, model::Shared>) {
+    // The old one is kept too, so that its address is not used again.
+    using OldAndNew = std::pair<T, T>;
+    auto& both = done[value.get()];
+    if (!both) {
+      auto copy = *value;
+      apply_to_value(copy, done);
+      both = std::make_shared<OldAndNew>(value, std::move(copy));
+    }
+    value = static_cast<const OldAndNew*>(both.get())->second;
+  } else if constexpr (std::ranges::range<T>) {
+    for (auto& item : value) apply_to_value(item, done);
+  }
+}
+
+void Mask::apply_to(model::Saved& saved) {
+  learn_command(saved.evidence.job.command);
+  std::set<const void*> learnt;
+  for (model::Node& node : saved.evidence.nodes) {
+    for (const std::string& secret : std::exchange(node.secrets, {})) learn(secret);
+    for (const model::Process& process : node.processes) {
+      if (learnt.insert(process.command.get()).second) learn_command(*process.command);
+    }
+  }
+  std::map<const void*, std::shared_ptr<void>> done;
+  apply_to_value(saved, done);
+}
+
+}  // namespace hangdog::report

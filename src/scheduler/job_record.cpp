@@ -1,0 +1,101 @@
+#include "scheduler/job_record.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "scheduler/slurm.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::scheduler {
+namespace {
+
+// A busy controller must not hold up the end of a job.
+constexpr sys::Seconds record_limit{3};
+constexpr sys::Seconds cancel_limit{60};
+
+// scontrol fills in only some of the patterns that sbatch allows.
+std::string filled_in(const std::string& pattern, const Allocation& allocation) {
+  const auto variable = [](const char* name) { return sys::variable(name).value_or(""); };
+  const std::map<char, std::string> values{{'%', "%"},
+                                           {'j', allocation.job_id},
+                                           {'J', allocation.job_id},
+                                           {'A', sys::variable("SLURM_ARRAY_JOB_ID").value_or(allocation.job_id)},
+                                           {'a', variable("SLURM_ARRAY_TASK_ID")},
+                                           {'N', allocation.own_host},
+                                           {'n', "0"},
+                                           {'t', "0"},
+                                           {'s', "batch"},
+                                           {'u', variable("SLURM_JOB_USER")},
+                                           {'x', variable("SLURM_JOB_NAME")}};
+  std::string path;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    const size_t letter = pattern[at] == '%' ? pattern.find_first_not_of("0123456789", at + 1) : std::string::npos;
+    if (letter == std::string::npos || !values.contains(pattern[letter])) {
+      path += pattern[at];
+      continue;
+    }
+    const auto width = model::to_number<uint8_t>(pattern.substr(at + 1, letter - at - 1)).value_or(0);
+    path += fmt::format("{:0>{}}", values.at(pattern[letter]), width);
+    at = letter;
+  }
+  return path;
+}
+
+// PBS and LSF keep the output in a spool file, which the first of the job's processes has open.
+std::vector<std::string> files_of_the_first_process(const Allocation& allocation) {
+  std::vector<std::string> files;
+  for (const int pid : sys::own_ancestors()) {
+    const std::string variables = sys::read_file(fmt::format("/proc/{}/environ", pid)).value_or("");
+    if (!model::contains(variables, "_JOBID=" + allocation.job_id + '\0')) continue;
+    files.clear();
+    for (const int fd : {1, 2}) files.push_back(sys::read_link(fmt::format("/proc/{}/fd/{}", pid, fd)).value_or(""));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> output_files(const Allocation& allocation) {
+  if (allocation.job_id.empty()) return {};
+  if (allocation.kind != Kind::slurm) return files_of_the_first_process(allocation);
+  try {
+    const std::string job = describe_slurm_job(allocation.job_name, record_limit);
+    return {filled_in(job_field(job, "StdOut", true), allocation),
+            filled_in(job_field(job, "StdErr", true), allocation)};
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
+void mark_job(const Allocation& allocation, const std::string& mark) {
+  if (allocation.kind != Kind::slurm) return;
+  sys::Launch question{{"squeue", "--noheader", "--format=%k", "--jobs=" + allocation.job_name},
+                       sys::own_environment()};
+  std::erase_if(*question.environment, [](const auto& variable) { return variable.first.starts_with("SQUEUE_"); });
+  std::string comment = answer_of(question, record_limit);
+  if (comment.ends_with('\n')) comment.pop_back();
+  if (comment == "(null)" || comment.starts_with("hangdog: ")) comment.clear();
+  comment.resize(std::min(comment.size(), comment.find("; hangdog: ")));
+  answer_of({{"scontrol", "update", "JobId=" + allocation.job_name,
+              fmt::format("Comment={}{}hangdog: {}", comment, comment.empty() ? "" : "; ", mark)}},
+            record_limit);
+}
+
+std::vector<std::string> cancel_command(const Allocation& allocation) {
+  if (allocation.job_id.empty()) return {};
+  return {allocation.kind == Kind::slurm ? "scancel"
+          : allocation.kind == Kind::pbs ? "qdel"
+                                         : "bkill",
+          allocation.job_name};
+}
+
+void cancel_job(const Allocation& allocation) {
+  sys::Launch launch{cancel_command(allocation), sys::own_environment()};
+  // They would narrow or change what is cancelled.
+  std::erase_if(*launch.environment, [](const auto& variable) { return variable.first.starts_with("SCANCEL_"); });
+  answer_of(std::move(launch), cancel_limit);
+}
+
+}  // namespace hangdog::scheduler

@@ -1,0 +1,21 @@
+// The files of a report on disk. hangdog changes only those that it wrote, which evidence.json lists with their
+// digests. Any of these calls can block.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hangdog::supervisor {
+
+inline constexpr const char* evidence_file = "evidence.json";
+
+using ReportFiles = std::vector<std::pair<std::string, std::string>>;  // names and contents
+
+bool is_of_a_report(const std::string& name);
+// `folder` itself, or a new one inside it, named after `name`, if it has other files under a report's names.
+std::string folder_free_for_a_report(const std::string& folder, const std::string& name);
+// Unless it `revises` the report that is there, that moves to earlier/N. Throws std::system_error.
+void write_report(const std::string& folder, const ReportFiles& files, const std::string& evidence, bool revises);
+
+}  // namespace hangdog::supervisor

@@ -1,0 +1,158 @@
+"""Watching changes nothing: not what starts, not what a signal does, and not what a call returns."""
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness.cluster import shell
+from harness.mpi import OPENMPI4
+from harness.mpi_programs import program
+from harness.tools import PYTHON, require, wait_for
+
+
+def assert_the_same(sandbox, command, **options):
+    """Returns the output."""
+    bare, watched = sandbox.start(command, **options), sandbox.watch(command, **options)
+    assert (watched.wait(), watched.stdout, watched.stderr) == (bare.wait(), bare.stdout, bare.stderr)
+    assert bare.wait() == 0
+    return bare.stdout
+
+
+def compile_here(sandbox, source, *command):
+    assert sandbox.start(["sh", "-c", 'echo "$0" | "$@" -xc -', source, *command]).wait() == 0
+
+
+def test_each_private_library_keeps_its_own_mpi(sandbox):
+    for number in (1, 2):
+        compile_here(sandbox, f"int MPI_Init() {{ return 0; }} int MPI_Bcast(int* data) {{ return *data = {number}; }} "
+                     "int solve() { int data; MPI_Init(); return MPI_Bcast(&data); }",
+                     "gcc", "-shared", "-fPIC", "-o", f"serial{number}.so")
+    script = ("from ctypes import CDLL; one, two = CDLL('./serial1.so'), CDLL('./serial2.so'); print(one.solve()); "
+              "from mpi4py import MPI; print(two.solve(), one.solve(), MPI.COMM_WORLD.bcast(7))")
+    assert assert_the_same(sandbox, [*OPENMPI4.launch(1), PYTHON, "-c", script]) == "1\n2 1 7\n"
+    job = sandbox.watch([*OPENMPI4.launch(2), PYTHON, "-c", script + "; MPI.COMM_WORLD.recv()"])
+    assert (job.wait(), job.report()["proven"]) == (124, True)
+
+
+def test_a_call_that_is_not_there_is_not_found(sandbox, build):
+    (plugin,) = build("mpi/probes.c", None, ("-DPLUGIN", "-shared", "-fPIC"))
+    assert assert_the_same(sandbox, [PYTHON, "-c", f"import ctypes; ctypes.CDLL('{plugin}').ask()"]) == "0 0 0 0\n"
+    assert assert_the_same(sandbox, [*OPENMPI4.launch(1), *program(build, "probes.c", OPENMPI4), plugin]) == "1 0 1 0\n"
+
+
+@pytest.mark.parametrize("how", ["linked", "preloaded"])
+def test_a_profiler_sees_the_true_call_site(sandbox, build, how):
+    (plugin,) = build("mpi/probes.c", None, ("-DPLUGIN", "-shared", "-fPIC"))
+    (tool,) = program(build, "probes.c", OPENMPI4, "-DPROFILER", "-shared", "-fPIC")
+    command = {"linked": program(build, "probes.c", OPENMPI4, tool),
+               "preloaded": ["sh", "-c", f'LD_PRELOAD="$LD_PRELOAD {tool}" exec "$@"', "sh",
+                             *program(build, "probes.c", OPENMPI4)]}[how]
+    assert "called from /probes" in assert_the_same(sandbox, [*OPENMPI4.launch(1), *command, plugin])
+
+
+def test_a_sanitized_program_starts_with_options_of_its_own(sandbox):
+    compile_here(sandbox, "int main() {}", "gcc", "-fsanitize=address", "-o", "checked")
+    assert_the_same(sandbox, ["sh", "-c", "ASAN_OPTIONS=detect_leaks=0 ./checked"])
+
+
+def test_programs_of_another_c_library_or_word_size_start(sandbox):
+    compile_here(sandbox, 'int puts(const char*); int main() { puts("hello"); }', "musl-gcc", "-o", "musl")
+    assert_the_same(sandbox, ["./musl"])
+    require(os.path.exists("/lib32/libc.so.6"), "a 32-bit C library")
+    assert_the_same(sandbox, ["/lib32/libc.so.6"])
+
+
+@pytest.mark.parametrize("name", ["apptainer", "singularity"])
+def test_a_container_gets_the_users_preload_and_not_ours(sandbox, name):
+    script = f"cp /usr/bin/env {name}$$ && mv {name}$$ {name}; export LD_PRELOAD=libm.so.6:$LD_PRELOAD; ./{name}"
+    job = sandbox.watch(["sh", "-c", script])
+    assert job.wait() == 0
+    assert [line for line in job.stdout.splitlines() if "LD_PRELOAD" in line] == ["LD_PRELOAD=libm.so.6"]
+
+
+@pytest.mark.parametrize("options, script, told", [
+    (["-x", "LD_PRELOAD=libm.so.6"], "", 1), ([], "export LD_PRELOAD=libm.so.6; ", 1),
+    ([], "export LD_PRELOAD=libm.so.6:$LD_PRELOAD; ", 0),
+])
+def test_a_preload_that_pushes_the_recorder_out_is_told(sandbox, options, script, told):
+    rank = shell([PYTHON, "-c", "import time; from mpi4py import MPI; time.sleep(3)"])
+    job = sandbox.watch([*OPENMPI4.launch(2), *options, "sh", "-c", f"{script}exec {rank}"], "--patience", "4s")
+    assert (job.wait(), job.stderr.count("pushed out")) == (0, told)
+
+
+def test_the_relay_waits_for_a_pipe_that_does_not_block(sandbox):
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    job = sandbox.watch(["seq", "200000"], "--progress", r"(\d+)", stdout=writing)
+    os.close(writing)
+    time.sleep(1)
+    with open(reading) as output:
+        assert len(output.read().split()) == 200000
+    assert job.wait() == 0
+
+
+ENDING_SIGNALS = sorted(signal.valid_signals() - {
+    signal.SIGKILL, signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCONT, signal.SIGCHLD,
+    signal.SIGURG, signal.SIGWINCH, *range(signal.SIGRTMIN + 1, signal.SIGRTMAX)})
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("handled", [False, True])
+def test_the_caller_sees_each_signal_as_it_would_without_us(sandbox, send, handled):
+    for number in ENDING_SIGNALS:
+        trap = f"trap 'exit 7' {int(number)}; " if handled else ""
+        job = sandbox.watch(["dash", "-c", f"ulimit -c 0; {trap}echo ready; read -r line"], stdin=subprocess.PIPE)
+        job.wait_for_output("ready")
+        send(job.pid, number)
+        assert (number, job.wait()) == (number, 7 if handled else -number)
+
+
+def test_ctrl_c_stops_a_loop_around_us(sandbox):
+    loop = sandbox.start(["bash", "-c", 'for n in 1 2; do "$0" run -- sh -c "echo ready; exec sleep 5"; echo on; done',
+                          sandbox.hangdog])
+    loop.wait_for_output("ready")
+    os.killpg(loop.pid, signal.SIGINT)
+    assert (loop.wait(), loop.stdout) == (-signal.SIGINT, "ready\n")
+
+
+@pytest.mark.parametrize("ignored", [False, True])
+def test_we_stop_on_ctrl_z_only_if_the_job_does(sandbox, ignored):
+    script = ("trap '' TSTP; " if ignored else "") + "echo ready; read -r line"
+    job = sandbox.watch(["dash", "-c", script], stdin=subprocess.PIPE, start_new_session=False, process_group=0)
+    job.wait_for_output("ready")
+    os.kill(job.pid, signal.SIGTSTP)
+    if not ignored:
+        assert os.WSTOPSIG(os.waitpid(job.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
+        os.kill(job.pid, signal.SIGCONT)
+    job.process.communicate(b"\n", timeout=30)
+    assert job.wait() == 0
+
+
+@pytest.mark.parametrize("case, perf", [("large_reads", True), ("own_tracer", True), ("sandboxed", True),
+                                        ("large_reads", False), ("sandboxed", False)])
+def test_a_look_spoils_no_call(sandbox, build, case, perf):
+    through = [] if perf else build("node/without_perf.c")
+    job = sandbox.start([*through, *build("node/easily_disturbed.c"), case])
+    for _ in range(6):
+        assert sandbox.start([*through, sandbox.hangdog, "why", "--pid", job.pid, "--watch", "0.2s"]).wait() in (0, 1)
+    (sandbox.folder / "enough").touch()
+    assert (job.wait(), job.stdout) == (0, "0\n")
+
+
+def test_a_look_takes_few_of_the_users_processes(sandbox, build):
+    require(os.geteuid() == 0, "root, to run as a user who has no other processes")
+    sandbox.folder.chmod(0o777)
+    job = sandbox.start(["prlimit", "--nproc=80", sandbox.hangdog, "run", "--out", "job0.report", "--patience", "1s",
+                         "--", *build("node/easily_disturbed.c"), "many_children"], user=60000 + os.getpid() % 5000)
+    wait_for(lambda: "suspect" in job.stderr, "a look")
+    (sandbox.folder / "enough").touch()
+    assert (job.wait(), job.stdout) == (0, "0\n")
+    assert "agent" not in job.stderr
+
+
+def test_a_report_folder_or_history_that_cannot_be_written_is_told_and_the_job_runs(sandbox):
+    job = sandbox.call("run", "--out", "/usr/report", "--", "echo", "ran", env={"HANGDOG_HOME": "/usr/home"})
+    assert (job.status, job.stdout) == (0, "ran\n")
+    assert "/usr/report: Permission denied" in job.stderr and "not in the history: /usr/home" in job.stderr
