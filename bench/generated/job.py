@@ -1,26 +1,32 @@
 """Draws a job from its seed, and spells it out as a command and its files."""
 import random
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jobs import mpirun
 
+from . import scripts
+from .surroundings import Failure, Surroundings, draw_surroundings
 from .waits import SLEEPS, STUCK, WAITS, WORK, Wait
 from .wrappers import WRAPPERS, OnHang, Wrapper
 
 CLOSED_SHARE = 0.3
 GIVEN_UP_SHARE = 0.08
+RESTARTED_SHARE = 0.1
 # These keep the jobs that need a CPU to about one in six.
 SPINNING_WEIGHT = 0.35
 WORKING_SHARE = 0.06
 IN_RANK_SHARE = 0.04
 PATIENCE = "0.5s"
+# What follows a hang: a wait that outlasts the patience, and times out.
+SECOND_ATTEMPT = ("condition", "timeout", "none", "none", "1", "0")
 WAKERS_WITH_A_SILENCE = {"itself", "thread", "child", "parent", "outsider", "worker", "rank", "callback"}
 
 
 @dataclass(frozen=True)
 class Job:
+    """One that is restarted is `closed` if its first attempt hangs. After a crash, its wait is in the second."""
     seed: int
     closed: bool
     wait: Wait
@@ -32,6 +38,7 @@ class Job:
     seconds: float
     status: int
     recorder: bool
+    around: Surroundings = Surroundings()
 
     @property
     def busy(self) -> bool:
@@ -43,7 +50,8 @@ class Job:
 
     @property
     def options(self) -> list[str]:
-        return ["--patience", PATIENCE, *self.wrapper.options, *([] if self.recorder else ["--no-recorder"])]
+        return ["--patience", PATIENCE, *self.around.options, *self.wrapper.options,
+                *([] if self.recorder else ["--no-recorder"])]
 
     def program(self, programs: Path) -> list[str]:
         launcher = mpirun(self.ranks) if self.ranks else []
@@ -54,27 +62,43 @@ class Job:
         program = programs / ("signaller.sh" if self.wait.is_script else "outsider")
         return [str(program), *self.arguments] if self.waker.startswith("outsider") else []
 
-    def command(self, programs: Path) -> list[str]:
+    def step(self, programs: Path) -> list[str]:
         return [word for part in self.wrapper.command
                 for word in (self.program(programs) if part == "@PROGRAM@" else [part])]
 
+    def command(self, programs: Path, hangdog: str | None) -> list[str]:
+        return [*(["bash", "caller.sh"] if scripts.needs_a_caller(self.around) else []),
+                *([hangdog, "run", *self.options, "--"] if hangdog else []),
+                *(["bash", "steps.sh"] if self.around.script else self.step(programs))]
+
     def files(self, programs: Path) -> dict[str, str]:
-        return {name: text.replace("@PROGRAM@", shlex.join(self.program(programs)))
-                .replace("@SECONDS@", str(self.seconds)) for name, text in self.wrapper.files.items()}
+        files = {name: text.replace("@PROGRAM@", shlex.join(self.program(programs)))
+                 .replace("@SECONDS@", str(self.seconds)) for name, text in self.wrapper.files.items()}
+        if scripts.needs_a_caller(self.around):
+            files["caller.sh"] = scripts.caller_script(self.around)
+        if self.around.script:
+            files["steps.sh"] = scripts.steps_script(
+                self.around, self.around.script, shlex.join(self.step(programs)),
+                shlex.join([str(programs / "serial"), *SECOND_ATTEMPT]), self.seconds)
+        return files | scripts.bystanders(self.around) | scripts.earlier_logs(self.around)
 
     def __str__(self) -> str:
         parts = [self.wait.name, f"waker {self.waker}" + ("" if self.silence == "none" else f" ({self.silence})"),
                  *([] if self.companion == "none" else [self.companion]),
                  *([f"mpirun -n {self.ranks}"] if self.ranks else []), f"wrapper {self.wrapper.name}",
                  *([] if self.recorder else ["no recorder"])]
-        return f"job {self.seed}, {'closed' if self.closed else 'healthy'}: {', '.join(parts)}"
+        failure = self.around.failure
+        label = f"restart after a {failure.value}" if failure else "closed" if self.closed else "healthy"
+        return f"job {self.seed}, {label}: {', '.join(parts)}; {self.around}"
 
     def listing(self, programs: Path) -> str:
         lines = [f"# {self}"]
+        if folders := {str(Path(name).parent) for name in self.around.bystanders} - {"."}:
+            lines.append(shlex.join(["mkdir", "-p", *sorted(folders)]))
         lines += [f"cat > {name} <<'END'\n{text}END" for name, text in self.files(programs).items()]
         if outsider := self.outsider(programs):
             lines.append(shlex.join(outsider) + " &")
-        return "\n".join([*lines, shlex.join(["hangdog", "run", *self.options, "--", *self.command(programs)])])
+        return "\n".join([*lines, shlex.join(self.command(programs, "hangdog"))])
 
 
 def draw_waker(draw: random.Random, wakers: tuple[str, ...]) -> str:
@@ -111,7 +135,9 @@ def draw_ranks(draw: random.Random, wait: Wait, waker: str, closed: bool) -> int
 def draw_job(seed: int) -> Job:
     draw = random.Random(seed)
     chance = draw.random()
-    closed, stuck = chance < CLOSED_SHARE, chance < CLOSED_SHARE + GIVEN_UP_SHARE
+    failure = draw.choice(list(Failure)) if chance > 1 - RESTARTED_SHARE else None
+    closed = chance < CLOSED_SHARE or failure is Failure.HANG
+    stuck = closed or chance < CLOSED_SHARE + GIVEN_UP_SHARE
     waits = [wait for wait in WAITS if wait.stuck or not stuck]
     # A wait with many wakers has more cases to try.
     weights = [(SPINNING_WEIGHT if wait.program == "mpi" or stuck and wait.spins else 1) *
@@ -119,11 +145,12 @@ def draw_job(seed: int) -> Job:
     (wait,) = draw.choices(waits, weights)
     waker = draw_waker(draw, wait.stuck if stuck else wait.wakers)
     allowed = ({OnHang.STAYS_CLOSED} if closed else {OnHang.GIVES_UP} if stuck else {OnHang.STAYS_CLOSED, OnHang.OPENS})
-    wrappers = [wrapper for wrapper in WRAPPERS if wrapper.on_hang in allowed]
+    wrappers = [wrapper for wrapper in WRAPPERS if wrapper.on_hang in allowed and not (failure and wrapper.has_tasks)]
     (wrapper,) = draw.choices(wrappers, [wrapper.weight for wrapper in wrappers])
     ranks = draw_ranks(draw, wait, waker, closed)
     companions = ["none"] * 4 + ["idle-child"] + ([] if closed and wait.spins else ["idle-thread"])
     companion = "none" if wait.is_script else draw.choice(companions)
-    return Job(seed, closed, wait, waker, draw_silence(draw, wait, waker, stuck), companion, ranks, wrapper,
-               seconds=round(draw.uniform(3, 4), 1), status=0 if ranks else draw.choice([0, 0, 0, 3]),
-               recorder=closed or draw.random() < 0.85)
+    job = Job(seed, closed, wait, waker, draw_silence(draw, wait, waker, stuck), companion, ranks, wrapper,
+              seconds=round(draw.uniform(3, 4), 1), status=0 if ranks else draw.choice([0, 0, 0, 3]),
+              recorder=closed or draw.random() < 0.85)
+    return replace(job, around=draw_surroundings(seed, wrapper, job.busy, failure))

@@ -50,18 +50,35 @@ def tally(names: list[str]) -> str:
 
 
 def print_hangs(what: str, results: list[Result]) -> None:
-    delays = [result.seconds_to_ending for result in results if result.outcome is Outcome.RIGHT]
+    delays = [result.seconds_to_ending for result in results if result.outcome in (Outcome.RIGHT, Outcome.DAMAGED)]
     row(f"{what}: {len(results)} closed hangs", f"{len(delays)} ended ({len(delays) / len(results):.1%})",
         f"median {statistics.median(delays):.1f} s" if delays else "")
 
 
+def print_damage(results: list[Result]) -> None:
+    kinds = [damage.kind for result in results for damage in result.damage]
+    row(f"Generated: the files of {len(results)} jobs",
+        f"{len(kinds)} lost or changed, in {sum(bool(result.damage) for result in results)} jobs", tally(kinds))
+
+
+def print_restarts(results: list[Result]) -> None:
+    refused = [result.job.around.input.value for result in results if result.refused]
+    wrong = [result.outcome.value for result in results if result.outcome is not Outcome.RIGHT]
+    row(f"Generated: {len(results)} jobs that fail once",
+        f"{sum(result.restarted for result in results)} restarted, {len(refused)} refused, {len(wrong)} wrong",
+        "; ".join(filter(None, [f"refused with {tally(refused)}" if refused else "", tally(wrong)])))
+
+
 def print_figures(results: list[Result]) -> None:
-    judged = [result for result in results if result.outcome not in (Outcome.MISLABELLED, Outcome.UNSUPPORTED)]
-    harmed = [result.job for result in judged if result.outcome is Outcome.HARMED and not result.job.closed]
+    labelled = [result for result in results if result.outcome not in (Outcome.MISLABELLED, Outcome.UNSUPPORTED)]
+    judged = [result for result in labelled if not result.job.around.failure]
+    harmed = [result.job for result in judged if result.outcome is not Outcome.RIGHT and not result.job.closed]
     row(f"Generated: {sum(not result.job.closed for result in judged)} healthy jobs", f"{len(harmed)} harmed",
         tally([job.wait.name for job in harmed]))
     if early := [result.job.wait.name for result in judged if result.outcome is Outcome.HARMED and result.job.closed]:
         row("Closed hangs that were ended before they hung", f"{len(early)} harmed", tally(early))
+    print_damage(labelled)
+    print_restarts([result for result in labelled if result.job.around.failure])
     if hangs := [result for result in judged if result.job.closed]:
         print_hangs("Generated", hangs)
     for kind in sorted({result.job.wait.name for result in hangs}):

@@ -17,6 +17,9 @@ from jobs import ENVIRONMENT, wait_for
 from .job import Job
 
 ORDINARY_USER = 4242
+STDERR_MARK = "job: "
+# The time of the files that are there before the job, so that any write shows.
+LONG_AGO = 1_600_000_000
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,17 @@ class Run:
     def read(self, name: str) -> str:
         return (self.folder / name).read_text(errors="replace")
 
+    def printed(self) -> str:
+        """All that the job and hangdog have said, wherever it was sent."""
+        return "".join(map(self.read, ["stdout", "stderr", *(log.name for log in self.folder.glob("*.log"))]))
+
+    def age(self, name: str) -> float | None:
+        mark = self.folder / name
+        return time.time() - mark.stat().st_mtime if mark.exists() else None
+
     def waited(self) -> float | None:
         """The seconds since the program began its wait, if it has."""
-        mark = self.folder / "waiting"
-        return time.time() - mark.stat().st_mtime if mark.exists() else None
+        return self.age("waiting")
 
     def processes(self) -> list[int]:
         """Found by their environment, since orphans have no other tie to the job."""
@@ -90,17 +100,20 @@ class Run:
         self._remove_ipc_object()
 
 
-def hand_over(folder: Path) -> None:
+def hand_over(path: Path) -> None:
     if os.geteuid() == 0:
-        os.chown(folder, ORDINARY_USER, ORDINARY_USER)
+        os.chown(path, ORDINARY_USER, ORDINARY_USER)
 
 
 @contextmanager
 def started(job: Job, site: Site, folder: Path, watched: bool) -> Iterator[Run]:
     folder.mkdir(parents=True)
-    hand_over(folder)
     for name, text in job.files(site.programs).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
+        os.utime(folder / name, (LONG_AGO, LONG_AGO))
+    for path in [folder, *folder.rglob("*")]:
+        hand_over(path)
     run = Run(folder, site)
     with ExitStack() as cleanup:
         if job.ranks:
@@ -113,6 +126,5 @@ def started(job: Job, site: Site, folder: Path, watched: bool) -> Iterator[Run]:
         cleanup.callback(run.close)
         if outsider := job.outsider(site.programs):
             run.start(outsider, "outsider.")
-        watch = [str(site.hangdog), "run", "--out", "report", *job.options, "--"] if watched else []
-        run.start([*watch, *job.command(site.programs)])
+        run.start(job.command(site.programs, str(site.hangdog) if watched else None))
         yield run

@@ -26,6 +26,15 @@ class Wrapper:
     on_hang: OnHang = OnHang.STAYS_CLOSED
     options: tuple[str, ...] = ()
     weight: int = 1
+    is_farm: bool = False
+
+    @property
+    def has_tasks(self) -> bool:
+        return self.is_farm or "--tasks" in self.options
+
+    @property
+    def has_monitor(self) -> bool:
+        return any(MONITOR in text for text in self.files.values())
 
 
 def shell(name: str, *lines: str, on_hang: OnHang = OnHang.STAYS_CLOSED, program: str = "bash",
@@ -40,7 +49,7 @@ def python(name: str, *lines: str, on_hang: OnHang = OnHang.STAYS_CLOSED, option
 
 def farm(name: str, *command: str) -> Wrapper:
     # The other tasks print nothing, so that the order of the output is fixed.
-    return Wrapper(name, command, {"tasks.txt": "sleep 0.3\n@PROGRAM@\nsleep 1\ntrue\n"}, weight=2)
+    return Wrapper(name, command, {"tasks.txt": "sleep 0.3\n@PROGRAM@\nsleep 1\ntrue\n"}, weight=2, is_farm=True)
 
 
 MONITOR = "( while sleep 1; do date >> monitor.log; done ) & monitor=$!"
