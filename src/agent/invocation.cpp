@@ -8,6 +8,7 @@
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
+#include "sys/process.hpp"
 
 namespace hangdog::agent {
 namespace {
@@ -37,10 +38,10 @@ model::Invocation of_tacc_launcher(const model::Task& task, const probe::Variabl
 
 // Not what any shell sets, nor what names a process or a file that will be gone.
 bool is_worth_repeating(const std::string& name) {
-  const auto fits_a_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  return !name.empty() && std::ranges::all_of(name, fits_a_name) &&
-         !model::is_one_of(name, {"_", "SHLVL", "PWD", "OLDPWD", "LD_PRELOAD", "XDG_CACHE_HOME", "TMPDIR"}) &&
-         !name.starts_with("HANGDOG_") &&
+  return !name.empty() &&
+         !model::is_one_of(name,
+                           {"_", "SHLVL", "PWD", "OLDPWD", "LD_PRELOAD", "ASAN_OPTIONS", "XDG_CACHE_HOME", "TMPDIR"}) &&
+         !model::starts_with_any(name, {"HANGDOG_", "SLURM", "SRUN_", "PMI", "OMPI_", "PRTE_", "SSH_"}) &&
          (!name.starts_with("PARALLEL") || model::is_one_of(name, {"PARALLEL_SEQ", "PARALLEL_JOBSLOT"}));
 }
 
@@ -64,14 +65,28 @@ std::string redirections_of(const Newcomer& process) {
   return text;
 }
 
+bool is_fed_by_its_launcher(const model::Task& task, const Newcomer& process) {
+  // GNU parallel gives any other task an empty pipe.
+  if (task.farm == model::Farm::parallel)
+    return std::ranges::any_of(process.parent.command, [](const std::string& word) {
+      return model::starts_with_any(word, {"--pipe", "--spreadstdin"});
+    });
+  const std::string input = link_of(process.pid, "fd/0");
+  return task.farm == model::Farm::declared && input.starts_with("pipe:") &&
+         input != link_of(process.parent.pid, "fd/0");
+}
+
 }  // namespace
 
-model::Invocation read_invocation(const model::Task& task, const Newcomer& process, const std::string& line) {
+model::Invocation read_invocation(const model::Task& task, const Newcomer& process, const std::string& line,
+                                  bool under_run) {
   using enum model::Farm;
   if (task.farm == launcher) return of_tacc_launcher(task, process.variables);
   if (task.farm == pylauncher) return {.folder = task.folder, .line = task.command};
   // A subshell of the script has the script's command, which would run every task.
   if (process.command == process.parent.command) return {};
+
+  if (is_fed_by_its_launcher(task, process)) return {};
 
   model::Invocation invocation{.folder = task.folder, .words = process.command};
   if (task.farm == steps) return invocation;
@@ -80,8 +95,11 @@ model::Invocation read_invocation(const model::Task& task, const Newcomer& proce
       process.command.size() == 3 && model::runs_a_shell(process.command) && process.command[1] == "-c";
   const bool whole = is_a_line || !line.empty();
   for (const auto& [name, value] : process.variables) {
+    const bool is_inherited = value_of(inherited, name) == value;
+    // The agent has the variables that the job began with, so the others are the script's.
+    const bool set_by_the_script = is_inherited && under_run && sys::variable(name.c_str()).value_or("") != value;
     const bool set_by_the_line = !is_a_line && whole && !name.starts_with("PARALLEL");
-    if (is_worth_repeating(name) && !set_by_the_line && value_of(inherited, name) != value)
+    if (is_worth_repeating(name) && (set_by_the_script || (!is_inherited && !set_by_the_line)))
       invocation.variables.emplace(name, value);
   }
   if (!is_a_line) invocation.line = line;

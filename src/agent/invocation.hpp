@@ -7,6 +7,7 @@
 namespace hangdog::agent {
 
 // `line` is the shell line that its launcher was given, where that is known from the launcher's list.
-model::Invocation read_invocation(const model::Task& task, const Newcomer& process, const std::string& line);
+model::Invocation read_invocation(const model::Task& task, const Newcomer& process, const std::string& line,
+                                  bool under_run);
 
 }  // namespace hangdog::agent

@@ -80,6 +80,10 @@ bool Members::consider(Pid pid) {
   const auto stat = probe::read_stat(pid);
   if (!stat || stat->ended() || pid == getpid() || pid == watch_.supervisor) return false;
   // Parents first, since pids wrap around.
+  // One that was met before its exec may have become the job's since, and this child must be in its task.
+  if (const auto parent = strangers_.find(stat->parent);
+      parent != strangers_.end() && stat->age() < youth && parent->second > sys::now() - stat->age())
+    strangers_.erase(parent);
   const bool descends = stat->parent > 0 && consider(stat->parent);
   strangers_[pid] = sys::now() + youth - stat->age();
   if (!descends && pid != watch_.root && !probe::is_ours(pid)) return false;
@@ -208,8 +212,8 @@ void Members::announce(Member& member, model::Task task, const Newcomer& process
     if (item) sequence.matched.add(*item);
     if (item && xargs_runs_its_items(parent.command)) task.command = line = sequence.items[*item - 1];
   }
-  task.invocation = sys::within(read_limit, [task, process, line] {
-                      return read_invocation(task, process, line);
+  task.invocation = sys::within(read_limit, [task, process, line, under_run = !watch_.mark.empty()] {
+                      return read_invocation(task, process, line, under_run);
                     }).value_or(model::Invocation{});
   news_.new_tasks.emplace_back(member.identity.part.task, std::move(task));
 }

@@ -34,7 +34,18 @@ bool may_be_a_monitor(const Member& member, Members& members) {
   const Member* parent = parent_of(member, members);
   // With no parent in the job, it is the command itself, or has been left behind by `(loop &)`.
   if (parent == nullptr) return !members.is_root(member) && runs_in_background(member, members);
-  return !parent->identity.launcher && (!model::runs_a_shell(*parent->command) || runs_in_background(member, members));
+  if (parent->identity.launcher) return false;
+  if (model::runs_a_shell(*parent->command)) return runs_in_background(member, members);
+  // A parent with a handler for it may be waiting for this child's end, whatever call it is in.
+  return (parent->stat.caught & model::signal_bit(SIGCHLD)) == 0;
+}
+
+// It has no rounds, and only shows what others write.
+bool follows_a_file(const Member& member) {
+  const auto is_follow = [](const std::string& word) {
+    return word.starts_with("--follow") || (word.starts_with("-") && word.find_first_of("fF") != std::string::npos);
+  };
+  return member.program == "tail" && std::ranges::any_of(*member.command, is_follow);
 }
 
 }  // namespace
@@ -85,6 +96,7 @@ bool Monitors::is_monitor(const Member& member) const {
 }
 
 bool Monitors::covers(Members& members, const Member& member) const {
+  if (follows_a_file(member)) return may_be_a_monitor(member, members);
   if (sleepers_.empty()) return false;
   for (const Member* at = &member; at != nullptr; at = parent_of(*at, members)) {
     if (is_monitor(*at)) return true;

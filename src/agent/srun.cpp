@@ -1,5 +1,6 @@
 #include "agent/srun.hpp"
 
+#include <fmt/core.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -39,7 +40,7 @@ Srun::Files files_newer_than(model::Seconds age, const std::string& folder, cons
   Srun::Files files;
   for (const std::string& pattern : patterns) {
     glob_t found{};
-    glob((pattern.starts_with("/") ? pattern : folder + "/" + pattern).c_str(), 0, nullptr, &found);
+    glob((pattern.starts_with("/") ? pattern : fmt::format("{}/{}", folder, pattern)).c_str(), 0, nullptr, &found);
     for (size_t at = 0, taken = 0; at < found.gl_pathc && taken < most_labelled_outputs; ++at) {
       const auto facts = probe::cached_facts(found.gl_pathv[at]);
       if (!facts || !S_ISREG(facts->mode) || facts->unchanged_for > age) continue;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <set>
 
 #include "probe/async_io.hpp"
 #include "probe/descriptors.hpp"
 #include "probe/file_positions.hpp"
 #include "probe/mapped_files.hpp"
+#include "probe/waits.hpp"
 
 namespace hangdog::agent {
 namespace {
@@ -49,6 +51,8 @@ class UncountedIo::Follower {
   Counters now_;
   int unlisted_pulses_ = 0;
   bool lists_ = false;
+  uint64_t turns_ = 0;  // of its main thread
+  bool waited_for_bytes_ = false;
   probe::MappedFiles mappings_;
   probe::AsyncIo async_;
   probe::FilePositions positions_;
@@ -65,6 +69,12 @@ bool UncountedIo::Follower::prepare(const probe::Stat& stat) {
   before_ = first ? now : now_;
   now_ = now;
   parent_ = stat.parent;
+  // No counter shows what passes through a local socket.
+  const uint64_t turns = probe::read_schedule(pid_, pid_).value_or(probe::Schedule{}).turns;
+  const bool ticks = (stat.caught & (model::signal_bit(SIGALRM) | model::signal_bit(SIGPROF))) != 0;
+  const bool has_woken = std::exchange(turns_, turns) != turns && !ticks;
+  const bool waits_for_bytes = probe::waits_only_for_bytes(pid_);
+  if (std::exchange(waited_for_bytes_, waits_for_bytes) && waits_for_bytes && has_woken) moved_ = true;
   lists_ = first || has_new_pages() || now_.dirtied != before_.dirtied || ++unlisted_pulses_ >= pulses_between_listings;
   return lists_ || !mappings_.empty() || !async_.empty() || !positions_.empty();
 }

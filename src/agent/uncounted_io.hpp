@@ -1,5 +1,5 @@
-// Reading and writing that a process's byte counters leave out: through mappings, asynchronously, or by splice().
-// It is dearer to find, so it is looked for only in parts that are otherwise silent.
+// Reading and writing that a process's byte counters leave out: through mappings, asynchronously, by splice() or
+// send(). It is dearer to find, so it is looked for only in parts that are otherwise silent.
 #pragma once
 
 #include <map>

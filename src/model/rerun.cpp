@@ -40,16 +40,28 @@ std::string in_one_safe_line(const std::string& text) {
 }  // namespace
 
 std::string rerun_line(const Invocation& invocation) {
-  const std::string_view line = trim(invocation.line);
+  const std::vector<std::string>& words = invocation.words;
+  const bool is_a_plain_line =
+      words.size() == 3 && is_one_of(base_name(words[0]), {"sh", "bash"}) && words[1] == "-c" && is_portable(words[2]);
+  const std::string_view line = trim(is_a_plain_line ? words[2] : invocation.line);
   if (line.empty() && invocation.words.empty()) return "";
   std::string text;
   if (!invocation.folder.empty()) text += fmt::format("cd {} || exit; ", shell_quoted(invocation.folder));
+  const auto fits_a_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
   std::string variables;
-  for (const auto& [name, value] : invocation.variables) variables += fmt::format(" {}={}", name, shell_quoted(value));
+  std::vector<std::string> through_env;  // no shell can set these: bash's exported functions
+  for (const auto& [name, value] : invocation.variables) {
+    if (std::ranges::all_of(name, fits_a_name)) {
+      variables += fmt::format(" {}={}", name, shell_quoted(value));
+    } else {
+      through_env.push_back(fmt::format("{}={}", name, value));
+    }
+  }
   if (!variables.empty()) text += fmt::format("export{}; ", variables);
-  const std::string command = line.empty()        ? shell_line(invocation.words) + invocation.redirections
-                              : is_portable(line) ? std::string(line)
-                                                  : shell_line({"bash", "-c", invocation.line});
+  std::string command = line.empty() ? shell_line(invocation.words) + invocation.redirections
+                        : is_portable(line) && through_env.empty() ? std::string(line)
+                                                                   : shell_line({"bash", "-c", std::string(line)});
+  if (!through_env.empty()) command = fmt::format("env {} {}", shell_line(through_env), command);
   return in_one_safe_line(text.empty() ? command : fmt::format("({}{})", text, command));
 }
 

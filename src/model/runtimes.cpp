@@ -129,7 +129,7 @@ bool is_shell(std::string_view program) {
 }
 
 bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command) {
-  if (is_one_of(name, {"torchrun", "torch.distributed.run", "torch.distributed.launch"})) return true;
+  if (is_one_of(name, {"make", "gmake", "torchrun", "torch.distributed.run", "torch.distributed.launch"})) return true;
   return is_one_of(name, {"conda", "mamba", "micromamba", "pixi", "uv"}) &&
          std::ranges::find(command, "run") != command.end();
 }

@@ -29,30 +29,33 @@ bool names_a_secret(std::string_view name) {
     words.pop_back();
   if (words.empty() || is_one_of(name, {"PWD", "OLDPWD"})) return false;
   const std::string& last = words.back();
-  constexpr std::string_view endings[] = {
-      "token",      "secret",     "password",    "passwd",        "passphrase", "apikey",    "accesskey", "secretkey",
-      "privatekey", "credential", "credentials", "authorization", "cookie",     "signature", "authkey",   "passcode"};
+  constexpr std::string_view endings[] = {"token",      "secret",     "password",    "passwd",
+                                          "passphrase", "credential", "credentials", "authorization",
+                                          "cookie",     "signature",  "passcode"};
   return std::ranges::any_of(endings, [&](std::string_view ending) { return last.ends_with(ending); }) ||
-         is_one_of(last,
-                   {"key", "pass", "pwd", "pw", "auth", "sig", "sas", "pat", "jwt", "bearer", "creds", "secrets"});
+         (last.ends_with("key") && !last.ends_with("nkey")) || (words.size() > 1 && is_one_of(last, {"pw", "pat"})) ||
+         is_one_of(last, {"pass", "pwd", "auth", "sig", "sas", "jwt", "bearer", "creds", "secrets"});
 }
 
 bool may_be_a_secret(std::string_view value) {
   constexpr size_t digits_of_a_pin = 6;
-  const bool small_number =
-      value.size() < digits_of_a_pin && value.find_first_not_of("0123456789.-") == std::string_view::npos;
-  const bool names_a_variable = value.starts_with("$") && std::ranges::none_of(value, ::islower);
+  const bool small_number = to_number<double>(value) && (value.size() < digits_of_a_pin || contains(value, "."));
+  const bool names_a_variable =
+      value.starts_with("$") && value.find_first_not_of("${}_ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::string_view::npos;
   return !small_number && !names_a_variable &&
          !is_one_of(value, {"true", "false", "True", "False", "None", "none", "null", "NULL", "yes", "no", "on", "off",
                             "***"});
 }
 
 bool is_worth_tracing(std::string_view name, std::string_view value) {
-  const auto is_telling = [](const std::string& word) { return contains_any(word, {"passw", "secret", "token"}); };
+  const auto is_telling = [](const std::string& word) {
+    return contains_any(word, {"passw", "secret", "token", "api"});
+  };
   // The path of a key is no secret, and a report may need it.
-  const bool is_a_path = value.starts_with("/") && value.find('/', 1) != std::string_view::npos &&
-                         value.find_first_of("+=") == std::string_view::npos;
-  return !is_a_path && (!std::ranges::all_of(value, ::islower) || std::ranges::any_of(words_of_name(name), is_telling));
+  const bool may_be_a_path =
+      value.find_first_of("+=") == std::string_view::npos && value.find_first_of("/.") != std::string_view::npos;
+  if (std::ranges::any_of(words_of_name(name), is_telling)) return !(may_be_a_path && value.starts_with("/"));
+  return !may_be_a_path && !std::ranges::all_of(value, ::islower);
 }
 
 }  // namespace hangdog::model

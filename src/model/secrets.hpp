@@ -9,7 +9,8 @@ namespace hangdog::model {
 bool names_a_secret(std::string_view name);
 // Whether a value under such a name is worth hiding: not a switch, a small number or a reference to a variable.
 bool may_be_a_secret(std::string_view value);
-// Whether it should be hidden wherever else it turns up. A plain word after --key would be found in innocent text.
+// Whether it should be hidden wherever else it turns up. A plain word or a file's name after --key would be found in
+// innocent text.
 bool is_worth_tracing(std::string_view name, std::string_view value);
 
 }  // namespace hangdog::model

@@ -21,7 +21,9 @@ bool is_open_for(Pid pid, int fd, mode_t permission) {
   return lstat(descriptor_path(pid, fd).c_str(), &link) == 0 && (link.st_mode & permission) != 0;
 }
 
-std::string fdinfo_of(Pid pid, int fd) { return sys::read_file(proc_path(pid, fmt::format("fdinfo/{}", fd))).value_or(""); }
+std::string fdinfo_of(Pid pid, int fd) {
+  return sys::read_file(proc_path(pid, fmt::format("fdinfo/{}", fd))).value_or("");
+}
 
 std::optional<uint64_t> number_in_fdinfo(Pid pid, int fd, std::string_view key) {
   return number_in(fdinfo_of(pid, fd), key);
@@ -117,7 +119,8 @@ model::Sharers Descriptors::sharers_of(const Mapping& mapping) {
 model::Sharers Descriptors::lockers_of(Pid pid, int fd) {
   model::Sharers lockers;
   for (const Holder& holder : holders_of(sys::read_link(descriptor_path(pid, fd)).value_or(""))) {
-    if (model::contains_any(fdinfo_of(holder.pid, holder.fd), {" FLOCK ", " OFDLCK "})) add_holder(holder.pid, lockers.peers, lockers.outsiders);
+    if (model::contains_any(fdinfo_of(holder.pid, holder.fd), {" FLOCK ", " OFDLCK "}))
+      add_holder(holder.pid, lockers.peers, lockers.outsiders);
   }
   return lockers;
 }

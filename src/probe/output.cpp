@@ -90,6 +90,14 @@ bool ProgressPattern::advances(std::string_view bytes) {
     advanced |= is_new_in(rest.substr(0, redraw));
     rest.remove_prefix(redraw);
   }
+  // So may a row of steps. A match that reaches the end may not be whole yet.
+  for (re2::StringPiece match;
+       !rest.starts_with("hangdog: ") && pattern_->Match(rest, 0, rest.size(), RE2::UNANCHORED, &match, 1);) {
+    const size_t end = match.data() + match.size() - rest.data();
+    if (match.empty() || end == rest.size()) break;
+    advanced |= is_new_in(rest);
+    rest.remove_prefix(end);
+  }
   if (rest.size() > longest_line) {
     advanced |= is_new_in(rest);
     rest = {};

@@ -315,6 +315,14 @@ model::Wait read_wait(Pid pid, Pid tid, const MemoryMap& map, Descriptors& descr
   return {.kind = WaitKind::unknown, .call = kernel_function == "0" ? "" : kernel_function};
 }
 
+bool waits_only_for_bytes(Pid pid) {
+  const auto call = read_syscall(pid, pid);
+  const Call* known = call ? find_call(call->number) : nullptr;
+  return known != nullptr && model::is_one_of(known->name, {"send", "recv"}) && !is_timed(*call, *known) &&
+         socket_time_out(pid, static_cast<int>(call->arguments[0]), known->name == "send")
+                 .value_or(model::Seconds(0)) == model::Seconds(0);
+}
+
 std::optional<CallSite> call_site(Pid pid, Pid tid) {
   const auto call = read_syscall(pid, tid);
   if (!call) return std::nullopt;

@@ -17,6 +17,8 @@ struct CallSite {
   bool timed = false;
   bool operator==(const CallSite&) const = default;
 };
+// Whether its main thread waits in send() or recv() with no time-out, so that it wakes only when bytes have moved.
+bool waits_only_for_bytes(model::Pid pid);
 // Nothing if it runs, or may not be read.
 std::optional<CallSite> call_site(model::Pid pid, model::Pid tid);
 

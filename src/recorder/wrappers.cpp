@@ -189,7 +189,7 @@ void* wrapper_of(CallId id, bool profiling) {
   switch (id) {
 #define CALL(name, arity, kind, letters) \
   case id_##name:                        \
-    return reinterpret_cast<void*>(profiling ? P##name : name);
+    return reinterpret_cast<void*>(profiling ? P##name : (name));
 #include "recorder/calls.def"  // NOLINT(readability-duplicate-include)
 #undef CALL
     case call_count:

@@ -69,8 +69,7 @@ std::vector<std::string> checkpoint_advice(const Plan& plan, const Search& searc
                     "name them with --checkpoint and --resume.",
                     work_in(moment.age), what_it_is)};
   }
-  if (moment.still_runs)
-    return {"None so far, but the program may still write one as it is ended."};
+  if (moment.still_runs) return {"None so far, but the program may still write one as it is ended."};
   lines.insert(lines.begin(),
                fmt::format("hangdog found no whole checkpoint of this run, so {} of work is at stake. {}",
                            work_in(moment.age), what_it_is));

@@ -32,7 +32,7 @@ class FileSearch {
     }
     for (const std::string& path : leavings.paths) {
       std::error_code error;
-      consider(fs::canonical(path, error), false);
+      consider(path, false);
       queue_.emplace_back(fs::is_directory(path, error) ? fs::path(path) : fs::path(path).parent_path(), false);
     }
     for (const std::string& folder : leavings.folders) queue_.emplace_front(folder, folder != "/");
@@ -42,7 +42,7 @@ class FileSearch {
       if (!listed.emplace(folder, deep).second) continue;
       for (const std::string& name : sys::list_folder(folder)) {
         ++entries;
-        consider(folder / name, deep && !name.starts_with('.'));
+        consider(folder / name, deep && name != ".git");
       }
     }
   }
@@ -53,8 +53,10 @@ class FileSearch {
  private:
   void consider(const fs::path& path, bool deep) {
     struct stat status {};
-    if (lstat(path.c_str(), &status) != 0 || left_out_.contains({status.st_dev, status.st_ino})) return;
-    if (S_ISDIR(status.st_mode) && deep) queue_.emplace_back(path, true);
+    if (stat(path.c_str(), &status) != 0 || left_out_.contains({status.st_dev, status.st_ino})) return;
+    // Links may lead in a circle.
+    if (S_ISDIR(status.st_mode) && deep && left_out_.emplace(status.st_dev, status.st_ino).second)
+      queue_.emplace_back(path, true);
     const auto written = static_cast<double>(status.st_mtime) + slack_in_seconds;
     const auto size = static_cast<uint64_t>(status.st_size);
     const bool at_risk = size <= small_file_bytes ||

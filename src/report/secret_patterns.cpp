@@ -24,6 +24,8 @@ constexpr const char* by_place_or_shape[] = {
     R"x((?:^| )(?:-u|--user)[ =]?['"]?[^\s:'"]+:([^\s'"]+))x",
     R"x(\b(?:mysql\w*|mariadb)\b.* -p(\S+))x",
     R"x(\b(?:sshpass|login|mongo\w*)\b(?:.*?) -p *(\S+))x",
+    R"x(\b(?:sqlplus|sqlldr|expdp|impdp)\b.*? \w+/(\S+)@)x",
+    R"x((?i)(?:\blogin +\S+ +password +|\bpassword\t+)(\S+))x",
     R"x(\bredis-cli\b.* -a +(\S+))x",
     R"x(\blogin(?: +|\( *["'])([\w-]{20,}))x",
     R"x(\b(hf_[A-Za-z0-9]{16,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|sk-[\w-]{20,}))x",
@@ -35,10 +37,10 @@ constexpr const char* by_place_or_shape[] = {
 
 // The first group is a name, and the second its value: in quotes, or up to the end of the word.
 constexpr const char* by_name[] = {
-    R"x(([\w.-]+)(?:\\?["'])?\]?(?:\[\w*\])?(?: *: *\w+)? *(?::=|=>|<-|=|:) *[bfru]?(\\?"[^"]*"?|'[^']*'?|[^\s"'=:&;,][^\s"'&;]*))x",
+    R"x(([\w.-]+)(?:[\x1b?]\[[\d;]*m)*(?:\\?["'])?\]?(?:\[\w*\])?(?: *: *\w+)? *(?::=|=>|<-|=|:)(?:[\x1b?]\[[\d;]*m| )*[bfru]?(\\?"[^"]*"?|'[^']*'?|[^\s"'=:&;,][^\s"'&;]*))x",
     R"x((?:^|[\s'"\[])(--?[\w.-]+)['"]?,? +("[^"]*"?|'[^']*'?|[^\s"'-][^\s"';]*))x",
     R"x(#\s*define +(\w+) +("[^"]*"))x",
-    R"x(\( *["'](\w+)["'] *, *("[^"]*"|'[^']*'))x",
+    R"x(\( *["'](\w+)["'] *(?:,|\) *or) *("[^"]*"|'[^']*'))x",
     R"x(\bsetenv +(\w+) +(\S+))x",
 };
 
@@ -87,7 +89,10 @@ std::vector<std::string_view> find_secrets(std::string_view text) {
       // In source, `token = next_token()` and `key = keys[i]` hold none.
       const bool is_code =
           secret.size() == value.size() && value.data()[-1] == ' ' && model::contains_any(value, {"(", "["});
-      const bool found = model::names_a_secret(name) && !secret.empty() && model::may_be_a_secret(secret) && !is_code;
+      // As in "/etc/passwd: Permission denied".
+      const bool is_a_file = name.data() > text.data() && name.data()[-1] == '/' && name.data()[name.size()] == ':';
+      const bool found =
+          model::names_a_secret(name) && !secret.empty() && model::may_be_a_secret(secret) && !is_code && !is_a_file;
       if (found) secrets.push_back(secret);
       return found;
     });

@@ -1,8 +1,10 @@
-// The job's standard input, which each attempt must find as the first one did. hangdog takes nothing from it.
+// The job's standard input, and whatever else it inherits open for reading. Each attempt must find these as the first
+// one did. hangdog takes nothing from them.
 #pragma once
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,14 +16,14 @@ class Input {
  public:
   // Before the first attempt.
   Input();
-  // Makes it ready for the next. False if some of it has been read and cannot be had again.
+  // Makes them ready for the next. False if some of one has been read and cannot be had again.
   bool rewind();
 
  private:
-  std::optional<off_t> offset_;       // of a file
-  std::optional<std::string> whole_;  // of a pipe whose writer had finished, as with a here-document
-  bool is_a_stream_ = false;
-  sys::Fd reads_;  // tells whether any other pipe or a socket has been read
+  std::map<int, off_t> offsets_;       // of files
+  std::map<int, std::string> wholes_;  // of pipes whose writer had finished, as with a here-document
+  sys::Fd reads_;                      // tells whether any other pipe or a socket has been read
+  bool all_watched_ = true;
 };
 
 }  // namespace hangdog::supervisor

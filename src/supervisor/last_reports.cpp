@@ -30,7 +30,7 @@ bool is_too_old(const struct stat& status) {
   return sys::wall_clock() - static_cast<double>(status.st_mtime) > oldest_report.count();
 }
 
-void drop_old_reports(const std::string& newest) {
+void drop_old_copies(const std::string& newest) {
   std::multimap<time_t, std::pair<std::string, struct stat>, std::greater<>> reports;
   for (const std::string& name : sys::list_folder(folder())) {
     const std::string path = fmt::format("{}/{}", folder(), name);
@@ -52,7 +52,7 @@ void keep_last_report(const model::Incident& incident) {
   const auto kept = sys::in_child(home_limit, [&] {
     sys::make_folder(folder());
     sys::write_file(path_of(incident.job.id), model::to_stored({.incident = incident}));
-    drop_old_reports(path_of(incident.job.id));
+    drop_old_copies(path_of(incident.job.id));
     return std::string();
   });
   if (!kept) throw std::runtime_error(folder() + " does not answer");

@@ -73,7 +73,7 @@ bool Recovery::avoid(const Words& bad, const Words& lost, const Checkpoints::Fou
 
 bool Recovery::has_its_input() {
   if (input_ && input_->rewind()) return true;
-  say("Not restarting: the job has read its standard input from a pipe, and cannot have that again. Put the input in a "
+  say("Not restarting: the job has read input from a pipe, and cannot have that again. Put the input in a "
       "file, "
       "and give it with <.");
   return false;

@@ -27,13 +27,14 @@ def test_the_farm_that_never_ended(sandbox):
     report = explain(sandbox, *files, "--out", "saved")
     assert (report["state"], report["culprits"]["tasks"]) == ("timed-out", [3, 11, 14])
     assert report["culprits"]["hosts"] == ["c401-012"]
-    commands = [f"(export LAUNCHER_JID={n}; python3 mc.py --seed {n} > out{n}.txt)" for n in (3, 11, 14)]
-    assert (sandbox.folder / "saved" / "rerun.txt").read_text().splitlines() == commands
+    commands = {n: f"python3 mc.py --seed {n} > out{n}.txt" for n in (3, 11, 14)}
+    lines = [f"(export LAUNCHER_JID={n}; {command})" for n, command in commands.items()]
+    assert (sandbox.folder / "saved" / "rerun.txt").read_text().splitlines() == lines
     assert len(report["quotes"]) == 4
     for quote in report["quotes"]:
         assert (sandbox.folder / quote["file"]).read_text().splitlines()[quote["line"] - 1] == quote["text"]
     text = sandbox.call("explain", *files).stdout
-    assert all(command in text for command in commands) and len(text.splitlines()) <= 40
+    assert all(command in text for command in commands.values()) and len(text.splitlines()) <= 40
 
 
 def test_real_gnu_parallel_that_was_killed(sandbox):

@@ -180,13 +180,14 @@ def test_a_deadlock_of_gromacs_is_ended(sandbox, build):
     assert job.report()["proven"]
 
 
-@pytest.mark.parametrize("driver", ["conda run", "subprocess", "communicate", "substitution", "dash"])
+@pytest.mark.parametrize("driver", ["conda run", "subprocess", "communicate", "substitution", "dash", "make"])
 def test_a_deadlock_under_a_driver_is_ended(sandbox, build, driver):
     run = "import signal, subprocess, sys; signal.signal(signal.SIGUSR1, print); subprocess.run(sys.argv[1:]%s)"
     command = {"conda run": lambda: [conda("conda") / "bin/conda", "run", "-p", conda("conda")],
                "subprocess": lambda: [PYTHON, "-c", run % ""],
                "communicate": lambda: [PYTHON, "-c", run % ", capture_output=True"],
                "substitution": lambda: ["bash", "-c", 'out=$("$@"); echo "$out"', "bash"],
+               "make": lambda: ["sh", "-c", """printf 'all: a b c\\nc:;true\\na b:;%s' "$*" | make -j2 -f -""", "sh"],
                "dash": lambda: ["dash", "-c", '"$@" & wait', "dash"]}[driver]()
     assert_ended(sandbox.watch([*command, *deadlock(build)]))
 
@@ -196,7 +197,9 @@ def test_a_deadlock_under_a_driver_is_ended(sandbox, build, driver):
     (f'exec > >(tee run.log); {MONITOR}; "$@" & wait $!', "mpi"),
     (f'{MONITOR}; "$@" | tee run.log', "serial"),
     ('vmstat 1 > vm.log & "$@"', "serial"),
-], ids=["pipeline", "redirected", "serial", "vmstat"])
+    (f'{MONITOR}; "$@" & wait $!', "serial"),
+    ('touch log; tail -f log & "$@" >> log', "mpi"),
+], ids=["pipeline", "redirected", "serial", "vmstat", "awaited", "tail"])
 def test_a_monitor_only_makes_the_ending_wait_for_the_patience(sandbox, build, script, hang):
     command = deadlock(build) if hang == "mpi" else hangs(build, "lost_wakeup")
     job = sandbox.watch(["bash", "-c", script, "bash", *command], "--patience", "4s")
@@ -211,6 +214,10 @@ NO_MONITORS = {
     "at work": '"$@" & stuck=$!; (for n in $(seq 16); do sleep 0.1; timeout 0.2 sh -c "while :; do :; done"; done) & '
                "wait $!; kill $stuck",
     "alone": f"({LOOP}) & wait",
+    "beside its idle server": f'"$@" & server=$!; ({LOOP}) & wait $!; kill $server',
+    "under a handler": f"{PYTHON} -c 'import os, signal, subprocess, sys, threading; "
+                       "signal.signal(signal.SIGCHLD, lambda *_: os._exit(0)); "
+                       f"subprocess.Popen(sys.argv[1:]); threading.Event().wait()' sh -c '{LOOP}'",
 }
 
 

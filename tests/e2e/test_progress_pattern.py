@@ -88,3 +88,9 @@ def test_each_step_of_a_farm_has_the_output_of_its_own_srun(cluster, sandbox, co
     assert "done" not in (sandbox.folder / "second").read_text()
     assert job.wait() == 124
     assert all("done" in (sandbox.folder / log).read_text() for log in ("first", "second"))
+
+
+def test_steps_on_one_unfinished_line_are_progress(sandbox):
+    script = 'echo step 0; for n in $(seq 40); do printf "step $n ... "; sleep 0.1; done; echo done; sleep 600'
+    job = sandbox.watch(["sh", "-c", script], *OPTIONS)
+    assert (job.wait(), job.stdout.split()[-1]) == (124, "done")

@@ -90,3 +90,18 @@ def test_a_session_that_outlives_mpi_finalize_and_talks_over_tcp(sandbox, build)
                                                              "UCX_NET_DEVICES": "lo"})
     assert job.wait() == 124
     assert job.stdout.count("done") == 2
+
+
+def test_bytes_through_a_local_socket(sandbox):
+    script = f"""import os, socket, time
+ours, theirs = socket.socketpair()
+if os.fork() == 0:
+    while True:
+        theirs.recv(1 << 20)
+for step in range({SECONDS} * 10):
+    ours.send(bytes(1000))
+    time.sleep(0.1)
+print("done", flush=True)
+time.sleep(600)
+"""
+    assert outcome(sandbox.watch([PYTHON, "-c", script], *LIMIT)) == (124, "done\n")

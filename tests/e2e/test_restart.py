@@ -36,7 +36,7 @@ def test_it_resumes_from_the_last_closed_checkpoint(sandbox, build, fault):
 
 def test_retries_count_attempts_without_a_newer_checkpoint(sandbox, build):
     job = stepper(sandbox, build, "crash!", "--retries", "2")
-    assert job.wait() == -signal.SIGSEGV
+    assert job.wait() == 128 + signal.SIGSEGV
     assert starts(job) == [0, 10, 10]
 
 
@@ -88,7 +88,7 @@ def test_lammps_resumes_and_reaches_its_last_step(sandbox):
 def test_gromacs_survives_three_faults_bit_for_bit(cluster, sandbox):
     command = f"srun --mpi=pmix {shell(gromacs(sandbox, 6000))} -cpt 0.01"
     assert cluster.sbatch(sandbox, f"{command} -deffnm bare -s topol.tpr", "-N2", "-n2").wait() == 0
-    job = cluster.sbatch(sandbox, f"hangdog run --on-hang restart --patience 2s --spare-nodes 1 -- {command}",
+    job = cluster.sbatch(sandbox, f"hangdog run --on-hang restart --max-silence 5s --spare-nodes 1 -- {command}",
                          "-N3", "--ntasks-per-node=1", "--no-kill")
     checkpoint = sandbox.folder / "state.cpt"
 

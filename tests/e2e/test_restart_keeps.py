@@ -25,22 +25,30 @@ def test_each_attempt_gets_the_same_input(sandbox, script):
     assert (job.wait(), job.stdout) == (0, "1\n2\n3\n" * 2)
 
 
+@pytest.mark.parametrize("script", ["WATCH {} <(seq 3)", "seq 3 > in; WATCH {} 3 3< in"])
+def test_each_attempt_gets_the_same_on_other_descriptors(sandbox, script):
+    job = in_shell(sandbox, script.format(shell(["bash", "-c", f'cat <&"${{0##*/}}"; {CRASH_ONCE}'])))
+    assert (job.wait(), job.stdout) == (0, "1\n2\n3\n" * 2)
+
+
 @pytest.mark.parametrize("reader, status", [("head -n 1", 128 + signal.SIGSEGV), ("echo y", 0)])
 def test_a_stream_that_was_read_stops_the_restart(sandbox, reader, status):
     job = in_shell(sandbox, f"yes | WATCH {shell(['sh', '-c', f'{reader}; {CRASH_ONCE}'])}")
-    assert (job.wait(), job.stdout.count("y"), "standard input" in job.stderr) == (status, 1 if status else 2,
-                                                                                   status != 0)
+    assert (job.wait(), job.stdout.count("y")) == (status, 1 if status else 2)
+    assert ("from a pipe" in job.stderr) == (status != 0)
 
 
 def test_what_the_next_attempt_overwrites_is_kept_and_nothing_else(sandbox):
-    script = ("date +%N | tee -a all > log; mkdir -p deep; cp log deep/dump; echo same > same; exec 3> ../away/result; "
+    script = ("date +%N | tee -a all > log; mkdir -p .deep; cp log .deep/dump; cp log linked/far;"
+              " echo same > same; exec 3> ../away/result; "
               f"cat log >&3; {CRASH_ONCE}")
-    job = in_shell(sandbox, f"mkdir work away; cd work; WATCH {shell(['sh', '-c', script])}")
+    job = in_shell(sandbox, "mkdir work away other; cd work; ln -s ../other linked; "
+                            f"WATCH {shell(['sh', '-c', script])}")
     assert job.wait() == 0 and "in out/attempt-1/" in job.stderr
     first = (sandbox.folder / "work/all").read_text().split()[0]
     kept = {path.name: path.read_text().strip() for path in (sandbox.folder / "work/out/attempt-1").rglob("*")
             if path.is_file()}
-    assert kept == {"log": first, "dump": first, "result": first}
+    assert kept == {"log": first, "dump": first, "result": first, "far": first}
 
 
 def test_what_cannot_be_kept_stops_the_restart(sandbox):

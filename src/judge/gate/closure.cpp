@@ -165,7 +165,10 @@ class Closer {
         const auto is_awake = [this, node = actor->node](model::Pid pid) {
           return awake_.contains(stage_.actors_of(*node, pid)[0].process);
         };
-        if (enders.by_exiting ? std::ranges::all_of(enders.pids, is_awake) : std::ranges::any_of(enders.pids, is_awake))
+        // Without a proof, what stands still beside the awaited one may only be its idle server.
+        const bool is_awaited = !finding_.proven && enders.likeliest != 0 && is_awake(enders.likeliest);
+        if (is_awaited || (enders.by_exiting ? std::ranges::all_of(enders.pids, is_awake)
+                                             : std::ranges::any_of(enders.pids, is_awake)))
           awake_.insert(actor->process);
       }
     }

@@ -95,8 +95,14 @@ Reading by_its_children(const Actor& actor, const Scene& scene) {
     };
     return child.process->background || std::ranges::any_of(child.wait().channels, reads_from_the_shell);
   };
-  if (is_in_shell(actor) && !std::ranges::all_of(children, in_background)) std::erase_if(children, in_background);
   if (children.empty()) return because(VetoReason::unread);
+  if (is_in_shell(actor) && std::ranges::all_of(children, in_background)) {
+    const auto start_of = [&](Pid pid) {
+      return std::pair(scene.stage.actors_of(*actor.node, pid)[0].process->started, pid);
+    };
+    return Enders{children, true, std::ranges::max(children, {}, start_of)};
+  }
+  if (is_in_shell(actor)) std::erase_if(children, in_background);
   return Enders{std::move(children), true};
 }
 

@@ -11,7 +11,8 @@ namespace hangdog::judge::gate {
 // The processes on its node that can end a thread's wait. Its own always can, and so can the ranks of its MPI world.
 struct Enders {
   std::vector<model::Pid> pids;
-  bool by_exiting = false;  // only their end would
+  bool by_exiting = false;   // only their end would
+  model::Pid likeliest = 0;  // of a shell's background jobs, the last: `wait $!`
 };
 
 // All that can end the wait, where that lies on this stage; else why the thread may go on. The veto names nobody.

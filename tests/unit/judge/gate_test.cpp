@@ -100,7 +100,7 @@ TEST(Gate, ARankWhoseMessageIsUnderWayMayBeAtWork) {
   const auto under = [](const char* module) {
     return [module](Process& rank) {
       model::Stack stack = *rank.threads[0].samples[0];
-      stack.frames.insert(stack.frames.begin(), {{module}});
+      stack.frames.insert(stack.frames.begin(), model::Frame{model::Module{module}});
       rank.threads[0].samples = {stack};
     };
   };

@@ -22,6 +22,10 @@ TEST(Mask, HidesASecretAndKeepsWhatIsAroundIt) {
       {"#define API_KEY \"k1\"", "#define API_KEY \"***\""},
       {"Error: login failed: password=mine", "Error: login failed: password=***"},
       {"got hf_abcdefghijklmnopqrstuv.", "got ***."},
+      {"--OPENAIKEY k1k2 --password $MINE1", "--OPENAIKEY *** --password ***"},
+      {"machine h login me password mine", "machine h login me password ***"},
+      {"?[36mpassword?[0m=?[35mmine", "?[36mpassword?[0m=?[35m***"},
+      {R"(os.getenv("API_KEY") or "k1")", R"(os.getenv("API_KEY") or "***")"},
       {"mysql -u me -pmine db", "mysql -u me -p*** db"},
   };
   for (const auto& [text, masked] : cases) EXPECT_EQ(Mask().text(text), masked);
@@ -30,17 +34,19 @@ TEST(Mask, HidesASecretAndKeepsWhatIsAroundIt) {
 TEST(Mask, LeavesInnocentTextAlone) {
   for (const char* text :
        {"gen --max-tokens 512 --tokenizer gpt2 --token-file /home/me/t", "for (pass = 0; pass < 9; ++pass)",
-        "token = next_token(line)", "token_ring (messages.c:114)", "auth::check_key", "PWD=/scratch/me",
-        "git clone ssh://git@host.invalid:22/x", "mpirun -n 4 -x HF_TOKEN ./a.out", "up --token $TOKEN",
-        "srun -u -p gpu ./solver", "Rank 2 waits in MPI_Recv for a message from rank 1 with tag 9."})
+        "token = next_token(line)", "token_ring (messages.c:114)", "auth::check_key", "/etc/passwd: Permission denied",
+        "PWD=/scratch/me", "git clone ssh://git@host.invalid:22/x", "mpirun -n 4 -x HF_TOKEN ./a.out",
+        "up --token $TOKEN", "srun -u -p gpu ./solver", "lj --sig 3.405e-10 -pw si.scf.in",
+        "Rank 2 waits in MPI_Recv for a message from rank 1 with tag 9."})
     EXPECT_EQ(Mask().text(text), text);
 }
 
 TEST(Mask, FollowsASecretThatItHasMetEvenWhereThatIsCutShort) {
   Mask mask;
-  mask.learn_variables({{"MY_TOKEN", "0a1b2c3d4e5f"}, {"SORT_KEY", "density"}, {"HOME", "/home/me"}});
+  mask.learn_variables({{"MY_TOKEN", "0a1b2c3d4e5f"}, {"SORT_KEY", "density"}, {"CACHE_KEY", "solver.py"}});
   mask.learn_command({"tool", "--password", "two words"});
-  EXPECT_EQ(mask.text("refused 0a1b2c3d4e5f, two words, 0a1b2c3d... density"), "refused ***, ***, ***... density");
+  EXPECT_EQ(mask.text("refused 0a1b2c3d4e5f, two words, 0a1b2c3d... density solver.py"),
+            "refused ***, ***, ***... density solver.py");
 }
 
 TEST(Mask, ReachesAllOfAnIncident) {
