@@ -111,14 +111,15 @@ def holding(folder: Path) -> None:
     python = ["/usr/bin/python3", "-u", "-c", f"import ctypes; ctypes.CDLL({library!r}).time_stops()"]
     why = [HANGDOG, "why", "--watch", "0.1s", "--pid"]
     figures = {}
-    for name, tool in (("hangdog", why), ("eu-stack", ["eu-stack", "-p"]),
-                       ("gdb", ["gdb", "-batch", "-ex", "bt", "-p"]), ("on Python: hangdog", why),
+    by_ptrace = [compiled("tests/programs/node/without_perf.c", "without_perf"), *why]
+    for name, tool in (("hangdog", why), ("without perf", by_ptrace), ("eu-stack", ["eu-stack", "-p"]),
+                       ("gdb", ["gdb", "-batch", "-ex", "bt", "-p"]), ("on Python: without perf", by_ptrace),
                        ("py-spy", [str(PY_SPY), "dump", "--pid"])):
         with running(python if "py" in name.lower() else [program, "held"], folder) as job:
             for _ in range(7):
                 timed([*tool, str(job.pid)], folder)
         stops = [float(word) for word in (folder / "stdout").read_text().split()]
-        figures[name] = f"{statistics.median(stops) / 1000:.3g} ms"
+        figures[name] = f"{statistics.median(stops) / 1000:.3g} ms" if stops else "never"
     row("A running thread is held (median)", figures.pop("hangdog"),
         ", ".join(f"{name} {figure}" for name, figure in figures.items()))
 

@@ -238,5 +238,18 @@ TEST(Pacing, AMonitorsOutputEndsTheSilenceButNotTheStandstill) {
   EXPECT_EQ(standstill_of(pacing.paces(), ""), Seconds(0));
 }
 
+TEST(Gate, ATaskWhoseChildIsNotInViewIsNotSilent) {
+  std::vector<model::Process> processes{process(10, {WaitKind::child}), process(11, {WaitKind::timer}, 10)};
+  for (model::Process& one : processes) one.identity.part.task = "step:1";
+  const auto state_of_task = [&] {
+    model::Evidence evidence = silent_for(600, processes);
+    evidence.rules.max_silence = Seconds(100);
+    return judge(evidence).tasks.at(0).state;
+  };
+  EXPECT_EQ(state_of_task(), model::TaskState::hung);
+  processes.pop_back();
+  EXPECT_EQ(state_of_task(), model::TaskState::suspect);
+}
+
 }  // namespace
 }  // namespace hangdog::judge
