@@ -19,7 +19,8 @@ constexpr uint64_t calm_cpu_nanoseconds = 200'000;  // several times what fillin
 constexpr uint64_t long_calm_cpu_nanoseconds = 2'000'000;
 constexpr sys::Seconds long_calm{0.1};
 constexpr sys::Seconds forget_after{600};
-constexpr uint64_t most_kernel_ticks_a_user_tick = 8;
+constexpr uint64_t ticks_to_judge_by = 5;
+constexpr uint64_t most_kernel_ticks_a_user_tick = 3;
 constexpr size_t user_ticks_field = 14;
 constexpr size_t kernel_ticks_field = 15;
 
@@ -106,11 +107,13 @@ bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
   }
   const uint64_t calm_cpu = counters->cpu_nanoseconds - record.cpu_when_calm;
   if (now - record.calm_since >= long_calm && calm_cpu >= long_calm_cpu_nanoseconds) record.moves_data = false;
-  const uint64_t user_ticks = counters->user_ticks - record.last.user_ticks;
-  const uint64_t kernel_ticks = counters->kernel_ticks - record.last.kernel_ticks;
-  if (user_ticks + kernel_ticks > 0)
+  const uint64_t user_ticks = counters->user_ticks - record.judged.user_ticks;
+  const uint64_t kernel_ticks = counters->kernel_ticks - record.judged.kernel_ticks;
+  if (!known || user_ticks + kernel_ticks >= ticks_to_judge_by) {
     record.in_kernel =
-        kernel_ticks > user_ticks * most_kernel_ticks_a_user_tick && !makes_short_calls(record.last, *counters);
+        kernel_ticks > user_ticks * most_kernel_ticks_a_user_tick && !makes_short_calls(record.judged, *counters);
+    record.judged = *counters;
+  }
   record.last = *counters;
   record.seen = now;
 
