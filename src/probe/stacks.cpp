@@ -51,8 +51,8 @@ class Look {
     samplers_.clear();
     for (const model::Pid tid : running) settle_for_python(tid);
     // Threads that run side by side do the same.
-    if (request_.running_samples > 1 && !samples_without_a_stop_.empty()) {
-      const model::Pid tid = *samples_without_a_stop_.begin();
+    if (request_.running_samples > 1 && compares_) {
+      const model::Pid tid = *compares_;
       const bool nan = compares_with_nan(tid);
       const std::lock_guard lock(mutex_);
       threads_[tid].nan_in_registers = nan;
@@ -134,18 +134,18 @@ class Look {
     return *sampler ? sampler.get() : nullptr;
   }
 
+  bool is_near_a_comparison(uint64_t pc) {
+    return std::ranges::any_of(std::array{pc - 60, pc - 30, pc, pc + 30}, [this](uint64_t address) {
+      const auto code = modules_.code_at(address);
+      return code && compares_floats(*code);
+    });
+  }
+
   // A sample shows no vector registers, but it does show what a comparison has found.
   bool compares_with_nan(model::Pid tid) {
-    constexpr int most_samples = 48;
-    constexpr sys::Seconds limit{0.02};
-    const auto is_near_a_comparison = [this](uint64_t pc) {
-      return std::ranges::any_of(std::array{pc - 60, pc - 30, pc, pc + 30}, [this](uint64_t address) {
-        const auto code = modules_.code_at(address);
-        return code && compares_floats(*code);
-      });
-    };
+    constexpr int most_samples = 200;
     Sampler sampler(tid, false);
-    const sys::Instant deadline = std::min(request_.deadline, sys::now() + limit);
+    const sys::Instant deadline = std::min(request_.deadline, sys::now() + running_patience);
     int unordered = 0;
     for (int count = 0; sampler && count < most_samples && unordered < 2; ++count) {
       const auto sample = sampler.take(deadline);
@@ -164,7 +164,7 @@ class Look {
       auto sample = sampler->take(sys::now());
       if (!sample) return false;
       capture = {Outcome::taken, sample->registers, std::move(sample->stack)};
-      samples_without_a_stop_.insert(tid);
+      if (!compares_ && is_near_a_comparison(capture.registers.pc)) compares_ = tid;
     } else if (capture.outcome == Outcome::running) {
       if (!safe) return false;
       capture = capture_running(pid_, tid, map_, request_.deadline);
@@ -216,7 +216,7 @@ class Look {
   std::optional<python::Interpreter> python_;
   sys::Instant last_sample_;
   std::map<model::Pid, std::unique_ptr<Sampler>> samplers_;
-  std::set<model::Pid> samples_without_a_stop_;
+  std::optional<model::Pid> compares_;  // a thread that a sample found near a comparison of floats
 
   std::mutex mutex_;  // for what follows
   std::map<model::Pid, ThreadStack> threads_;

@@ -31,7 +31,7 @@ APART static void read_clock(void) {
 }
 
 APART static double diverge(double value) {
-  while (!(value > 1) && go_on) value = value / (value + 1);
+  while (go_on && !(value > 1)) value = value / (value + 1);
   return value;
 }
 
