@@ -120,8 +120,8 @@ std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const As
     const bool wait_is_unread = actor.waits_in(model::WaitKind::unknown) && actor.wait().call.empty();
     if (!actor.process->identity.launcher && (wait_is_unread || !actor.process->exposure))
       return model::Veto{model::VetoReason::unread, thread_name(actor)};
-    // One that has just run may have started its child during the look.
-    if (actor.waits_in(model::WaitKind::child) && actor.thread->settled &&
+    // One that was seen to run during the look may have started its child only then.
+    if (actor.waits_in(model::WaitKind::child) && actor.thread->cpu == 0 &&
         assessment.scene->stage.children_of(*actor.node, actor.process->pid).empty())
       return unseen_veto("", who({&actor}));
   }
