@@ -17,6 +17,7 @@ namespace hangdog::supervisor {
 namespace {
 
 constexpr model::Seconds folder_limit{2};
+constexpr int most_folders_tried = 3;
 
 }  // namespace
 
@@ -48,6 +49,14 @@ void Archive::check_or_fall_back() {
 }
 
 std::string Archive::write(const model::Saved& saved, const std::string& rerun, bool revises) {
+  for (int tries = 0; tries < most_folders_tried; ++tries) {
+    if (const auto folder = write_to_a_free_folder(saved, rerun, revises)) return *folder;
+  }
+  throw std::runtime_error("its files cannot be put into " + folder_);
+}
+
+std::optional<std::string> Archive::write_to_a_free_folder(const model::Saved& saved, const std::string& rerun,
+                                                           bool revises) {
   const std::string& id = saved.incident.job.id;
   const auto folder = sys::in_child(folder_limit, [&] {
     return folder_free_for_a_report(folder_, id.empty() || model::shell_quoted(id) != id || model::contains(id, "/")
@@ -63,11 +72,10 @@ std::string Archive::write(const model::Saved& saved, const std::string& rerun, 
   if (!rerun.empty()) files.insert(files.begin(), {"rerun.txt", rerun});
   revises &= std::exchange(last_used_, *folder) == *folder;
   const auto written = sys::in_child(folder_limit + model::Seconds(stored.size() / 20e6), [&] {
-    write_report(*folder, files, stored, revises);
-    return std::string();
+    return std::string(write_report(*folder, files, stored, revises) ? "written" : "");
   });
   if (!written) throw std::runtime_error(*folder + " does not answer");
-  return *folder;
+  return written->empty() ? std::nullopt : folder;
 }
 
 std::string Archive::save(const model::Saved& saved, const std::string& rerun, bool revises) {

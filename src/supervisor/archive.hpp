@@ -21,6 +21,7 @@ class Archive {
 
  private:
   std::string write(const model::Saved& saved, const std::string& rerun, bool revises);
+  std::optional<std::string> write_to_a_free_folder(const model::Saved& saved, const std::string& rerun, bool revises);
 
   std::string folder_;  // empty once it is known to fail
   std::string last_used_;

@@ -31,22 +31,55 @@ std::vector<std::string> all_names() {
   return names;
 }
 
+std::string list_of_files(const std::string& folder) {
+  return sys::read_file(fmt::format("{}/{}", folder, evidence_file), longest_list).value_or("");
+}
+
+// Whether the file at `path` is the one that hangdog wrote under `name`.
+bool is_listed(const std::string& list, const std::string& name, const std::string& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  if (name == evidence_file) return sys::read_file(path, start_of_the_list.size()) == start_of_the_list;
+  return list.starts_with(start_of_the_list) &&
+         model::contains(list, entry_for(name, sys::read_file(path).value_or("")));
+}
+
+bool exists(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0;
+}
+
+// Puts `bytes`, or nothing, in the place of hangdog's own file. The job runs on and may write under this very name at
+// any moment, so what was there is held by a second link, judged once it is out of reach, and put back if it is not
+// ours.
+bool replace_own_file(const std::string& folder, const std::string& list, const std::string& name,
+                      const std::string* bytes) {
+  const std::string path = fmt::format("{}/{}", folder, name);
+  if (bytes == nullptr && !exists(path)) return true;
+  const std::string draft = sys::write_draft(path, bytes != nullptr ? *bytes : "");
+  const std::string held = draft + "~";
+  bool replaced = bytes != nullptr && ::link(draft.c_str(), path.c_str()) == 0;
+  if (!replaced && (!exists(path) || is_listed(list, name, path))) {
+    const bool holds = ::link(path.c_str(), held.c_str()) == 0;  // not every file system has links
+    replaced = (bytes != nullptr ? rename(draft.c_str(), path.c_str()) : unlink(path.c_str())) == 0;
+    if (holds && !is_listed(list, name, held)) {
+      rename(held.c_str(), path.c_str());
+      replaced = false;
+    }
+    unlink(held.c_str());
+  }
+  unlink(draft.c_str());
+  return replaced;
+}
+
 // Whether all that is there under a report's names is as hangdog wrote it.
 bool is_free(const std::string& folder) {
   const auto path_of = [&](const std::string& name) { return folder + "/" + name; };
   struct stat status {};
   if (lstat(path_of("earlier").c_str(), &status) == 0 && !S_ISDIR(status.st_mode)) return false;
-  std::vector<std::string> present = all_names();
-  std::erase_if(present, [&](const std::string& name) { return lstat(path_of(name).c_str(), &status) != 0; });
-  const auto is_a_file = [&](const std::string& name) {
-    return lstat(path_of(name).c_str(), &status) == 0 && S_ISREG(status.st_mode);
-  };
-  if (!std::ranges::all_of(present, is_a_file)) return false;
-  const std::string list = sys::read_file(path_of(evidence_file), longest_list).value_or("");
-  return std::ranges::all_of(present, [&](const std::string& name) {
-    return list.starts_with(start_of_the_list) &&
-           (name == evidence_file ||
-            model::contains(list, entry_for(name, sys::read_file(path_of(name)).value_or(""))));
+  const std::string list = list_of_files(folder);
+  return std::ranges::all_of(all_names(), [&](const std::string& name) {
+    return !exists(path_of(name)) || is_listed(list, name, path_of(name));
   });
 }
 
@@ -103,18 +136,21 @@ std::string folder_free_for_a_report(const std::string& folder, const std::strin
   return path;
 }
 
-void write_report(const std::string& folder, const ReportFiles& files, const std::string& evidence, bool revises) {
+bool write_report(const std::string& folder, const ReportFiles& files, const std::string& evidence, bool revises) {
   sys::make_folder(folder);
   if (!revises) set_aside(folder);
+  const std::string old_list = list_of_files(folder);
   auto stale = report::report_file_names();
-  std::string list(start_of_the_list);
+  std::string stored(start_of_the_list);
   for (const auto& [name, bytes] : files) {
     std::erase(stale, name);
-    list += entry_for(name, bytes);
+    stored += entry_for(name, bytes);
   }
-  for (const auto& name : stale) unlink(fmt::format("{}/{}", folder, name).c_str());
-  sys::write_file(fmt::format("{}/{}", folder, evidence_file), list.append("\",").append(evidence, 1));
-  for (const auto& [name, bytes] : files) sys::write_file(fmt::format("{}/{}", folder, name), bytes);
+  stored.append("\",").append(evidence, 1);
+  const auto remove = [&](const std::string& name) { return replace_own_file(folder, old_list, name, nullptr); };
+  const auto write = [&](const auto& file) { return replace_own_file(folder, old_list, file.first, &file.second); };
+  return std::ranges::all_of(stale, remove) && replace_own_file(folder, old_list, evidence_file, &stored) &&
+         std::ranges::all_of(files, write);
 }
 
 }  // namespace hangdog::supervisor

@@ -15,7 +15,8 @@ using ReportFiles = std::vector<std::pair<std::string, std::string>>;  // names 
 bool is_of_a_report(const std::string& name);
 // `folder` itself, or a new one inside it, named after `name`, if it has other files under a report's names.
 std::string folder_free_for_a_report(const std::string& folder, const std::string& name);
-// Unless it `revises` the report that is there, that moves to earlier/N. Throws std::system_error.
-void write_report(const std::string& folder, const ReportFiles& files, const std::string& evidence, bool revises);
+// Unless it `revises` the report that is there, that moves to earlier/N. False if one of its names has been taken
+// since the folder was found free. Throws std::system_error.
+bool write_report(const std::string& folder, const ReportFiles& files, const std::string& evidence, bool revises);
 
 }  // namespace hangdog::supervisor

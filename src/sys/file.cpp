@@ -13,6 +13,16 @@
 #include <system_error>
 
 namespace hangdog::sys {
+namespace {
+
+[[noreturn]] void drop_draft_and_fail(const std::string& draft, const std::string& path) {
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  fail(path);
+}
+
+}  // namespace
 
 Fd open_to_read(const std::string& path) { return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)); }
 
@@ -62,17 +72,19 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
-void write_file(const std::string& path, std::string_view bytes) {
+std::string write_draft(const std::string& path, std::string_view bytes) {
   std::string draft = path + ".XXXXXX";
   const int fd = mkostemp(draft.data(), O_CLOEXEC);
   if (fd < 0) fail(path);
   const bool written = write_all(fd, bytes);
   // NFS reports a full disk only at close.
-  if (close(fd) == 0 && written && rename(draft.c_str(), path.c_str()) == 0) return;
-  const int cause = errno;
-  unlink(draft.c_str());
-  errno = cause;
-  fail(path);
+  if (close(fd) != 0 || !written) drop_draft_and_fail(draft, path);
+  return draft;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  const std::string draft = write_draft(path, bytes);
+  if (rename(draft.c_str(), path.c_str()) != 0) drop_draft_and_fail(draft, path);
 }
 
 void make_folder(const std::string& path) {

@@ -23,6 +23,8 @@ std::vector<std::string> list_folder(const std::string& path);
 bool write_all(int fd, std::string_view bytes);
 // Renamed into place, and readable by the user alone. Throws std::system_error.
 void write_file(const std::string& path, std::string_view bytes);
+// The first half of that: the path of a new file beside `path`.
+std::string write_draft(const std::string& path, std::string_view bytes);
 // With its parents; the last is for the user alone. Throws std::system_error.
 void make_folder(const std::string& path);
 
