@@ -9,8 +9,8 @@
 #include "agent/ender.hpp"
 #include "agent/examination.hpp"
 #include "agent/footprints.hpp"
-#include "agent/looker.hpp"
 #include "agent/pulser.hpp"
+#include "agent/snapshotter.hpp"
 #include "agent/transfers.hpp"
 #include "model/text.hpp"
 #include "symbols/resolver.hpp"
@@ -34,7 +34,7 @@ struct Watching {
         members(watch, host),
         outputs(watch),
         pulser(stacks),
-        looker(stacks) {
+        snapshotter(stacks) {
     if (watch.with_footprint) footprints.emplace();
   }
 
@@ -45,7 +45,7 @@ struct Watching {
   Outputs outputs;
   Pulser pulser;
   Transfers transfers;
-  Looker looker;
+  Snapshotter snapshotter;
   std::optional<Footprints> footprints;
   link::Roster roster;
   std::optional<std::pair<uint32_t, std::string>> confirmed;  // the number of the request, and its task
@@ -101,7 +101,7 @@ class Agent {
       link::Seen seen{look->number};
       with_signs_of_life([&] {
         take_stock(look->deep);
-        seen.node = watching_->looker.look(*look, watching_->members, watching_->outputs, active);
+        seen.node = watching_->snapshotter.look(*look, watching_->members, watching_->outputs, active);
       });
       if (look->deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(Seconds(5)); });
       seen.node.host = host_;
@@ -132,7 +132,7 @@ class Agent {
     link::Confirmed answer{request.number};
     with_signs_of_life([&] {
       take_stock(true);
-      answer.unchanged = watching_->looker.confirm(request, watching_->members);
+      answer.unchanged = watching_->snapshotter.confirm(request, watching_->members);
     });
     watching_->confirmed.reset();
     if (answer.unchanged) watching_->confirmed = {request.number, request.task};

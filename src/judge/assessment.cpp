@@ -11,94 +11,95 @@ using model::State;
 // Beside a proof, how long the script around a world must have been still not to count as at work.
 constexpr Seconds still_for_a_while{5};
 
-bool any_in(const Actors& actors, auto test) {
-  return std::any_of(actors.begin(), actors.end(), [&](const Actor* actor) { return test(*actor); });
+bool any_in(const Threads& threads, auto test) {
+  return std::any_of(threads.begin(), threads.end(), [&](const ThreadView* thread) { return test(*thread); });
 }
 
-bool works(const Actor& actor) { return actor.runs() && !actor.process->loops_for_ever; }
+bool works(const ThreadView& thread) { return thread.runs() && !thread.process->loops_for_ever; }
 
 // Silent computing is how many healthy programs work, so it takes more than silence to draw suspicion.
-bool computes_suspiciously(const Scene& scene, const Diagnosis& diagnosis) {
-  const model::Rules& rules = scene.evidence.rules;
+bool computes_suspiciously(const PartView& part, const Diagnosis& diagnosis) {
+  const model::Rules& rules = part.evidence.rules;
   const model::Cause cause = diagnosis.finding.cause;
-  const bool awaited = !scene.waiting_in_mpi.empty() || any_in(scene.cast, [](const Actor& actor) {
-    return actor.activity == Activity::starting || (actor.waits_in(model::WaitKind::mutex) && actor.thread->settled);
+  const bool awaited = !part.waiting_in_mpi.empty() || any_in(part.threads, [](const ThreadView& thread) {
+    return thread.activity == Activity::starting ||
+           (thread.waits_in(model::WaitKind::mutex) && thread.snapshot->settled);
   });
-  if (awaited || scene.pace.outputs >= 3 || rules.progress_pattern) return true;
+  if (awaited || part.pace.outputs >= 3 || rules.progress_pattern) return true;
   if (cause == model::Cause::slow || cause == model::Cause::outside_wait) return false;
-  if (cause == model::Cause::starved) return rules.brief_watch || diagnosis.blamed[0]->thread->cpu < 0.15;
+  if (cause == model::Cause::starved) return rules.brief_watch || diagnosis.blamed[0]->snapshot->cpu < 0.15;
   if (cause != model::Cause::endless_loop) return true;
   const bool behind_its_siblings =
-      !scene.part.task.empty() && scene.pace.outputs > 0 && scene.pace.written < scene.evidence.farm.median_written;
-  return rules.brief_watch || behind_its_siblings || diagnosis.blamed[0]->thread->nan_in_registers;
+      !part.key.task.empty() && part.pace.outputs > 0 && part.pace.written < part.evidence.farm.median_written;
+  return rules.brief_watch || behind_its_siblings || diagnosis.blamed[0]->snapshot->nan_in_registers;
 }
 
 // All of it, so this is a suspension and no fault. A pulse tells that only of signals, and not of a freezer.
-bool is_suspended(const Scene& scene) {
-  return scene.pace.paused > Seconds(0) ||
-         (scene.unseen.empty() &&
-          any_in(scene.cast, [](const Actor& actor) { return actor.activity == Activity::stopped; }) &&
-          !any_in(scene.cast, [](const Actor& actor) {
-            return actor.activity != Activity::stopped && actor.activity != Activity::launching &&
-                   !actor.waits_in(model::WaitKind::unknown);
+bool is_suspended(const PartView& part) {
+  return part.pace.paused > Seconds(0) ||
+         (part.unseen.empty() &&
+          any_in(part.threads, [](const ThreadView& thread) { return thread.activity == Activity::stopped; }) &&
+          !any_in(part.threads, [](const ThreadView& thread) {
+            return thread.activity != Activity::stopped && thread.activity != Activity::launching &&
+                   !thread.waits_in(model::WaitKind::unknown);
           }));
 }
 
-State state_of(const Scene& scene, const Diagnosis& diagnosis) {
-  const model::Pace& pace = scene.pace;
-  const Seconds patience = patience_for(scene.evidence.rules, pace);
-  if (is_suspended(scene)) return std::max(pace.paused, pace.silence) >= patience ? State::suspect : State::moving;
+State state_of(const PartView& part, const Diagnosis& diagnosis) {
+  const model::Pace& pace = part.pace;
+  const Seconds patience = patience_for(part.evidence.rules, pace);
+  if (is_suspended(part)) return std::max(pace.paused, pace.silence) >= patience ? State::suspect : State::moving;
   if (diagnosis.finding.proven) return State::suspect;
   if (pace.silence < patience) return diagnosis.urgent ? State::suspect : State::moving;
-  if (any_in(scene.cast, works)) {
+  if (any_in(part.threads, works)) {
     const bool at_the_root = any_in(diagnosis.blamed, works) || diagnosis.finding.cause == model::Cause::outside_wait ||
                              diagnosis.finding.cause == model::Cause::lock ||
                              diagnosis.finding.cause == model::Cause::pipe;
-    return !at_the_root || computes_suspiciously(scene, diagnosis) ? State::suspect : State::moving;
+    return !at_the_root || computes_suspiciously(part, diagnosis) ? State::suspect : State::moving;
   }
   return State::suspect;
 }
 
 // Which world speaks for a job with several. One that waits for another tells least.
-std::tuple<bool, bool, State> gravity(const Scene& scene, const Diagnosis& diagnosis, State state) {
-  return {diagnosis.finding.proven, scene.mpi.outside.empty(), state};
+std::tuple<bool, bool, State> gravity(const PartView& part, const Diagnosis& diagnosis, State state) {
+  return {diagnosis.finding.proven, part.mpi.outside.empty(), state};
 }
 
-bool has_ranks_left(const Scene& scene) {
-  return std::any_of(scene.leads.begin(), scene.leads.end(), [](const Actor* lead) { return lead != nullptr; });
+bool has_ranks_left(const PartView& part) {
+  return std::any_of(part.leads.begin(), part.leads.end(), [](const ThreadView* lead) { return lead != nullptr; });
 }
 
 // For what is in no MPI world, beside a world that is stuck: the script around it, or other work.
-bool is_at_work(const Scene& scene, const Diagnosis& stuck) {
-  const Seconds patience = patience_for(scene.evidence.rules, scene.pace);
+bool is_at_work(const PartView& part, const Diagnosis& stuck) {
+  const Seconds patience = patience_for(part.evidence.rules, part.pace);
   const Seconds needed =
-      stuck.finding.proven && !scene.pace.outlived_a_proof ? std::min(patience, still_for_a_while) : patience;
-  const bool only_waits_for_it = !any_in(scene.cast, [&](const Actor& actor) {
-    return actor.activity != Activity::launching && !actor.process->monitor &&
-           !actor.waits_in(model::WaitKind::child) && !actor.waits_in(model::WaitKind::signal);
+      stuck.finding.proven && !part.pace.outlived_a_proof ? std::min(patience, still_for_a_while) : patience;
+  const bool only_waits_for_it = !any_in(part.threads, [&](const ThreadView& thread) {
+    return thread.activity != Activity::launching && !thread.process->monitor &&
+           !thread.waits_in(model::WaitKind::child) && !thread.waits_in(model::WaitKind::signal);
   });
-  return !only_waits_for_it && (scene.pace.standstill() < needed || any_in(scene.cast, [](const Actor& actor) {
-                                  return works(actor) || actor.waits_in(model::WaitKind::file);
+  return !only_waits_for_it && (part.pace.standstill() < needed || any_in(part.threads, [](const ThreadView& thread) {
+                                  return works(thread) || thread.waits_in(model::WaitKind::file);
                                 }));
 }
 
-bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
-  if (scene.part.task.empty() || diagnosis.finding.proven) return false;
-  if (is_suspended(scene)) return true;
+bool waits_for_a_sibling(const PartView& part, const Diagnosis& diagnosis) {
+  if (part.key.task.empty() || diagnosis.finding.proven) return false;
+  if (is_suspended(part)) return true;
   // Of a process that is known to be the job's.
-  const auto in_another_part = [&](const Actor& actor, model::Pid pid) {
-    return scene.stage.actors_of(*actor.node, pid).empty();
+  const auto in_another_part = [&](const ThreadView& thread, model::Pid pid) {
+    return part.graph.threads_of(*thread.node, pid).empty();
   };
   if (diagnosis.finding.cause == model::Cause::lock && !diagnosis.blamed.empty()) {
     const auto& lock = diagnosis.blamed[0]->process->lock_file;
-    if (lock && lock->age <= scene.evidence.job.age) return true;
+    if (lock && lock->age <= part.evidence.job.age) return true;
   }
-  return !scene.roots.empty() && !any_in(scene.roots, works) && any_in(scene.roots, [&](const Actor& root) {
+  return !part.roots.empty() && !any_in(part.roots, works) && any_in(part.roots, [&](const ThreadView& root) {
     const model::Wait& wait = root.wait();
     if (root.activity == Activity::launching)
       return root.process->program == "srun" || root.process->program == "parallel";
     if (root.activity == Activity::stopped)
-      return root.process->parent != 0 && scene.stage.actors_of(*root.node, root.process->parent).empty();
+      return root.process->parent != 0 && part.graph.threads_of(*root.node, root.process->parent).empty();
     // A holder on another node cannot be seen.
     if (root.waits_in(model::WaitKind::file_lock)) return wait.owner_name.empty() && in_another_part(root, wait.owner);
     if (root.activity == Activity::waiting && wait.between_processes && !wait.path.empty()) return true;
@@ -111,45 +112,45 @@ bool waits_for_a_sibling(const Scene& scene, const Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::vector<Scene> set_scenes(const model::Evidence& evidence, const Stage& stage, bool hopeful) {
-  std::vector<Scene> scenes;
-  scenes.reserve(stage.troupes().size());
-  for (const auto& entry : stage.troupes()) scenes.push_back(set_scene(evidence, stage, entry.first, hopeful));
-  return scenes;
+std::vector<PartView> view_parts(const model::Evidence& evidence, const WaitGraph& graph, bool hopeful) {
+  std::vector<PartView> parts;
+  parts.reserve(graph.parts().size());
+  for (const auto& entry : graph.parts()) parts.push_back(view_part(evidence, graph, entry.first, hopeful));
+  return parts;
 }
 
-Assessment assess(const model::Evidence& evidence, const Stage& stage) {
-  Assessment result{set_scenes(evidence, stage, false)};
-  if (result.scenes.empty()) return result;
-  const bool has_worlds = std::any_of(result.scenes.begin(), result.scenes.end(), has_ranks_left);
-  const auto is_judged = [&](const Scene& scene) {
-    return has_worlds ? has_ranks_left(scene) : scene.part.world.empty() || result.scenes.size() == 1;
+Assessment assess(const model::Evidence& evidence, const WaitGraph& graph) {
+  Assessment result{view_parts(evidence, graph, false)};
+  if (result.parts.empty()) return result;
+  const bool has_worlds = std::any_of(result.parts.begin(), result.parts.end(), has_ranks_left);
+  const auto is_judged = [&](const PartView& part) {
+    return has_worlds ? has_ranks_left(part) : part.key.world.empty() || result.parts.size() == 1;
   };
 
   // The worst of the worlds speaks for all.
   bool a_world_moves = false;
   result.silence = Seconds::max();
-  for (const Scene& scene : result.scenes) {
-    result.silence = std::min(result.silence, scene.pace.silence);
-    if (!is_judged(scene)) continue;
-    Diagnosis diagnosis = diagnose(scene);
-    const State state = state_of(scene, diagnosis);
+  for (const PartView& part : result.parts) {
+    result.silence = std::min(result.silence, part.pace.silence);
+    if (!is_judged(part)) continue;
+    Diagnosis diagnosis = diagnose(part);
+    const State state = state_of(part, diagnosis);
     a_world_moves |= state == State::moving;
-    if (result.scene == nullptr ||
-        gravity(scene, diagnosis, state) > gravity(*result.scene, result.diagnosis, result.state)) {
-      result.scene = &scene;
+    if (result.part == nullptr ||
+        gravity(part, diagnosis, state) > gravity(*result.part, result.diagnosis, result.state)) {
+      result.part = &part;
       result.diagnosis = std::move(diagnosis);
       result.state = state;
     }
   }
-  if (result.scene == nullptr) return result;
-  const Scene& worst = *result.scene;
+  if (result.part == nullptr) return result;
+  const PartView& worst = *result.part;
   model::Finding& finding = result.diagnosis.finding;
-  const bool rest_works = std::any_of(result.scenes.begin(), result.scenes.end(), [&](const Scene& scene) {
-    return !is_judged(scene) && is_at_work(scene, result.diagnosis);
+  const bool rest_works = std::any_of(result.parts.begin(), result.parts.end(), [&](const PartView& part) {
+    return !is_judged(part) && is_at_work(part, result.diagnosis);
   });
-  const bool waits_for_the_rest = !worst.mpi.outside.empty() || any_in(worst.roots, [&](const Actor& root) {
-    return root.process->identity.part != worst.part;
+  const bool waits_for_the_rest = !worst.mpi.outside.empty() || any_in(worst.roots, [&](const ThreadView& root) {
+    return root.process->identity.part != worst.key;
   });
   if (waits_for_the_rest && !finding.proven && (a_world_moves || rest_works)) result.state = State::moving;
   if (finding.proven && (a_world_moves || rest_works))

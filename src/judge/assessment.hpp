@@ -10,8 +10,8 @@ namespace hangdog::judge {
 
 // Of a task, or of the job apart from its tasks.
 struct Assessment {
-  std::vector<Scene> scenes;
-  const Scene* scene = nullptr;  // the one that the diagnosis is about; null if nothing is seen
+  std::vector<PartView> parts;
+  const PartView* part = nullptr;  // the one that the diagnosis is about; null if nothing is seen
   Diagnosis diagnosis;
   model::State state = model::State::moving;
   model::Seconds silence{};
@@ -21,11 +21,11 @@ struct Assessment {
 
 // For a report. What is hung may have had monitors writing beside it.
 inline model::Seconds silence_of(const Assessment& assessment, bool hung) {
-  const model::Pace& pace = assessment.scene->pace;
+  const model::Pace& pace = assessment.part->pace;
   return hung ? std::max(pace.silence, pace.standstill()) : assessment.silence;
 }
 
-std::vector<Scene> set_scenes(const model::Evidence& evidence, const Stage& stage, bool hopeful);
-Assessment assess(const model::Evidence& evidence, const Stage& stage);
+std::vector<PartView> view_parts(const model::Evidence& evidence, const WaitGraph& graph, bool hopeful);
+Assessment assess(const model::Evidence& evidence, const WaitGraph& graph);
 
 }  // namespace hangdog::judge

@@ -16,14 +16,14 @@ constexpr Cause* causes[] = {
     slow,        waiting_for_gpu,   launch,        outside_wait,
 };
 
-Diagnosis unknown_cause(const Scene& scene) {
-  Diagnosis diagnosis = blame(scene.roots, model::Cause::unknown, "Nothing moves, and hangdog cannot tell why.");
+Diagnosis unknown_cause(const PartView& part) {
+  Diagnosis diagnosis = blame(part.roots, model::Cause::unknown, "Nothing moves, and hangdog cannot tell why.");
   model::Finding& finding = diagnosis.finding;
-  if (!scene.roots.empty()) {
-    finding.facts.push_back(fmt::format("The chain of waiting ends at {}: {}{}.", who(scene.roots),
-                                        doing(*scene.roots[0]), in_place(*scene.roots[0])));
-  } else if (!scene.unseen.empty()) {
-    finding.summary = fmt::format("The ranks in view wait, and hangdog cannot see {}.", scene.unseen.named());
+  if (!part.roots.empty()) {
+    finding.facts.push_back(fmt::format("The chain of waiting ends at {}: {}{}.", who(part.roots),
+                                        doing(*part.roots[0]), in_place(*part.roots[0])));
+  } else if (!part.unseen.empty()) {
+    finding.summary = fmt::format("The ranks in view wait, and hangdog cannot see {}.", part.unseen.named());
   }
   finding.advice.emplace_back(
       "Send report.html to your help desk or to the program's developers. It shows where every process stands.");
@@ -32,18 +32,18 @@ Diagnosis unknown_cause(const Scene& scene) {
 
 }  // namespace
 
-Diagnosis blame(const Actors& actors, model::Cause cause, std::string summary) {
-  return {{.cause = cause, .summary = std::move(summary), .culprits = culprits_of(actors)}, actors};
+Diagnosis blame(const Threads& threads, model::Cause cause, std::string summary) {
+  return {{.cause = cause, .summary = std::move(summary), .culprits = culprits_of(threads)}, threads};
 }
 
-Diagnosis diagnose(const Scene& scene) {
+Diagnosis diagnose(const PartView& part) {
   for (Cause* cause : causes) {
-    auto diagnosis = cause(scene);
+    auto diagnosis = cause(part);
     if (!diagnosis) continue;
-    if (diagnosis->finding.cause == model::Cause::network) add_fabric(scene, *diagnosis);
+    if (diagnosis->finding.cause == model::Cause::network) add_fabric(part, *diagnosis);
     return std::move(*diagnosis);
   }
-  return unknown_cause(scene);
+  return unknown_cause(part);
 }
 
 }  // namespace hangdog::judge

@@ -4,18 +4,18 @@
 
 #include <optional>
 
-#include "judge/scene.hpp"
+#include "judge/part_view.hpp"
 
 namespace hangdog::judge {
 
 struct Diagnosis {
   model::Finding finding;
-  Actors blamed;        // the threads at fault, the most telling first; none where the fault is not a thread's
-  Actors broken;        // those that wait for a device that has failed
+  Threads blamed;       // the threads at fault, the most telling first; none where the fault is not a thread's
+  Threads broken;       // those that wait for a device that has failed
   bool urgent = false;  // worth a notice at once, while the rest still work
 };
 
-using Cause = std::optional<Diagnosis>(const Scene&);
+using Cause = std::optional<Diagnosis>(const PartView&);
 
 Cause lost_node;
 Cause killed_for_memory;
@@ -41,12 +41,12 @@ Cause launch;
 Cause outside_wait;
 
 // The first of them that applies, else "unknown".
-Diagnosis diagnose(const Scene& scene);
+Diagnosis diagnose(const PartView& part);
 
 // Adds to a fault of the network what the nodes' ports say, and moves the blame to a node whose link has failed.
-void add_fabric(const Scene& scene, Diagnosis& diagnosis);
+void add_fabric(const PartView& part, Diagnosis& diagnosis);
 
 // For the causes: a diagnosis that blames these threads.
-Diagnosis blame(const Actors& actors, model::Cause cause, std::string summary);
+Diagnosis blame(const Threads& threads, model::Cause cause, std::string summary);
 
 }  // namespace hangdog::judge

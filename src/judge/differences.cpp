@@ -31,7 +31,7 @@ struct Side {
   std::unordered_set<SettingsPair, HashOfPair> settings_met;
   std::unordered_set<const model::Node*> nodes;
 
-  void add(const Actor& lead) {
+  void add(const ThreadView& lead) {
     const model::Process& process = *lead.process;
     ++ranks;
     nodes.insert(lead.node);
@@ -79,12 +79,13 @@ int order_of(const std::string& attribute) {
 
 }  // namespace
 
-std::vector<model::Difference> find_differences(const Scene& scene, const model::RankSet& culprit_ranks) {
+std::vector<model::Difference> find_differences(const PartView& part, const model::RankSet& culprit_ranks) {
   Side culprits;
   Side others;
   std::unordered_map<const model::Node*, int> ranks_on;
-  for (const Actor* const& lead : scene.leads) {
-    if (const Actor* next = upcoming(scene.leads, lead)) fetch(&next->process->settings, &next->process->own_settings);
+  for (const ThreadView* const& lead : part.leads) {
+    if (const ThreadView* next = upcoming(part.leads, lead))
+      fetch(&next->process->settings, &next->process->own_settings);
     if (lead == nullptr) continue;
     (culprit_ranks.contains(lead->rank()) ? culprits : others).add(*lead);
     ++ranks_on[lead->node];

@@ -3,11 +3,11 @@
 
 #include <vector>
 
-#include "judge/scene.hpp"
+#include "judge/part_view.hpp"
 
 namespace hangdog::judge {
 
 // The most telling first. What differs on every rank is left out.
-std::vector<model::Difference> find_differences(const Scene& scene, const model::RankSet& culprits);
+std::vector<model::Difference> find_differences(const PartView& part, const model::RankSet& culprits);
 
 }  // namespace hangdog::judge

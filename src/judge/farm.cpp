@@ -5,9 +5,9 @@
 #include <list>
 #include <set>
 
+#include "judge/description.hpp"
 #include "judge/gate/gate.hpp"
 #include "judge/naming.hpp"
-#include "judge/portrait.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 
@@ -31,29 +31,29 @@ std::string against_its_past(const model::Pace& pace, const model::FarmRecord& f
 // What an administrator asks first.
 std::vector<std::string> four_answers(const Diagnosis& diagnosis) {
   if (diagnosis.blamed.empty()) return {};
-  const Actor& actor = *diagnosis.blamed[0];
+  const ThreadView& thread = *diagnosis.blamed[0];
   const model::Cause cause = diagnosis.finding.cause;
   const auto answer = [](bool yes) { return yes ? "Yes" : "No"; };
   const bool elsewhere = cause == model::Cause::file_system || cause == model::Cause::starved ||
                          cause == model::Cause::memory || cause == model::Cause::gpu;
-  const model::Process& process = *actor.process;
+  const model::Process& process = *thread.process;
   return {fmt::format("The code? {}: it is {}{}, at {:.0f}% of a CPU.",
                       elsewhere                  ? "No"
                       : diagnosis.finding.proven ? "Yes"
                                                  : "Most likely",
-                      doing(actor), in_place(actor), actor.thread->cpu * 100),
+                      doing(thread), in_place(thread), thread.snapshot->cpu * 100),
           fmt::format("Slow storage? {}: it is {}waiting for a file.", answer(cause == model::Cause::file_system),
                       cause == model::Cause::file_system ? "" : "not "),
           fmt::format("Oversubscription? {}: it waits for a CPU {:.0f}% of the time; {} threads want {}.",
-                      cause == model::Cause::starved      ? "Yes"
-                      : actor.thread->kept_waiting > 0.25 ? "Some, but that only slows it"
-                                                          : "No",
-                      std::min(actor.thread->kept_waiting, 1.0F) * 100, actor.node->runnable.value_or(0),
-                      model::counted(actor.node->cpus, "CPU")),
+                      cause == model::Cause::starved         ? "Yes"
+                      : thread.snapshot->kept_waiting > 0.25 ? "Some, but that only slows it"
+                                                             : "No",
+                      std::min(thread.snapshot->kept_waiting, 1.0F) * 100, thread.node->runnable.value_or(0),
+                      model::counted(thread.node->cpus, "CPU")),
           fmt::format(
               "Memory? {}: it uses {}, the node has {} free, and {:.0f} pages a second come from disk.",
               answer(cause == model::Cause::memory), model::spoken_bytes(process.resident),
-              actor.node->memory_available ? model::spoken_bytes(*actor.node->memory_available) : "an unknown amount",
+              thread.node->memory_available ? model::spoken_bytes(*thread.node->memory_available) : "an unknown amount",
               process.major_faults)};
 }
 
@@ -61,11 +61,11 @@ model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::stri
                                 const gate::Ruling& ruling, bool takes_turns) {
   const auto known = evidence.tasks.find(key);
   const model::Task task = known == evidence.tasks.end() ? model::Task{} : known->second;
-  const Scene& scene = *assessment.scene;
-  model::TaskVerdict verdict{task.number, task.command, task.folder, scene.cast[0]->node->host};
+  const PartView& part = *assessment.part;
+  model::TaskVerdict verdict{task.number, task.command, task.folder, part.threads[0]->node->host};
   verdict.part = key;
   verdict.invocation = task.invocation;
-  verdict.age = scene.cast[0]->process->age;
+  verdict.age = part.threads[0]->process->age;
   verdict.where = where_of(assessment.diagnosis);
   if (assessment.waits_for_a_sibling && takes_turns) {
     verdict.state = TaskState::waiting_its_turn;
@@ -78,7 +78,7 @@ model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::stri
     verdict.finding = assessment.diagnosis.finding;
     auto& facts = verdict.finding->facts;
     add_ruling(evidence.rules, verdict.ground, verdict.veto, facts, verdict.finding->advice);
-    if (!evidence.rules.brief_watch) facts.push_back(against_its_past(scene.pace, evidence.farm));
+    if (!evidence.rules.brief_watch) facts.push_back(against_its_past(part.pace, evidence.farm));
     for (auto& answer : four_answers(assessment.diagnosis)) facts.push_back(std::move(answer));
   }
   return verdict;
@@ -134,12 +134,12 @@ void withdraw(model::TaskVerdict& task, model::Verdict& farm) {
   sum_up(farm);
 }
 
-Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string, Stage>& stages) {
+Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string, WaitGraph>& graphs) {
   std::list<std::pair<std::string, Assessment>> assessments;
-  for (const auto& [key, stage] : stages) {
+  for (const auto& [key, graph] : graphs) {
     if (key.empty()) continue;
-    assessments.emplace_back(key, assess(evidence, stage));
-    if (assessments.back().second.scene == nullptr) assessments.pop_back();
+    assessments.emplace_back(key, assess(evidence, graph));
+    if (assessments.back().second.part == nullptr) assessments.pop_back();
   }
   // A turn comes only if somebody is not waiting for one: another task, or the script.
   std::set<std::string> waiting;
@@ -154,7 +154,7 @@ Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string
 
   Judgement judgement{{.tasks = evidence.farm.ended}};
   model::Verdict& verdict = judgement.verdict;
-  const Stage* around = stages.contains("") ? &stages.at("") : nullptr;
+  const WaitGraph* around = graphs.contains("") ? &graphs.at("") : nullptr;
   for (const auto& [key, assessment] : assessments) {
     const bool ended = std::any_of(evidence.farm.ended.begin(), evidence.farm.ended.end(),
                                    [key = key](const auto& task) { return task.part == key; });
@@ -172,7 +172,7 @@ Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string
     for (const auto& [key, assessment] : assessments) {
       if (key != task.part) continue;
       model::Verdict alone;
-      portray(assessment, true, alone);
+      describe(assessment, true, alone);
       verdict.groups = std::move(alone.groups);
       verdict.quotes = std::move(alone.quotes);
     }

@@ -5,11 +5,11 @@
 #include <string>
 
 #include "judge/judge.hpp"
-#include "judge/stage.hpp"
+#include "judge/wait_graph.hpp"
 
 namespace hangdog::judge {
 
-// `stages` has the running tasks, by key. Those that hangdog has already ended come from the evidence.
-Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string, Stage>& stages);
+// `graphs` has the running tasks, by key. Those that hangdog has already ended come from the evidence.
+Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string, WaitGraph>& graphs);
 
 }  // namespace hangdog::judge

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "judge/crash.hpp"
+#include "judge/description.hpp"
 #include "judge/farm.hpp"
 #include "judge/fetch.hpp"
 #include "judge/gate/gate.hpp"
-#include "judge/portrait.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::judge {
@@ -14,7 +14,7 @@ namespace {
 
 using model::State;
 
-void fetch_for_casting(const model::Node& node, size_t at) {
+void fetch_for_classifier(const model::Node& node, size_t at) {
   if (at + 8 < node.processes.size()) {
     const model::Process& far = node.processes[at + 8];
     fetch(&far, &far.identity, &far.identity.rank, &far.threads, &far.mpi, &far.mpi_as_before);
@@ -27,31 +27,31 @@ void fetch_for_casting(const model::Node& node, size_t at) {
 }
 
 // By task, where "" is all that is in none.
-std::map<std::string, Stage> set_stages(const model::Evidence& evidence, Casting& casting) {
-  std::map<std::string, Stage> stages;
+std::map<std::string, WaitGraph> build_graphs(const model::Evidence& evidence, ThreadClassifier& classifier) {
+  std::map<std::string, WaitGraph> graphs;
   size_t processes = 0;
   for (const model::Node& node : evidence.nodes) processes += node.processes.size();
   for (const model::Node& node : evidence.nodes) {
     for (const model::Process& process : node.processes) {
-      fetch_for_casting(node, &process - node.processes.data());
-      const auto [stage, is_new] = stages.try_emplace(process.identity.part.task);
-      if (is_new && stage->first.empty()) stage->second.reserve(processes);
-      stage->second.add(casting, node, process);
+      fetch_for_classifier(node, &process - node.processes.data());
+      const auto [graph, is_new] = graphs.try_emplace(process.identity.part.task);
+      if (is_new && graph->first.empty()) graph->second.reserve(processes);
+      graph->second.add(classifier, node, process);
     }
   }
-  return stages;
+  return graphs;
 }
 
-Judgement judge_whole(const model::Evidence& evidence, const Stage& stage) {
-  const Assessment assessment = assess(evidence, stage);
+Judgement judge_whole(const model::Evidence& evidence, const WaitGraph& graph) {
+  const Assessment assessment = assess(evidence, graph);
   gate::Ruling ruling = gate::rule(evidence, "", assessment, nullptr);
   Judgement judgement{{assessment.state}};
   model::Verdict& verdict = judgement.verdict;
   gate::record(ruling, verdict);
   judgement.keep("", std::move(ruling));
-  portray(assessment, verdict.state != State::moving, verdict);
+  describe(assessment, verdict.state != State::moving, verdict);
   add_ruling(evidence.rules, verdict.ground, verdict.veto, verdict.facts, verdict.advice);
-  if (assessment.scene == nullptr) return judgement;
+  if (assessment.part == nullptr) return judgement;
   verdict.silence = silence_of(assessment, verdict.ground.has_value());
   if (verdict.state == State::moving && assessment.silence >= evidence.rules.patience) {
     verdict.summary = "The job computes without output, and nothing waits for it. Many healthy programs work that way.";
@@ -119,12 +119,12 @@ Judgement decide(const model::Evidence& evidence) {
     if (crash) add_last_words(evidence, "", verdict);
     return judgement;
   }
-  Casting casting;
-  auto stages = set_stages(evidence, casting);
-  const bool tasks_run = stages.size() > stages.count("");
-  if (!tasks_run) judgement = judge_whole(evidence, stages[""]);
+  ThreadClassifier classifier;
+  auto graphs = build_graphs(evidence, classifier);
+  const bool tasks_run = graphs.size() > graphs.count("");
+  if (!tasks_run) judgement = judge_whole(evidence, graphs[""]);
   if (tasks_run || !evidence.farm.ended.empty() || !evidence.farm.never_started.empty()) {
-    Judgement farm = judge_farm(evidence, stages);
+    Judgement farm = judge_farm(evidence, graphs);
     if (verdict.state == State::moving) {
       verdict = std::move(farm.verdict);
     } else {
@@ -142,14 +142,14 @@ Judgement decide(const model::Evidence& evidence) {
 }
 
 bool is_worth_a_deep_look(const model::Evidence& evidence) {
-  Casting casting;
-  for (const auto& entry : set_stages(evidence, casting)) {
-    for (const Scene& scene : set_scenes(evidence, entry.second, true)) {
-      const auto& finding = scene.mpi.finding;
-      if ((finding && finding->cause != model::Cause::network) || mutex_cycle(scene)) return true;
-      if (std::any_of(scene.cast.begin(), scene.cast.end(), [&](const Actor* actor) {
-            const auto& motion = actor->process->motion;
-            return actor->runs() && actor->process->threads.size() == 1 && motion && motion->changed == 0;
+  ThreadClassifier classifier;
+  for (const auto& entry : build_graphs(evidence, classifier)) {
+    for (const PartView& part : view_parts(evidence, entry.second, true)) {
+      const auto& finding = part.mpi.finding;
+      if ((finding && finding->cause != model::Cause::network) || mutex_cycle(part)) return true;
+      if (std::any_of(part.threads.begin(), part.threads.end(), [&](const ThreadView* thread) {
+            const auto& motion = thread->process->motion;
+            return thread->runs() && thread->process->threads.size() == 1 && motion && motion->changed == 0;
           })) {
         return true;
       }

@@ -13,95 +13,95 @@
 namespace hangdog::judge {
 namespace {
 
-bool all_are_ranks(const Actors& actors) {
-  return std::all_of(actors.begin(), actors.end(), [](const Actor* actor) { return actor->rank() >= 0; });
+bool all_are_ranks(const Threads& threads) {
+  return std::all_of(threads.begin(), threads.end(), [](const ThreadView* thread) { return thread->rank() >= 0; });
 }
 
-size_t head_count(const Actors& actors) {
-  const model::Culprits named = culprits_of(actors);
-  return all_are_ranks(actors) ? named.ranks.size() : named.pids.size();
+size_t head_count(const Threads& threads) {
+  const model::Culprits named = culprits_of(threads);
+  return all_are_ranks(threads) ? named.ranks.size() : named.pids.size();
 }
 
 }  // namespace
 
-model::Culprits culprits_of(const Actors& actors) {
+model::Culprits culprits_of(const Threads& threads) {
   model::Culprits culprits;
   std::vector<model::Rank> ranks;
   std::unordered_map<const model::Node*, std::vector<bool>> processes_met;
-  for (const Actor* const& actor : actors) {
-    if (const Actor* next = upcoming(actors, actor)) fetch(next->process);
-    const model::Node& node = *actor->node;
+  for (const ThreadView* const& thread : threads) {
+    if (const ThreadView* next = upcoming(threads, thread)) fetch(next->process);
+    const model::Node& node = *thread->node;
     const auto [met, is_new] = processes_met.try_emplace(&node, node.processes.size());
     if (is_new) culprits.hosts.push_back(node.host);
-    auto is_met = met->second[actor->process - node.processes.data()];
+    auto is_met = met->second[thread->process - node.processes.data()];
     if (is_met) continue;
     is_met = true;
-    if (actor->rank() >= 0) ranks.push_back(actor->rank());
-    culprits.pids.push_back(actor->process->pid);
+    if (thread->rank() >= 0) ranks.push_back(thread->rank());
+    culprits.pids.push_back(thread->process->pid);
   }
   culprits.ranks = model::RankSet::of(std::move(ranks));
   culprits.hosts = model::sorted_hosts(std::move(culprits.hosts));
   return culprits;
 }
 
-std::string who(const Actors& actors) {
-  const model::Culprits named = culprits_of(actors);
-  if (all_are_ranks(actors)) return named.ranks.named();
+std::string who(const Threads& threads) {
+  const model::Culprits named = culprits_of(threads);
+  if (all_are_ranks(threads)) return named.ranks.named();
   std::set<std::string> programs;
-  for (const Actor* actor : actors) {
-    if (programs.size() < 3) programs.insert(model::shortened(actor->process->program, 40));
+  for (const ThreadView* thread : threads) {
+    if (programs.size() < 3) programs.insert(model::shortened(thread->process->program, 40));
   }
   const std::string names = model::listed({programs.begin(), programs.end()});
   if (named.pids.size() == 1) return fmt::format("{} (pid {})", names, named.pids[0]);
   return fmt::format("{} processes of {}", named.pids.size(), names);
 }
 
-std::string verb(const Actors& actors, std::string_view for_one, std::string_view for_several) {
-  return std::string(head_count(actors) == 1 ? for_one : for_several);
+std::string verb(const Threads& threads, std::string_view for_one, std::string_view for_several) {
+  return std::string(head_count(threads) == 1 ? for_one : for_several);
 }
 
-std::string subject(const Actors& actors) {
-  return all_are_ranks(actors) ? model::capitalised(who(actors)) : who(actors);
+std::string subject(const Threads& threads) {
+  return all_are_ranks(threads) ? model::capitalised(who(threads)) : who(threads);
 }
 
-std::string thread_name(const Actor& actor) {
-  if (actor.process->own_threads() == 1) return who({&actor});
-  return fmt::format("{} of {}", actor.is_main() ? "the main thread" : fmt::format("thread {}", actor.thread->tid),
-                     who({&actor}));
+std::string thread_name(const ThreadView& thread) {
+  if (thread.process->own_threads() == 1) return who({&thread});
+  return fmt::format("{} of {}", thread.is_main() ? "the main thread" : fmt::format("thread {}", thread.snapshot->tid),
+                     who({&thread}));
 }
 
-std::string on_hosts(const Scene& scene, const Actors& actors) {
-  if (scene.evidence.nodes.size() + scene.evidence.absent.size() < 2) return "";
-  return " on " + model::named_hosts(culprits_of(actors).hosts);
+std::string on_hosts(const PartView& part, const Threads& threads) {
+  if (part.evidence.nodes.size() + part.evidence.absent.size() < 2) return "";
+  return " on " + model::named_hosts(culprits_of(threads).hosts);
 }
 
-std::string in_place(const Actor& actor) {
-  if (actor.own == nullptr) return "";
-  const model::Place place = model::place_of(*actor.own);
+std::string in_place(const ThreadView& thread) {
+  if (thread.own == nullptr) return "";
+  const model::Place place = model::place_of(*thread.own);
   const std::string function =
       place.function == "<module>" ? "the script's top level" : model::shortened(place.function, 60);
   if (place.line == 0) return " in " + function;
   return fmt::format(" in {} ({}:{})", function, model::base_name(place.file), place.line);
 }
 
-std::string doing(const Actor& actor) {
-  switch (actor.activity) {
+std::string doing(const ThreadView& thread) {
+  switch (thread.activity) {
     case Activity::computing:
       return "computing";
     case Activity::spinning:
       return "spinning";
     case Activity::in_mpi:
     case Activity::starting:
-      return std::string(actor.mpi_call);
+      return std::string(thread.mpi_call);
     case Activity::polling:
     case Activity::runtime_idle:
-      return actor.mpi_call.empty() ? "polling MPI" : fmt::format("polling {}", actor.mpi_call);
+      return thread.mpi_call.empty() ? "polling MPI" : fmt::format("polling {}", thread.mpi_call);
     case Activity::on_gpu:
       return "waiting for a GPU";
     case Activity::in_pool:
       return "waiting for its threads";
     case Activity::stopped:
-      return actor.thread->state == model::RunState::frozen ? "frozen" : "stopped";
+      return thread.snapshot->state == model::RunState::frozen ? "frozen" : "stopped";
     case Activity::debugged:
       return "held by a debugger";
     case Activity::launching:
@@ -109,7 +109,7 @@ std::string doing(const Actor& actor) {
     case Activity::waiting:
       break;
   }
-  const model::Wait& wait = actor.wait();
+  const model::Wait& wait = thread.wait();
   switch (wait.kind) {
     case model::WaitKind::mutex:
     case model::WaitKind::condition:

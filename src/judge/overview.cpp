@@ -17,9 +17,9 @@ std::vector<Rank> short_cycle_from(Rank start, const std::vector<Rank>& waits_fo
   return {};
 }
 
-void add_waits_of_ranks(const Scene& scene, model::Verdict& verdict) {
+void add_waits_of_ranks(const PartView& part, model::Verdict& verdict) {
   auto& groups = verdict.groups;
-  const std::vector<Rank>& waits_for = scene.mpi.waits_for;
+  const std::vector<Rank>& waits_for = part.mpi.waits_for;
   std::vector<int32_t> group_of(waits_for.size(), -1);
   for (size_t group = 0; group < groups.size(); ++group) {
     for (const Rank rank : groups[group].ranks.ids()) {
@@ -32,7 +32,7 @@ void add_waits_of_ranks(const Scene& scene, model::Verdict& verdict) {
     if (waits_for[rank] >= 0 && group_of[waits_for[rank]] >= 0) {
       model::IdSet& awaited = groups[group_of[rank]].waits_for;
       if (!awaited.contains(group_of[waits_for[rank]])) awaited.add(group_of[waits_for[rank]]);
-    } else if (!stuck_groups.contains(group_of[rank]) && scene.mpi.stuck.contains(rank)) {
+    } else if (!stuck_groups.contains(group_of[rank]) && part.mpi.stuck.contains(rank)) {
       stuck_groups.add(group_of[rank]);
     }
   }
@@ -49,20 +49,20 @@ void add_waits_of_ranks(const Scene& scene, model::Verdict& verdict) {
 }
 
 // Outside MPI, an arrow leads to where the chain ends.
-void add_waits_of_processes(const Scene& scene, model::Verdict& verdict) {
+void add_waits_of_processes(const PartView& part, model::Verdict& verdict) {
   constexpr size_t most_groups = 64;
   auto& groups = verdict.groups;
   const size_t count = std::min(groups.size(), most_groups);
-  const auto holds = [&](size_t group, const Actor& actor) {
+  const auto holds = [&](size_t group, const ThreadView& thread) {
     const model::Group& members = groups[group];
-    return std::find(members.pids.begin(), members.pids.end(), actor.process->pid) != members.pids.end() &&
-           std::find(members.hosts.begin(), members.hosts.end(), actor.node->host) != members.hosts.end();
+    return std::find(members.pids.begin(), members.pids.end(), thread.process->pid) != members.pids.end() &&
+           std::find(members.hosts.begin(), members.hosts.end(), thread.node->host) != members.hosts.end();
   };
   for (size_t group = 0; group < count; ++group) {
-    const auto first =
-        std::find_if(scene.cast.begin(), scene.cast.end(), [&](const Actor* actor) { return holds(group, *actor); });
-    if (first == scene.cast.end()) continue;
-    for (const Actor* root : scene.stage.roots_from({*first})) {
+    const auto first = std::find_if(part.threads.begin(), part.threads.end(),
+                                    [&](const ThreadView* thread) { return holds(group, *thread); });
+    if (first == part.threads.end()) continue;
+    for (const ThreadView* root : part.graph.roots_from({*first})) {
       for (size_t other = 0; other < count; ++other) {
         if (root->process != (*first)->process && holds(other, *root))
           groups[group].waits_for.add(static_cast<int32_t>(other));
@@ -73,30 +73,29 @@ void add_waits_of_processes(const Scene& scene, model::Verdict& verdict) {
 
 }  // namespace
 
-void add_placement(const Scene& scene, model::Verdict& verdict) {
-  if (!scene.is_world()) return;
-  std::vector<model::RankSet> ranks_on(scene.evidence.nodes.size());
-  for (size_t rank = 0; rank < scene.leads.size(); ++rank) {
-    if (scene.leads[rank] != nullptr) ranks_on[scene.index_of(scene.leads[rank]->node)].add(static_cast<Rank>(rank));
+void add_placement(const PartView& part, model::Verdict& verdict) {
+  if (!part.is_world()) return;
+  std::vector<model::RankSet> ranks_on(part.evidence.nodes.size());
+  for (size_t rank = 0; rank < part.leads.size(); ++rank) {
+    if (part.leads[rank] != nullptr) ranks_on[part.index_of(part.leads[rank]->node)].add(static_cast<Rank>(rank));
   }
-  for (const GoneRank& rank : scene.gone) ranks_on[scene.index_of(rank.node)].add(rank.departure->identity.rank);
-  for (const model::Node& node : scene.evidence.nodes) {
-    if (model::RankSet& ranks = ranks_on[scene.index_of(&node)]; !ranks.empty())
+  for (const GoneRank& rank : part.gone) ranks_on[part.index_of(rank.node)].add(rank.departure->identity.rank);
+  for (const model::Node& node : part.evidence.nodes) {
+    if (model::RankSet& ranks = ranks_on[part.index_of(&node)]; !ranks.empty())
       verdict.placement.emplace_back(node.host, std::move(ranks));
   }
-  for (const model::AbsentNode& node : scene.evidence.absent) {
+  for (const model::AbsentNode& node : part.evidence.absent) {
     model::RankSet ranks;
     for (const auto& [world, there] : node.ranks) {
-      if (world == scene.part.world) ranks.add(there);
+      if (world == part.key.world) ranks.add(there);
     }
-    verdict.placement.emplace_back(node.host,
-                                   ranks.empty() && scene.evidence.absent.size() == 1 ? scene.unseen : ranks);
+    verdict.placement.emplace_back(node.host, ranks.empty() && part.evidence.absent.size() == 1 ? part.unseen : ranks);
   }
 }
 
-void add_waits(const Scene& scene, model::Verdict& verdict) {
-  if (scene.is_world()) return add_waits_of_ranks(scene, verdict);
-  add_waits_of_processes(scene, verdict);
+void add_waits(const PartView& part, model::Verdict& verdict) {
+  if (part.is_world()) return add_waits_of_ranks(part, verdict);
+  add_waits_of_processes(part, verdict);
 }
 
 }  // namespace hangdog::judge

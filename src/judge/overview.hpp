@@ -5,8 +5,8 @@
 
 namespace hangdog::judge {
 
-void add_placement(const Scene& scene, model::Verdict& verdict);
+void add_placement(const PartView& part, model::Verdict& verdict);
 // After the verdict has its groups and culprits.
-void add_waits(const Scene& scene, model::Verdict& verdict);
+void add_waits(const PartView& part, model::Verdict& verdict);
 
 }  // namespace hangdog::judge

@@ -17,17 +17,17 @@ struct Link {
   std::string to;  // a host of the job, or else the address
 };
 
-std::vector<Link> stuck_links(const Scene& scene) {
+std::vector<Link> stuck_links(const PartView& part) {
   std::map<std::string, std::set<std::string>> owners;
   std::vector<Link> links;
-  for (const model::Node& node : scene.evidence.nodes) {
+  for (const model::Node& node : part.evidence.nodes) {
     for (const auto& connection : node.connections) {
-      if (!scene.stage.actors_of(node, connection.pid).empty())
+      if (!part.graph.threads_of(node, connection.pid).empty())
         links.push_back({&node, &connection, connection.remote});
     }
   }
   if (links.empty()) return links;
-  for (const model::Node& node : scene.evidence.nodes) {
+  for (const model::Node& node : part.evidence.nodes) {
     for (const auto& interface : node.interfaces) owners[interface.first].insert(node.host);
   }
   for (Link& link : links) {
@@ -37,9 +37,9 @@ std::vector<Link> stuck_links(const Scene& scene) {
 }
 
 // The hosts that every one of the connections touches.
-std::vector<std::string> common_hosts(const Scene& scene, const std::vector<Link>& links) {
+std::vector<std::string> common_hosts(const PartView& part, const std::vector<Link>& links) {
   std::vector<std::string> hosts;
-  for (const model::Node& node : scene.evidence.nodes) {
+  for (const model::Node& node : part.evidence.nodes) {
     if (std::all_of(links.begin(), links.end(),
                     [&](const Link& link) { return link.from == &node || link.to == node.host; })) {
       hosts.push_back(node.host);
@@ -50,19 +50,19 @@ std::vector<std::string> common_hosts(const Scene& scene, const std::vector<Link
 
 }  // namespace
 
-std::optional<Diagnosis> stuck_connections(const Scene& scene) {
-  if (!scene.is_world() ||
-      std::any_of(scene.roots.begin(), scene.roots.end(), [](const Actor* root) { return root->runs(); })) {
+std::optional<Diagnosis> stuck_connections(const PartView& part) {
+  if (!part.is_world() ||
+      std::any_of(part.roots.begin(), part.roots.end(), [](const ThreadView* root) { return root->runs(); })) {
     return std::nullopt;
   }
-  const std::vector<Link> links = stuck_links(scene);
+  const std::vector<Link> links = stuck_links(part);
   if (links.empty()) return std::nullopt;
-  const std::vector<std::string> hosts = common_hosts(scene, links);
+  const std::vector<std::string> hosts = common_hosts(part, links);
   const Link& first = links[0];
-  Actors there = Scene::select(scene.cast, [&](const Actor& actor) {
-    return actor.is_main() &&
-           (hosts.size() == 1 ? actor.node->host == hosts[0]
-                              : actor.node == first.from && actor.process->pid == first.connection->pid);
+  Threads there = PartView::select(part.threads, [&](const ThreadView& thread) {
+    return thread.is_main() &&
+           (hosts.size() == 1 ? thread.node->host == hosts[0]
+                              : thread.node == first.from && thread.process->pid == first.connection->pid);
   });
   Diagnosis diagnosis =
       blame(there, model::Cause::network,

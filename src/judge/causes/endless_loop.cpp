@@ -8,9 +8,9 @@ namespace hangdog::judge {
 namespace {
 
 void explain_loop(Diagnosis& diagnosis) {
-  const Actor& first = *diagnosis.blamed[0];
+  const ThreadView& first = *diagnosis.blamed[0];
   model::Finding& finding = diagnosis.finding;
-  if (first.thread->nan_in_registers) {
+  if (first.snapshot->nan_in_registers) {
     finding.facts.emplace_back("It computes with NaN (not a number), which never passes a test for convergence.");
   }
   finding.advice.emplace_back(
@@ -20,12 +20,13 @@ void explain_loop(Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::optional<Diagnosis> proven_loop(const Scene& scene) {
-  const Actors loops = Scene::select(scene.cast, [](const Actor& actor) { return actor.process->loops_for_ever; });
+std::optional<Diagnosis> proven_loop(const PartView& part) {
+  const Threads loops =
+      PartView::select(part.threads, [](const ThreadView& thread) { return thread.process->loops_for_ever; });
   if (loops.empty()) return std::nullopt;
   Diagnosis diagnosis = blame(loops, model::Cause::endless_loop,
                               fmt::format("{}{} {} in a loop{} that can never end.", subject(loops),
-                                          on_hosts(scene, loops), verb(loops, "is", "are"), in_place(*loops[0])));
+                                          on_hosts(part, loops), verb(loops, "is", "are"), in_place(*loops[0])));
   diagnosis.finding.proven = true;
   diagnosis.finding.facts.emplace_back(
       "Each pass leaves it in exactly the state of the one before, and nothing from outside enters it.");
@@ -33,15 +34,15 @@ std::optional<Diagnosis> proven_loop(const Scene& scene) {
   return diagnosis;
 }
 
-std::optional<Diagnosis> endless_loop(const Scene& scene) {
-  const Actors loops = scene.roots_that([](const Actor& actor) {
-    return (actor.activity == Activity::spinning && !actor.asks_outside) ||
-           (actor.runs() && actor.thread->nan_in_registers && !changes_data(*actor.process));
+std::optional<Diagnosis> endless_loop(const PartView& part) {
+  const Threads loops = part.roots_that([](const ThreadView& thread) {
+    return (thread.activity == Activity::spinning && !thread.asks_outside) ||
+           (thread.runs() && thread.snapshot->nan_in_registers && !changes_data(*thread.process));
   });
   if (loops.empty()) return std::nullopt;
   Diagnosis diagnosis = blame(loops, model::Cause::endless_loop,
                               fmt::format("{}{} {}{}, with next to no data changing.", subject(loops),
-                                          on_hosts(scene, loops), verb(loops, "spins", "spin"), in_place(*loops[0])));
+                                          on_hosts(part, loops), verb(loops, "spins", "spin"), in_place(*loops[0])));
   if (const auto& motion = loops[0]->process->motion) {
     diagnosis.finding.facts.push_back(
         fmt::format("In {}, {} of {} sampled blocks of its memory changed. That fits an endless loop, but also a long "

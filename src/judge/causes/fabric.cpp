@@ -22,9 +22,9 @@ struct BadLink {
 };
 
 // On the nodes of this world, the worst first.
-std::vector<BadLink> bad_links(const Scene& scene) {
+std::vector<BadLink> bad_links(const PartView& part) {
   std::set<const model::Node*> nodes;
-  for (const Actor* lead : scene.leads) {
+  for (const ThreadView* lead : part.leads) {
     if (lead != nullptr) nodes.insert(lead->node);
   }
   std::vector<BadLink> links;
@@ -34,7 +34,7 @@ std::vector<BadLink> bad_links(const Scene& scene) {
   for (const model::Node* node : nodes) {
     for (const model::Port& port : node->hardware.ports) {
       // Under `run`, a port that was down from the start is one that the job did without.
-      const bool down = port.was_up ? port.up == false : scene.evidence.rules.brief_watch && census.is_down_alone(port);
+      const bool down = port.was_up ? port.up == false : part.evidence.rules.brief_watch && census.is_down_alone(port);
       if (down || went_down(port) || !errors_of(port).empty())
         links.push_back({node, &port,
                          down              ? LinkTrouble::down
@@ -57,9 +57,9 @@ std::string describe_link(const BadLink& link) {
   return fmt::format("{} on {}: {}.", port.name, link.node->host, model::join(seen, "; "));
 }
 
-void note_full_counters(const Scene& scene, model::Finding& finding) {
+void note_full_counters(const PartView& part, model::Finding& finding) {
   std::vector<std::string> hosts;
-  for (const model::Node& node : scene.evidence.nodes) {
+  for (const model::Node& node : part.evidence.nodes) {
     for (const model::Port& port : node.hardware.ports) {
       if (std::any_of(port.counters.begin(), port.counters.end(),
                       [](const auto& counter) { return counter.saturated && !counter.rise; })) {
@@ -72,21 +72,21 @@ void note_full_counters(const Scene& scene, model::Finding& finding) {
                                       model::named_hosts(hosts)));
 }
 
-bool waits_for_messages(const Scene& scene) {
-  if (scene.waiting_in_mpi.empty() || !scene.roots.empty() || !scene.unseen.empty()) return false;
-  const auto& finding = scene.mpi.finding;
+bool waits_for_messages(const PartView& part) {
+  if (part.waiting_in_mpi.empty() || !part.roots.empty() || !part.unseen.empty()) return false;
+  const auto& finding = part.mpi.finding;
   // Without the recorder, a mismatch is only a guess.
-  const bool recorded = std::any_of(scene.leads.begin(), scene.leads.end(),
-                                    [](const Actor* lead) { return lead != nullptr && lead->process->mpi; });
+  const bool recorded = std::any_of(part.leads.begin(), part.leads.end(),
+                                    [](const ThreadView* lead) { return lead != nullptr && lead->process->mpi; });
   return !finding || (finding->cause != model::Cause::rank_exited &&
                       (finding->cause != model::Cause::collective_mismatch || !recorded));
 }
 
 }  // namespace
 
-std::optional<Diagnosis> link_down(const Scene& scene) {
-  if (!waits_for_messages(scene)) return std::nullopt;
-  const std::vector<BadLink> links = bad_links(scene);
+std::optional<Diagnosis> link_down(const PartView& part) {
+  if (!waits_for_messages(part)) return std::nullopt;
+  const std::vector<BadLink> links = bad_links(part);
   if (std::none_of(links.begin(), links.end(), [](const BadLink& link) {
         return link.trouble == LinkTrouble::down && link.port->kind != model::PortKind::ethernet;
       })) {
@@ -95,9 +95,9 @@ std::optional<Diagnosis> link_down(const Scene& scene) {
   return blame({}, model::Cause::network, "");
 }
 
-void add_fabric(const Scene& scene, Diagnosis& diagnosis) {
+void add_fabric(const PartView& part, Diagnosis& diagnosis) {
   constexpr size_t most_links_told = 4;
-  const std::vector<BadLink> links = bad_links(scene);
+  const std::vector<BadLink> links = bad_links(part);
   model::Finding& finding = diagnosis.finding;
   std::vector<std::string> facts;
   std::vector<std::string> devices;
@@ -109,7 +109,7 @@ void add_fabric(const Scene& scene, Diagnosis& diagnosis) {
     devices.push_back(fmt::format("{} on {}", link.port->name, link.node->host));
   }
   finding.facts.insert(finding.facts.begin(), facts.begin(), facts.end());
-  note_full_counters(scene, finding);
+  note_full_counters(part, finding);
   if (links.empty()) return;
   const bool down = links[0].trouble == LinkTrouble::down;
   // Most links gather a few errors over days, so those point only at a node that is involved and has them alone.
@@ -117,8 +117,8 @@ void add_fabric(const Scene& scene, Diagnosis& diagnosis) {
   if (!down && (hosts.size() > 1 || std::find(involved.begin(), involved.end(), *hosts.begin()) == involved.end()))
     return;
 
-  diagnosis.blamed = Scene::select(scene.cast, [&](const Actor& actor) {
-    return actor.is_main() && actor.rank() >= 0 && hosts.contains(actor.node->host);
+  diagnosis.blamed = PartView::select(part.threads, [&](const ThreadView& thread) {
+    return thread.is_main() && thread.rank() >= 0 && hosts.contains(thread.node->host);
   });
   finding.culprits = culprits_of(diagnosis.blamed);
   finding.culprits.devices = std::move(devices);

@@ -10,18 +10,18 @@
 namespace hangdog::judge {
 namespace {
 
-bool is_blocked_on_a_file(const Actor& actor) {
+bool is_blocked_on_a_file(const ThreadView& thread) {
   // A thread that was caught in a short call is not blocked, and will have moved by the next look.
-  return (actor.waits_in(model::WaitKind::file) ||
-          (actor.waits_in(model::WaitKind::page_fault) && actor.wait().mount)) &&
-         actor.thread->cpu < 0.05 && actor.process->major_faults < 50;
+  return (thread.waits_in(model::WaitKind::file) ||
+          (thread.waits_in(model::WaitKind::page_fault) && thread.wait().mount)) &&
+         thread.snapshot->cpu < 0.05 && thread.process->major_faults < 50;
 }
 
 // Whether the fault is one node's or the file system's.
-void add_reach(const Scene& scene, const model::Mount& mount, model::Finding& finding) {
+void add_reach(const PartView& part, const model::Mount& mount, model::Finding& finding) {
   std::vector<std::string> dead = finding.culprits.hosts;
   std::vector<std::string> alive;
-  for (const model::Node& node : scene.evidence.nodes) {
+  for (const model::Node& node : part.evidence.nodes) {
     const auto tried = node.mounts_answer.find(mount.point);
     const bool stuck_there = std::find(dead.begin(), dead.end(), node.host) != dead.end();
     if (tried != node.mounts_answer.end() && !stuck_there) (tried->second ? alive : dead).push_back(node.host);
@@ -35,7 +35,7 @@ void add_reach(const Scene& scene, const model::Mount& mount, model::Finding& fi
         model::shell_quoted(model::compress_hosts(dead))));
     return;
   }
-  if (dead.size() > 1 && dead.size() == scene.evidence.nodes.size()) {
+  if (dead.size() > 1 && dead.size() == part.evidence.nodes.size()) {
     finding.facts.push_back(
         fmt::format("{} is stuck on all {} nodes, so the fault lies with the file system and not with a node.",
                     mount.point, dead.size()));
@@ -48,19 +48,19 @@ void add_reach(const Scene& scene, const model::Mount& mount, model::Finding& fi
 
 }  // namespace
 
-std::optional<Diagnosis> file_system(const Scene& scene) {
-  const Actors blocked = scene.roots_that(is_blocked_on_a_file);
+std::optional<Diagnosis> file_system(const PartView& part) {
+  const Threads blocked = part.roots_that(is_blocked_on_a_file);
   if (blocked.empty()) return std::nullopt;
   const model::Wait& wait = blocked[0]->wait();
   Diagnosis diagnosis =
       blame(blocked, model::Cause::file_system,
-            fmt::format("{}{} {} blocked in {}{}, which does not return.", subject(blocked), on_hosts(scene, blocked),
+            fmt::format("{}{} {} blocked in {}{}, which does not return.", subject(blocked), on_hosts(part, blocked),
                         verb(blocked, "is", "are"), wait.call.empty() ? "reading a page" : wait.call,
                         wait.path.empty() ? "" : " on " + wait.path));
   model::Finding& finding = diagnosis.finding;
   std::set<std::string> paths;
-  for (const Actor* actor : blocked) {
-    if (!actor->wait().path.empty() && paths.size() < 100) paths.insert(actor->wait().path);
+  for (const ThreadView* thread : blocked) {
+    if (!thread->wait().path.empty() && paths.size() < 100) paths.insert(thread->wait().path);
   }
   finding.culprits.paths.assign(paths.begin(), paths.end());
   if (!wait.mount) {
@@ -70,7 +70,7 @@ std::optional<Diagnosis> file_system(const Scene& scene) {
   }
   finding.facts.push_back(fmt::format("That is on the mount {}, of type {}, served by {}.", wait.mount->point,
                                       wait.mount->type, wait.mount->source));
-  add_reach(scene, *wait.mount, finding);
+  add_reach(part, *wait.mount, finding);
   return diagnosis;
 }
 

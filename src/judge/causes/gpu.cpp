@@ -14,49 +14,50 @@ namespace {
 
 constexpr size_t most_gpus_told = 3;
 
-bool waits_for_a_gpu(const Actor& actor) {
-  return actor.activity == Activity::on_gpu ||
-         (actor.waits_in(model::WaitKind::device) &&
-          model::starts_with_any(actor.wait().path, {"/dev/nvidia", "/dev/kfd", "/dev/dri/"}));
+bool waits_for_a_gpu(const ThreadView& thread) {
+  return thread.activity == Activity::on_gpu ||
+         (thread.waits_in(model::WaitKind::device) &&
+          model::starts_with_any(thread.wait().path, {"/dev/nvidia", "/dev/kfd", "/dev/dri/"}));
 }
 
-bool uses(const Actor& actor, const model::Gpu& gpu) { return is_user_of(*actor.process, gpu); }
+bool uses(const ThreadView& thread, const model::Gpu& gpu) { return is_user_of(*thread.process, gpu); }
 
-std::vector<const model::Gpu*> gpus_of(const Actor& actor) {
+std::vector<const model::Gpu*> gpus_of(const ThreadView& thread) {
   std::vector<const model::Gpu*> gpus;
-  for (const model::Gpu& gpu : actor.node->hardware.gpus) {
-    if (uses(actor, gpu)) gpus.push_back(&gpu);
+  for (const model::Gpu& gpu : thread.node->hardware.gpus) {
+    if (uses(thread, gpu)) gpus.push_back(&gpu);
   }
   return gpus;
 }
 
-struct Casualty {
+struct FailedGpu {
   const model::Node* node;
   const model::Gpu* gpu;
   std::string failure;
-  Actors users;
+  Threads users;
   bool certain = false;  // that it is this device which they wait for
 };
 
-Casualty find_users(const Scene& scene, const model::Node& node, const model::Gpu& gpu, model::Seconds within) {
-  Casualty casualty{&node, &gpu, failure_of(gpu, within)};
-  if (casualty.failure.empty()) return casualty;
-  const Actors here = Scene::select(scene.cast, [&](const Actor& actor) { return actor.node == &node; });
-  casualty.users = Scene::select(here, [&](const Actor& actor) { return uses(actor, gpu) && waits_for_a_gpu(actor); });
+FailedGpu find_users(const PartView& part, const model::Node& node, const model::Gpu& gpu, model::Seconds within) {
+  FailedGpu failed{&node, &gpu, failure_of(gpu, within)};
+  if (failed.failure.empty()) return failed;
+  const Threads here = PartView::select(part.threads, [&](const ThreadView& thread) { return thread.node == &node; });
+  failed.users =
+      PartView::select(here, [&](const ThreadView& thread) { return uses(thread, gpu) && waits_for_a_gpu(thread); });
   // MPI itself may be what waits for the device.
-  if (casualty.users.empty()) {
-    casualty.users =
-        Scene::select(here, [&](const Actor& actor) { return uses(actor, gpu) && actor.activity == Activity::in_mpi; });
+  if (failed.users.empty()) {
+    failed.users = PartView::select(
+        here, [&](const ThreadView& thread) { return uses(thread, gpu) && thread.activity == Activity::in_mpi; });
   }
-  casualty.certain = !casualty.users.empty();
-  if (casualty.certain) return casualty;
+  failed.certain = !failed.users.empty();
+  if (failed.certain) return failed;
   // A lost device names no users. Those that wait for a GPU and are on no other must be them.
-  casualty.users =
-      Scene::select(here, [](const Actor& actor) { return waits_for_a_gpu(actor) && gpus_of(actor).empty(); });
-  casualty.certain = std::none_of(node.hardware.gpus.begin(), node.hardware.gpus.end(), [&](const auto& other) {
+  failed.users = PartView::select(
+      here, [](const ThreadView& thread) { return waits_for_a_gpu(thread) && gpus_of(thread).empty(); });
+  failed.certain = std::none_of(node.hardware.gpus.begin(), node.hardware.gpus.end(), [&](const auto& other) {
     return failure_of(other, within).empty() && has_unnamed_users(node, other);
   });
-  return casualty;
+  return failed;
 }
 
 void add_errors(const model::Node& node, const model::Gpu& gpu, model::Finding& finding) {
@@ -76,9 +77,9 @@ void add_load(const model::Node& node, const model::Gpu& gpu, model::Finding& fi
 }
 
 // True if there are several.
-bool add_sharers(const Scene& scene, const model::Node& node, const model::Gpu& gpu, model::Finding& finding) {
-  const model::RankSet ranks = culprits_of(Scene::select(scene.cast, [&](const Actor& actor) {
-                                 return actor.node == &node && uses(actor, gpu);
+bool add_sharers(const PartView& part, const model::Node& node, const model::Gpu& gpu, model::Finding& finding) {
+  const model::RankSet ranks = culprits_of(PartView::select(part.threads, [&](const ThreadView& thread) {
+                                 return thread.node == &node && uses(thread, gpu);
                                })).ranks;
   if (ranks.size() < 2) return false;
   const auto& all = node.hardware.gpus;
@@ -90,27 +91,27 @@ bool add_sharers(const Scene& scene, const model::Node& node, const model::Gpu& 
   return true;
 }
 
-bool is_on_spinning_gpus(const Actor& actor) {
-  const auto gpus = gpus_of(actor);
+bool is_on_spinning_gpus(const ThreadView& thread) {
+  const auto gpus = gpus_of(thread);
   return !gpus.empty() && std::all_of(gpus.begin(), gpus.end(), [](const auto* gpu) { return only_spins(*gpu); });
 }
 
-void describe_gpus(const Scene& scene, const Actors& waiters, model::Finding& finding) {
+void describe_gpus(const PartView& part, const Threads& waiters, model::Finding& finding) {
   std::set<const model::Gpu*> told;
   bool shared = false;
-  for (const Actor* actor : waiters) {
-    const model::Node& node = *actor->node;
+  for (const ThreadView* thread : waiters) {
+    const model::Node& node = *thread->node;
     if (!node.hardware.gpu_driver_fault.empty() && finding.culprits.devices.size() < most_gpus_told &&
         (finding.culprits.devices.empty() || finding.culprits.devices.back() != "the GPU driver on " + node.host)) {
       finding.culprits.devices.push_back("the GPU driver on " + node.host);
       finding.facts.push_back(fmt::format("The GPU driver on {} {}.", node.host, node.hardware.gpu_driver_fault));
     }
-    for (const model::Gpu* gpu : gpus_of(*actor)) {
+    for (const model::Gpu* gpu : gpus_of(*thread)) {
       const bool damaged = gpu->new_uncorrected_errors > 0;
       if ((told.size() >= most_gpus_told && !damaged) || !told.insert(gpu).second) continue;
       add_load(node, *gpu, finding);
       add_errors(node, *gpu, finding);
-      shared |= add_sharers(scene, node, *gpu, finding);
+      shared |= add_sharers(part, node, *gpu, finding);
       if (damaged) finding.culprits.devices.push_back(fmt::format("GPU {} on {}", gpu->index, node.host));
     }
   }
@@ -123,34 +124,34 @@ void describe_gpus(const Scene& scene, const Actors& waiters, model::Finding& fi
 
 }  // namespace
 
-std::optional<Diagnosis> failed_gpu(const Scene& scene) {
-  const model::Seconds within = age_of_telling_faults(scene.pace);
-  std::vector<Casualty> casualties;
-  Actors users;
-  for (const model::Node& node : scene.evidence.nodes) {
+std::optional<Diagnosis> failed_gpu(const PartView& part) {
+  const model::Seconds within = age_of_telling_faults(part.pace);
+  std::vector<FailedGpu> failures;
+  Threads users;
+  for (const model::Node& node : part.evidence.nodes) {
     for (const model::Gpu& gpu : node.hardware.gpus) {
-      Casualty casualty = find_users(scene, node, gpu, within);
-      users.insert(users.end(), casualty.users.begin(), casualty.users.end());
-      if (!casualty.users.empty()) casualties.push_back(std::move(casualty));
+      FailedGpu failed = find_users(part, node, gpu, within);
+      users.insert(users.end(), failed.users.begin(), failed.users.end());
+      if (!failed.users.empty()) failures.push_back(std::move(failed));
     }
   }
-  if (casualties.empty()) return std::nullopt;
+  if (failures.empty()) return std::nullopt;
 
-  const Casualty& first = casualties[0];
+  const FailedGpu& first = failures[0];
   Diagnosis diagnosis =
       blame(users, model::Cause::gpu,
             fmt::format("GPU {} on node {} {}, and {} {} for {}.", first.gpu->index, first.node->host, first.failure,
                         who(first.users), verb(first.users, "waits", "wait"), first.certain ? "it" : "a GPU there"));
   model::Finding& finding = diagnosis.finding;
-  for (const Casualty& casualty : casualties) {
-    finding.culprits.devices.push_back(fmt::format("GPU {} on {}", casualty.gpu->index, casualty.node->host));
+  for (const FailedGpu& failed : failures) {
+    finding.culprits.devices.push_back(fmt::format("GPU {} on {}", failed.gpu->index, failed.node->host));
     // One that waits in MPI may be waiting for a rank that can still come.
-    if (casualty.certain && waits_for_a_gpu(*casualty.users[0]))
-      diagnosis.broken.insert(diagnosis.broken.end(), casualty.users.begin(), casualty.users.end());
+    if (failed.certain && waits_for_a_gpu(*failed.users[0]))
+      diagnosis.broken.insert(diagnosis.broken.end(), failed.users.begin(), failed.users.end());
     if (finding.culprits.devices.size() > most_gpus_told) continue;
-    finding.facts.push_back(fmt::format("The driver on {} says that {} {}.", casualty.node->host,
-                                        full_name(*casualty.gpu), casualty.failure));
-    add_errors(*casualty.node, *casualty.gpu, finding);
+    finding.facts.push_back(
+        fmt::format("The driver on {} says that {} {}.", failed.node->host, full_name(*failed.gpu), failed.failure));
+    add_errors(*failed.node, *failed.gpu, finding);
   }
   finding.advice.push_back(fmt::format(
       "This is a fault of the hardware, not of your program. Run again without that node (sbatch --exclude={}), and "
@@ -159,15 +160,16 @@ std::optional<Diagnosis> failed_gpu(const Scene& scene) {
   return diagnosis;
 }
 
-std::optional<Diagnosis> waiting_for_gpu(const Scene& scene) {
-  Actors waiters = scene.roots_that(waits_for_a_gpu);
+std::optional<Diagnosis> waiting_for_gpu(const PartView& part) {
+  Threads waiters = part.roots_that(waits_for_a_gpu);
   if (waiters.empty()) return std::nullopt;
   // A kernel that only spins waits for another rank, as NCCL's do, so the chain ends at whoever does something else.
-  const Actors others = Scene::select(waiters, [](const Actor& actor) { return !is_on_spinning_gpus(actor); });
+  const Threads others =
+      PartView::select(waiters, [](const ThreadView& thread) { return !is_on_spinning_gpus(thread); });
   const bool all_spin = others.empty();
   std::set<const model::Process*> waiting;
-  for (const Actor* actor : waiters) waiting.insert(actor->process);
-  if (all_spin && std::any_of(scene.roots.begin(), scene.roots.end(), [&](const Actor* root) {
+  for (const ThreadView* thread : waiters) waiting.insert(thread->process);
+  if (all_spin && std::any_of(part.roots.begin(), part.roots.end(), [&](const ThreadView* root) {
         return root->rank() >= 0 && root->is_main() && !waiting.contains(root->process);
       })) {
     return std::nullopt;
@@ -176,7 +178,7 @@ std::optional<Diagnosis> waiting_for_gpu(const Scene& scene) {
 
   Diagnosis diagnosis =
       blame(waiters, model::Cause::gpu,
-            fmt::format("{}{} {} for a GPU{}{}.", subject(waiters), on_hosts(scene, waiters),
+            fmt::format("{}{} {} for a GPU{}{}.", subject(waiters), on_hosts(part, waiters),
                         verb(waiters, "waits", "wait"), in_place(*waiters[0]),
                         all_spin ? ", which looks busy but seems only to wait" : "; its kernel may only be long"));
   model::Finding& finding = diagnosis.finding;
@@ -185,7 +187,7 @@ std::optional<Diagnosis> waiting_for_gpu(const Scene& scene) {
         "Full use at low power is what a GPU shows while it waits, most often for another GPU. nvidia-smi calls that "
         "100% too.");
   }
-  describe_gpus(scene, waiters, finding);
+  describe_gpus(part, waiters, finding);
   if (!finding.culprits.devices.empty()) {
     finding.advice.push_back(fmt::format("Suspect {}: run `hangdog check`, and tell the administrators.",
                                          model::listed(finding.culprits.devices)));

@@ -7,15 +7,15 @@ namespace hangdog::judge {
 namespace {
 
 // Adds to what judge/mpi has found the hosts, pids and threads of its culprits.
-Diagnosis from_mpi(const Scene& scene) {
-  Diagnosis diagnosis{*scene.mpi.finding};
+Diagnosis from_mpi(const PartView& part) {
+  Diagnosis diagnosis{*part.mpi.finding};
   model::Culprits& culprits = diagnosis.finding.culprits;
   for (const model::Rank rank : culprits.ranks.ids()) {
-    if (static_cast<size_t>(rank) < scene.leads.size() && scene.leads[rank] != nullptr)
-      diagnosis.blamed.push_back(scene.leads[rank]);
+    if (static_cast<size_t>(rank) < part.leads.size() && part.leads[rank] != nullptr)
+      diagnosis.blamed.push_back(part.leads[rank]);
   }
   model::Culprits live = culprits_of(diagnosis.blamed);
-  for (const GoneRank& rank : scene.gone) {
+  for (const GoneRank& rank : part.gone) {
     if (culprits.ranks.contains(rank.departure->identity.rank)) live.hosts.push_back(rank.node->host);
   }
   culprits.hosts = model::sorted_hosts(std::move(live.hosts));
@@ -26,15 +26,15 @@ Diagnosis from_mpi(const Scene& scene) {
 
 }  // namespace
 
-std::optional<Diagnosis> proven_in_mpi(const Scene& scene) {
-  const auto& finding = scene.mpi.finding;
+std::optional<Diagnosis> proven_in_mpi(const PartView& part) {
+  const auto& finding = part.mpi.finding;
   if (!finding || !(finding->proven || finding->cause == model::Cause::left_behind)) return std::nullopt;
-  return from_mpi(scene);
+  return from_mpi(part);
 }
 
-std::optional<Diagnosis> unproven_in_mpi(const Scene& scene) {
-  if (!scene.mpi.finding) return std::nullopt;
-  return from_mpi(scene);
+std::optional<Diagnosis> unproven_in_mpi(const PartView& part) {
+  if (!part.mpi.finding) return std::nullopt;
+  return from_mpi(part);
 }
 
 }  // namespace hangdog::judge

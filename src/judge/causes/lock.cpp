@@ -12,17 +12,17 @@ namespace {
 
 using model::WaitKind;
 
-const Actor* mutex_holder(const Scene& scene, const Actor& waiter) {
+const ThreadView* mutex_holder(const PartView& part, const ThreadView& waiter) {
   if (!waiter.waits_in(WaitKind::mutex) || waiter.wait().timed) return nullptr;
-  return scene.stage.find_thread(waiter, waiter.wait().owner);
+  return part.graph.find_thread(waiter, waiter.wait().owner);
 }
 
-Actors find_mutex_cycle(const Scene& scene) {
-  std::set<const Actor*> seen;
-  for (const Actor* start : scene.cast) {
-    Actors chain;
-    const Actor* at = start;
-    for (; at != nullptr && at->waits_in(WaitKind::mutex) && seen.insert(at).second; at = mutex_holder(scene, *at))
+Threads find_mutex_cycle(const PartView& part) {
+  std::set<const ThreadView*> seen;
+  for (const ThreadView* start : part.threads) {
+    Threads chain;
+    const ThreadView* at = start;
+    for (; at != nullptr && at->waits_in(WaitKind::mutex) && seen.insert(at).second; at = mutex_holder(part, *at))
       chain.push_back(at);
     const auto first = std::find(chain.begin(), chain.end(), at);
     if (first != chain.end()) return {first, chain.end()};
@@ -31,15 +31,16 @@ Actors find_mutex_cycle(const Scene& scene) {
 }
 
 // fork() copies only the thread that calls it, and the locks of the others stay as they were.
-bool is_orphaned_by_fork(const Actor& actor) {
-  if (!actor.process->forked || !actor.is_main() || actor.process->own_threads() != 1 || actor.wait().between_processes)
+bool is_orphaned_by_fork(const ThreadView& thread) {
+  if (!thread.process->forked || !thread.is_main() || thread.process->own_threads() != 1 ||
+      thread.wait().between_processes)
     return false;
-  return actor.activity == Activity::in_pool ||
-         (!actor.wait().timed && (actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::mutex)));
+  return thread.activity == Activity::in_pool ||
+         (!thread.wait().timed && (thread.waits_in(WaitKind::condition) || thread.waits_in(WaitKind::mutex)));
 }
 
-Diagnosis after_fork(const Actors& children) {
-  const Actor& child = *children[0];
+Diagnosis after_fork(const Threads& children) {
+  const ThreadView& child = *children[0];
   const bool openmp = child.stack != nullptr && model::has_frame(**child.stack, model::Library::thread_pool);
   Diagnosis diagnosis = blame(children, model::Cause::lock,
                               fmt::format("{} {} made by fork{}, and {} for threads that a fork does not copy.",
@@ -54,8 +55,8 @@ Diagnosis after_fork(const Actors& children) {
 
 }  // namespace
 
-std::optional<Diagnosis> mutex_cycle(const Scene& scene) {
-  const Actors cycle = find_mutex_cycle(scene);
+std::optional<Diagnosis> mutex_cycle(const PartView& part) {
+  const Threads cycle = find_mutex_cycle(part);
   if (cycle.empty()) return std::nullopt;
   Diagnosis diagnosis = blame(
       cycle, model::Cause::lock,
@@ -63,19 +64,20 @@ std::optional<Diagnosis> mutex_cycle(const Scene& scene) {
           ? fmt::format("A thread of {} waits for a mutex that it holds itself.", who(cycle))
           : fmt::format("{} threads of {} each hold a mutex that the next one waits for.", cycle.size(), who(cycle)));
   model::Finding& finding = diagnosis.finding;
-  finding.proven = std::all_of(cycle.begin(), cycle.end(), [](const Actor* actor) { return actor->thread->settled; });
+  finding.proven =
+      std::all_of(cycle.begin(), cycle.end(), [](const ThreadView* thread) { return thread->snapshot->settled; });
   // Programs do use a mutex as a gate, which one thread locks twice and another opens.
-  const auto threads = scene.stage.actors_of(*cycle[0]->node, cycle[0]->process->pid);
-  const auto waits_for_good = [](const Actor& thread) {
+  const auto threads = part.graph.threads_of(*cycle[0]->node, cycle[0]->process->pid);
+  const auto waits_for_good = [](const ThreadView& thread) {
     const model::Wait& wait = thread.wait();
     return (thread.waits_in(WaitKind::mutex) || thread.waits_in(WaitKind::join) ||
             thread.waits_in(WaitKind::condition)) &&
-           !wait.timed && !wait.between_processes && thread.thread->settled && !thread.process->has_alarm;
+           !wait.timed && !wait.between_processes && thread.snapshot->settled && !thread.process->has_alarm;
   };
   if (cycle.size() == 1) finding.proven &= std::ranges::all_of(threads, waits_for_good);
-  for (const Actor* actor : std::span(cycle).first(std::min<size_t>(cycle.size(), 4))) {
-    finding.facts.push_back(fmt::format("Thread {} waits{} for the mutex that thread {} holds.", actor->thread->tid,
-                                        in_place(*actor), actor->wait().owner));
+  for (const ThreadView* thread : std::span(cycle).first(std::min<size_t>(cycle.size(), 4))) {
+    finding.facts.push_back(fmt::format("Thread {} waits{} for the mutex that thread {} holds.", thread->snapshot->tid,
+                                        in_place(*thread), thread->wait().owner));
   }
   finding.advice.emplace_back(
       "This is a bug in the program: threads must take their locks in one order, and each only once. "
@@ -83,18 +85,19 @@ std::optional<Diagnosis> mutex_cycle(const Scene& scene) {
   return diagnosis;
 }
 
-std::optional<Diagnosis> file_lock(const Scene& scene) {
-  const Actors waiters = scene.roots_that([](const Actor& actor) { return actor.waits_in(WaitKind::file_lock); });
+std::optional<Diagnosis> file_lock(const PartView& part) {
+  const Threads waiters =
+      part.roots_that([](const ThreadView& thread) { return thread.waits_in(WaitKind::file_lock); });
   if (waiters.empty()) return std::nullopt;
   const model::Wait& wait = waiters[0]->wait();
-  const auto here = scene.stage.actors_of(*waiters[0]->node, wait.owner);
+  const auto here = part.graph.threads_of(*waiters[0]->node, wait.owner);
   const std::string name = !here.empty()             ? here[0].process->program
                            : wait.owner_name.empty() ? "another task"
                                                      : wait.owner_name;
   const std::string holder = wait.owner == 0 ? "" : fmt::format("{} (pid {})", name, wait.owner);
   Diagnosis diagnosis = blame(
       waiters, model::Cause::lock,
-      fmt::format("{}{} {} for a lock on {}{}.", subject(waiters), on_hosts(scene, waiters),
+      fmt::format("{}{} {} for a lock on {}{}.", subject(waiters), on_hosts(part, waiters),
                   verb(waiters, "waits", "wait"), wait.path, holder.empty() ? "" : ", which " + holder + " holds"));
   model::Finding& finding = diagnosis.finding;
   finding.culprits.paths = {wait.path};
@@ -113,29 +116,29 @@ std::optional<Diagnosis> file_lock(const Scene& scene) {
   return diagnosis;
 }
 
-std::optional<Diagnosis> lock_file(const Scene& scene) {
-  const auto lock_of = [&](const Actor& actor) -> const model::LockFile* {
-    if (!actor.waits_in(WaitKind::timer)) return nullptr;
-    if (actor.process->lock_file) return &*actor.process->lock_file;
-    const auto shell = scene.stage.actors_of(*actor.node, actor.process->parent);
-    return actor.process->program == "sleep" && !shell.empty() && shell[0].process->lock_file
+std::optional<Diagnosis> lock_file(const PartView& part) {
+  const auto lock_of = [&](const ThreadView& thread) -> const model::LockFile* {
+    if (!thread.waits_in(WaitKind::timer)) return nullptr;
+    if (thread.process->lock_file) return &*thread.process->lock_file;
+    const auto shell = part.graph.threads_of(*thread.node, thread.process->parent);
+    return thread.process->program == "sleep" && !shell.empty() && shell[0].process->lock_file
                ? &*shell[0].process->lock_file
                : nullptr;
   };
-  Actors waiters = scene.roots_that(lock_of);
+  Threads waiters = part.roots_that(lock_of);
   if (waiters.empty()) return std::nullopt;
   const model::LockFile& lock = *lock_of(*waiters[0]);
   const model::Seconds age_of_waiter = waiters[0]->process->age;
-  for (const Actor*& waiter : waiters) {
-    if (!waiter->process->lock_file) waiter = scene.stage.actors_of(*waiter->node, waiter->process->parent).data();
+  for (const ThreadView*& waiter : waiters) {
+    if (!waiter->process->lock_file) waiter = part.graph.threads_of(*waiter->node, waiter->process->parent).data();
   }
-  const bool leftover = lock.age > std::max(scene.evidence.job.age, age_of_waiter);
+  const bool leftover = lock.age > std::max(part.evidence.job.age, age_of_waiter);
   // One that it has made itself is no reason to wait.
-  if (!leftover && lock.age < waiters[0]->process->age && scene.evidence.tasks.empty() && !scene.is_world())
+  if (!leftover && lock.age < waiters[0]->process->age && part.evidence.tasks.empty() && !part.is_world())
     return std::nullopt;
   Diagnosis diagnosis = blame(waiters, model::Cause::lock,
                               fmt::format("{}{} {}, and {} to be waiting for the lock file {} to go away.",
-                                          subject(waiters), on_hosts(scene, waiters), verb(waiters, "sleeps", "sleep"),
+                                          subject(waiters), on_hosts(part, waiters), verb(waiters, "sleeps", "sleep"),
                                           verb(waiters, "seems", "seem"), lock.path));
   diagnosis.finding.culprits.paths = {lock.path};
   diagnosis.finding.facts.push_back(
@@ -147,11 +150,11 @@ std::optional<Diagnosis> lock_file(const Scene& scene) {
   return diagnosis;
 }
 
-std::optional<Diagnosis> thread_lock(const Scene& scene) {
-  if (const Actors children = scene.roots_that(is_orphaned_by_fork); !children.empty()) return after_fork(children);
-  const auto holder_of = [&](const Actor& actor) { return scene.stage.find_thread(actor, actor.wait().owner); };
-  Actors waiters = scene.roots_that(
-      [&](const Actor& actor) { return actor.waits_in(WaitKind::mutex) && holder_of(actor) == nullptr; });
+std::optional<Diagnosis> thread_lock(const PartView& part) {
+  if (const Threads children = part.roots_that(is_orphaned_by_fork); !children.empty()) return after_fork(children);
+  const auto holder_of = [&](const ThreadView& thread) { return part.graph.find_thread(thread, thread.wait().owner); };
+  Threads waiters = part.roots_that(
+      [&](const ThreadView& thread) { return thread.waits_in(WaitKind::mutex) && holder_of(thread) == nullptr; });
   if (!waiters.empty()) {
     Diagnosis diagnosis =
         blame(waiters, model::Cause::lock,
@@ -161,32 +164,35 @@ std::optional<Diagnosis> thread_lock(const Scene& scene) {
         "A thread ended without unlocking it, perhaps on an error path. Send report.html to the program's developers.");
     return diagnosis;
   }
-  waiters = scene.roots_that([](const Actor& actor) {
-    return actor.waits_in(WaitKind::condition) || actor.waits_in(WaitKind::join) || actor.waits_in(WaitKind::mutex);
+  waiters = part.roots_that([](const ThreadView& thread) {
+    return thread.waits_in(WaitKind::condition) || thread.waits_in(WaitKind::join) || thread.waits_in(WaitKind::mutex);
   });
-  const auto is_untimed = [](const Actor* actor) { return !actor->wait().timed; };
+  const auto is_untimed = [](const ThreadView* thread) { return !thread->wait().timed; };
   if (std::none_of(waiters.begin(), waiters.end(), is_untimed)) return std::nullopt;
   // The thread that joins the others is not where the trouble is.
   std::stable_partition(waiters.begin(), waiters.end(),
-                        [](const Actor* actor) { return !actor->waits_in(WaitKind::join); });
-  std::stable_partition(waiters.begin(), waiters.end(), [](const Actor* actor) {
-    return actor->waits_in(WaitKind::condition) &&
-           !(actor->stack != nullptr &&
-             model::has_frame(**actor->stack, {"_wait_for_tstate_lock", "ThreadHandle_join", "join"}));
+                        [](const ThreadView* thread) { return !thread->waits_in(WaitKind::join); });
+  std::stable_partition(waiters.begin(), waiters.end(), [](const ThreadView* thread) {
+    return thread->waits_in(WaitKind::condition) &&
+           !(thread->stack != nullptr &&
+             model::has_frame(**thread->stack, {"_wait_for_tstate_lock", "ThreadHandle_join", "join"}));
   });
   // Idle workers are not where it is either.
-  std::stable_partition(waiters.begin(), waiters.end(), [](const Actor* actor) { return !actor->process->forked; });
+  std::stable_partition(waiters.begin(), waiters.end(),
+                        [](const ThreadView* thread) { return !thread->process->forked; });
   Diagnosis diagnosis =
       blame(waiters, model::Cause::lock,
             fmt::format("{}{} {} for a lock, condition or queue, and no thread is left at work to release it.",
-                        subject(waiters), on_hosts(scene, waiters), verb(waiters, "waits", "wait")));
-  for (const Actor* actor : std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
-    const std::string mutex =
-        actor->waits_in(WaitKind::mutex) ? fmt::format(", for a mutex that thread {} holds", actor->wait().owner) : "";
+                        subject(waiters), on_hosts(part, waiters), verb(waiters, "waits", "wait")));
+  for (const ThreadView* thread :
+       std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
+    const std::string mutex = thread->waits_in(WaitKind::mutex)
+                                  ? fmt::format(", for a mutex that thread {} holds", thread->wait().owner)
+                                  : "";
     diagnosis.finding.facts.push_back(
         fmt::format("{} waits{}{}.",
-                    actor->process->own_threads() == 1 ? subject({actor}) : model::capitalised(thread_name(*actor)),
-                    in_place(*actor), mutex));
+                    thread->process->own_threads() == 1 ? subject({thread}) : model::capitalised(thread_name(*thread)),
+                    in_place(*thread), mutex));
   }
   diagnosis.finding.advice.emplace_back(
       "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "

@@ -7,29 +7,29 @@
 
 namespace hangdog::judge {
 
-std::optional<Diagnosis> lost_node(const Scene& scene) {
+std::optional<Diagnosis> lost_node(const PartView& part) {
   std::vector<std::string> hosts;
   model::RankSet ranks;
   model::Seconds silence{};
   bool all_lost = true;
-  for (const model::AbsentNode& node : scene.evidence.absent) {
+  for (const model::AbsentNode& node : part.evidence.absent) {
     if (node.absence == model::Absence::unwatched) continue;
     hosts.push_back(node.host);
     silence = std::max(silence, node.silence);
     all_lost &= node.absence == model::Absence::lost;
     for (const auto& [world, there] : node.ranks) {
-      if (world == scene.part.world) ranks.add(there);
+      if (world == part.key.world) ranks.add(there);
     }
   }
   // Of a node that was lost before we first looked, we know only that the missing ranks must be there.
   const bool never_seen = ranks.empty();
-  if (never_seen) ranks = scene.unseen;
-  const bool only_launchers = std::all_of(scene.roots.begin(), scene.roots.end(),
-                                          [](const Actor* root) { return root->activity == Activity::launching; });
-  const bool waited_for = scene.is_world() ? !ranks.empty() && (scene.roots.empty() ||
-                                                                scene.mpi.awaited.without(ranks) != scene.mpi.awaited ||
-                                                                scene.roots[0]->activity == Activity::starting)
-                                           : only_launchers;
+  if (never_seen) ranks = part.unseen;
+  const bool only_launchers = std::all_of(part.roots.begin(), part.roots.end(),
+                                          [](const ThreadView* root) { return root->activity == Activity::launching; });
+  const bool waited_for =
+      part.is_world() ? !ranks.empty() && (part.roots.empty() || part.mpi.awaited.without(ranks) != part.mpi.awaited ||
+                                           part.roots[0]->activity == Activity::starting)
+                      : only_launchers;
   if (hosts.empty() || !waited_for) return std::nullopt;
 
   const std::string named = model::named_hosts(hosts);

@@ -31,13 +31,13 @@ Awaited awaited_on(const model::Channel& channel) {
   return {"for an event on " + channel.name, "Check that whatever should send it is still running.", 2};
 }
 
-std::optional<Awaited> awaited_by(const Actor& actor) {
+std::optional<Awaited> awaited_by(const ThreadView& thread) {
   const std::string if_it_polls =
       "If the program polls for a file, a server or another job, check that this is still on its way.";
-  if (actor.activity == Activity::spinning && actor.asks_outside)
+  if (thread.activity == Activity::spinning && thread.asks_outside)
     return Awaited{"in a loop that keeps asking for the time or for a file", if_it_polls, 3};
-  if (actor.activity != Activity::waiting) return std::nullopt;
-  const model::Wait& wait = actor.wait();
+  if (thread.activity != Activity::waiting) return std::nullopt;
+  const model::Wait& wait = thread.wait();
   std::optional<Awaited> best;
   for (const model::Channel& channel : wait.channels) {
     if (Awaited awaited = awaited_on(channel); !best || awaited.interest > best->interest) best = std::move(awaited);
@@ -51,10 +51,10 @@ std::optional<Awaited> awaited_by(const Actor& actor) {
 
 }  // namespace
 
-std::optional<Diagnosis> outside_wait(const Scene& scene) {
+std::optional<Diagnosis> outside_wait(const PartView& part) {
   std::optional<Awaited> best;
-  Actors waiters;
-  for (const Actor* root : scene.roots) {
+  Threads waiters;
+  for (const ThreadView* root : part.roots) {
     auto awaited = awaited_by(*root);
     if (!awaited || (best && awaited->interest < best->interest)) continue;
     if (!best || awaited->interest > best->interest) {
@@ -64,15 +64,15 @@ std::optional<Diagnosis> outside_wait(const Scene& scene) {
     waiters.push_back(root);
   }
   if (!best) {
-    waiters = Scene::select(scene.cast, [&](const Actor& actor) {
-      return !actor.mpi_call.empty() && scene.mpi.outside.contains(actor.rank());
+    waiters = PartView::select(part.threads, [&](const ThreadView& thread) {
+      return !thread.mpi_call.empty() && part.mpi.outside.contains(thread.rank());
     });
     if (waiters.empty()) return std::nullopt;
     best = {fmt::format("in {} for another MPI program", waiters[0]->mpi_call),
             "Check that the other program has started and is still running."};
   }
   Diagnosis diagnosis = blame(waiters, model::Cause::outside_wait,
-                              fmt::format("{}{} {} {}.", subject(waiters), on_hosts(scene, waiters),
+                              fmt::format("{}{} {} {}.", subject(waiters), on_hosts(part, waiters),
                                           verb(waiters, "waits", "wait"), best->what));
   diagnosis.finding.advice.push_back(best->advice);
   return diagnosis;

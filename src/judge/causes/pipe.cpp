@@ -7,18 +7,18 @@
 namespace hangdog::judge {
 namespace {
 
-// The pipe that the actor is stuck on, unless it only waits for input from outside the job.
-const model::Channel* stuck_pipe(const Scene& scene, const Actor& actor) {
-  if (!actor.waits_in(model::WaitKind::channel) || actor.wait().timed) return nullptr;
-  for (const model::Channel& channel : actor.wait().channels) {
+// The pipe that the thread is stuck on, unless it only waits for input from outside the job.
+const model::Channel* stuck_pipe(const PartView& part, const ThreadView& thread) {
+  if (!thread.waits_in(model::WaitKind::channel) || thread.wait().timed) return nullptr;
+  for (const model::Channel& channel : thread.wait().channels) {
     if (channel.kind == model::ChannelKind::named_pipe) return &channel;
     if (channel.kind != model::ChannelKind::pipe) continue;
     const bool fed_within =
         channel.outsiders.empty() && std::any_of(channel.peers.begin(), channel.peers.end(), [&](model::Pid peer) {
-          const auto actors = scene.stage.actors_of(*actor.node, peer);
+          const auto threads = part.graph.threads_of(*thread.node, peer);
           // An event loop keeps a pipe to itself, to be woken by.
-          return !actors.empty() && !actors[0].process->identity.launcher &&
-                 (peer != actor.process->pid || actor.wait().channels.size() == 1);
+          return !threads.empty() && !threads[0].process->identity.launcher &&
+                 (peer != thread.process->pid || thread.wait().channels.size() == 1);
         });
     if (channel.writing || fed_within) return &channel;
   }
@@ -27,18 +27,17 @@ const model::Channel* stuck_pipe(const Scene& scene, const Actor& actor) {
 
 }  // namespace
 
-std::optional<Diagnosis> unserved_pipe(const Scene& scene) {
-  Actors stuck = scene.roots_that([&](const Actor& actor) { return stuck_pipe(scene, actor) != nullptr; });
+std::optional<Diagnosis> unserved_pipe(const PartView& part) {
+  Threads stuck = part.roots_that([&](const ThreadView& thread) { return stuck_pipe(part, thread) != nullptr; });
   if (stuck.empty()) return std::nullopt;
   std::stable_partition(stuck.begin(), stuck.end(),
-                        [&](const Actor* actor) { return stuck_pipe(scene, *actor)->writing; });
-  const Actor& first = *stuck[0];
-  const model::Channel& channel = *stuck_pipe(scene, first);
+                        [&](const ThreadView* thread) { return stuck_pipe(part, *thread)->writing; });
+  const ThreadView& first = *stuck[0];
+  const model::Channel& channel = *stuck_pipe(part, first);
   // Idle workers wait on their pipes too, when it is their master that is stuck on a lock.
   const bool beside_a_lock =
-      !scene
-           .roots_that([](const Actor& actor) {
-             return actor.is_main() && actor.waits_in(model::WaitKind::condition) && !actor.process->forked;
+      !part.roots_that([](const ThreadView& thread) {
+             return thread.is_main() && thread.waits_in(model::WaitKind::condition) && !thread.process->forked;
            })
            .empty();
   if (!channel.writing && beside_a_lock && first.process->forked) return std::nullopt;
@@ -57,7 +56,7 @@ std::optional<Diagnosis> unserved_pipe(const Scene& scene) {
   model::Finding& finding = diagnosis.finding;
   if (named) finding.culprits.paths = {channel.name};
   for (const model::Pid peer : std::span(channel.peers).first(std::min<size_t>(channel.peers.size(), 3))) {
-    const auto other = scene.stage.actors_of(*first.node, peer);
+    const auto other = part.graph.threads_of(*first.node, peer);
     if (other.empty()) continue;
     finding.facts.push_back(peer == first.process->pid
                                 ? "It holds the other end itself, so the pipe can never close."

@@ -7,30 +7,30 @@
 
 namespace hangdog::judge {
 
-std::optional<Diagnosis> starved(const Scene& scene) {
-  const auto allowed_cpus = [](const Actor& actor) {
-    const std::string* cpus = model::setting_of(*actor.process, "cpu-affinity");
+std::optional<Diagnosis> starved(const PartView& part) {
+  const auto allowed_cpus = [](const ThreadView& thread) {
+    const std::string* cpus = model::setting_of(*thread.process, "cpu-affinity");
     return cpus == nullptr ? model::IdSet() : model::IdSet::parse(*cpus).value_or(model::IdSet());
   };
-  const auto is_confined = [&](const Actor& actor) {
-    const size_t cpus = allowed_cpus(actor).size();
-    return actor.process->throttled || (cpus > 0 && cpus < static_cast<size_t>(actor.node->cpus));
+  const auto is_confined = [&](const ThreadView& thread) {
+    const size_t cpus = allowed_cpus(thread).size();
+    return thread.process->throttled || (cpus > 0 && cpus < static_cast<size_t>(thread.node->cpus));
   };
-  const Actors hungry = scene.roots_that([&](const Actor& actor) {
-    if (!actor.runs()) return false;
+  const Threads hungry = part.roots_that([&](const ThreadView& thread) {
+    if (!thread.runs()) return false;
     // The threads of one process that share its CPUs are not kept from them by anyone else.
     float share = 0;
-    for (const model::Thread& thread : actor.process->threads) share += thread.cpu;
+    for (const model::Thread& sibling : thread.process->threads) share += sibling.cpu;
     // On a crowded node, a loop that changes nothing would be no better off with more CPU.
-    const float too_little = is_confined(actor) ? 0.3F : actor.activity == Activity::computing ? 0.12F : 0.03F;
-    return share < too_little && (actor.thread->kept_waiting > 0.5 || actor.process->throttled);
+    const float too_little = is_confined(thread) ? 0.3F : thread.activity == Activity::computing ? 0.12F : 0.03F;
+    return share < too_little && (thread.snapshot->kept_waiting > 0.5 || thread.process->throttled);
   });
   if (hungry.empty()) return std::nullopt;
-  const Actor& first = *hungry[0];
-  Diagnosis diagnosis = blame(
-      hungry, model::Cause::starved,
-      fmt::format("{}{} {} ready to work, but {} only {:.0f}% of a CPU.", subject(hungry), on_hosts(scene, hungry),
-                  verb(hungry, "is", "are"), verb(hungry, "gets", "get"), first.thread->cpu * 100));
+  const ThreadView& first = *hungry[0];
+  Diagnosis diagnosis =
+      blame(hungry, model::Cause::starved,
+            fmt::format("{}{} {} ready to work, but {} only {:.0f}% of a CPU.", subject(hungry), on_hosts(part, hungry),
+                        verb(hungry, "is", "are"), verb(hungry, "gets", "get"), first.snapshot->cpu * 100));
   model::Finding& finding = diagnosis.finding;
   if (first.process->throttled) {
     finding.facts.emplace_back("Its control group has a CPU limit, and is being held to it.");

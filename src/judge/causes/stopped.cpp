@@ -5,20 +5,22 @@
 
 namespace hangdog::judge {
 
-std::optional<Diagnosis> stopped(const Scene& scene) {
-  Actors held = scene.roots_that(
-      [](const Actor& actor) { return actor.activity == Activity::stopped || actor.activity == Activity::debugged; });
+std::optional<Diagnosis> stopped(const PartView& part) {
+  Threads held = part.roots_that([](const ThreadView& thread) {
+    return thread.activity == Activity::stopped || thread.activity == Activity::debugged;
+  });
   // A rank that has been stopped holds up the others sooner or later, whoever they wait for now.
-  if (held.empty() && scene.is_world() && scene.roots.empty()) {
-    held = Scene::select(scene.cast, [](const Actor& actor) { return actor.activity == Activity::stopped; });
+  if (held.empty() && part.is_world() && part.roots.empty()) {
+    held =
+        PartView::select(part.threads, [](const ThreadView& thread) { return thread.activity == Activity::stopped; });
   }
   if (held.empty()) return std::nullopt;
-  std::stable_partition(held.begin(), held.end(), [](const Actor* actor) { return actor->is_main(); });
-  const Actor& first = *held[0];
-  const bool frozen = first.thread->state == model::RunState::frozen;
+  std::stable_partition(held.begin(), held.end(), [](const ThreadView* thread) { return thread->is_main(); });
+  const ThreadView& first = *held[0];
+  const bool frozen = first.snapshot->state == model::RunState::frozen;
   const bool debugged = first.activity == Activity::debugged;
   Diagnosis diagnosis = blame(held, model::Cause::stopped,
-                              fmt::format("{}{} {} {}.", subject(held), on_hosts(scene, held), verb(held, "is", "are"),
+                              fmt::format("{}{} {} {}.", subject(held), on_hosts(part, held), verb(held, "is", "are"),
                                           debugged ? "held by a debugger"
                                           : frozen ? "frozen through a control group"
                                                    : "stopped by a signal"));

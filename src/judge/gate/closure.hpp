@@ -17,6 +17,6 @@ struct Closure {
 };
 
 // `around` is the rest of the job, for a task.
-Closure close(const Assessment& assessment, const Stage* around);
+Closure close(const Assessment& assessment, const WaitGraph* around);
 
 }  // namespace hangdog::judge::gate

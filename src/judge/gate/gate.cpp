@@ -18,15 +18,15 @@ Seconds quiet_for(Ground ground, const std::map<model::Part, model::Pace>& paces
   return ground == Ground::users_word ? silence_in_view(paces, task) : standstill_of(paces, task);
 }
 
-Permit::Targets targets_of(const Stage& stage, const Closure* closure) {
+Permit::Targets targets_of(const WaitGraph& graph, const Closure* closure) {
   Permit::Targets targets;
-  const Actor* last = nullptr;
+  const ThreadView* last = nullptr;
   std::vector<model::Target>* on_node = nullptr;
-  for (const Actor& actor : stage.actors()) {
-    if (last == nullptr || actor.node != last->node) on_node = &targets[actor.node->host];
-    if (last == nullptr || actor.process != last->process)
-      on_node->push_back({actor.process->ref(), closure != nullptr && !closure->bystanders.contains(actor.process)});
-    last = &actor;
+  for (const ThreadView& thread : graph.threads()) {
+    if (last == nullptr || thread.node != last->node) on_node = &targets[thread.node->host];
+    if (last == nullptr || thread.process != last->process)
+      on_node->push_back({thread.process->ref(), closure != nullptr && !closure->bystanders.contains(thread.process)});
+    last = &thread;
   }
   return targets;
 }
@@ -34,29 +34,29 @@ Permit::Targets targets_of(const Stage& stage, const Closure* closure) {
 }  // namespace
 
 Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
-            const Stage* around) {
-  if (assessment.scene == nullptr) return model::Veto{VetoReason::out_of_view};
+            const WaitGraph* around) {
+  if (assessment.part == nullptr) return model::Veto{VetoReason::out_of_view};
   if (auto gap = gap_in_view(evidence, assessment)) return *gap;
   if (assessment.suspended) return model::Veto{VetoReason::suspended};
   if (assessment.waits_for_a_sibling) return model::Veto{VetoReason::waits_its_turn};
-  const Stage& stage = assessment.scene->stage;
+  const WaitGraph& graph = assessment.part->graph;
 
   // A closed world, or one that is closed but for a broken part.
   Closure closure = close(assessment, around);
   if (!closure.opening) {
-    const Seconds patience = patience_for(evidence.rules, assessment.scene->pace);
+    const Seconds patience = patience_for(evidence.rules, assessment.part->pace);
     const Seconds needed = closure.proven ? std::min(quiet_beside_a_proof, patience) : patience;
     const Ground ground = closure.broken ? Ground::broken_part : Ground::closed_world;
     const Seconds quiet = quiet_for(ground, evidence.paces, task);
     const Seconds left = std::max(needed - quiet, closure.still_to_watch);
-    if (left <= Seconds(0)) return Permit(ground, task, quiet, targets_of(stage, &closure));
+    if (left <= Seconds(0)) return Permit(ground, task, quiet, targets_of(graph, &closure));
     closure.opening = {.reason = VetoReason::too_soon, .within = left};
   }
 
   // The user's word.
   const Seconds silence = quiet_for(Ground::users_word, evidence.paces, task);
   if (evidence.rules.max_silence && silence >= *evidence.rules.max_silence)
-    return Permit(Ground::users_word, task, silence, targets_of(stage, nullptr));
+    return Permit(Ground::users_word, task, silence, targets_of(graph, nullptr));
   return *closure.opening;
 }
 

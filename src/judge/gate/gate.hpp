@@ -9,7 +9,7 @@ namespace hangdog::judge::gate {
 
 // `task` is "" for a job without tasks. `around` is the rest of the job, for a task.
 Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
-            const Stage* around);
+            const WaitGraph* around);
 
 // Writes the ruling into a verdict, or into that on one task.
 void record(const Ruling& ruling, model::Verdict& verdict);

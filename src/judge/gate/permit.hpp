@@ -11,7 +11,7 @@
 namespace hangdog::judge {
 
 struct Assessment;
-class Stage;
+class WaitGraph;
 
 namespace gate {
 
@@ -30,7 +30,7 @@ class Permit {
   bool holds(const std::map<model::Part, model::Pace>& paces) const;
 
  private:
-  friend Ruling rule(const model::Evidence&, const std::string&, const Assessment&, const Stage*);
+  friend Ruling rule(const model::Evidence&, const std::string&, const Assessment&, const WaitGraph*);
   Permit(model::Ground ground, std::string task, model::Seconds quiet, Targets targets)
       : ground_(ground), task_(std::move(task)), quiet_(quiet), targets_(std::move(targets)) {}
 

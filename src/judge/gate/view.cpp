@@ -25,7 +25,7 @@ bool is_watchdog_of_srun(const model::Process& process) { return process.program
 bool any_node(const model::Evidence& evidence, auto test) { return std::ranges::any_of(evidence.nodes, test); }
 
 // Whether some process has come from a daemon since this launcher began, or ranks have been seen to come and go.
-bool has_had_arrivals(const Actor& launcher, const model::Evidence& evidence) {
+bool has_had_arrivals(const ThreadView& launcher, const model::Evidence& evidence) {
   return any_node(evidence, [&](const model::Node& node) {
     return (!node.departed.empty() && launcher.process->identity.launcher) ||
            std::ranges::any_of(
@@ -34,7 +34,7 @@ bool has_had_arrivals(const Actor& launcher, const model::Evidence& evidence) {
 }
 
 // Each srun needs a step of its own in view. One whose processes have ended counts where it can hardly be another's.
-const Actor* srun_without_a_step(Actors watchdogs, const model::Evidence& evidence) {
+const ThreadView* srun_without_a_step(Threads watchdogs, const model::Evidence& evidence) {
   std::map<std::string, model::Arrival> steps;
   for (const model::Node& node : evidence.nodes) {
     for (const model::Arrival& arrival : node.arrivals) {
@@ -43,8 +43,8 @@ const Actor* srun_without_a_step(Actors watchdogs, const model::Evidence& eviden
       step = {arrival.step, std::max(step.age, arrival.age), step.lives || arrival.lives};
     }
   }
-  std::ranges::sort(watchdogs, {}, [](const Actor* actor) { return actor->process->age; });
-  for (const Actor* srun : watchdogs) {
+  std::ranges::sort(watchdogs, {}, [](const ThreadView* thread) { return thread->process->age; });
+  for (const ThreadView* srun : watchdogs) {
     const Seconds age = srun->process->age;
     const bool exports_all = std::ranges::none_of(*srun->process->command,
                                                   [](const std::string& word) { return word.starts_with("--export"); });
@@ -61,35 +61,35 @@ const Actor* srun_without_a_step(Actors watchdogs, const model::Evidence& eviden
 }
 
 std::optional<model::Veto> unseen_launch(const model::Evidence& evidence, const Assessment& assessment) {
-  Actors watchdogs;
-  for (const Scene& scene : assessment.scenes) {
-    for (const Actor* actor : scene.cast) {
-      if (actor->activity == Activity::in_mpi || !actor->is_main()) continue;
-      const model::Process& process = *actor->process;
-      if (is_watchdog_of_srun(process)) watchdogs.push_back(actor);
+  Threads watchdogs;
+  for (const PartView& part : assessment.parts) {
+    for (const ThreadView* thread : part.threads) {
+      if (thread->activity == Activity::in_mpi || !thread->is_main()) continue;
+      const model::Process& process = *thread->process;
+      if (is_watchdog_of_srun(process)) watchdogs.push_back(thread);
       if (process.program != "srun" && model::starts_remotely(process.program) && !process.monitor &&
-          !has_launched(*actor, scene))
-        return unseen_veto("", who({actor}));
+          !has_launched(*thread, part))
+        return unseen_veto("", who({thread}));
     }
   }
-  const Actor* watchdog = watchdogs.empty() ? nullptr : srun_without_a_step(watchdogs, evidence);
+  const ThreadView* watchdog = watchdogs.empty() ? nullptr : srun_without_a_step(watchdogs, evidence);
   if (watchdog == nullptr) return std::nullopt;
-  const auto srun = assessment.scene->stage.actors_of(*watchdog->node, watchdog->process->parent);
+  const auto srun = assessment.part->graph.threads_of(*watchdog->node, watchdog->process->parent);
   return unseen_veto("", who({srun.empty() ? watchdog : srun.data()}));
 }
 
 }  // namespace
 
-bool has_launched(const Actor& launcher, const Scene& scene) {
+bool has_launched(const ThreadView& launcher, const PartView& part) {
   const model::Process& process = *launcher.process;
-  if (is_watchdog_of_srun(process) || !scene.stage.children_of(*launcher.node, process.pid).empty()) return true;
+  if (is_watchdog_of_srun(process) || !part.graph.children_of(*launcher.node, process.pid).empty()) return true;
   // A copy that a launcher has made of itself serves that one.
   if (process.forked && process.identity.launcher) return true;
-  return process.program != "srun" && has_had_arrivals(launcher, scene.evidence);
+  return process.program != "srun" && has_had_arrivals(launcher, part.evidence);
 }
 
 std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment) {
-  const std::string& task = assessment.scene->part.task;
+  const std::string& task = assessment.part->key.task;
   if (task.empty() && std::ranges::any_of(evidence.paces, [](const auto& pace) { return !pace.first.task.empty(); }))
     return unseen_veto("its tasks");
 
@@ -99,31 +99,31 @@ std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const As
   }
   // A task reaches other nodes only through a launcher.
   const auto may_reach_other_nodes = [&] {
-    return task.empty() || std::ranges::any_of(assessment.scene->stage.actors(), [](const Actor& actor) {
-             return actor.process->identity.launcher || model::starts_remotely(actor.process->program);
+    return task.empty() || std::ranges::any_of(assessment.part->graph.threads(), [](const ThreadView& thread) {
+             return thread.process->identity.launcher || model::starts_remotely(thread.process->program);
            });
   };
   if (!unwatched.empty() && may_reach_other_nodes()) return unseen_veto(model::named_hosts(unwatched));
 
-  for (const Scene& scene : assessment.scenes) {
-    model::RankSet unseen = scene.unseen;
+  for (const PartView& part : assessment.parts) {
+    model::RankSet unseen = part.unseen;
     for (const model::AbsentNode& node : evidence.absent) {
       if (node.absence != model::Absence::lost) continue;
-      const auto known = std::ranges::find(node.ranks, scene.part.world, [](const auto& entry) { return entry.first; });
+      const auto known = std::ranges::find(node.ranks, part.key.world, [](const auto& entry) { return entry.first; });
       // Of a node that was lost before its ranks were seen, we know only that the missing ones must be there.
       unseen = known == node.ranks.end() ? model::RankSet() : unseen.without(known->second);
     }
     if (!unseen.empty()) return unseen_veto(unseen.named());
   }
   // Only what it waits for tells a task that is stuck from one that waits its turn.
-  for (const Actor& actor : task.empty() ? std::span<const Actor>() : assessment.scene->stage.actors()) {
-    const bool wait_is_unread = actor.waits_in(model::WaitKind::unknown) && actor.wait().call.empty();
-    if (!actor.process->identity.launcher && (wait_is_unread || !actor.process->exposure))
-      return model::Veto{model::VetoReason::unread, thread_name(actor)};
+  for (const ThreadView& thread : task.empty() ? std::span<const ThreadView>() : assessment.part->graph.threads()) {
+    const bool wait_is_unread = thread.waits_in(model::WaitKind::unknown) && thread.wait().call.empty();
+    if (!thread.process->identity.launcher && (wait_is_unread || !thread.process->exposure))
+      return model::Veto{model::VetoReason::unread, thread_name(thread)};
     // One that was seen to run during the look may have started its child only then.
-    if (actor.waits_in(model::WaitKind::child) && actor.thread->cpu == 0 &&
-        assessment.scene->stage.children_of(*actor.node, actor.process->pid).empty())
-      return unseen_veto("", who({&actor}));
+    if (thread.waits_in(model::WaitKind::child) && thread.snapshot->cpu == 0 &&
+        assessment.part->graph.children_of(*thread.node, thread.process->pid).empty())
+      return unseen_veto("", who({&thread}));
   }
   if (assessment.diagnosis.finding.cause == model::Cause::node_lost) return std::nullopt;
   return unseen_launch(evidence, assessment);

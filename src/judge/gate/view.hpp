@@ -11,6 +11,6 @@ namespace hangdog::judge::gate {
 std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment);
 
 // A launcher that only waits for the programs it has started, as against one that has yet to start them.
-bool has_launched(const Actor& launcher, const Scene& scene);
+bool has_launched(const ThreadView& launcher, const PartView& part);
 
 }  // namespace hangdog::judge::gate

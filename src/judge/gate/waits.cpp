@@ -17,19 +17,19 @@ using model::WaitKind;
 
 Veto because(VetoReason reason, std::string what = "") { return {reason, "", std::move(what)}; }
 
-bool is_in_shell(const Actor& actor) { return model::runs_a_shell(*actor.process->command); }
+bool is_in_shell(const ThreadView& thread) { return model::runs_a_shell(*thread.process->command); }
 
-bool stands_in(const Actor& actor, std::initializer_list<std::string_view> functions) {
-  return actor.stack != nullptr && model::has_frame(**actor.stack, functions);
+bool stands_in(const ThreadView& thread, std::initializer_list<std::string_view> functions) {
+  return thread.stack != nullptr && model::has_frame(**thread.stack, functions);
 }
 
 // Those that hold the other end of something, or the same thing. `what` names that.
-Reading held_by(const Actor& actor, const Scene& scene, const std::vector<Pid>& peers,
+Reading held_by(const ThreadView& thread, const PartView& part, const std::vector<Pid>& peers,
                 const std::vector<std::string>& outsiders, const std::string& what, bool device_may_write) {
   if (!outsiders.empty()) return because(VetoReason::outside, outsiders[0]);
   if (peers.empty()) return because(VetoReason::outside, "whoever else holds " + what);
   for (const Pid peer : peers) {
-    const auto other = scene.stage.actors_of(*actor.node, peer);
+    const auto other = part.graph.threads_of(*thread.node, peer);
     if (other.empty()) return because(VetoReason::outside, "another part of the job");
     const auto& exposure = other[0].process->exposure;
     if (exposure && exposure->async_io) return because(VetoReason::outside, "io_uring or asynchronous I/O");
@@ -38,104 +38,104 @@ Reading held_by(const Actor& actor, const Scene& scene, const std::vector<Pid>& 
   return Enders{peers};
 }
 
-bool in_recorded_call(const Actor& actor) { return actor.activity == Activity::in_mpi && actor.recorded; }
+bool in_recorded_call(const ThreadView& thread) { return thread.activity == Activity::in_mpi && thread.recorded; }
 
 // Which ranks could release it is the matter of judge/mpi. Here, all of them must be stuck.
-Reading by_its_world(const Actor& actor, const Scene& scene) {
-  if (scene.mpi.outside.contains(actor.rank())) return because(VetoReason::outside, "another MPI program");
-  const model::Thread& thread = *actor.thread;
-  const bool may_change_data = thread.state == model::RunState::running || thread.cpu > 0.2;
-  if (actor.stack == nullptr || actor.wait().kind == WaitKind::unknown || (may_change_data && !actor.process->motion))
+Reading by_its_world(const ThreadView& thread, const PartView& part) {
+  if (part.mpi.outside.contains(thread.rank())) return because(VetoReason::outside, "another MPI program");
+  const bool may_change_data = thread.snapshot->state == model::RunState::running || thread.snapshot->cpu > 0.2;
+  if (thread.stack == nullptr || thread.wait().kind == WaitKind::unknown ||
+      (may_change_data && !thread.process->motion))
     return because(VetoReason::unread);
-  const auto& finding = scene.mpi.finding;
-  const bool proven_stuck = finding && finding->proven && scene.mpi.stuck.contains(actor.rank());
+  const auto& finding = part.mpi.finding;
+  const bool proven_stuck = finding && finding->proven && part.mpi.stuck.contains(thread.rank());
   const auto needs_no_rank = [&](const model::MpiOp& op) {
-    return op.kind == model::MpiOpKind::file_io && op.waiter == thread.tid;
+    return op.kind == model::MpiOpKind::file_io && op.waiter == thread.snapshot->tid;
   };
-  if (actor.process->mpi && std::ranges::any_of(actor.process->mpi->ops, needs_no_rank))
+  if (thread.process->mpi && std::ranges::any_of(thread.process->mpi->ops, needs_no_rank))
     return because(VetoReason::outside, "the file system");
-  if (actor.in_foreign_code && !proven_stuck) return because(VetoReason::working);
+  if (thread.in_foreign_code && !proven_stuck) return because(VetoReason::working);
   return Enders{};
 }
 
-bool in_idle_loop(const Actor& actor) { return actor.activity == Activity::runtime_idle; }
+bool in_idle_loop(const ThreadView& thread) { return thread.activity == Activity::runtime_idle; }
 
-bool in_proven_loop(const Actor& actor) { return actor.runs() && actor.process->loops_for_ever; }
+bool in_proven_loop(const ThreadView& thread) { return thread.runs() && thread.process->loops_for_ever; }
 
-Reading by_nothing(const Actor& actor, const Scene& /*scene*/) {
-  const model::Exposure& exposure = *actor.process->exposure;
+Reading by_nothing(const ThreadView& thread, const PartView& /*part*/) {
+  const model::Exposure& exposure = *thread.process->exposure;
   if (exposure.async_io) return because(VetoReason::outside, "io_uring or asynchronous I/O");
   if (exposure.holds_device) return because(VetoReason::outside, "a device");
   return Enders{};
 }
 
 // dash and zsh wait for their children in sigsuspend(), and `$(...)` reads from one.
-bool waits_for_a_child(const Actor& actor) {
-  if (actor.waits_in(WaitKind::child)) return true;
-  if (!is_in_shell(actor) || actor.activity != Activity::waiting) return false;
-  const model::Wait& wait = actor.wait();
+bool waits_for_a_child(const ThreadView& thread) {
+  if (thread.waits_in(WaitKind::child)) return true;
+  if (!is_in_shell(thread) || thread.activity != Activity::waiting) return false;
+  const model::Wait& wait = thread.wait();
   return wait.call == "sigsuspend" ||
          (wait.call == "read" && wait.channels.size() == 1 && wait.channels[0].fd > 2 &&
-          wait.channels[0].kind == ChannelKind::pipe && !stands_in(actor, {"read_builtin"}));
+          wait.channels[0].kind == ChannelKind::pipe && !stands_in(thread, {"read_builtin"}));
 }
 
-Reading by_its_children(const Actor& actor, const Scene& scene) {
-  const model::Wait& wait = actor.wait();
+Reading by_its_children(const ThreadView& thread, const PartView& part) {
+  const model::Wait& wait = thread.wait();
   for (const model::Channel& channel : wait.channels) {
-    Reading reading = held_by(actor, scene, channel.peers, channel.outsiders, "its pipe", false);
+    Reading reading = held_by(thread, part, channel.peers, channel.outsiders, "its pipe", false);
     if (std::holds_alternative<Veto>(reading)) return reading;
   }
-  std::vector<Pid> children = scene.stage.children_of(actor);
+  std::vector<Pid> children = part.graph.children_of(thread);
   // A shell asks for any child, but goes on only when the one in its foreground ends.
   const auto in_background = [&](Pid pid) {
-    const Actor& child = scene.stage.actors_of(*actor.node, pid)[0];
+    const ThreadView& child = part.graph.threads_of(*thread.node, pid)[0];
     // As after `exec > >(tee log)`.
     const auto reads_from_the_shell = [&](const model::Channel& channel) {
-      return !channel.writing && std::ranges::count(channel.peers, actor.process->pid) > 0;
+      return !channel.writing && std::ranges::count(channel.peers, thread.process->pid) > 0;
     };
     return child.process->background || std::ranges::any_of(child.wait().channels, reads_from_the_shell);
   };
   if (children.empty()) return because(VetoReason::unread);
-  if (is_in_shell(actor) && std::ranges::all_of(children, in_background)) {
+  if (is_in_shell(thread) && std::ranges::all_of(children, in_background)) {
     const auto start_of = [&](Pid pid) {
-      return std::pair(scene.stage.actors_of(*actor.node, pid)[0].process->started, pid);
+      return std::pair(part.graph.threads_of(*thread.node, pid)[0].process->started, pid);
     };
     return Enders{children, true, std::ranges::max(children, {}, start_of)};
   }
-  if (is_in_shell(actor)) std::erase_if(children, in_background);
+  if (is_in_shell(thread)) std::erase_if(children, in_background);
   return Enders{std::move(children), true};
 }
 
 // Any thread may unlock a mutex, not only its owner.
-Reading by_those_with_its_memory(const Actor& actor, const Scene& scene) {
-  const model::Wait& wait = actor.wait();
-  if (!wait.between_processes) return held_by(actor, scene, {actor.process->pid}, {}, "", false);
+Reading by_those_with_its_memory(const ThreadView& thread, const PartView& part) {
+  const model::Wait& wait = thread.wait();
+  if (!wait.between_processes) return held_by(thread, part, {thread.process->pid}, {}, "", false);
   if (!wait.path.empty()) return because(VetoReason::outside, "any process that opens " + wait.path);
   if (!wait.sharers) return because(VetoReason::unread);
-  return held_by(actor, scene, wait.sharers->peers, wait.sharers->outsiders, "its shared memory", false);
+  return held_by(thread, part, wait.sharers->peers, wait.sharers->outsiders, "its shared memory", false);
 }
 
-Reading by_the_locks_holder(const Actor& actor, const Scene& scene) {
-  const model::Wait& wait = actor.wait();
-  if (scene.stage.actors_of(*actor.node, wait.owner).empty())
+Reading by_the_locks_holder(const ThreadView& thread, const PartView& part) {
+  const model::Wait& wait = thread.wait();
+  if (part.graph.threads_of(*thread.node, wait.owner).empty())
     return because(VetoReason::outside, "the holder of the lock on " + wait.path);
   model::Sharers holders = wait.sharers.value_or(model::Sharers{});
   holders.peers.push_back(wait.owner);
-  return held_by(actor, scene, holders.peers, holders.outsiders, "", false);
+  return held_by(thread, part, holders.peers, holders.outsiders, "", false);
 }
 
 // A launcher passes on what its ranks print, but also what comes from outside the job and what goes there.
-bool leads_outside(const Actor& actor, const Scene& scene, const model::Channel& channel) {
+bool leads_outside(const ThreadView& thread, const PartView& part, const model::Channel& channel) {
   return std::ranges::any_of(channel.peers, [&](Pid peer) {
-    const auto other = scene.stage.actors_of(*actor.node, peer);
+    const auto other = part.graph.threads_of(*thread.node, peer);
     return !other.empty() && only_launches(*other[0].process) &&
-           (channel.writing || channel.kind != ChannelKind::pipe || scene.stage.descends_from(actor, peer));
+           (channel.writing || channel.kind != ChannelKind::pipe || part.graph.descends_from(thread, peer));
   });
 }
 
-Reading by_the_other_ends(const Actor& actor, const Scene& scene) {
+Reading by_the_other_ends(const ThreadView& thread, const PartView& part) {
   Enders enders;
-  for (const model::Channel& channel : actor.wait().channels) {
+  for (const model::Channel& channel : thread.wait().channels) {
     switch (channel.kind) {
       case ChannelKind::pipe:
       case ChannelKind::socket:
@@ -153,9 +153,9 @@ Reading by_the_other_ends(const Actor& actor, const Scene& scene) {
       case ChannelKind::other:
         return because(VetoReason::unknown_wait, channel.name);
     }
-    if (leads_outside(actor, scene, channel)) return because(VetoReason::outside, "its launcher's input or output");
+    if (leads_outside(thread, part, channel)) return because(VetoReason::outside, "its launcher's input or output");
     Reading reading =
-        held_by(actor, scene, channel.peers, channel.outsiders, channel.name, channel.kind == ChannelKind::event);
+        held_by(thread, part, channel.peers, channel.outsiders, channel.name, channel.kind == ChannelKind::event);
     if (std::holds_alternative<Veto>(reading)) return reading;
     enders.pids.insert(enders.pids.end(), channel.peers.begin(), channel.peers.end());
   }
@@ -164,13 +164,13 @@ Reading by_the_other_ends(const Actor& actor, const Scene& scene) {
 }
 
 template <WaitKind kind>
-bool sleeps_in(const Actor& actor) {
-  return actor.waits_in(kind) && !is_in_shell(actor);
+bool sleeps_in(const ThreadView& thread) {
+  return thread.waits_in(kind) && !is_in_shell(thread);
 }
 
 struct KnownWait {
-  bool (*is_it)(const Actor&);
-  Reading (*enders)(const Actor&, const Scene&);
+  bool (*is_it)(const ThreadView&);
+  Reading (*enders)(const ThreadView&, const PartView&);
   bool a_handler_may_end_it;  // at the end of the chain, where a program may be waiting for just that
 };
 
@@ -188,13 +188,13 @@ constexpr KnownWait known_waits[] = {
 };
 
 // For a thread that is in none of those.
-Veto why_it_may_go_on(const Actor& actor) {
-  switch (actor.activity) {
+Veto why_it_may_go_on(const ThreadView& thread) {
+  switch (thread.activity) {
     case Activity::stopped:
     case Activity::debugged:
       return because(VetoReason::stopped);
     case Activity::in_mpi:
-      return because(VetoReason::unrecorded, std::string(actor.mpi_call));
+      return because(VetoReason::unrecorded, std::string(thread.mpi_call));
     case Activity::polling:
       return because(VetoReason::polling);
     case Activity::on_gpu:
@@ -211,17 +211,17 @@ Veto why_it_may_go_on(const Actor& actor) {
     case Activity::waiting:
       break;
   }
-  const model::Wait& wait = actor.wait();
+  const model::Wait& wait = thread.wait();
   if (wait.kind == WaitKind::none) return because(VetoReason::woke);
-  if (wait.kind == WaitKind::signal || (is_in_shell(actor) && wait.kind == WaitKind::channel))
+  if (wait.kind == WaitKind::signal || (is_in_shell(thread) && wait.kind == WaitKind::channel))
     return because(VetoReason::signal);
   if (wait.mount || wait.kind == WaitKind::file) return because(VetoReason::outside, "the file system");
   return wait.call.empty() && wait.kind == WaitKind::unknown ? because(VetoReason::unread)
                                                              : because(VetoReason::unknown_wait, wait.call);
 }
 
-bool is_at_the_end_of_the_chain(const Actor& actor, const Scene& scene) {
-  const model::Wait& wait = actor.wait();
+bool is_at_the_end_of_the_chain(const ThreadView& thread, const PartView& part) {
+  const model::Wait& wait = thread.wait();
   const auto any_peer = [&](auto test) {
     return std::ranges::any_of(wait.channels,
                                [&](const auto& channel) { return std::ranges::any_of(channel.peers, test); });
@@ -229,18 +229,18 @@ bool is_at_the_end_of_the_chain(const Actor& actor, const Scene& scene) {
   // Whom a main thread waits for in its own process cannot be told, and it may be a handler.
   const bool on_its_own = wait.kind == WaitKind::condition
                               ? !wait.between_processes
-                              : any_peer([&](Pid peer) { return peer == actor.process->pid; });
-  if (actor.is_main() && on_its_own) return true;
-  if (scene.mpi.awaited.contains(actor.rank()) && scene.leads[actor.rank()]->process == actor.process) return true;
-  if (any_peer([&](Pid peer) { return only_launches(*scene.stage.actors_of(*actor.node, peer)[0].process); }))
+                              : any_peer([&](Pid peer) { return peer == thread.process->pid; });
+  if (thread.is_main() && on_its_own) return true;
+  if (part.mpi.awaited.contains(thread.rank()) && part.leads[thread.rank()]->process == thread.process) return true;
+  if (any_peer([&](Pid peer) { return only_launches(*part.graph.threads_of(*thread.node, peer)[0].process); }))
     return false;
-  const Actors roots = scene.stage.roots_from({&actor});
-  return std::ranges::find(roots, &actor) != roots.end();
+  const Threads roots = part.graph.roots_from({&thread});
+  return std::ranges::find(roots, &thread) != roots.end();
 }
 
 }  // namespace
 
-std::optional<Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const Scene& scene) {
+std::optional<Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const PartView& part) {
   const model::Hardware& hardware = node.hardware;
   const bool named = std::ranges::any_of(hardware.gpus, [&](const auto& gpu) { return is_user_of(process, gpu); });
   if (!named && process.exposure->gpu == model::GpuUse::none) return std::nullopt;
@@ -249,30 +249,30 @@ std::optional<Veto> opening_by_gpu(const model::Process& process, const model::N
     return because(VetoReason::unread, "whether its GPU is busy");
   for (const model::Gpu& gpu : hardware.gpus) {
     const bool may_use = is_user_of(process, gpu) || !gpu.pids || (!named && has_unnamed_users(node, gpu));
-    if (!may_use || gpu.use == 0U || !failure_of(gpu, age_of_telling_faults(scene.pace)).empty()) continue;
+    if (!may_use || gpu.use == 0U || !failure_of(gpu, age_of_telling_faults(part.pace)).empty()) continue;
     return gpu.use ? because(VetoReason::gpu_busy, full_name(gpu))
                    : because(VetoReason::unread, "whether its GPU is busy");
   }
   return std::nullopt;
 }
 
-Reading read_wait(const Actor& actor, const Scene& scene) {
+Reading read_wait(const ThreadView& thread, const PartView& part) {
   // Python's threads ask for its lock every few milliseconds, and get it only from the thread that has it.
-  if (waits_for_the_gil(actor)) return Enders{};
-  const model::Wait& wait = actor.wait();
-  if (actor.activity == Activity::waiting && wait.timed)
+  if (waits_for_the_gil(thread)) return Enders{};
+  const model::Wait& wait = thread.wait();
+  if (thread.activity == Activity::waiting && wait.timed)
     return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, "", "", wait.runs_out_within};
-  const auto* known = std::ranges::find_if(known_waits, [&](const KnownWait& kind) { return kind.is_it(actor); });
-  if (known == std::end(known_waits)) return why_it_may_go_on(actor);
-  Reading reading = known->enders(actor, scene);
-  const model::SignalMask signals = actor.process->exposure->signals;
+  const auto* known = std::ranges::find_if(known_waits, [&](const KnownWait& kind) { return kind.is_it(thread); });
+  if (known == std::end(known_waits)) return why_it_may_go_on(thread);
+  Reading reading = known->enders(thread, part);
+  const model::SignalMask signals = thread.process->exposure->signals;
   if (std::holds_alternative<Enders>(reading) && known->a_handler_may_end_it && signals != 0 &&
-      is_at_the_end_of_the_chain(actor, scene))
+      is_at_the_end_of_the_chain(thread, part))
     return because(VetoReason::signal, model::signal_name(std::countr_zero(signals) + 1));
   return reading;
 }
 
-std::optional<Veto> opening_in(const model::Process& process, const model::Node& node, const Scene& scene) {
+std::optional<Veto> opening_in(const model::Process& process, const model::Node& node, const PartView& part) {
   if (!process.exposure || process.threads_left_out > 0) return because(VetoReason::unread);
   if (process.traced) return because(VetoReason::stopped);
   if (process.has_alarm) return because(VetoReason::timer, "an alarm");
@@ -284,7 +284,7 @@ std::optional<Veto> opening_in(const model::Process& process, const model::Node&
   for (const model::Thread& thread : process.threads) {
     if (thread.helper && runs(thread) && !waits_in_mpi) return because(VetoReason::working);
   }
-  return opening_by_gpu(process, node, scene);
+  return opening_by_gpu(process, node, part);
 }
 
 }  // namespace hangdog::judge::gate

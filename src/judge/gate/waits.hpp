@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "judge/scene.hpp"
+#include "judge/part_view.hpp"
 
 namespace hangdog::judge::gate {
 
@@ -15,13 +15,13 @@ struct Enders {
   model::Pid likeliest = 0;  // of a shell's background jobs, the last: `wait $!`
 };
 
-// All that can end the wait, where that lies on this stage; else why the thread may go on. The veto names nobody.
+// All that can end the wait, where that lies in this graph; else why the thread may go on. The veto names nobody.
 using Reading = std::variant<model::Veto, Enders>;
-Reading read_wait(const Actor& actor, const Scene& scene);
+Reading read_wait(const ThreadView& thread, const PartView& part);
 
 // A GPU that is, or may be, at work for it.
-std::optional<model::Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const Scene& scene);
+std::optional<model::Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const PartView& part);
 // What may reach a process whatever its threads wait in.
-std::optional<model::Veto> opening_in(const model::Process& process, const model::Node& node, const Scene& scene);
+std::optional<model::Veto> opening_in(const model::Process& process, const model::Node& node, const PartView& part);
 
 }  // namespace hangdog::judge::gate

@@ -37,8 +37,8 @@ std::optional<model::Finding> explain_standstill(const World& world, const Waits
     }
   }
   standstill.wire = is_end[waits.wire];
-  for (const auto& [key, meeting] : waits.meetings) {
-    if (!standstill.dispute && meeting.disputed && is_end[meeting.blame]) standstill.dispute = &meeting;
+  for (const auto& [key, collective] : waits.collectives) {
+    if (!standstill.dispute && collective.disputed && is_end[collective.blame]) standstill.dispute = &collective;
   }
   // Those that a mismatch let through may have finished since; they are not its cause.
   if (standstill.dispute) std::erase_if(standstill.departed, [&](Rank rank) { return !has_died(world[rank]); });
@@ -53,9 +53,9 @@ std::optional<model::Finding> explain_standstill(const World& world, const Waits
 
 // With ULFM, news of a failure can end any wait.
 bool may_be_recovering(const World& world) {
-  const auto tolerates = [](const RankView& view) { return view.gist.tolerates_failures; };
+  const auto tolerates = [](const RankView& view) { return view.flags.tolerates_failures; };
   const auto has_failed = [](const RankView& view) {
-    return view.stance == Stance::unseen || has_died(view) || view.gist.knows_of_failures;
+    return view.state == RankState::unseen || has_died(view) || view.flags.knows_of_failures;
   };
   return std::ranges::any_of(world, tolerates) && std::ranges::any_of(world, has_failed);
 }
@@ -64,7 +64,7 @@ void note_unfinished_files(const World& world, const RankSet& stuck, model::Find
   constexpr size_t most_files = 3;
   auto& paths = finding.culprits.paths;
   for (const Rank rank : stuck.ids()) {
-    if (!world[rank].gist.has_unfinished_files) continue;
+    if (!world[rank].flags.has_unfinished_files) continue;
     for (const MpiComm& comm : world[rank].now->comms) {
       if (comm.unfinished && !comm.path->empty() && paths.size() < most_files &&
           std::ranges::find(paths, *comm.path) == paths.end()) {
@@ -85,7 +85,7 @@ void add_finalizing(const World& world, Analysis& analysis) {
   if (waiting.empty()) return;
   analysis.awaited.add(ranks_where(world, [](const RankView& view) {
     const bool done = view.now && view.now->pulse.phase == model::MpiPhase::finalized;
-    return !done && (view.stance == Stance::free || view.stance == Stance::unseen);
+    return !done && (view.state == RankState::free || view.state == RankState::unseen);
   }));
   if (!analysis.finding && analysis.awaited.empty() && analysis.outside.empty()) {
     const RankSet dead = ranks_where(world, has_died);
@@ -110,7 +110,7 @@ std::vector<Rank> first_awaited(const World& world, const Waits& waits) {
       const Need& need = waits.graph.needs_of(node).front();
       node = need.blame;
       // A wait for any rank at all names none.
-      if (need.op && !need.in_meeting && !is_rank(world, node)) break;
+      if (need.op && !need.in_collective && !is_rank(world, node)) break;
       if (is_rank(world, node)) awaited[rank] = node;
     }
   }
@@ -142,7 +142,7 @@ const MpiOp* Standstill::op_of(Rank rank) const {
 
 bool Standstill::is_in_collective(Rank rank) const {
   const MpiOp* op = op_of(rank);
-  return op && op->kind != MpiOpKind::opaque ? is_meeting(op->kind) : is_collective_call(call_of(world[rank]));
+  return op && op->kind != MpiOpKind::opaque ? is_collective(op->kind) : is_collective_call(call_of(world[rank]));
 }
 
 Analysis analyse(const std::vector<RankView>& world) {

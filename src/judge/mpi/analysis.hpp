@@ -11,7 +11,7 @@
 
 namespace hangdog::judge::mpi {
 
-enum class Stance {
+enum class RankState {
   blocked,  // waits inside an MPI call, and none of its other threads could call MPI
   polling,  // polls MPI and does nothing else; it may give up by itself, so it is no part of a proof
   free,     // anything else that lives: it computes, sleeps, is stopped, or is held up below MPI
@@ -21,8 +21,8 @@ enum class Stance {
 
 // What is asked of every rank, even where the answer is no for all. The states of a large world lie far apart, and each
 // trip through them takes long.
-struct Gist {
-  explicit Gist(const model::MpiState* state);
+struct RankFlags {
+  explicit RankFlags(const model::MpiState* state);
   bool finalizes = false;  // in MPI_Finalize or past it
   bool tolerates_failures = false;
   bool knows_of_failures = false;
@@ -30,13 +30,13 @@ struct Gist {
 };
 
 struct RankView {
-  Stance stance = Stance::unseen;
+  RankState state = RankState::unseen;
   const model::MpiState* before = nullptr;  // at the previous look, if there was one
   const model::MpiState* now = nullptr;     // null without a recorder; for a rank that is gone, its last state
   std::string_view call_on_stack;           // "MPI_Barrier", from the stack, if it is in MPI
   std::string_view host;
   model::Exit exit;
-  Gist gist{now};
+  RankFlags flags{now};
 };
 
 struct Analysis {

@@ -15,7 +15,7 @@ struct Standstill {
   std::vector<Rank> stuck;                // rising
   std::vector<Rank> departed;             // those that are waited for
   std::vector<std::vector<Rank>> cycles;  // each rising
-  const Meeting* dispute = nullptr;
+  const CollectiveCall* dispute = nullptr;
   bool wire = false;
 
   // The unmet needs of a stuck rank, of all its threads.

@@ -44,16 +44,16 @@ class Sides {
   decltype(sides_)::iterator last_ = sides_.end();  // most ranks are on the side of the one before
 };
 
-std::vector<Side> sides_of_dispute(const World& world, const Meeting& meeting) {
+std::vector<Side> sides_of_dispute(const World& world, const CollectiveCall& collective) {
   std::vector<Rank> members;
-  for_each_member(world, *meeting.comm, [&](Rank rank) { members.push_back(rank); });
+  for_each_member(world, *collective.comm, [&](Rank rank) { members.push_back(rank); });
   if (!std::ranges::is_sorted(members)) std::ranges::sort(members);
   const auto divide = [&](bool by_size) {
     Sides sides;
     for (const Rank rank : members) {
       fetch_ahead(world, rank);
-      const MpiComm* comm = comm_of(world[rank], meeting.comm->id);
-      const auto* made = comm ? collective_of(*comm, meeting.disputed) : nullptr;
+      const MpiComm* comm = comm_of(world[rank], collective.comm->id);
+      const auto* made = comm ? collective_of(*comm, collective.disputed) : nullptr;
       if (!made || (by_size && made->bytes == model::mpi_any)) continue;
       sides.add(rank, {made->call, made->root, by_size ? made->bytes : model::mpi_any}, comm);
     }
@@ -95,7 +95,7 @@ void describe_difference(const World& world, const std::vector<Side>& sides, mod
   std::string advice;
   if (call != few.made.call) {
     const bool still_there = std::ranges::all_of(many.ranks.ids(), [&](Rank rank) {
-      return world[rank].stance != Stance::free && call_of(world[rank]) == call;
+      return world[rank].state != RankState::free && call_of(world[rank]) == call;
     });
     const char* verb = !still_there ? "called" : many.ranks.size() == 1 ? "waits in" : "wait in";
     finding.summary = fmt::format("{} {} {}, but {} skipped it", most, verb, call, finding.culprits.ranks.named());

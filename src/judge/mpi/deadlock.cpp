@@ -60,13 +60,13 @@ std::string advise_on_cycle(size_t ranks, const CycleCalls& calls) {
 // on into a collective. Where all ranks but one are in the collective, that one is the first to look at.
 bool note_lone_absence(const Standstill& standstill, const std::vector<Rank>& ranks, model::Finding& finding) {
   for (const Rank rank : ranks) {
-    const Meeting* meeting = standstill.waits.meeting_of(standstill.op_of(rank));
-    if (!meeting || meeting->absent.size() != 1 || meeting->inside.size() < 2) continue;
-    const Rank absent = meeting->absent[0];
+    const CollectiveCall* collective = standstill.waits.collective_call_of(standstill.op_of(rank));
+    if (!collective || collective->absent.size() != 1 || collective->inside.size() < 2) continue;
+    const Rank absent = collective->absent[0];
     if (!std::ranges::binary_search(ranks, absent) || standstill.is_in_collective(absent)) continue;
     const std::string_view call = call_of(standstill.world[rank]);
-    finding.facts.push_back(
-        fmt::format("Rank {} alone has not called that {}; the other {} have.", absent, call, meeting->inside.size()));
+    finding.facts.push_back(fmt::format("Rank {} alone has not called that {}; the other {} have.", absent, call,
+                                        collective->inside.size()));
     finding.advice.push_back(
         fmt::format("Either rank {} skipped the {}, or the message that holds it up has no partner. Look first for a "
                     "condition that takes rank {} on another path than the rest.",

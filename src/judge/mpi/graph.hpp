@@ -17,7 +17,7 @@ struct Need {
   Node release = 0;  // whatever could possibly meet it
   Node blame = 0;    // what it is waiting for, within that
   bool certain = true;
-  bool in_meeting = false;  // of `op`, which lies far off in memory
+  bool in_collective = false;  // of `op`, which lies far off in memory
   const model::MpiOp* op = nullptr;
 };
 

@@ -78,7 +78,7 @@ Failures find_failures(const World& world) {
   Failures failures;
   for (Rank rank = 0; rank < size; ++rank) {
     const RankView& view = world[rank];
-    const bool finished = view.gist.finalizes && view.now->pulse.phase == model::MpiPhase::finalized;
+    const bool finished = view.flags.finalizes && view.now->pulse.phase == model::MpiPhase::finalized;
     if (has_died(view)) {
       (votes[rank] && has_aborted(view) ? failures.aborted : failures.dead).add(rank);
     } else if (is_alive(view) && !finished && (votes[rank] || strayed[rank])) {
@@ -113,23 +113,24 @@ std::optional<model::Finding> find_left_behind(const World& world, const Failure
 
 std::optional<model::Finding> find_unjoined_recovery(const Standstill& standstill) {
   const World& world = standstill.world;
-  for (const auto& [key, meeting] : standstill.waits.meetings) {
-    if (meeting.kind != MpiOpKind::recovery || meeting.inside.empty()) continue;
-    if (!standstill.outcome.stuck[meeting.inside.front()]) continue;
-    std::vector<Rank> absent = meeting.absent;
+  for (const auto& [key, collective] : standstill.waits.collectives) {
+    if (collective.kind != MpiOpKind::recovery || collective.inside.empty()) continue;
+    if (!standstill.outcome.stuck[collective.inside.front()]) continue;
+    std::vector<Rank> absent = collective.absent;
     std::erase_if(absent, [&](Rank rank) { return has_departed(world[rank]); });
     const RankSet dead = ranks_where(world, has_died);
     if (absent.empty() || dead.empty()) continue;
 
-    const bool collective = std::ranges::all_of(absent, [&](Rank rank) { return standstill.is_in_collective(rank); });
-    model::Finding finding{.cause = collective ? model::Cause::collective_mismatch : model::Cause::deadlock,
+    const bool in_another = std::ranges::all_of(absent, [&](Rank rank) { return standstill.is_in_collective(rank); });
+    model::Finding finding{.cause = in_another ? model::Cause::collective_mismatch : model::Cause::deadlock,
                            .culprits = {.ranks = RankSet::of(absent)}};
-    finding.summary = model::capitalised(fmt::format("{} in {} to recover from a failure, but {} never joined.",
-                                                     ranks_that(RankSet::of(meeting.inside), "waits", "wait"),
-                                                     calls_of(world, meeting.inside), finding.culprits.ranks.named()));
+    finding.summary =
+        model::capitalised(fmt::format("{} in {} to recover from a failure, but {} never joined.",
+                                       ranks_that(RankSet::of(collective.inside), "waits", "wait"),
+                                       calls_of(world, collective.inside), finding.culprits.ranks.named()));
     finding.facts.push_back(describe_wait(world, absent.front(), standstill.op_of(absent.front())));
     const bool revoked = std::ranges::any_of(
-        meeting.inside, [&, id = meeting.comm->id](Rank rank) { return comm_of(world[rank], id)->revoked; });
+        collective.inside, [&, id = collective.comm->id](Rank rank) { return comm_of(world[rank], id)->revoked; });
     if (!revoked) finding.facts.emplace_back("Nobody has revoked the communicator.");
     add_failure_facts(world, dead, finding);
     finding.advice = {

@@ -32,7 +32,7 @@ std::optional<model::Finding> find_network(const Standstill& standstill) {
   for (const Rank rank : standstill.stuck) {
     for (const Need* need : standstill.needs_of(rank)) {
       if (need->blame != standstill.waits.wire) continue;
-      if (is_meeting(need->op->kind)) {
+      if (is_collective(need->op->kind)) {
         gathered.push_back(rank);
         continue;
       }

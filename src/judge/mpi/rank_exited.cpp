@@ -34,7 +34,7 @@ std::optional<model::Finding> find_rank_exited(const Standstill& standstill) {
   finding.facts = describe_exits(world, culprits);
   for (const Rank rank : standstill.stuck) {
     const MpiOp* op = standstill.op_of(rank);
-    if (!op || is_meeting(op->kind) || !culprits.contains(op->peer)) continue;
+    if (!op || is_collective(op->kind) || !culprits.contains(op->peer)) continue;
     finding.facts.push_back(describe_wait(world, rank, op));
     note_near_miss(world, rank, *op, finding);
     break;

@@ -28,7 +28,7 @@ class WaitFinder {
 
  private:
   // Nodes for the members of a communicator: all of them, and those that a wait for any of them is laid on.
-  struct Company {
+  struct MemberNodes {
     Node all;
     Node blamed;
   };
@@ -39,20 +39,20 @@ class WaitFinder {
     return node;
   }
 
-  Company company(const MpiComm& comm) {
-    if (const auto found = companies_.find(comm.id); found != companies_.end()) return found->second;
+  MemberNodes member_nodes(const MpiComm& comm) {
+    if (const auto found = member_nodes_.find(comm.id); found != member_nodes_.end()) return found->second;
     std::vector<Rank> ranks;
     for_each_member(world_, comm, [&](Rank rank) { ranks.push_back(rank); });
-    Company nodes{any_of(ranks), 0};
+    MemberNodes nodes{any_of(ranks), 0};
     // Ranks that have finished their work are to blame only when one rank alone is left waiting.
     const size_t finished = std::erase_if(ranks, [&](Rank rank) { return has_finalized(world_[rank]); });
     nodes.blamed = finished && ranks.size() > 1 ? any_of(ranks) : nodes.all;
-    return companies_[comm.id] = nodes;
+    return member_nodes_[comm.id] = nodes;
   }
 
-  const Meeting& meeting(const MpiComm& comm, const MpiOp& op) {
-    if (const Meeting* known = waits_.meeting_of(&op)) return *known;
-    Meeting found = survey(world_, comm, op, outcasts_);
+  const CollectiveCall& collective(const MpiComm& comm, const MpiOp& op) {
+    if (const CollectiveCall* known = waits_.collective_call_of(&op)) return *known;
+    CollectiveCall found = survey(world_, comm, op, outcasts_);
     if (found.disputed) {
       found.blame = graph_.add_node();
     } else if (!found.absent.empty()) {
@@ -62,7 +62,7 @@ class WaitFinder {
       std::erase_if(held_up, [&](Rank rank) { return is_in_mpi(world_[rank]); });
       found.blame = held_up.empty() ? waits_.wire : any_of(held_up);
     }
-    return waits_.meetings[{op.comm, op.kind, op.number}] = std::move(found);
+    return waits_.collectives[{op.comm, op.kind, op.number}] = std::move(found);
   }
 
   // A rank needs only its neighbours, or only a root that has already sent, so the absent may not be what holds it up.
@@ -83,21 +83,21 @@ class WaitFinder {
       return {Match::unneeded, {.release = beyond_, .blame = beyond_}};
     }
     const MpiComm* comm = comm_of(world_[rank], op.comm);
-    if (comm && is_meeting(op.kind)) {
-      const Meeting& found = meeting(*comm, op);
+    if (comm && is_collective(op.kind)) {
+      const CollectiveCall& found = collective(*comm, op);
       const bool lacking = found.disputed || !found.absent.empty();
       const bool certain = found.certain && (found.disputed || !may_lack_only_data(rank, *comm, op));
       // Any member could release it: a collective need not synchronise, and may be passed on by those that have left.
-      return {lacking ? Match::lacking : Match::found, {0, company(*comm).all, found.blame, certain}};
+      return {lacking ? Match::lacking : Match::found, {0, member_nodes(*comm).all, found.blame, certain}};
     }
     const bool addressed = is_rank(world_, op.peer) || (is_receive(op.kind) && op.peer == model::mpi_any);
     if (!comm || op.kind == MpiOpKind::opaque || !addressed) {
-      const Company members = company(comm ? *comm : everyone_);
+      const MemberNodes members = member_nodes(comm ? *comm : everyone_);
       return {Match::unneeded, {0, members.all, members.blamed, false}};
     }
     const Match match = matcher_.match(rank, op);
     if (match.peer == model::mpi_any) {
-      const Company members = company(*comm);
+      const MemberNodes members = member_nodes(*comm);
       return {match.kind, {0, members.all, members.blamed, match.certain}};
     }
     if (match.kind != Match::found) return {match.kind, {0, match.peer, match.peer, match.certain}};
@@ -115,7 +115,7 @@ class WaitFinder {
       auto [kind, need] = need_for(rank, op);
       need.from = node;
       need.op = &op;
-      need.in_meeting = is_meeting(op.kind);
+      need.in_collective = is_collective(op.kind);
       need.certain = need.certain && steady && thread.blocked;
       sorted_[kind].push_back(need);
     }
@@ -143,7 +143,7 @@ class WaitFinder {
       waits_.outside.add(rank);
       return graph_.add({node, beyond_, beyond_});
     }
-    const Company members = company(everyone_);
+    const MemberNodes members = member_nodes(everyone_);
     if (!is_collective_call(call)) return graph_.add({node, members.all, members.blamed, false});
     const auto [others, is_new] = not_in_call_.try_emplace(call);
     if (is_new) {
@@ -163,7 +163,7 @@ class WaitFinder {
     threads_.clear();
     if (view.now) {
       for (const auto& thread : view.now->threads) {
-        if (thread.blocked || (view.stance == Stance::polling && !thread.call.empty())) threads_.push_back(&thread);
+        if (thread.blocked || (view.state == RankState::polling && !thread.call.empty())) threads_.push_back(&thread);
       }
     }
     if (threads_.empty()) add_guess(rank, rank);
@@ -182,7 +182,7 @@ class WaitFinder {
   Matcher matcher_;
   Node beyond_ = 0;  // goes on by itself
   MpiComm everyone_;
-  std::unordered_map<uint64_t, Company> companies_;
+  std::unordered_map<uint64_t, MemberNodes> member_nodes_;
   std::map<std::string_view, Node> not_in_call_;
   std::array<std::vector<Need>, 3> sorted_;  // by Match::Kind
   std::vector<const model::MpiThread*> threads_;

@@ -11,7 +11,7 @@
 namespace hangdog::judge::mpi {
 
 // One collective or recovery call, as all members of its communicator stand to it.
-struct Meeting {
+struct CollectiveCall {
   const MpiComm* comm = nullptr;
   MpiOpKind kind = MpiOpKind::collective;
   uint64_t number = 0;
@@ -27,15 +27,15 @@ struct Waits {
   Node wire;                  // blamed where an operation has its match and still does not finish
   std::vector<Node> waiting;  // the ranks that wait for other ranks, rising
   RankSet outside;
-  std::map<std::tuple<uint64_t, MpiOpKind, uint64_t>, Meeting> meetings;
+  std::map<std::tuple<uint64_t, MpiOpKind, uint64_t>, CollectiveCall> collectives;
 
-  const Meeting* meeting_of(const MpiOp* op) const;
+  const CollectiveCall* collective_call_of(const MpiOp* op) const;
 };
 
 // Nothing is expected of `outcasts` in a recovery, and they can expect nothing.
 Waits find_waits(const World& world, const RankSet& outcasts);
 
-// Who has entered the meeting, and whether they agree. Leaves `blame` unset.
-Meeting survey(const World& world, const MpiComm& comm, const MpiOp& op, const RankSet& outcasts);
+// Who has entered the collective, and whether they agree. Leaves `blame` unset.
+CollectiveCall survey(const World& world, const MpiComm& comm, const MpiOp& op, const RankSet& outcasts);
 
 }  // namespace hangdog::judge::mpi

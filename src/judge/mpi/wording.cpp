@@ -39,7 +39,7 @@ std::string calls_of(const World& world, const std::vector<Rank>& ranks) {
 
 std::string describe_wait(const World& world, Rank rank, const MpiOp* op) {
   std::string text = fmt::format(
-      "Rank {} {} {}", rank, world[rank].stance == Stance::polling ? "polls with" : "waits in", call_of(world[rank]));
+      "Rank {} {} {}", rank, world[rank].state == RankState::polling ? "polls with" : "waits in", call_of(world[rank]));
   if (op && is_send(op->kind)) {
     text += fmt::format(" for rank {} to receive {}{}", op->peer,
                         op->bytes < 0 ? "a message" : model::spoken_bytes(op->bytes), with_tag(op->tag));
@@ -57,7 +57,7 @@ std::vector<std::string> describe_exits(const World& world, const RankSet& ranks
   constexpr size_t most_facts = 3;
   std::map<std::string, RankSet> manners;
   for (const Rank rank : ranks.ids()) {
-    if (world[rank].stance == Stance::gone) manners[manner_of_exit(world[rank])].add(rank);
+    if (world[rank].state == RankState::gone) manners[manner_of_exit(world[rank])].add(rank);
   }
   std::vector<std::string> facts;
   for (const auto& [manner, alike] : manners) {

@@ -7,7 +7,7 @@
 
 namespace hangdog::judge::mpi {
 
-Gist::Gist(const model::MpiState* state) {
+RankFlags::RankFlags(const model::MpiState* state) {
   if (!state) return;
   const model::MpiPulse& pulse = state->pulse;
   finalizes = pulse.phase == model::MpiPhase::finalizing || pulse.phase == model::MpiPhase::finalized;
@@ -30,13 +30,13 @@ void fetch_ahead(const World& world, Rank rank) {
 }
 
 bool has_finalized(const RankView& view) {
-  if (view.stance == Stance::unseen) return false;
-  if (!view.now) return view.stance == Stance::blocked && view.call_on_stack == "MPI_Finalize";
-  return view.gist.finalizes;
+  if (view.state == RankState::unseen) return false;
+  if (!view.now) return view.state == RankState::blocked && view.call_on_stack == "MPI_Finalize";
+  return view.flags.finalizes;
 }
 
 bool stands_still(const RankView& view) {
-  if (view.stance != Stance::blocked || !view.before || !view.now || !view.now->exact) return false;
+  if (view.state != RankState::blocked || !view.before || !view.now || !view.now->exact) return false;
   const auto same = [](const model::MpiThread& then, const model::MpiThread& now) {
     return then.tid == now.tid && then.entries == now.entries && then.blocked == now.blocked;
   };
@@ -53,7 +53,7 @@ std::string_view call_of(const RankView& view) {
       if (polled.empty()) polled = thread.call;
     }
   }
-  if (!polled.empty() && (view.stance == Stance::polling || view.call_on_stack.empty())) return polled;
+  if (!polled.empty() && (view.state == RankState::polling || view.call_on_stack.empty())) return polled;
   return view.call_on_stack.empty() ? "MPI" : view.call_on_stack;
 }
 

@@ -20,10 +20,12 @@ inline bool is_rank(const World& world, int64_t rank) { return rank >= 0 && rank
 // In MPI_Finalize or past it.
 bool has_finalized(const RankView& view);
 // It will never send or receive again.
-inline bool has_departed(const RankView& view) { return view.stance == Stance::gone || has_finalized(view); }
-inline bool has_died(const RankView& view) { return view.stance == Stance::gone && !has_finalized(view); }
-inline bool is_alive(const RankView& view) { return view.stance != Stance::gone && view.stance != Stance::unseen; }
-inline bool is_in_mpi(const RankView& view) { return view.stance == Stance::blocked || view.stance == Stance::polling; }
+inline bool has_departed(const RankView& view) { return view.state == RankState::gone || has_finalized(view); }
+inline bool has_died(const RankView& view) { return view.state == RankState::gone && !has_finalized(view); }
+inline bool is_alive(const RankView& view) { return view.state != RankState::gone && view.state != RankState::unseen; }
+inline bool is_in_mpi(const RankView& view) {
+  return view.state == RankState::blocked || view.state == RankState::polling;
+}
 // Blocked in the very same calls at both looks, with nothing unrecorded.
 bool stands_still(const RankView& view);
 
@@ -31,7 +33,7 @@ bool stands_still(const RankView& view);
 std::string_view call_of(const RankView& view);
 // By name alone, for ranks without a recorder.
 bool is_collective_call(std::string_view call);
-inline bool is_meeting(MpiOpKind kind) { return kind == MpiOpKind::collective || kind == MpiOpKind::recovery; }
+inline bool is_collective(MpiOpKind kind) { return kind == MpiOpKind::collective || kind == MpiOpKind::recovery; }
 inline bool is_send(MpiOpKind kind) { return kind == MpiOpKind::send || kind == MpiOpKind::synchronous_send; }
 inline bool is_receive(MpiOpKind kind) { return kind == MpiOpKind::receive || kind == MpiOpKind::probe; }
 

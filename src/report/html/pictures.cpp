@@ -79,9 +79,9 @@ Data stack_data(const model::Group& group) {
   return list;
 }
 
-class Cast {
+class DrawnGroups {
  public:
-  explicit Cast(const model::Verdict& verdict)
+  explicit DrawnGroups(const model::Verdict& verdict)
       : verdict_(verdict),
         drawn_(choose(verdict.groups, most_groups_drawn, [](const auto& group) { return group.culprit; })) {
     for (size_t shown = 0; shown < drawn_.size(); ++shown) {
@@ -131,13 +131,13 @@ struct Tile {
   bool culprit;
 };
 
-std::vector<Tile> tiles_of(const model::Verdict& verdict, const Cast& cast) {
+std::vector<Tile> tiles_of(const model::Verdict& verdict, const DrawnGroups& drawn) {
   const std::set<std::string> culprits(verdict.culprits.hosts.begin(), verdict.culprits.hosts.end());
   std::vector<Tile> tiles;
   std::map<std::pair<bool, std::map<int, size_t>>, size_t> alike;
   for (const auto& [host, ranks] : verdict.placement) {
     Tile tile{{}, &ranks, {}, culprits.contains(host)};
-    for (const model::Rank rank : ranks.ids()) ++tile.shares[cast.group_of(rank)];
+    for (const model::Rank rank : ranks.ids()) ++tile.shares[drawn.group_of(rank)];
     const size_t at = verdict.placement.size() <= most_tiles
                           ? tiles.size()
                           : alike.try_emplace({tile.culprit, tile.shares}, tiles.size()).first->second;
@@ -150,8 +150,8 @@ std::vector<Tile> tiles_of(const model::Verdict& verdict, const Cast& cast) {
   return tiles;
 }
 
-Data map_data(const model::Verdict& verdict, const Cast& cast) {
-  const std::vector<Tile> tiles = tiles_of(verdict, cast);
+Data map_data(const model::Verdict& verdict, const DrawnGroups& drawn) {
+  const std::vector<Tile> tiles = tiles_of(verdict, drawn);
   size_t ranks = 0;
   for (const auto& node : verdict.placement) ranks += node.second.size();
   size_t left_out = verdict.placement.size();
@@ -165,7 +165,7 @@ Data map_data(const model::Verdict& verdict, const Cast& cast) {
                  {"culprit", tile.culprit},
                  {"shares", tile.shares}};
     if (ranks <= most_cells && tile.hosts.size() == 1) {
-      for (const model::Rank rank : tile.ranks->ids()) data["cells"].push_back({rank, cast.group_of(rank)});
+      for (const model::Rank rank : tile.ranks->ids()) data["cells"].push_back({rank, drawn.group_of(rank)});
     }
     list.push_back(std::move(data));
   }
@@ -281,14 +281,14 @@ Data farm_data(const model::Verdict& verdict, const model::Evidence& evidence) {
 
 std::string pictures_json(const model::Incident& incident, const model::Evidence& evidence) {
   const model::Verdict& verdict = incident.verdict;
-  const Cast cast(verdict);
-  Data data = {{"groups", cast.groups()},
+  const DrawnGroups drawn(verdict);
+  Data data = {{"groups", drawn.groups()},
                {"cycle", Data::array()},
-               {"map", map_data(verdict, cast)},
+               {"map", map_data(verdict, drawn)},
                {"timeline", timeline_data(incident)},
                {"farm", farm_data(verdict, evidence)}};
   data["moreGroups"] = verdict.groups.size() - data["groups"].size();
-  for (const model::Rank rank : verdict.cycle) data["cycle"].push_back({rank, cast.group_of(rank)});
+  for (const model::Rank rank : verdict.cycle) data["cycle"].push_back({rank, drawn.group_of(rank)});
   std::string json;
   for (const char letter : data.dump(-1, ' ', false, Data::error_handler_t::replace)) {
     if (letter == '<') {

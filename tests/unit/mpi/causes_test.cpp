@@ -31,7 +31,7 @@ Analysis from_stacks(const std::vector<std::string_view>& calls) {
   std::vector<RankView> world;
   world.reserve(calls.size());
   for (const auto call : calls)
-    world.push_back({.stance = call.empty() ? Stance::free : Stance::blocked, .call_on_stack = call});
+    world.push_back({.state = call.empty() ? RankState::free : RankState::blocked, .call_on_stack = call});
   return analyse(world);
 }
 
@@ -88,7 +88,7 @@ TEST(Proof, NeedsTwoLooksThatAgreeAndExactCounts) {
 
   for (const auto spoil :
        {+[](Look& it) { it.states[0].exact = false; }, +[](Look& it) { it.states[0].comms[0].exact = false; },
-        +[](Look& it) { it.stances[0] = Stance::polling; }}) {
+        +[](Look& it) { it.rank_states[0] = RankState::polling; }}) {
     Look spoiled = look;
     spoil(spoiled);
     expect(spoiled.analysis(), Cause::deadlock, "0-1", false);
@@ -154,7 +154,7 @@ TEST(RankExited, BlamesARankInFinalize) {
 TEST(RankExited, PrefersTheDeadToTheFinished) {
   const Look look = at_rest({{recv(mpi_any)}, {}, {compute()}});
   auto world = look.views();
-  world[2].stance = Stance::gone;
+  world[2].state = RankState::gone;
   world[2].exit.signal = 11;
   EXPECT_THAT(expect(analyse(world), Cause::rank_exited, "2", true), HasSubstr("SIGSEGV"));
 }
@@ -171,9 +171,9 @@ TEST(Network, ALostMessageIsNoDeadlock) {
 
 TEST(Network, DoesNotFireForARankThatIsHeldUpInsideACollective) {
   Look look = at_rest({{barrier()}, {barrier()}, {barrier()}}, false);
-  look.stances[1] = Stance::free;
+  look.rank_states[1] = RankState::free;
   expect_awaited(look.analysis(), "1");
-  look.stances[1] = Stance::unseen;
+  look.rank_states[1] = RankState::unseen;
   expect_awaited(look.analysis(), "1");
 }
 
@@ -195,7 +195,7 @@ TEST(StacksAlone, GiveTheBestGuessWithoutProof) {
 // Five ranks under ULFM, of which rank 1 is dead.
 Look after_a_failure(const Program& last, const RankSet& declared) {
   Look look = at_rest({{compute()}, {compute()}, {compute()}, {compute()}, last});
-  look.stances[1] = Stance::gone;
+  look.rank_states[1] = RankState::gone;
   for (auto& state : look.states) state.pulse.tolerates_failures = true;
   for (const Rank rank : {0, 2, 3}) look.states[rank].declared_dead = declared;
   return look;
@@ -211,10 +211,10 @@ void put_in_shrink(model::MpiState& state) {
 TEST(LeftBehind, ARankThatWaitsOrAborts) {
   Look look = after_a_failure({compute()}, {1, 4});
   put_in_shrink(look.states[4]);
-  look.stances[4] = Stance::blocked;
+  look.rank_states[4] = RankState::blocked;
   EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("Really dead: rank 1"));
   EXPECT_EQ(look.analysis().stuck.text(), "4");
-  look.stances[4] = Stance::gone;
+  look.rank_states[4] = RankState::gone;
   EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("then aborted: rank 4"));
 }
 
@@ -228,7 +228,7 @@ TEST(LeftBehind, DoesNotFireForARecoveryThatWorks) {
   Look look = after_a_failure({compute()}, {1});
   expect_awaited(look.analysis(), "");
   put_in_shrink(look.states[4]);
-  look.stances[4] = Stance::blocked;
+  look.rank_states[4] = RankState::blocked;
   expect_awaited(look.analysis(), "0,2-3");
 }
 
@@ -240,7 +240,7 @@ TEST(LeftBehind, SurvivorsThatNeverJoined) {
   Look look = after_a_failure({recv(0)}, {});
   for (const Rank rank : {0, 2, 3}) {
     put_in_shrink(look.states[rank]);
-    look.stances[rank] = Stance::blocked;
+    look.rank_states[rank] = RankState::blocked;
   }
   EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "4", false), HasSubstr("Nobody has revoked"));
 }

@@ -47,13 +47,13 @@ inline Step on_second(Step step) {
 
 struct Look {
   std::vector<model::MpiState> states;
-  std::vector<Stance> stances;
+  std::vector<RankState> rank_states;
 
   std::vector<RankView> views() const {
     std::vector<RankView> world;
     for (size_t rank = 0; rank < states.size(); ++rank) {
       const auto& call = states[rank].threads[0].call;
-      world.push_back({stances[rank], &states[rank], &states[rank], call, "n1"});
+      world.push_back({rank_states[rank], &states[rank], &states[rank], call, "n1"});
     }
     return world;
   }
@@ -89,7 +89,7 @@ class Executor {
     Look look;
     for (Rank rank = 0; rank < size(); ++rank) {
       look.states.push_back(state_of(rank));
-      look.stances.push_back(look.states.back().pulse.blocked ? Stance::blocked : Stance::free);
+      look.rank_states.push_back(look.states.back().pulse.blocked ? RankState::blocked : RankState::free);
     }
     return look;
   }

@@ -75,11 +75,11 @@ TEST(NoHarm, TheJobRunsOnWhenWeAreKilledAtAnyMoment) {
   const Subject subject({program("loops"), "memory"});
   const auto map = probe::read_memory_map(subject.pid());
   for (int round = 0; round < 60; ++round) {
-    const pid_t looker = fork();
-    if (looker == 0) look_until_killed(subject.pid(), map, round % 2 == 0);
+    const pid_t reader = fork();
+    if (reader == 0) look_until_killed(subject.pid(), map, round % 2 == 0);
     sys::sleep_for(sys::Seconds(0.0007 * round));
-    kill(looker, SIGKILL);
-    waitpid(looker, nullptr, 0);
+    kill(reader, SIGKILL);
+    waitpid(reader, nullptr, 0);
     ASSERT_TRUE(eventually([&] { return subject.status("TracerPid") == 0; }));
   }
   subject.await_work();

@@ -1,4 +1,4 @@
-#include "judge/portrait.hpp"
+#include "judge/description.hpp"
 
 #include <fmt/core.h>
 
@@ -18,23 +18,23 @@ namespace hangdog::judge {
 namespace {
 
 // One for each rank or other process: the thread at fault if it has one.
-Actors spokesmen(const Scene& scene, const Actors& blamed) {
-  Actors chosen = scene.leads;
+Threads representatives(const PartView& part, const Threads& blamed) {
+  Threads chosen = part.leads;
   std::set<const model::Process*> shown;
-  std::for_each(blamed.rbegin(), blamed.rend(), [&](const Actor* actor) {
-    if (static_cast<size_t>(actor->rank()) < scene.leads.size()) chosen[actor->rank()] = actor;
+  std::for_each(blamed.rbegin(), blamed.rend(), [&](const ThreadView* thread) {
+    if (static_cast<size_t>(thread->rank()) < part.leads.size()) chosen[thread->rank()] = thread;
   });
   std::erase(chosen, nullptr);
-  if (scene.is_world()) return chosen;
-  for (const Actors* actors : {&blamed, &scene.roots, &scene.cast}) {
-    for (const Actor* actor : *actors) {
-      if (shown.insert(actor->process).second) chosen.push_back(actor);
+  if (part.is_world()) return chosen;
+  for (const Threads* threads : {&blamed, &part.roots, &part.threads}) {
+    for (const ThreadView* thread : *threads) {
+      if (shown.insert(thread->process).second) chosen.push_back(thread);
     }
   }
   return chosen;
 }
 
-std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagnosis, bool accuse) {
+std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& diagnosis, bool accuse) {
   const model::Culprits& culprits = diagnosis.finding.culprits;
   std::vector<model::Group> groups;
   std::map<std::tuple<std::string, std::optional<model::Place>, std::string, bool>, size_t> by_words;
@@ -43,44 +43,44 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
   std::map<Looks, size_t> by_looks;
   auto known = by_looks.end();
   std::unordered_set<size_t> hosts_met;  // by group and node
-  const Actors speakers = spokesmen(scene, diagnosis.blamed);
-  for (const Actor* const& actor : speakers) {
-    if (const Actor* next = upcoming(speakers, actor)) fetch(&next->process->program, &next->process->command);
-    const bool is_rank = scene.is_world() && actor->rank() >= 0;
-    const bool culprit = accuse && (is_rank ? culprits.ranks.contains(actor->rank())
+  const Threads chosen = representatives(part, diagnosis.blamed);
+  for (const ThreadView* const& thread : chosen) {
+    if (const ThreadView* next = upcoming(chosen, thread)) fetch(&next->process->program, &next->process->command);
+    const bool is_rank = part.is_world() && thread->rank() >= 0;
+    const bool culprit = accuse && (is_rank ? culprits.ranks.contains(thread->rank())
                                             : std::find(culprits.pids.begin(), culprits.pids.end(),
-                                                        actor->process->pid) != culprits.pids.end());
-    const model::Wait* wait = actor->activity == Activity::waiting ? &actor->wait() : nullptr;
-    const Looks looks{actor->activity, actor->mpi_call, wait, actor->own, actor->process->program, culprit};
+                                                        thread->process->pid) != culprits.pids.end());
+    const model::Wait* wait = thread->activity == Activity::waiting ? &thread->wait() : nullptr;
+    const Looks looks{thread->activity, thread->mpi_call, wait, thread->own, thread->process->program, culprit};
     bool is_new = false;
     if (known == by_looks.end() || known->first != looks) std::tie(known, is_new) = by_looks.try_emplace(looks);
     if (is_new) {
-      const auto where = actor->own != nullptr ? std::optional(model::place_of(*actor->own)) : std::nullopt;
+      const auto where = thread->own != nullptr ? std::optional(model::place_of(*thread->own)) : std::nullopt;
       known->second =
-          by_words.try_emplace({doing(*actor), where, actor->process->program, culprit}, groups.size()).first->second;
+          by_words.try_emplace({doing(*thread), where, thread->process->program, culprit}, groups.size()).first->second;
       if (known->second == groups.size()) {
         groups.push_back({{},
                           {},
-                          actor->process->program,
+                          thread->process->program,
                           {},
-                          doing(*actor),
+                          doing(*thread),
                           where,
-                          actor->stack != nullptr ? *actor->stack : model::Shared<model::Stack>(),
+                          thread->stack != nullptr ? *thread->stack : model::Shared<model::Stack>(),
                           culprit});
       }
     }
     model::Group& group = groups[known->second];
     if (is_rank) {
-      group.ranks.add(actor->rank());
+      group.ranks.add(thread->rank());
     } else {
-      group.pids.push_back(actor->process->pid);
+      group.pids.push_back(thread->process->pid);
     }
-    if (hosts_met.insert(known->second * scene.evidence.nodes.size() + scene.index_of(actor->node)).second)
-      group.hosts.push_back(actor->node->host);
+    if (hosts_met.insert(known->second * part.evidence.nodes.size() + part.index_of(thread->node)).second)
+      group.hosts.push_back(thread->node->host);
   }
-  if (!scene.gone.empty()) {
+  if (!part.gone.empty()) {
     std::map<bool, std::pair<std::vector<model::Rank>, std::vector<std::string>>> ended;
-    for (const GoneRank& rank : scene.gone) {
+    for (const GoneRank& rank : part.gone) {
       auto& side = ended[accuse && culprits.ranks.contains(rank.departure->identity.rank)];
       side.first.push_back(rank.departure->identity.rank);
       side.second.push_back(rank.node->host);
@@ -89,9 +89,9 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
       groups.push_back(
           {.ranks = model::RankSet::of(side.first), .hosts = side.second, .doing = "ended", .culprit = culprit});
   }
-  if (!scene.unseen.empty()) {
+  if (!part.unseen.empty()) {
     const bool lost = accuse && diagnosis.finding.cause == model::Cause::node_lost;
-    groups.push_back({.ranks = scene.unseen,
+    groups.push_back({.ranks = part.unseen,
                       .hosts = lost ? culprits.hosts : std::vector<std::string>(),
                       .doing = "out of sight",
                       .culprit = lost});
@@ -104,27 +104,27 @@ std::vector<model::Group> merge_alike(const Scene& scene, const Diagnosis& diagn
 }
 
 // Who else is held up, which is what the user saw from outside.
-void add_waiters(const Scene& scene, const Diagnosis& diagnosis, model::Verdict& verdict) {
-  const model::RankSet waiting = scene.waiting_in_mpi.without(verdict.culprits.ranks);
-  const Actor* example = waiting.empty() ? nullptr : scene.leads[waiting.front()];
-  if (example != nullptr && !(scene.mpi.finding && scene.mpi.finding->cause == verdict.cause)) {
+void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdict& verdict) {
+  const model::RankSet waiting = part.waiting_in_mpi.without(verdict.culprits.ranks);
+  const ThreadView* example = waiting.empty() ? nullptr : part.leads[waiting.front()];
+  if (example != nullptr && !(part.mpi.finding && part.mpi.finding->cause == verdict.cause)) {
     const bool one = waiting.size() == 1;
     verdict.facts.push_back(fmt::format(
         "{} {} only waiting, in MPI{}.", model::capitalised(waiting.named()), one ? "is" : "are",
-        example->thread->state == model::RunState::running ? ", which shows as 100% CPU although no work gets done"
-                                                           : ""));
+        example->snapshot->state == model::RunState::running ? ", which shows as 100% CPU although no work gets done"
+                                                             : ""));
   }
   if (diagnosis.blamed.empty()) return;
-  const Actor& root = *diagnosis.blamed[0];
-  for (const Actor& other : scene.stage.actors_of(*root.node, root.process->pid)) {
+  const ThreadView& root = *diagnosis.blamed[0];
+  for (const ThreadView& other : part.graph.threads_of(*root.node, root.process->pid)) {
     if (verdict.cause == model::Cause::lock || !other.waits_in(model::WaitKind::mutex) ||
-        other.wait().owner != root.thread->tid)
+        other.wait().owner != root.snapshot->tid)
       continue;
     verdict.facts.push_back(
         fmt::format("That thread holds a mutex, for which {} waits{}.", thread_name(other), in_place(other)));
     break;
   }
-  for (const Actor* other : scene.cast) {
+  for (const ThreadView* other : part.threads) {
     if (verdict.cause == model::Cause::lock || !other->waits_in(model::WaitKind::file_lock) ||
         other->wait().owner != root.process->pid)
       continue;
@@ -132,7 +132,7 @@ void add_waiters(const Scene& scene, const Diagnosis& diagnosis, model::Verdict&
         fmt::format("It holds a lock on {}, for which {} waits.", other->wait().path, who({other})));
     break;
   }
-  if (root.process->own_threads() > 1 && root.thread->holds_gil) {
+  if (root.process->own_threads() > 1 && root.snapshot->holds_gil) {
     verdict.facts.push_back(
         fmt::format("{} holds Python's global lock (the GIL), so no other Python thread there can run.",
                     model::capitalised(thread_name(root))));
@@ -160,29 +160,29 @@ void add_advice_on_differences(model::Verdict& verdict) {
 
 std::optional<model::Place> where_of(const Diagnosis& diagnosis) {
   std::optional<model::Place> without_a_line;
-  for (const Actor* actor : diagnosis.blamed) {
-    if (actor->own == nullptr) continue;
-    if (actor->own->place.line != 0) return model::place_of(*actor->own);
-    if (!without_a_line) without_a_line = model::place_of(*actor->own);
+  for (const ThreadView* thread : diagnosis.blamed) {
+    if (thread->own == nullptr) continue;
+    if (thread->own->place.line != 0) return model::place_of(*thread->own);
+    if (!without_a_line) without_a_line = model::place_of(*thread->own);
   }
   return without_a_line;
 }
 
-void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict) {
-  if (assessment.scene == nullptr) return;
-  const Scene& scene = *assessment.scene;
-  verdict.groups = merge_alike(scene, assessment.diagnosis, accuse);
-  add_placement(scene, verdict);
+void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict) {
+  if (assessment.part == nullptr) return;
+  const PartView& part = *assessment.part;
+  verdict.groups = merge_alike(part, assessment.diagnosis, accuse);
+  add_placement(part, verdict);
   if (!accuse) return;
   verdict.adopt(assessment.diagnosis.finding);
   verdict.where = where_of(assessment.diagnosis);
-  add_waiters(scene, assessment.diagnosis, verdict);
-  add_waits(scene, verdict);
-  verdict.differences = find_differences(scene, verdict.culprits.ranks);
+  add_waiters(part, assessment.diagnosis, verdict);
+  add_waits(part, verdict);
+  verdict.differences = find_differences(part, verdict.culprits.ranks);
   add_advice_on_differences(verdict);
   if (verdict.where && verdict.where->line == 0)
     verdict.advice.emplace_back("To see source lines here, build the program with -g. It runs no slower for that.");
-  add_last_words(scene.evidence, scene.part.task, verdict);
+  add_last_words(part.evidence, part.key.task, verdict);
 }
 
 void add_ruling(const model::Rules& rules, const std::optional<model::Ground>& ground,

@@ -1,4 +1,4 @@
-#include "agent/close_up.hpp"
+#include "agent/process_reading.hpp"
 
 #include <algorithm>
 #include <set>
@@ -18,12 +18,12 @@ bool is_running(const model::Thread& thread) { return thread.state == model::Run
 
 bool is_recorded_in_mpi(const model::Process& process) { return process.mpi && process.mpi->pulse.blocked; }
 
-void need_map(CloseUp& look) {
+void need_map(ProcessReading& look) {
   if (look.map.empty()) look.map = probe::read_memory_map(look.process.pid);
 }
 
 // On a crowded node, some look misses each stack now and then. One from earlier in the same MPI call does as well.
-void keep_stacks_of_calls(CloseUp& look) {
+void keep_stacks_of_calls(ProcessReading& look) {
   if (!is_recorded_in_mpi(look.process)) return;
   for (const model::MpiThread& call : look.process.mpi->threads) {
     const auto thread = std::ranges::find(look.process.threads, call.tid, &model::Thread::tid);
@@ -36,20 +36,20 @@ void keep_stacks_of_calls(CloseUp& look) {
 
 }  // namespace
 
-void begin_motion(CloseUp& look, size_t most_pages) {
+void begin_motion(ProcessReading& look, size_t most_pages) {
   need_map(look);
   look.memory.emplace(look.process.pid, look.map, most_pages);
   look.sampled_at = sys::now();
 }
 
-void end_motion(CloseUp& look) {
+void end_motion(ProcessReading& look) {
   if (look.memory) look.change = look.memory->change();
   if (look.change) look.process.motion = look.change->motion;
 }
 
 bool stays_in_one_call(const model::Process& process) { return is_recorded_in_mpi(process) && process.mpi_as_before; }
 
-void watch_data(CloseUp& look, size_t most_pages) {
+void watch_data(ProcessReading& look, size_t most_pages) {
   if (!look.in_this_call.data) {
     const bool is_fresh = !look.memory;
     if (is_fresh) begin_motion(look, most_pages);
@@ -61,7 +61,7 @@ void watch_data(CloseUp& look, size_t most_pages) {
   if (look.in_this_call.data->is_spent()) look.in_this_call.data.reset();
 }
 
-void read_mutex_waits(CloseUp& look) {
+void read_mutex_waits(ProcessReading& look) {
   for (model::Thread& thread : look.process.threads) {
     if (thread.state != model::RunState::sleeping) continue;
     if (const auto owner = probe::awaited_mutex_owner(look.process.pid, thread.tid)) {
@@ -70,7 +70,7 @@ void read_mutex_waits(CloseUp& look) {
   }
 }
 
-void read_waits(CloseUp& look, probe::Descriptors& descriptors) {
+void read_waits(ProcessReading& look, probe::Descriptors& descriptors) {
   need_map(look);
   model::Process& process = look.process;
   process.uses_mpi |= probe::maps_mpi(look.map);
@@ -81,7 +81,7 @@ void read_waits(CloseUp& look, probe::Descriptors& descriptors) {
   }
 }
 
-void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadline) {
+void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant deadline) {
   model::Process& process = look.process;
   if (process.identity.launcher) return;
   // The recorder has told that the rank sits in one call, so one sample finds the line. Elsewhere it takes several.
@@ -133,7 +133,7 @@ void mark_helper_threads(model::Process& process) {
   }
 }
 
-void read_surroundings(CloseUp& look) {
+void read_surroundings(ProcessReading& look) {
   model::Process& process = look.process;
   for (auto& [name, value] : probe::read_variables(process.pid)) {
     if (model::names_a_secret(name) && model::is_worth_tracing(name, value)) look.secrets.push_back(std::move(value));

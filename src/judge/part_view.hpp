@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "judge/mpi/analysis.hpp"
-#include "judge/stage.hpp"
+#include "judge/wait_graph.hpp"
 
 namespace hangdog::judge {
 
@@ -15,15 +15,15 @@ struct GoneRank {
   const model::Departure* departure;
 };
 
-struct Scene {
+struct PartView {
   const model::Evidence& evidence;
-  const Stage& stage;
-  model::Part part;
+  const WaitGraph& graph;
+  model::Part key;
   model::Pace pace;
-  Actors cast;
-  Actors roots;
+  Threads threads;
+  Threads roots;
   // In an MPI world:
-  Actors leads;  // by rank, the thread that speaks for it; null where none is seen
+  Threads leads;  // by rank, the thread that speaks for it; null where none is seen
   std::vector<GoneRank> gone;
   mpi::Analysis mpi;
   model::RankSet waiting_in_mpi;
@@ -34,20 +34,20 @@ struct Scene {
   size_t index_of(const model::Node* node) const { return node - evidence.nodes.data(); }
 
   template <typename Test>
-  Actors roots_that(Test test) const {
+  Threads roots_that(Test test) const {
     return select(roots, test);
   }
   template <typename Test>
-  static Actors select(const Actors& actors, Test test) {
-    Actors found;
-    for (const Actor* actor : actors) {
-      if (test(*actor)) found.push_back(actor);
+  static Threads select(const Threads& threads, Test test) {
+    Threads found;
+    for (const ThreadView* thread : threads) {
+      if (test(*thread)) found.push_back(thread);
     }
     return found;
   }
 };
 
 // `hopeful` takes a sleeping thread of which nothing is known to be harmless, as after a light look.
-Scene set_scene(const model::Evidence& evidence, const Stage& stage, const model::Part& part, bool hopeful);
+PartView view_part(const model::Evidence& evidence, const WaitGraph& graph, const model::Part& key, bool hopeful);
 
 }  // namespace hangdog::judge

@@ -5,15 +5,15 @@
 #include <map>
 #include <set>
 
-#include "agent/close_up.hpp"
 #include "agent/members.hpp"
 #include "agent/outputs.hpp"
+#include "agent/process_reading.hpp"
 
 namespace hangdog::agent {
 
-class Looker {
+class Snapshotter {
  public:
-  explicit Looker(std::shared_ptr<probe::StackReader> stacks);
+  explicit Snapshotter(std::shared_ptr<probe::StackReader> stacks);
 
   // Adds to `active` the parts whose ranks, with no recorder, were seen to pass messages through shared memory.
   model::Node look(const link::Look& request, Members& members, Outputs& outputs, std::set<model::Part>& active);
@@ -32,12 +32,12 @@ class Looker {
   struct Subject {
     Member* member;
     Past* past;
-    CloseUp look;
+    ProcessReading look;
     std::map<model::Pid, probe::Schedule> at_start;
     sys::Instant started;
     uint64_t major_faults = 0;
   };
-  using Step = std::function<void(CloseUp&)>;
+  using Step = std::function<void(ProcessReading&)>;
 
   std::vector<Subject> choose(const link::Look& request, Members& members);
   void read_cgroups(std::vector<Subject>& subjects);

@@ -1,4 +1,4 @@
-#include "agent/looker.hpp"
+#include "agent/snapshotter.hpp"
 
 #include <algorithm>
 
@@ -70,12 +70,12 @@ size_t pages_for_each(size_t processes) {
 
 }  // namespace
 
-Looker::Looker(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {
+Snapshotter::Snapshotter(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {
   // A cgroup that we share with the job may be older than it, and so may the kills there.
   kills_before_ = probe::read_cgroup(sys::read_file("/proc/self/cgroup").value_or("")).memory_kills.value_or(0);
 }
 
-std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& members) {
+std::vector<Snapshotter::Subject> Snapshotter::choose(const link::Look& request, Members& members) {
   std::erase_if(past_, [&](const auto& entry) { return members.find(entry.first) == nullptr; });
   std::vector<Subject> subjects;
   for (auto& entry : members.all()) {
@@ -93,7 +93,7 @@ std::vector<Looker::Subject> Looker::choose(const link::Look& request, Members& 
   return subjects;
 }
 
-void Looker::read_cgroups(std::vector<Subject>& subjects) {
+void Snapshotter::read_cgroups(std::vector<Subject>& subjects) {
   const std::string own = sys::read_file("/proc/self/cgroup").value_or("");
   std::map<std::string, probe::CgroupFacts> cgroups;
   for (Subject& subject : subjects) {
@@ -108,7 +108,7 @@ void Looker::read_cgroups(std::vector<Subject>& subjects) {
   cgroups_ = std::move(cgroups);
 }
 
-void Looker::read_threads(Subject& subject, Members& members) {
+void Snapshotter::read_threads(Subject& subject, Members& members) {
   Member& member = *subject.member;
   model::Process& process = subject.look.process;
   if (!members.refresh(member)) return;
@@ -143,12 +143,12 @@ void Looker::read_threads(Subject& subject, Members& members) {
 }
 
 // A step that blocks costs only what it would have added to that process, which is then left alone until it returns.
-void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Instant deadline) {
-  std::vector<std::pair<Subject*, std::shared_ptr<CloseUp>>> lent;
+void Snapshotter::attempt(std::vector<Subject>& subjects, const Step& step, sys::Instant deadline) {
+  std::vector<std::pair<Subject*, std::shared_ptr<ProcessReading>>> lent;
   std::vector<std::function<void()>> works;
   for (Subject& subject : subjects) {
     if (!subject.past->blocked_step.expired()) continue;
-    const auto copy = std::make_shared<CloseUp>(std::move(subject.look));
+    const auto copy = std::make_shared<ProcessReading>(std::move(subject.look));
     subject.look = {copy->process, copy->cgroup};
     lent.emplace_back(&subject, copy);
     works.emplace_back([copy, step] { step(*copy); });
@@ -166,27 +166,27 @@ void Looker::attempt(std::vector<Subject>& subjects, const Step& step, sys::Inst
   }
 }
 
-void Looker::watch_data_of_ranks(std::vector<Subject>& subjects, sys::Instant deadline) {
+void Snapshotter::watch_data_of_ranks(std::vector<Subject>& subjects, sys::Instant deadline) {
   size_t ranks = 0;
   for (Subject& subject : subjects) {
     if (!stays_in_one_call(subject.look.process)) continue;
     ++ranks;
     subject.look.in_this_call = std::move(subject.past->in_this_call);
   }
-  const auto watch = [pages = pages_for_each(ranks)](CloseUp& look) {
+  const auto watch = [pages = pages_for_each(ranks)](ProcessReading& look) {
     if (stays_in_one_call(look.process)) watch_data(look, pages);
   };
   if (ranks > 0) attempt(subjects, watch, deadline);
   for (Subject& subject : subjects) subject.look.memory.reset();
 }
 
-void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model::Node& node) {
+void Snapshotter::look_deeply(std::vector<Subject>& subjects, Members& members, model::Node& node) {
   const sys::Instant deadline = sys::now() + look_limit;
   std::set<model::Pid> pids;
   for (const auto& entry : members.all()) pids.insert(entry.first);
   const auto descriptors = std::make_shared<probe::Descriptors>(std::move(pids));
   attempt(
-      subjects, [descriptors](CloseUp& look) { read_waits(look, *descriptors); }, deadline);
+      subjects, [descriptors](ProcessReading& look) { read_waits(look, *descriptors); }, deadline);
 
   std::set<model::Pid> sleepers;
   for (const Subject& subject : subjects) {
@@ -213,13 +213,14 @@ void Looker::look_deeply(std::vector<Subject>& subjects, Members& members, model
   }
   stacks_->order_samples(running);
   attempt(
-      subjects, [stacks = stacks_](CloseUp& look) { read_stacks(look, *stacks, sys::now() + step_limit * 0.7); },
+      subjects, [stacks = stacks_](ProcessReading& look) { read_stacks(look, *stacks, sys::now() + step_limit * 0.7); },
       deadline);
   stacks_->order_samples({});
   add_stuck_connections(node, members, descriptors->sockets());
 }
 
-model::Node Looker::look(const link::Look& request, Members& members, Outputs& outputs, std::set<model::Part>& active) {
+model::Node Snapshotter::look(const link::Look& request, Members& members, Outputs& outputs,
+                              std::set<model::Part>& active) {
   std::vector<Subject> subjects = choose(request, members);
   std::vector<model::Arrival> arrivals = members.arrivals().list();
   if (request.deep) read_cgroups(subjects);
@@ -238,7 +239,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   if (!to_sample.empty()) {
     attempt(
         subjects,
-        [=](CloseUp& look) {
+        [=](ProcessReading& look) {
           if (to_sample.contains(look.process.pid)) begin_motion(look, pages);
         },
         deadline);
@@ -269,7 +270,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   std::set<std::string> secrets;
   std::vector<Member*> seen;
   for (Subject& subject : subjects) {
-    CloseUp& look = subject.look;
+    ProcessReading& look = subject.look;
     // A session may outlive MPI_Finalize, and the record counts none of its calls.
     const bool recorded = look.process.mpi && look.process.mpi->pulse.phase != model::MpiPhase::finalized;
     if (look.process.uses_mpi && !recorded && look.change) {
@@ -300,7 +301,7 @@ model::Node Looker::look(const link::Look& request, Members& members, Outputs& o
   return node;
 }
 
-bool Looker::is_as_it_was(const Member& member, const Past& past) {
+bool Snapshotter::is_as_it_was(const Member& member, const Past& past) {
   if (const auto now = member.recorder ? member.recorder->pulse() : std::nullopt; now && past.mpi) {
     const model::MpiPulse& then = past.mpi->pulse;
     if (now->completed != then.completed || now->blocked != then.blocked || now->phase != then.phase) return false;
@@ -314,7 +315,7 @@ bool Looker::is_as_it_was(const Member& member, const Past& past) {
          std::ranges::all_of(schedules, [&](const auto& entry) { return past.threads.contains(entry.first); });
 }
 
-bool Looker::confirm(const link::Confirm& request, Members& members) const {
+bool Snapshotter::confirm(const link::Confirm& request, Members& members) const {
   std::set<model::Pid> named;
   bool any_stuck = false;
   for (const model::Target& target : request.targets) {

@@ -38,10 +38,10 @@ struct StackTraits {
   bool asks_outside = false;  // it reads the clock, or asks for a file
 };
 
-struct Actor {
+struct ThreadView {
   const model::Node* node = nullptr;
   const model::Process* process = nullptr;
-  const model::Thread* thread = nullptr;
+  const model::Thread* snapshot = nullptr;
   model::Rank world_rank = -1;  // a copy, since going to a million processes for it takes long
   Activity activity = Activity::waiting;
   bool asks_outside = false;
@@ -51,29 +51,29 @@ struct Actor {
   const model::Shared<model::Stack>* stack = nullptr;  // its most typical sample
   const model::Frame* own = nullptr;
 
-  const model::Wait& wait() const { return *thread->wait; }
+  const model::Wait& wait() const { return *snapshot->wait; }
   bool waits_in(model::WaitKind kind) const { return activity == Activity::waiting && wait().kind == kind; }
   bool runs() const { return activity == Activity::computing || activity == Activity::spinning; }
-  bool is_main() const { return thread->tid == process->pid; }
+  bool is_main() const { return snapshot->tid == process->pid; }
   model::Rank rank() const { return world_rank; }
 };
 
-class Casting {
+class ThreadClassifier {
  public:
-  // Adds one actor for each thread but the helpers. They point into this object.
-  void add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors);
+  // Adds one thread for each thread but the helpers. They point into this object.
+  void add(const model::Node& node, const model::Process& process, std::vector<ThreadView>& threads);
 
  private:
   const StackTraits& traits_of(const model::Shared<model::Stack>& stack);
 
   std::unordered_map<const model::Stack*, StackTraits> traits_;
-  std::string_view last_call_;  // one copy for a run of actors, which is then quick to compare
+  std::string_view last_call_;  // one copy for a run of threads, which is then quick to compare
 };
 
 bool changes_data(const model::Process& process);
 // A launcher, or anything else that only starts others and passes their output on.
 bool only_launches(const model::Process& process);
 // For Python's global lock, which another thread of its process has.
-bool waits_for_the_gil(const Actor& actor);
+bool waits_for_the_gil(const ThreadView& thread);
 
 }  // namespace hangdog::judge

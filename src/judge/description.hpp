@@ -7,7 +7,7 @@ namespace hangdog::judge {
 
 std::optional<model::Place> where_of(const Diagnosis& diagnosis);
 // With `accuse` unset, it only shows where the processes stand.
-void portray(const Assessment& assessment, bool accuse, model::Verdict& verdict);
+void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict);
 // What follows from the gate's ruling.
 void add_ruling(const model::Rules& rules, const std::optional<model::Ground>& ground,
                 const std::optional<model::Veto>& veto, std::vector<std::string>& facts,

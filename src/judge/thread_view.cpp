@@ -1,4 +1,4 @@
-#include "judge/actor.hpp"
+#include "judge/thread_view.hpp"
 
 #include <algorithm>
 #include <span>
@@ -179,18 +179,18 @@ bool only_launches(const model::Process& process) {
          model::only_runs_a_command(process.program, *process.command);
 }
 
-bool waits_for_the_gil(const Actor& actor) {
-  return actor.waits_in(WaitKind::condition) && actor.stack != nullptr && !actor.thread->holds_gil &&
-         std::ranges::any_of(actor.process->threads, &model::Thread::holds_gil) &&
-         model::has_frame(**actor.stack, {"take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread"});
+bool waits_for_the_gil(const ThreadView& thread) {
+  return thread.waits_in(WaitKind::condition) && thread.stack != nullptr && !thread.snapshot->holds_gil &&
+         std::ranges::any_of(thread.process->threads, &model::Thread::holds_gil) &&
+         model::has_frame(**thread.stack, {"take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread"});
 }
 
-const StackTraits& Casting::traits_of(const model::Shared<model::Stack>& stack) {
+const StackTraits& ThreadClassifier::traits_of(const model::Shared<model::Stack>& stack) {
   const auto known = traits_.find(stack.get());
   return known != traits_.end() ? known->second : traits_[stack.get()] = read_traits(*stack);
 }
 
-void Casting::add(const model::Node& node, const model::Process& process, std::vector<Actor>& actors) {
+void ThreadClassifier::add(const model::Node& node, const model::Process& process, std::vector<ThreadView>& views) {
   const auto runs_outside_mpi = [&](const model::Thread& thread) {
     const model::MpiThread* calls = recorded(process.mpi, thread.tid);
     return thread.state == RunState::running && !thread.helper && (calls == nullptr || !calls->blocked);
@@ -198,32 +198,32 @@ void Casting::add(const model::Node& node, const model::Process& process, std::v
   const auto runners = std::count_if(process.threads.begin(), process.threads.end(), runs_outside_mpi);
 
   thread_local std::vector<const StackTraits*> samples;
-  const size_t first = actors.size();
+  const size_t first = views.size();
   Activity in_the_pool = Activity::computing;
   for (const model::Thread& thread : process.threads) {
     if (thread.helper) continue;
     samples.clear();
     for (const auto& sample : thread.samples) samples.push_back(&traits_of(sample));
     const Candidate candidate{process, thread, samples, runners == 0 || (runners == 1 && runs_outside_mpi(thread))};
-    Actor& actor = actors.emplace_back(Actor{&node, &process, &thread, process.identity.rank});
-    std::tie(actor.activity, actor.mpi_call) = candidate.classify();
-    if (actor.mpi_call != last_call_) last_call_ = actor.mpi_call;
-    actor.mpi_call = last_call_;
-    if (actor.activity == Activity::in_pool) in_the_pool = candidate.at_work();
+    ThreadView& view = views.emplace_back(ThreadView{&node, &process, &thread, process.identity.rank});
+    std::tie(view.activity, view.mpi_call) = candidate.classify();
+    if (view.mpi_call != last_call_) last_call_ = view.mpi_call;
+    view.mpi_call = last_call_;
+    if (view.activity == Activity::in_pool) in_the_pool = candidate.at_work();
     const model::MpiThread* calls = recorded(process.mpi, thread.tid);
-    actor.recorded = calls != nullptr && calls->blocked;
+    view.recorded = calls != nullptr && calls->blocked;
     if (samples.empty()) continue;
-    actor.in_foreign_code = candidate.count([](const auto& traits) { return traits.in_foreign_code; }) > 0;
+    view.in_foreign_code = candidate.count([](const auto& traits) { return traits.in_foreign_code; }) > 0;
     const size_t typical = candidate.typical();
-    actor.stack = &thread.samples[typical];
-    actor.own = samples[typical]->own;
-    actor.asks_outside = candidate.count([](const auto& traits) { return traits.asks_outside; }) * 2 >= samples.size();
+    view.stack = &thread.samples[typical];
+    view.own = samples[typical]->own;
+    view.asks_outside = candidate.count([](const auto& traits) { return traits.asks_outside; }) * 2 >= samples.size();
   }
   // A team that is all inside its runtime waits for nobody: its steps are only short.
-  const std::span team(actors.begin() + first, actors.end());
+  const std::span team(views.begin() + first, views.end());
   if (!process.forked &&
-      std::ranges::all_of(team, [](const Actor& actor) { return actor.activity == Activity::in_pool; })) {
-    for (Actor& actor : team) actor.activity = in_the_pool;
+      std::ranges::all_of(team, [](const ThreadView& view) { return view.activity == Activity::in_pool; })) {
+    for (ThreadView& view : team) view.activity = in_the_pool;
   }
 }
 

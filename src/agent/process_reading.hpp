@@ -19,7 +19,7 @@ struct CallHistory {
   std::map<model::Pid, std::vector<model::Shared<model::Stack>>> stacks;
 };
 
-struct CloseUp {
+struct ProcessReading {
   model::Process process;
   probe::CgroupFacts cgroup;
   probe::MemoryMap map;
@@ -33,13 +33,13 @@ struct CloseUp {
 };
 
 // In this order: before the window, and the others after it.
-void begin_motion(CloseUp& look, size_t most_pages);
-void end_motion(CloseUp& look);
-void watch_data(CloseUp& look, size_t most_pages);
-void read_mutex_waits(CloseUp& look);  // in place of the next three, for a light look
-void read_waits(CloseUp& look, probe::Descriptors& descriptors);
-void read_stacks(CloseUp& look, probe::StackReader& stacks, sys::Instant deadline);
-void read_surroundings(CloseUp& look);
+void begin_motion(ProcessReading& look, size_t most_pages);
+void end_motion(ProcessReading& look);
+void watch_data(ProcessReading& look, size_t most_pages);
+void read_mutex_waits(ProcessReading& look);  // in place of the next three, for a light look
+void read_waits(ProcessReading& look, probe::Descriptors& descriptors);
+void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant deadline);
+void read_surroundings(ProcessReading& look);
 // Those of known runtimes are no part of the job's work, and their waits and stacks would only swell the snapshot.
 void mark_helper_threads(model::Process& process);
 

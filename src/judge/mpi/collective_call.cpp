@@ -6,9 +6,9 @@ namespace hangdog::judge::mpi {
 namespace {
 
 // Compares the last few collectives, up to `last`, of one member after another.
-class Minutes {
+class CallComparison {
  public:
-  explicit Minutes(uint64_t last) : last_(last) {}
+  explicit CallComparison(uint64_t last) : last_(last) {}
 
   void add(const MpiComm& comm) {
     if (previous_ && previous_->recent.get() == comm.recent.get() && previous_->collectives == comm.collectives) return;
@@ -44,40 +44,40 @@ class Minutes {
   const model::MpiCollective* first_[depth] = {};
 };
 
-bool is_still_in(const RankView& view, const MpiOp& meeting) {
+bool is_still_in(const RankView& view, const MpiOp& collective) {
   return std::ranges::any_of(view.now->ops, [&](const MpiOp& op) {
-    return op.kind == meeting.kind && op.comm == meeting.comm && op.number == meeting.number;
+    return op.kind == collective.kind && op.comm == collective.comm && op.number == collective.number;
   });
 }
 
 }  // namespace
 
-Meeting survey(const World& world, const MpiComm& comm, const MpiOp& op, const RankSet& outcasts) {
-  Meeting meeting{.comm = &comm, .kind = op.kind, .number = op.number, .certain = true};
+CollectiveCall survey(const World& world, const MpiComm& comm, const MpiOp& op, const RankSet& outcasts) {
+  CollectiveCall collective{.comm = &comm, .kind = op.kind, .number = op.number, .certain = true};
   const bool recovery = op.kind == MpiOpKind::recovery;
-  Minutes minutes(op.number);
+  CallComparison comparison(op.number);
   for_each_member(world, comm, [&](Rank rank) {
     fetch_ahead(world, rank);
     const RankView& view = world[rank];
-    if (recovery && (view.stance == Stance::gone || outcasts.contains(rank))) return;
+    if (recovery && (view.state == RankState::gone || outcasts.contains(rank))) return;
     const MpiComm* own = comm_of(view, comm.id);
-    meeting.certain = meeting.certain && exact_comm_of(view, comm.id);
-    if (own && !recovery) minutes.add(*own);
+    collective.certain = collective.certain && exact_comm_of(view, comm.id);
+    if (own && !recovery) comparison.add(*own);
     if (!own || (recovery ? own->recoveries : own->collectives) < op.number) {
-      meeting.absent.push_back(rank);
+      collective.absent.push_back(rank);
     } else if (is_still_in(view, op)) {
-      meeting.inside.push_back(rank);
+      collective.inside.push_back(rank);
     }
   });
-  meeting.disputed = minutes.disputed(meeting.absent.empty());
-  meeting.certain = meeting.certain && (meeting.disputed == op.number || !meeting.absent.empty());
-  return meeting;
+  collective.disputed = comparison.disputed(collective.absent.empty());
+  collective.certain = collective.certain && (collective.disputed == op.number || !collective.absent.empty());
+  return collective;
 }
 
-const Meeting* Waits::meeting_of(const MpiOp* op) const {
+const CollectiveCall* Waits::collective_call_of(const MpiOp* op) const {
   if (!op) return nullptr;
-  const auto found = meetings.find({op->comm, op->kind, op->number});
-  return found == meetings.end() ? nullptr : &found->second;
+  const auto found = collectives.find({op->comm, op->kind, op->number});
+  return found == collectives.end() ? nullptr : &found->second;
 }
 
 }  // namespace hangdog::judge::mpi
