@@ -90,7 +90,8 @@ def inject(base: Path, commands: dict[str, list[str]], preload: str, hangdog: Pa
             result.right_cause = report["cause"] in CAUSES[fault]
             # Having skipped a collective, it may run on into an exchange. That is a deadlock of two ranks.
             result.ran_on = (fault == "skipped-collective" and report["cause"] == "deadlock" and rank in ranks and
-                             any(fact.startswith(f"Rank {rank} alone has not called") for fact in report["facts"]))
+                             any(seen["kind"] == "alone-not-in-collective" and seen["rank"] == rank
+                                 for seen in report.get("observations", [])))
             result.delay = path.stat().st_mtime - mark.stat().st_mtime
             wait_for(lambda: job.poll() is not None, SECONDS_TO_AN_ENDING[fault])
             result.ended = job.poll() == 124

@@ -5,6 +5,7 @@
 
 #include "judge/judge.hpp"
 #include "report/files.hpp"
+#include "report/wording.hpp"
 #include "simulation.hpp"
 #include "sys/deadline.hpp"
 
@@ -24,7 +25,8 @@ int main(int count, char** words) try {
   }
 
   const sys::Instant start = sys::now();
-  const model::Incident incident{.job = evidence.job, .verdict = judge::judge(evidence)};
+  model::Incident incident{.job = evidence.job, .verdict = judge::judge(evidence)};
+  report::put_into_words(incident.verdict);
   const auto files = report::report_files(incident, "");
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

@@ -15,7 +15,7 @@
 #include "link/invitation.hpp"
 #include "model/text.hpp"
 #include "simulation.hpp"
-#include "supervisor/observer.hpp"
+#include "supervisor/loop/inspection.hpp"
 #include "sys/file_limit.hpp"
 
 namespace hangdog::bench {
@@ -129,16 +129,14 @@ class Player {
 double cpu_seconds() { return static_cast<double>(clock()) / CLOCKS_PER_SEC; }
 
 int supervise(const Simulation& simulation) {
-  scheduler::Allocation allocation{scheduler::Kind::slurm, "1", "head", {"head"}};
+  scheduler::Allocation allocation{&scheduler::slurm(), "1", "head", {"head"}};
   for (int node = 0; node < simulation.nodes(); ++node) allocation.hosts.push_back(Simulation::host(node));
   const model::Rules rules;
   const Seconds interval = supervisor::pulse_interval(rules, allocation.hosts.size());
-  sys::Children children;
-  supervisor::Fleet fleet(allocation, supervisor::fleet_timing(rules, allocation.hosts.size()), children);
-  supervisor::Observer observer(fleet, children, rules, {.hosts = allocation.hosts});
-  const auto pass = [&](Seconds length) { observer.wait_until([] { return false; }, length); };
-  fleet.watch({.mark = "link_scale", .interval = interval});
-  if (!observer.wait_until([&] { return fleet.all_answer(); }, Seconds(120)))
+  supervisor::Inspection inspection(allocation, rules, {.hosts = allocation.hosts},
+                                    {.mark = "link_scale", .interval = interval});
+  const auto pass = [&](Seconds length) { inspection.wait_until([] { return false; }, length); };
+  if (!inspection.wait_until([&] { return inspection.observer().agents.all_answer(); }, Seconds(120)))
     throw std::runtime_error("not all agents came\n");
   pass(interval);
 
@@ -149,13 +147,14 @@ int supervise(const Simulation& simulation) {
   const double share = (cpu_seconds() - cpu_at_first) / (sys::now() - first).count();
 
   // The ranks stop when they are first looked at, and the supervisor looks again after two seconds of stillness.
-  observer.look_lightly(std::nullopt, Seconds(0.1));
+  inspection.look_lightly(Seconds(0.1));
   pass(Seconds(2));
   const double cpu_when_asked = cpu_seconds();
   const sys::Instant asked = sys::now();
-  model::Evidence evidence = observer.look_lightly(std::nullopt, Seconds(0.1));
+  model::Evidence evidence = inspection.look_lightly(Seconds(0.1));
   if (!judge::is_worth_a_deep_look(evidence)) throw std::runtime_error("the light look found nothing\n");
-  const model::Verdict verdict = supervisor::examine(observer, std::nullopt, evidence).verdict;
+  const supervisor::Judged judged = inspection.look_deeply(std::move(evidence));
+  const model::Verdict& verdict = judged.judgement.verdict;
   const Seconds to_verdict = sys::now() - asked;
   const double cpu = cpu_seconds() - cpu_when_asked;
   if (!verdict.proven || !simulation.is_right(verdict)) throw std::runtime_error("wrong: " + verdict.summary + "\n");

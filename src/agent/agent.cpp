@@ -3,15 +3,16 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <future>
 #include <list>
 
 #include "agent/ender.hpp"
 #include "agent/examination.hpp"
 #include "agent/footprints.hpp"
 #include "agent/pulser.hpp"
+#include "agent/signs_of_life.hpp"
 #include "agent/snapshotter.hpp"
 #include "agent/transfers.hpp"
+#include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "symbols/resolver.hpp"
 #include "sys/process.hpp"
@@ -21,8 +22,19 @@ namespace {
 
 using model::Seconds;
 
+// A new job's processes come and go quickly. The interval grows from this.
+constexpr Seconds first_interval{0.02};
+// With nothing to watch, it wakes only to notice that it was abandoned.
+constexpr Seconds idle_interval{1};
+// A GPU driver that takes longer counts as not answering.
+constexpr Seconds driver_limit{5};
+// A module that does not open in this time is on a dead mount.
+constexpr Seconds module_limit{2};
+
 // The supervisor pings every few seconds.
 constexpr Seconds abandoned_after{30};
+// Far beyond the sum of the limits that the steps of any work have. Then the supervisor needs another agent.
+constexpr Seconds work_limit{120};
 // While processes are being ended, the supervisor waits for word of it.
 constexpr Seconds interval_while_ending{0.05};
 
@@ -30,7 +42,7 @@ constexpr Seconds interval_while_ending{0.05};
 struct Watching {
   Watching(const link::Watch& watch, const std::string& host, const std::shared_ptr<probe::StackReader>& stacks)
       : longest_interval(watch.interval),
-        interval(watch.mark.empty() ? watch.interval : Seconds(0.02)),
+        interval(watch.mark.empty() ? watch.interval : first_interval),
         members(watch, host),
         outputs(watch),
         pulser(stacks),
@@ -57,7 +69,7 @@ class Agent {
   Agent(link::Line& line, std::string host) : line_(line), host_(std::move(host)) {}
 
   void run(int lifeline) {
-    const auto step = sys::variable("SLURM_STEP_ID");
+    const auto step = sys::variable(std::string(model::launcher_of(model::Farm::steps).step).c_str());
     const link::Hello hello{host_, HANGDOG_VERSION, step ? model::to_number<int32_t>(*step) : std::nullopt,
                             static_cast<uint64_t>(getpid())};
     line_.send(hello);
@@ -76,7 +88,7 @@ class Agent {
       std::vector<pollfd> descriptors{{lifeline, POLLIN, 0}, {line_.fd(), line_.poll_events(), 0}};
       if (watching_) watching_->members.add_descriptors(descriptors);
       const sys::Instant start = sys::now();
-      const sys::Instant until = watching_ ? watching_->next_pulse : start + Seconds(1);
+      const sys::Instant until = watching_ ? watching_->next_pulse : start + idle_interval;
       poll(descriptors.data(), descriptors.size(), sys::milliseconds_until(until));
       // Time during which we were suspended, as the supervisor was, does not count.
       unheard += std::max(Seconds(0), std::min(sys::now(), until) - start);
@@ -103,7 +115,7 @@ class Agent {
         take_stock(look->deep);
         seen.node = watching_->snapshotter.look(*look, watching_->members, watching_->outputs, active);
       });
-      if (look->deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(Seconds(5)); });
+      if (look->deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(driver_limit); });
       seen.node.host = host_;
       // First, so that the supervisor knows of any progress made during the look.
       pulse(active);
@@ -148,11 +160,9 @@ class Agent {
     pulse({});
   }
 
-  // So that a busy agent is not taken for a dead node. With no thread to be had, the work is done without them.
   void with_signs_of_life(const std::function<void()>& work) {
-    auto done = std::async(std::launch::async | std::launch::deferred, work);
-    while (done.wait_for(Seconds(0.4)) == std::future_status::timeout) line_.send(link::Ping{});
-    done.get();
+    agent::with_signs_of_life(
+        work, [this] { line_.send(link::Ping{}); }, work_limit);
   }
 
   void pulse(const std::set<model::Part>& also_active) {
@@ -176,12 +186,12 @@ class Agent {
     now.next_pulse = sys::now() + now.interval;
   }
 
-  // A module that does not open in time is on a dead mount, and after two such the rest are likely to be.
+  // After two modules on a dead mount, the rest are likely to be there too.
   void look_up(link::Resolve& request) {
     int late = 0;
     for (link::Lookup& lookup : request.lookups) {
       if (late == 2) continue;
-      auto places = sys::within(Seconds(2), [resolver = resolver_, lookup] {
+      auto places = sys::within(module_limit, [resolver = resolver_, lookup] {
         return resolver->resolve(lookup.module, lookup.pid, lookup.offsets);
       });
       if (places) {

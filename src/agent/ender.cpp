@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "agent/hijack.hpp"
+#include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "sys/pidfd.hpp"
 

@@ -5,12 +5,18 @@
 #include "sys/deadline.hpp"
 
 namespace hangdog::agent {
+namespace {
+
+// An adapter's counters are read from its firmware, which may hang.
+constexpr sys::Seconds sysfs_limit{1};
+
+}  // namespace
 
 template <typename Result>
 std::optional<Result> Equipment::from_sysfs(Result (*read)(const std::string&)) {
   if (!blocked_read_.expired()) return std::nullopt;
   const auto result = std::make_shared<Result>();
-  if (sys::finishes_within(model::Seconds(1), [result, read, root = probe::sysfs_root()] { *result = read(root); }))
+  if (sys::finishes_within(sysfs_limit, [result, read, root = probe::sysfs_root()] { *result = read(root); }))
     return *result;
   blocked_read_ = result;
   return std::nullopt;

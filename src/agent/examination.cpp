@@ -12,10 +12,16 @@
 #include "probe/mounts.hpp"
 #include "probe/speed.hpp"
 #include "probe/strays.hpp"
+#include "scheduler/scheduler.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::agent {
 namespace {
+
+// A file system that takes longer over a small request counts as not answering.
+constexpr sys::Seconds folder_answer_limit{2};
+// A driver that nobody keeps loaded takes seconds to start.
+constexpr sys::Seconds cold_driver_limit{10};
 
 // The time it took, errno, and whether it is full.
 std::string try_folder(const std::string& path) {
@@ -33,7 +39,7 @@ model::FolderHealth examine_folder(const std::string& path) {
   model::FolderHealth folder{path};
   if (const auto mount = probe::mount_of(getpid(), probe::cached_real_path(path)))
     folder.mount = fmt::format("{}, of type {}, served by {}", mount->point, mount->type, mount->source);
-  const std::string answer = sys::in_child(model::Seconds(2), [&] { return try_folder(path); }).value_or("");
+  const std::string answer = sys::in_child(folder_answer_limit, [&] { return try_folder(path); }).value_or("");
   const auto fields = model::words(answer);
   if (fields.size() != 3) return folder;
   folder.answered_in = model::Seconds(model::to_number<double>(fields[0]).value_or(0));
@@ -49,8 +55,7 @@ model::Health examine_node(const link::Examine& request, Equipment& equipment) {
   std::vector<std::future<model::FolderHealth>> folders;
   folders.reserve(request.folders.size());
   for (const auto& path : request.folders) folders.push_back(std::async(std::launch::async, examine_folder, path));
-  // A driver that nobody keeps loaded takes seconds to start.
-  health.hardware = equipment.read(model::Seconds(10));
+  health.hardware = equipment.read(cold_driver_limit);
   for (auto& folder : folders) health.folders.push_back(folder.get());
 
   const model::Node node = describe_node({});
@@ -62,7 +67,7 @@ model::Health examine_node(const link::Examine& request, Equipment& equipment) {
   }
   const std::string scope = sys::read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("");
   health.ptrace_scope = model::to_number<int32_t>(model::trim(scope));
-  health.strays = probe::find_strays(request.job_id);
+  health.strays = probe::find_strays(request.job_id, scheduler::job_id_variables());
   health.speed = probe::measure_speed(node.memory_available > uint64_t{512} << 20);
   return health;
 }

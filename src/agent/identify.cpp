@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/xargs.hpp"
+#include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 
@@ -28,10 +29,11 @@ class Identifier {
     const std::string program = program_name(process_.name, process_.command);
     model::Identity& identity = result_.identity;
     identity = process_.parent.identity.value_or(model::Identity{});
-    identity.launcher = model::is_launcher(program) || is_parallel_xargs(process_.name, process_.command) ||
-                        (program == "parallel" && !process_.command.empty() &&
-                         model::base_name(process_.command[0]).starts_with("perl")) ||
-                        (program == "launcher" && process_.variables.contains("LAUNCHER_JOB_FILE"));
+    identity.launcher =
+        model::is_launcher(program) || is_parallel_xargs(process_.name, process_.command) ||
+        (program == "parallel" && !process_.command.empty() &&
+         model::base_name(process_.command[0]).starts_with("perl")) ||
+        (program == "launcher" && process_.variables.contains(model::launcher_of(Farm::launcher).task_owner));
     if (identity.part.task.empty() && identity.rank < 0) find_task(program);
     if (!identity.launcher) find_rank();
     return result_;
@@ -46,17 +48,17 @@ class Identifier {
   std::optional<int32_t> number(std::string_view name) const { return model::to_number<int32_t>(value(name)); }
 
   // Whether they were set within the job, and not by whatever started hangdog.
-  bool set_within(std::initializer_list<const char*> names) const {
-    return std::any_of(names.begin(), names.end(), [&](const char* name) {
-      const auto outside = watch_.inherited.find(name);
+  bool set_within(std::initializer_list<std::string_view> names) const {
+    return std::ranges::any_of(names, [&](std::string_view name) {
+      const auto outside = watch_.inherited.find(std::string(name));
       return !value(name).empty() && (outside == watch_.inherited.end() || outside->second != value(name));
     });
   }
 
   // MPI's own daemons are started as a step too, and their children inherit its variables.
-  bool is_slurm_task() const {
-    return process_.parent.name == "slurmstepd" && !result_.identity.launcher && number("SLURM_STEP_ID") >= 0 &&
-           set_within({"SLURM_STEP_ID"});
+  bool is_task_of_a_step() const {
+    return process_.parent.name == steps_.daemon && !result_.identity.launcher && number(steps_.step) >= 0 &&
+           set_within({steps_.step});
   }
 
   void begin_task(Farm farm, const std::string& key, int32_t number, std::string command) {
@@ -68,24 +70,26 @@ class Identifier {
     const Relative& parent = process_.parent;
     const std::string line = command_line(process_.command);
     const std::string own_key = fmt::format("{}:{}", host_, process_.pid);
-    if (model::is_one_of(program, {"paramrun", "init_launcher", "launcher", "tskserver"})) return;
-    if (set_within({"LAUNCHER_JID"})) {
-      begin_task(Farm::launcher, fmt::format("launcher:{}:{}", value("LAUNCHER_JID"), value("LAUNCHER_JOB_FILE")),
-                 number("LAUNCHER_JID").value_or(0), value("CMD").empty() ? line : value("CMD"));
-      result_.task->list = value("LAUNCHER_JOB_FILE");
+    const model::Launcher& tacc = model::launcher_of(Farm::launcher);
+    const model::Launcher& parallel = model::launcher_of(Farm::parallel);
+    if (program == "launcher" || std::ranges::count(tacc.helpers, program) > 0) return;
+    if (set_within({tacc.task_number})) {
+      begin_task(Farm::launcher, fmt::format("launcher:{}:{}", value(tacc.task_number), value(tacc.task_owner)),
+                 number(tacc.task_number).value_or(0), value("CMD").empty() ? line : value("CMD"));
+      result_.task->list = value(tacc.task_owner);
       result_.task->in_order = !model::is_one_of(value("LAUNCHER_SCHED"), {"interleaved", "block"});
-    } else if (set_within({"PARALLEL_SEQ", "PARALLEL_PID"}) && number("PARALLEL_SEQ")) {
-      begin_task(Farm::parallel, fmt::format("parallel:{}:{}", value("PARALLEL_PID"), value("PARALLEL_SEQ")),
-                 number("PARALLEL_SEQ").value_or(0), line);
+    } else if (set_within({parallel.task_number, parallel.task_owner}) && number(parallel.task_number)) {
+      begin_task(Farm::parallel, fmt::format("parallel:{}:{}", value(parallel.task_owner), value(parallel.task_number)),
+                 number(parallel.task_number).value_or(0), line);
     } else if (find_pylauncher_task(process_.command) || find_pylauncher_task(parent.command)) {
       return;
     } else if (parent.identity && is_parallel_xargs(parent.name, parent.command)) {
       begin_task(Farm::xargs, "xargs:" + own_key, 0, line);
     } else if (watch_.children_are_tasks && parent.pid == watch_.root && host_ == watch_.root_host) {
       begin_task(Farm::declared, "child:" + own_key, 0, line);
-    } else if (!watch_.children_are_tasks && is_slurm_task() && number("SLURM_STEP_NUM_TASKS") == 1) {
-      begin_task(Farm::steps, "step:" + value("SLURM_STEP_ID"), number("SLURM_STEP_ID").value_or(0) + 1, line);
-      result_.task->srun_port = model::to_number<uint16_t>(value("SLURM_SRUN_COMM_PORT")).value_or(0);
+    } else if (!watch_.children_are_tasks && is_task_of_a_step() && number(steps_.world_size) == 1) {
+      begin_task(Farm::steps, "step:" + value(steps_.step), number(steps_.step).value_or(0) + 1, line);
+      result_.task->srun_port = model::to_number<uint16_t>(value(steps_.port)).value_or(0);
     }
   }
 
@@ -111,43 +115,40 @@ class Identifier {
     return key.empty() ? "" : "hydra" + key;
   }
 
+  std::string name_of_world() const {
+    if (std::string key = hydra_world(); !key.empty()) return key;
+    for (const model::Launcher& launcher : model::launchers()) {
+      for (const std::string_view name : launcher.world) {
+        if (!value(name).empty()) return value(name);
+      }
+    }
+    return fmt::format("{}:{}", host_, process_.parent.pid);
+  }
+
   void find_rank() {
-    struct Scheme {
-      const char* rank;
-      const char* size;
-      const char* on_node;
-    };
-    static constexpr Scheme schemes[] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"},
-        {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
-        {"PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_SIZE"},
-    };
     model::Identity& identity = result_.identity;
     if (identity.rank >= 0 && !process_.parent.identity->launcher) return;
-    if (is_slurm_task()) {
-      if (number("SLURM_STEP_NUM_TASKS") <= 1) return;
-      identity.rank = number("SLURM_PROCID").value_or(-1);
-      identity.world_size = number("SLURM_STEP_NUM_TASKS").value_or(0);
-      identity.part.world = fmt::format("step:{}.{}", value("SLURM_JOB_ID"), value("SLURM_STEP_ID"));
+    if (is_task_of_a_step()) {
+      if (number(steps_.world_size) <= 1) return;
+      identity.rank = number(steps_.rank).value_or(-1);
+      identity.world_size = number(steps_.world_size).value_or(0);
+      identity.part.world = fmt::format("step:{}.{}", value(steps_.job), value(steps_.step));
       return;
     }
-    for (const Scheme& scheme : schemes) {
-      if (number(scheme.rank) < 0) continue;
-      identity.rank = number(scheme.rank).value_or(-1);
-      identity.world_size = number(scheme.size).value_or(0);
-      identity.ranks_on_node = set_within({scheme.rank}) ? number(scheme.on_node).value_or(0) : 0;
-      for (const std::string& key : {hydra_world(), value("OMPI_MCA_ess_base_jobid"), value("PMIX_NAMESPACE"),
-                                     value("PALS_APID"), fmt::format("{}:{}", host_, process_.parent.pid)}) {
-        identity.part.world = key;
-        if (!key.empty()) return;
-      }
+    for (const model::Launcher& launcher : model::launchers()) {
+      if (launcher.rank.empty() || !launcher.daemon.empty() || number(launcher.rank) < 0) continue;
+      identity.rank = number(launcher.rank).value_or(-1);
+      identity.world_size = number(launcher.world_size).value_or(0);
+      identity.ranks_on_node = set_within({launcher.rank}) ? number(launcher.ranks_on_node).value_or(0) : 0;
+      identity.part.world = name_of_world();
+      return;
     }
   }
 
   const Newcomer& process_;
   const link::Watch& watch_;
   const std::string& host_;
+  const model::Launcher& steps_ = model::launcher_of(Farm::steps);
   Identified result_;
 };
 

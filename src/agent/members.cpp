@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "agent/invocation.hpp"
-#include "model/runtimes.hpp"
+#include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
 #include "sys/pidfd.hpp"
@@ -18,6 +18,9 @@ namespace {
 
 using model::Pid;
 using model::Seconds;
+
+// A child that is going to exec has done so by then.
+constexpr Seconds fork_to_exec{0.05};
 
 // A process that sshd or slurmstepd has forked gets the job's variables only with its exec, or a few execs later.
 constexpr Seconds youth{5};
@@ -96,7 +99,7 @@ bool Members::consider(Pid pid) {
   member.older_than_the_watch = !searched_;
   adopt(member, *process);
   if (!descends && pid != watch_.root && stat->parent != watch_.supervisor) {
-    const auto step = process->variables.find("SLURM_STEP_ID");
+    const auto step = process->variables.find(model::launcher_of(model::Farm::steps).step);
     arrivals_.add(pid, step == process->variables.end() ? "" : step->second, stat->age());
   }
   return true;
@@ -108,14 +111,14 @@ Member* Members::find(const model::ProcessRef& process) {
 }
 
 bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
-  const auto is = [&](const char* name, const std::string& wanted) {
+  const auto is = [&](std::string_view name, const std::string& wanted) {
     const auto found = process.variables.find(name);
     return !wanted.empty() && found != process.variables.end() && found->second == wanted;
   };
   if (process.pid == watch_.root) return true;
   if (process.variables.contains("HANGDOG_HELPER") || (stat.parent == watch_.supervisor && stat.name == "hangdog"))
     return false;
-  if (process.parent.identity || is("SLURM_JOB_ID", watch_.job_id)) return true;
+  if (process.parent.identity || is(watch_.job_variable, watch_.job_id)) return true;
   if (stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty()) return true;
   return is("HANGDOG_MARK", watch_.mark) && !other_jobs_.claims(process.pid, stat, process.variables);
 }
@@ -186,7 +189,7 @@ void Members::adopt(Member& member, const Newcomer& process) {
   if (!task || member.heads_task) return;
   // Before its exec, a task still has its launcher's command, and during it none. A shell's child may never exec.
   const bool before_exec =
-      member.stat.forked && (task->farm == model::Farm::xargs || member.stat.age() <= Seconds(0.05));
+      member.stat.forked && (task->farm == model::Farm::xargs || member.stat.age() <= fork_to_exec);
   member.awaits_its_command = (before_exec || process.command.empty()) && member.stat.age() < youth;
   if (!member.awaits_its_command) announce(member, std::move(*task), process);
 }

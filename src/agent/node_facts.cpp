@@ -10,6 +10,12 @@
 #include "sys/network.hpp"
 
 namespace hangdog::agent {
+namespace {
+
+// A mount that takes longer counts as stuck here too.
+constexpr sys::Seconds mount_answer_limit{1};
+
+}  // namespace
 
 model::Node describe_node(model::Seconds window) {
   model::Node node{.window = window, .cpus = static_cast<int32_t>(sysconf(_SC_NPROCESSORS_ONLN))};
@@ -43,7 +49,7 @@ bool mount_answers(const std::string& point) {
   if (!asked[point].expired()) return false;
   const auto asking = std::make_shared<int>();
   asked[point] = asking;
-  const bool answered = sys::finishes_within(model::Seconds(1), [asking, point] {
+  const bool answered = sys::finishes_within(mount_answer_limit, [asking, point] {
     // A server may answer one of these and not the other.
     struct statfs figures {};
     statfs(point.c_str(), &figures);

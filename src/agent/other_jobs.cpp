@@ -1,15 +1,14 @@
 #include "agent/other_jobs.hpp"
+#include "scheduler/scheduler.hpp"
 
 #include <algorithm>
-
-#include "model/runtimes.hpp"
 
 namespace hangdog::agent {
 
 OtherJobs::OtherJobs(const std::map<std::string, std::string>& own_ids) {
   for (const auto& [name, value] : own_ids) {
     // The components of a heterogeneous job have ids of their own, and are one job.
-    if (const std::string_view variable = model::job_id_variable(name); !variable.empty())
+    if (const std::string_view variable = scheduler::job_id_variable(name); !variable.empty())
       own_ids_.emplace(variable, value);
   }
 }
@@ -18,7 +17,7 @@ bool OtherJobs::claims(model::Pid pid, const probe::Stat& stat, const probe::Var
   bool names_ours = false;
   bool names_another = false;
   for (const auto& [name, value] : variables) {
-    if (value.empty() || name.empty() || model::job_id_variable(name) != name) continue;
+    if (value.empty() || name.empty() || scheduler::job_id_variable(name) != name) continue;
     (own_ids_.contains({name, value}) ? names_ours : names_another) = true;
   }
   // One that has dropped the variables is known by its parent, or as an orphan by its session.

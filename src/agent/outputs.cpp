@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "agent/pipelines.hpp"
+#include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
 #include "probe/mapped_files.hpp"
@@ -13,10 +14,20 @@
 #include "sys/file.hpp"
 
 namespace hangdog::agent {
+namespace {
+
+// The job's output may be on a dead mount, and holds up a pulse for no longer than this.
+constexpr sys::Seconds output_read_limit{0.5};
+// For the ends of all output files together, in a look.
+constexpr sys::Seconds all_outputs_limit{0.5};
+
+}  // namespace
 
 Outputs::Outputs(const link::Watch& watch) : earlier_output_(watch.earlier_output) {
   if (!watch.progress_pattern.empty()) pattern_.emplace(watch.progress_pattern);
-  if (const auto id = watch.inherited.find("SLURM_JOB_ID"); id != watch.inherited.end()) slurm_job_id_ = id->second;
+  if (const auto id = watch.inherited.find(std::string(model::launcher_of(model::Farm::steps).job));
+      id != watch.inherited.end())
+    job_id_ = id->second;
 }
 
 std::map<Outputs::FileId, Outputs::File> Outputs::find_files(const std::vector<Member*>& members, bool standard_only) {
@@ -46,7 +57,7 @@ std::string Outputs::read_on(const File& file, Stream& stream, std::optional<uin
   if (!stream.reading.expired()) return "";
   const auto reading = std::make_shared<int>();
   stream.reading = reading;
-  const auto read = sys::within(model::Seconds(0.5), [reading, handle = file.handle, from = offset.value_or(0), most] {
+  const auto read = sys::within(output_read_limit, [reading, handle = file.handle, from = offset.value_or(0), most] {
     const sys::Fd fd = sys::open_to_read(handle);
     // The process through which we reach it has just ended.
     if (!fd) return std::pair(from, std::string());
@@ -64,9 +75,9 @@ std::string Outputs::read_on(const File& file, Stream& stream, std::optional<uin
 void Outputs::add_labelled_outputs(Members& members, std::map<FileId, File>& files) {
   auto known = std::exchange(sruns_, {});
   for (const auto& [pid, member] : members.all()) {
-    if (member.program != "srun" || member.stat.forked || member.command->empty()) continue;
+    if (!model::starts_steps(member.program) || member.stat.forked || member.command->empty()) continue;
     sruns_.insert(known.extract(member.ref()));
-    Srun& srun = sruns_.try_emplace(member.ref(), member, slurm_job_id_).first->second;
+    Srun& srun = sruns_.try_emplace(member.ref(), member, job_id_).first->second;
     for (const auto& [path, facts] : srun.labelled_outputs())
       files.try_emplace({facts.device, facts.inode}, File{path, path}).first->second.writers.insert(pid);
   }
@@ -130,7 +141,7 @@ std::vector<model::Output> Outputs::describe(const std::vector<Member*>& members
   constexpr size_t most_files = 256;
   const auto mounts = probe::parse_mounts(sys::read_file("/proc/self/mountinfo").value_or(""));
   const auto files = find_files(members, false);
-  const sys::Instant deadline = sys::now() + model::Seconds(0.5);
+  const sys::Instant deadline = sys::now() + all_outputs_limit;
   std::vector<model::Output> outputs;
   for (const auto& [id, file] : files) {
     if (outputs.size() >= most_files && !file.standard) continue;

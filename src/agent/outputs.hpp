@@ -42,7 +42,7 @@ class Outputs {
 
   std::optional<probe::ProgressPattern> pattern_;
   std::map<std::string, uint64_t> earlier_output_;
-  std::string slurm_job_id_;
+  std::string job_id_;
   sys::Instant started_ = sys::now();
   std::map<FileId, Stream> streams_;
   std::map<model::ProcessRef, Srun> sruns_;

@@ -14,6 +14,9 @@
 namespace hangdog::agent {
 namespace {
 
+// A tight loop has come round many times by then.
+constexpr sys::Seconds loop_proof_limit{0.5};
+
 bool is_running(const model::Thread& thread) { return thread.state == model::RunState::running; }
 
 bool is_recorded_in_mpi(const model::Process& process) { return process.mpi && process.mpi->pulse.blocked; }
@@ -108,7 +111,7 @@ void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant 
   const bool still = process.motion && process.motion->changed == 0;
   if (still && process.threads.size() == 1 && is_running(process.threads[0]) && !is_recorded_in_mpi(process)) {
     process.loops_for_ever =
-        probe::loops_for_ever(process.pid, look.map, std::min(deadline, sys::now() + model::Seconds(0.5)));
+        probe::loops_for_ever(process.pid, look.map, std::min(deadline, sys::now() + loop_proof_limit));
   }
 }
 

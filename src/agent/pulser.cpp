@@ -1,17 +1,19 @@
 #include "agent/pulser.hpp"
 
-#include "model/runtimes.hpp"
+#include "model/launchers.hpp"
 #include "probe/waits.hpp"
 
 namespace hangdog::agent {
 namespace {
 
+// A wait that lasts longer is told to the supervisor, as worth a look.
 constexpr model::Seconds a_while{1.5};
 
 // Summed, these stand for a set.
 uint64_t token(uint64_t who, uint64_t what) { return ((who << 32 ^ what) * 0x9e3779b97f4a7c15U) | 1; }
 
 bool has_loaded_mpi(model::Pid pid) {
+  // Reading a process's map blocks while it waits for a page from a dead mount.
   constexpr model::Seconds limit{0.25};
   return sys::within(limit, [pid] { return probe::maps_mpi(probe::read_memory_map(pid)); }).value_or(false);
 }

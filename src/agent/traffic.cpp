@@ -9,6 +9,9 @@
 namespace hangdog::agent {
 namespace {
 
+// What a process reads this early is its own libraries.
+constexpr sys::Seconds loading_time{0.2};
+
 // More than a program reads to start, or than MPI passes to keep its connections alive.
 constexpr uint64_t chatter = 128 << 10;
 // More than a runtime's thread reads between our reading of the process's counter and of its own.
@@ -30,6 +33,7 @@ Connections Connections::read() {
 
 bool Traffic::serves_a_runtime(model::Pid pid, model::Pid tid, const std::shared_ptr<probe::StackReader>& stacks) {
   if (const auto known = service_.find(tid); known != service_.end()) return known->second;
+  // It holds up a pulse, once for each thread.
   constexpr model::Seconds limit{1};
   const auto read = sys::within(limit, [=] {
     return stacks->read(pid, probe::read_memory_map(pid), {{tid}, 0, sys::now() + limit});
@@ -46,7 +50,7 @@ Traffic::Change Traffic::files_and_pipes(const Member& member, bool held_in_mpi,
   const auto total = probe::read_io(member.pid);
   if (!total || total == total_) return {.unread = !total};
   const bool only_a_baseline = !total_ && member.older_than_the_watch;
-  const bool starting = !total_ || member.stat.age() < model::Seconds(0.2);
+  const bool starting = !total_ || member.stat.age() < loading_time;
   const probe::Io before = std::exchange(total_, total).value_or(probe::Io{});
   probe::Io of_the_ended{rise(before.read, total->read), rise(before.written, total->written)};
   const auto mpi = held_in_mpi ? member.recorder->state() : std::nullopt;

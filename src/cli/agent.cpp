@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "scheduler/scheduler.hpp"
 #include "sys/file_limit.hpp"
 #include "sys/process.hpp"
 
@@ -20,8 +21,7 @@ int agent(const AgentOptions& options) {
   mallopt(M_ARENA_MAX, 2);
   sys::allow_many_files();
 
-  const std::string host =
-      options.host.empty() ? sys::variable("SLURMD_NODENAME").value_or(sys::host_name()) : options.host;
+  const std::string host = options.host.empty() ? scheduler::own_node_name() : options.host;
   auto invitation = sys::variable("HANGDOG_INVITATION");
   const bool by_input = !options.local && !invitation;
   if (by_input) std::getline(std::cin, invitation.emplace());

@@ -7,8 +7,8 @@
 #include "logs/explain.hpp"
 #include "model/text.hpp"
 #include "report/files.hpp"
-#include "supervisor/console.hpp"
-#include "supervisor/report_folder.hpp"
+#include "supervisor/console/console.hpp"
+#include "supervisor/reporting/report_folder.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::cli {

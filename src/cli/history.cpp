@@ -4,7 +4,7 @@
 #include "history/store.hpp"
 #include "history/wording.hpp"
 #include "model/text.hpp"
-#include "supervisor/console.hpp"
+#include "supervisor/console/console.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::cli {

@@ -5,7 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "model/text.hpp"
-#include "supervisor/console.hpp"
+#include "supervisor/console/console.hpp"
 
 namespace hangdog::cli {
 namespace {

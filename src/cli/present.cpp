@@ -3,8 +3,8 @@
 #include "report/json.hpp"
 #include "report/mask.hpp"
 #include "report/text.hpp"
-#include "supervisor/archive.hpp"
-#include "supervisor/console.hpp"
+#include "supervisor/console/console.hpp"
+#include "supervisor/reporting/archive.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::cli {

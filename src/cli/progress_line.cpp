@@ -6,12 +6,18 @@
 #include "sys/file.hpp"
 
 namespace hangdog::cli {
+namespace {
+
+// Soon enough for the line to vanish before the answer comes.
+constexpr sys::Seconds between_redraws{0.1};
+
+}  // namespace
 
 ProgressLine::ProgressLine(const std::string& doing) {
   if (isatty(STDERR_FILENO) == 0) return;
   ticker_ = std::thread([this, doing] {
     std::string line;
-    for (const sys::Instant start = sys::now(); !over_; sys::sleep_for(sys::Seconds(0.1))) {
+    for (const sys::Instant start = sys::now(); !over_; sys::sleep_for(between_redraws)) {
       line = fmt::format("\rhangdog: {} ({:.0f} s) ", doing, (sys::now() - start).count());
       sys::write_all(STDERR_FILENO, line);
     }

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "probe/output.hpp"
-#include "supervisor/signals.hpp"
+#include "supervisor/command/signals.hpp"
 
 namespace hangdog::cli {
 

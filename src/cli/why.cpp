@@ -5,9 +5,9 @@
 #include "cli/commands.hpp"
 #include "cli/progress_line.hpp"
 #include "report/phrases.hpp"
-#include "scheduler/slurm.hpp"
-#include "supervisor/console.hpp"
-#include "supervisor/last_reports.hpp"
+#include "scheduler/scheduler.hpp"
+#include "supervisor/console/console.hpp"
+#include "supervisor/reporting/last_reports.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::cli {

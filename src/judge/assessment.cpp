@@ -1,6 +1,7 @@
 #include "judge/assessment.hpp"
 
 #include "judge/pacing.hpp"
+#include "model/launchers.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -97,7 +98,7 @@ bool waits_for_a_sibling(const PartView& part, const Diagnosis& diagnosis) {
   return !part.roots.empty() && !any_in(part.roots, works) && any_in(part.roots, [&](const ThreadView& root) {
     const model::Wait& wait = root.wait();
     if (root.activity == Activity::launching)
-      return root.process->program == "srun" || root.process->program == "parallel";
+      return model::starts_steps(root.process->program) || root.process->program == "parallel";
     if (root.activity == Activity::stopped)
       return root.process->parent != 0 && part.graph.threads_of(*root.node, root.process->parent).empty();
     // A holder on another node cannot be seen.
@@ -153,8 +154,7 @@ Assessment assess(const model::Evidence& evidence, const WaitGraph& graph) {
     return root.process->identity.part != worst.key;
   });
   if (waits_for_the_rest && !finding.proven && (a_world_moves || rest_works)) result.state = State::moving;
-  if (finding.proven && (a_world_moves || rest_works))
-    finding.facts.emplace_back("Another part of the job is still at work.");
+  if (finding.proven && (a_world_moves || rest_works)) finding.add({"rest-at-work"});
 
   result.suspended = is_suspended(worst);
   result.waits_for_a_sibling = waits_for_a_sibling(worst, result.diagnosis);

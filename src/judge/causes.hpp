@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "judge/part_view.hpp"
+#include "judge/who.hpp"
 
 namespace hangdog::judge {
 
@@ -13,32 +13,15 @@ struct Diagnosis {
   Threads blamed;       // the threads at fault, the most telling first; none where the fault is not a thread's
   Threads broken;       // those that wait for a device that has failed
   bool urgent = false;  // worth a notice at once, while the rest still work
+
+  void add(model::Observation observation) { finding.add(std::move(observation)); }
 };
 
-using Cause = std::optional<Diagnosis>(const PartView&);
+using Rule = std::optional<Diagnosis>(const PartView&);
 
-Cause lost_node;
-Cause killed_for_memory;
-Cause proven_in_mpi;
-Cause mutex_cycle;
-Cause proven_loop;
-Cause failed_gpu;
-Cause file_system;
-Cause thrashing;
-Cause stopped;
-Cause link_down;
-Cause stuck_connections;
-Cause unproven_in_mpi;
-Cause file_lock;
-Cause unserved_pipe;
-Cause thread_lock;
-Cause lock_file;
-Cause starved;
-Cause endless_loop;
-Cause slow;
-Cause waiting_for_gpu;
-Cause launch;
-Cause outside_wait;
+#define HANGDOG_RULE(name) Rule name;
+#include "judge/causes.def"
+#undef HANGDOG_RULE
 
 // The first of them that applies, else "unknown".
 Diagnosis diagnose(const PartView& part);
@@ -47,6 +30,6 @@ Diagnosis diagnose(const PartView& part);
 void add_fabric(const PartView& part, Diagnosis& diagnosis);
 
 // For the causes: a diagnosis that blames these threads.
-Diagnosis blame(const Threads& threads, model::Cause cause, std::string summary);
+Diagnosis blame(const Threads& threads, model::Cause cause, model::Observation what);
 
 }  // namespace hangdog::judge

@@ -1,18 +1,18 @@
 #include "judge/checkup.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
 #include "judge/devices.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
 
+using model::Bytes;
 using model::Health;
+using model::Observation;
 using model::Probe;
+using model::Share;
 
 // One figure of many nodes, for asking what is usual among all but one of them.
 class Peers {
@@ -37,10 +37,14 @@ struct FolderTally {
   Peers seconds;
 };
 
-std::string trouble_with(const model::FolderHealth& folder) {
-  if (!folder.answered_in) return "does not answer";
-  if (!folder.error.empty()) return fmt::format("cannot be used ({})", folder.error);
-  return folder.full ? "is full" : "";
+// A folder that answers at all takes far less.
+constexpr model::Seconds slow_answer{0.5};
+
+std::optional<Observation> trouble_with(const model::FolderHealth& folder) {
+  if (!folder.answered_in) return {{"no-answer"}};
+  if (!folder.error.empty()) return {{"unusable", {{"error", folder.error}}}};
+  if (folder.full) return {{"full"}};
+  return std::nullopt;
 }
 
 class Examiner {
@@ -54,7 +58,7 @@ class Examiner {
       gpu_count_.add(node.hardware.gpus.size());
       for (const model::FolderHealth& folder : node.folders) {
         FolderTally& tally = folders_[folder.path];
-        tally.well += trouble_with(folder).empty() ? 1 : 0;
+        tally.well += trouble_with(folder) ? 0 : 1;
         tally.missing += folder.error.empty() ? 0 : 1;
         if (folder.answered_in) tally.seconds.add(folder.answered_in->count());
       }
@@ -74,141 +78,126 @@ class Examiner {
     judge_memory(node);
     judge_strays(node);
     judge_speed(node.speed);
-    if (node.ptrace_scope > 0) {
-      note(Probe::ptrace,
-           fmt::format("ptrace is restricted (Yama scope {}), so {} cannot take stacks.", *node.ptrace_scope,
-                       *node.ptrace_scope == 1 ? "on a job that `run` did not start, `why`" : "hangdog"));
-    }
+    if (node.ptrace_scope > 0) note(Probe::ptrace, {"ptrace-restricted", {{"scope", node.ptrace_scope}}});
   }
 
  private:
-  void problem(Probe probe, std::string text) { checkup_.problems.push_back({host_, probe, std::move(text)}); }
-  void note(Probe probe, std::string text) { checkup_.notes.push_back({host_, probe, std::move(text)}); }
+  void problem(Probe probe, Observation what) { remark(true, probe, std::move(what)); }
+  void note(Probe probe, Observation what) { remark(false, probe, std::move(what)); }
+  void remark(bool is_a_problem, Probe probe, Observation what) {
+    (is_a_problem ? checkup_.problems : checkup_.notes).push_back({host_, probe, std::move(what)});
+  }
 
   void judge_folder(const model::FolderHealth& folder) {
     const FolderTally& tally = folders_[folder.path];
-    const std::string trouble = trouble_with(folder);
-    const std::string mount = folder.mount.empty() ? "" : fmt::format(" It is on the mount {}.", folder.mount);
-    if (trouble.empty()) {
-      const double seconds = folder.answered_in->count();
-      const auto usual = tally.seconds.beside(seconds);
-      if (seconds > 0.5 && usual && seconds > *usual * 20) {
-        problem(Probe::folder, fmt::format("{} takes {:.1f} s to answer, and {:.0f} ms on the others.{}", folder.path,
-                                           seconds, *usual * 1000, mount));
-      } else if (seconds > 0.5) {
-        note(Probe::folder, fmt::format("{} is slow to answer.", folder.path));
+    const auto trouble = trouble_with(folder);
+    const model::Field path{"path", folder.path};
+    const model::Field mount{"mount", folder.mount};
+    if (!trouble) {
+      const model::Seconds taken = folder.answered_in.value_or(model::Seconds(0));
+      const auto usual = tally.seconds.beside(taken.count());
+      if (taken > slow_answer && usual && taken.count() > *usual * 20) {
+        problem(Probe::folder,
+                {"folder-slower", {path, mount, {"seconds", taken.count()}, {"usual_ms", *usual * 1000}}});
+      } else if (taken > slow_answer) {
+        note(Probe::folder, {"folder-slow", {path}});
       }
-    } else if (tally.missing > 0 && tally.well * 2 < checkup_.nodes.size() && !folder.error.empty() &&
-               model::contains_any(folder.error, {"No such", "denied"})) {
+    } else if (tally.missing > 0 && tally.well * 2 < checkup_.nodes.size() && folder.is_absent_or_closed()) {
       // A folder that most nodes lack is a local one.
-      note(Probe::folder, fmt::format("{} {}.", folder.path, trouble));
+      note(Probe::folder, {"folder-fails", {path, {"trouble", trouble}}});
     } else if (tally.well > 0) {
-      problem(Probe::folder, fmt::format("{} {}.{}", folder.path, trouble, mount));
+      problem(Probe::folder, {"folder-fails", {path, mount, {"trouble", trouble}}});
     } else if (told_.insert(folder.path).second) {
-      const char* reach = checkup_.nodes.size() > 1 ? " on any node, so the fault lies with the file system" : "";
       checkup_.problems.push_back(
-          {"", Probe::folder,
-           fmt::format("{} {}{}.{}", folder.path, folder.full ? "has no room" : trouble, reach, mount)});
+          {"",
+           Probe::folder,
+           {"folder-fails-everywhere",
+            {path, mount, {"trouble", trouble}, {"full", folder.full}, {"nodes", checkup_.nodes.size()}}}});
     }
   }
 
   void judge_gpus(const model::Hardware& hardware) {
     const auto usual = gpu_count_.beside(hardware.gpus.size());
     if (!hardware.gpu_driver_fault.empty()) {
-      problem(Probe::gpu, fmt::format("The GPU driver {}.", hardware.gpu_driver_fault));
+      problem(Probe::gpu, {"gpu-driver-fault", {{"fault", hardware.gpu_driver_fault}}});
     } else if (usual > hardware.gpus.size()) {
       // A job may well be given different numbers.
-      note(Probe::gpu,
-           fmt::format("{} in view, and {} on the others.", model::counted(hardware.gpus.size(), "GPU"), *usual));
+      note(Probe::gpu, {"fewer-gpus", {{"count", hardware.gpus.size()}, {"usual", usual}}});
     }
     for (const model::Gpu& gpu : hardware.gpus) {
-      if (const std::string failure = failure_of(gpu, model::Seconds::max()); !failure.empty()) {
-        problem(Probe::gpu, fmt::format("{} {}.", full_name(gpu), failure));
+      if (const auto failure = failure_of(gpu, model::Seconds::max())) {
+        problem(Probe::gpu, {"gpu-has-failed", {{"gpu", identity_of(gpu)}, {"failure", failure}}});
       } else if (const auto errors = errors_of(gpu); !errors.empty()) {
-        (gpu.uncorrected_errors > 0U ? checkup_.problems : checkup_.notes)
-            .push_back({host_, Probe::gpu, fmt::format("{} has had {}.", full_name(gpu), model::listed(errors))});
+        remark(gpu.uncorrected_errors > 0U, Probe::gpu,
+               {"gpu-has-had-errors", {{"gpu", identity_of(gpu)}, {"errors", errors}}});
       }
     }
-    for (const auto& unseen : hardware.unseen) note(Probe::gpu, unseen);
+    for (const auto& unseen : hardware.unseen) note(Probe::gpu, {"unread", {{"reason", unseen}}});
+  }
+
+  std::optional<Observation> trouble_with_port(const model::Port& port) const {
+    const model::Field name{"port", port.name};
+    if (ports_.is_down_alone(port)) return {{"port-down", {name, {"state", port.state}}}};
+    if (const auto usual = ports_.is_slower_than(port))
+      return {{"port-slower", {name, {"gigabits", port.gigabits}, {"usual", usual}}}};
+    if (went_down(port)) return {{"port-went-down", {name}}};
+    if (const auto errors = errors_of(port); !errors.empty()) return {{"port-errors", {name, {"errors", errors}}}};
+    return std::nullopt;
   }
 
   void judge_ports(const model::Hardware& hardware) {
-    for (const auto& name : ports_.missing_from(hardware))
-      problem(Probe::fabric, fmt::format("It lacks the network port {}, which the others have.", name));
+    for (const auto& name : ports_.missing_from(hardware)) problem(Probe::fabric, {"port-missing", {{"port", name}}});
     for (const model::Port& port : hardware.ports) {
       // A spare Ethernet port is often cabled on some nodes only, and an answer shows that the one in use works.
-      auto& remarks = port.kind == model::PortKind::ethernet ? checkup_.notes : checkup_.problems;
-      const auto remark = [&](const std::string& text) {
-        remarks.push_back({host_, Probe::fabric, fmt::format("The network port {} {}.", port.name, text)});
-      };
-      if (ports_.is_down_alone(port)) {
-        remark(fmt::format("is {}, and up on the others", port.state));
-      } else if (const auto usual = ports_.is_slower_than(port)) {
-        remark(fmt::format("runs at {} Gb/s, and at {} on the others", *port.gigabits, *usual));
-      } else if (went_down(port)) {
-        remark("went down during the check");
-      } else if (const auto errors = errors_of(port); !errors.empty()) {
-        remark("has errors: " + model::listed(errors) + " during the check");
-      }
+      if (auto trouble = trouble_with_port(port))
+        remark(port.kind != model::PortKind::ethernet, Probe::fabric, std::move(*trouble));
       for (const model::ErrorCounter& counter : port.counters) {
-        if (counter.saturated)
-          note(Probe::fabric,
-               fmt::format("The counter {} of {} is full from earlier errors.", counter.name, port.name));
+        if (counter.saturated) note(Probe::fabric, {"counter-full", {{"counter", counter.name}, {"port", port.name}}});
       }
     }
   }
 
   void judge_memory(const Health& node) {
     const auto scarce = [](const auto& left, const auto& total) { return left && total && *left < *total * 0.03; };
-    if (scarce(node.memory_available, node.memory_total)) {
+    const auto bytes = [](const std::optional<uint64_t>& count) { return Bytes{count.value_or(0)}; };
+    if (scarce(node.memory_available, node.memory_total))
       problem(Probe::memory,
-              fmt::format("Only {} of its {} of memory is free.", model::spoken_bytes(*node.memory_available),
-                          model::spoken_bytes(*node.memory_total)));
-    }
-    if (scarce(node.shm_free, node.shm_total)) {
-      problem(Probe::shm, fmt::format("/dev/shm, which MPI needs, has only {} of {} free.",
-                                      model::spoken_bytes(*node.shm_free), model::spoken_bytes(*node.shm_total)));
-    }
+              {"memory-scarce", {{"free", bytes(node.memory_available)}, {"total", bytes(node.memory_total)}}});
+    if (scarce(node.shm_free, node.shm_total))
+      problem(Probe::shm, {"shm-scarce", {{"free", bytes(node.shm_free)}, {"total", bytes(node.shm_total)}}});
   }
 
   void judge_strays(const Health& node) {
+    constexpr size_t most_named = 3;
     if (node.strays.empty()) return;
     double cpus = 0;
     uint64_t resident = 0;
-    std::vector<std::string> names;
+    model::Observations named;
     for (const model::Stray& stray : node.strays) {
       cpus += stray.cpus;
       resident += stray.resident;
-      if (names.size() < 3) {
-        names.push_back(
-            fmt::format("{} (pid {}{})", stray.program, stray.pid, stray.job.empty() ? "" : ", of job " + stray.job));
-      }
+      if (named.size() < most_named)
+        named.push_back({"stray", {{"program", stray.program}, {"pid", stray.pid}, {"job", stray.job}}});
     }
-    if (node.strays.size() > names.size()) names.push_back(fmt::format("{} more", node.strays.size() - names.size()));
+    if (node.strays.size() > most_named) named.push_back({"more", {{"count", node.strays.size() - most_named}}});
     const bool in_the_way = allocated_ && (cpus >= 0.5 || (node.memory_total && resident > *node.memory_total / 4));
-    (in_the_way ? checkup_.problems : checkup_.notes)
-        .push_back({host_, Probe::strays,
-                    fmt::format("Left-over processes of yours take {:.1f} CPUs and {}: {}.", cpus,
-                                model::spoken_bytes(resident), model::listed(names))});
+    remark(in_the_way, Probe::strays,
+           {"strays", {{"cpus", cpus}, {"resident", Bytes{resident}}, {"processes", named}}});
   }
 
   void judge_speed(const model::Speed& speed) {
     if (const auto usual = share_.beside(speed.share); usual && speed.share < *usual / 4) {
-      problem(Probe::cpu,
-              fmt::format("It is short of CPU: a busy thread got {:.0f}% of one, and {:.0f}% on the others.",
-                          speed.share * 100, *usual * 100));
+      problem(Probe::cpu, {"short-of-cpu", {{"share", Share{speed.share}}, {"usual", Share{*usual}}}});
     } else if (speed.share < 0.25) {
-      note(Probe::cpu, "It is crowded: a busy thread got less than a quarter of a CPU.");
+      note(Probe::cpu, {"crowded"});
     }
     // A busy sibling thread on the same core halves either speed.
     if (const auto usual = steps_[speed.processor].beside(speed.steps); usual && speed.steps < *usual * 0.4)
-      problem(Probe::cpu,
-              fmt::format("Its processor runs at {:.0f}% of the others' speed.", speed.steps / *usual * 100));
+      problem(Probe::cpu, {"slow-processor", {{"speed", Share{speed.steps / *usual}}}});
     if (!speed.bytes_copied) return;
     if (const auto usual = copying_[speed.processor].beside(*speed.bytes_copied);
         usual && *speed.bytes_copied < *usual / 4) {
-      problem(Probe::memory_speed,
-              fmt::format("Its memory runs at {:.0f}% of the others' speed.", *speed.bytes_copied / *usual * 100));
+      problem(Probe::memory_speed, {"slow-memory", {{"speed", Share{*speed.bytes_copied / *usual}}}});
     }
   }
 

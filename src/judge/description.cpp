@@ -1,18 +1,15 @@
 #include "judge/description.hpp"
 
-#include <fmt/core.h>
-
 #include <map>
 #include <set>
 #include <unordered_set>
 
 #include "judge/differences.hpp"
 #include "judge/fetch.hpp"
-#include "judge/naming.hpp"
 #include "judge/overview.hpp"
+#include "judge/who.hpp"
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -37,8 +34,9 @@ Threads representatives(const PartView& part, const Threads& blamed) {
 std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& diagnosis, bool accuse) {
   const model::Culprits& culprits = diagnosis.finding.culprits;
   std::vector<model::Group> groups;
-  std::map<std::tuple<std::string, std::optional<model::Place>, std::string, bool>, size_t> by_words;
-  // Most ranks are just like some earlier one, which spares putting them into words.
+  // By the kind of activity, its call, the place, the program, and whether it is a culprit.
+  std::map<std::tuple<std::string, std::string, std::optional<model::Place>, std::string, bool>, size_t> by_place;
+  // Most ranks are just like some earlier one, which spares describing them.
   using Looks = std::tuple<Activity, std::string_view, const model::Wait*, const model::Frame*, std::string_view, bool>;
   std::map<Looks, size_t> by_looks;
   auto known = by_looks.end();
@@ -55,15 +53,20 @@ std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& dia
     bool is_new = false;
     if (known == by_looks.end() || known->first != looks) std::tie(known, is_new) = by_looks.try_emplace(looks);
     if (is_new) {
-      const auto where = thread->own != nullptr ? std::optional(model::place_of(*thread->own)) : std::nullopt;
+      const auto where = place_of(*thread);
+      const Observation activity = activity_of(*thread);
+      const auto* call = std::get_if<std::string>(&activity["call"]);
       known->second =
-          by_words.try_emplace({doing(*thread), where, thread->process->program, culprit}, groups.size()).first->second;
+          by_place
+              .try_emplace({activity.kind, call == nullptr ? "" : *call, where, thread->process->program, culprit},
+                           groups.size())
+              .first->second;
       if (known->second == groups.size()) {
         groups.push_back({{},
                           {},
                           thread->process->program,
                           {},
-                          doing(*thread),
+                          activity,
                           where,
                           thread->stack != nullptr ? *thread->stack : model::Shared<model::Stack>(),
                           culprit});
@@ -86,14 +89,16 @@ std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& dia
       side.second.push_back(rank.node->host);
     }
     for (auto& [culprit, side] : ended)
-      groups.push_back(
-          {.ranks = model::RankSet::of(side.first), .hosts = side.second, .doing = "ended", .culprit = culprit});
+      groups.push_back({.ranks = model::RankSet::of(side.first),
+                        .hosts = side.second,
+                        .activity = {"has-ended"},
+                        .culprit = culprit});
   }
   if (!part.unseen.empty()) {
     const bool lost = accuse && diagnosis.finding.cause == model::Cause::node_lost;
     groups.push_back({.ranks = part.unseen,
                       .hosts = lost ? culprits.hosts : std::vector<std::string>(),
-                      .doing = "out of sight",
+                      .activity = {"is-unseen"},
                       .culprit = lost});
   }
   for (model::Group& group : groups) group.hosts = model::sorted_hosts(std::move(group.hosts));
@@ -108,11 +113,8 @@ void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdic
   const model::RankSet waiting = part.waiting_in_mpi.without(verdict.culprits.ranks);
   const ThreadView* example = waiting.empty() ? nullptr : part.leads[waiting.front()];
   if (example != nullptr && !(part.mpi.finding && part.mpi.finding->cause == verdict.cause)) {
-    const bool one = waiting.size() == 1;
-    verdict.facts.push_back(fmt::format(
-        "{} {} only waiting, in MPI{}.", model::capitalised(waiting.named()), one ? "is" : "are",
-        example->snapshot->state == model::RunState::running ? ", which shows as 100% CPU although no work gets done"
-                                                             : ""));
+    verdict.add(
+        {"others-only-wait", {{"ranks", waiting}, {"spinning", example->snapshot->state == model::RunState::running}}});
   }
   if (diagnosis.blamed.empty()) return;
   const ThreadView& root = *diagnosis.blamed[0];
@@ -120,40 +122,29 @@ void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdic
     if (verdict.cause == model::Cause::lock || !other.waits_in(model::WaitKind::mutex) ||
         other.wait().owner != root.snapshot->tid)
       continue;
-    verdict.facts.push_back(
-        fmt::format("That thread holds a mutex, for which {} waits{}.", thread_name(other), in_place(other)));
+    verdict.add({"holds-awaited-mutex", {{"waiter", which_thread(other)}, {"where", place_of(other)}}});
     break;
   }
   for (const ThreadView* other : part.threads) {
     if (verdict.cause == model::Cause::lock || !other->waits_in(model::WaitKind::file_lock) ||
         other->wait().owner != root.process->pid)
       continue;
-    verdict.facts.push_back(
-        fmt::format("It holds a lock on {}, for which {} waits.", other->wait().path, who({other})));
+    verdict.add({"holds-awaited-file-lock", {{"path", other->wait().path}, {"waiter", who({other})}}});
     break;
   }
-  if (root.process->own_threads() > 1 && root.snapshot->holds_gil) {
-    verdict.facts.push_back(
-        fmt::format("{} holds Python's global lock (the GIL), so no other Python thread there can run.",
-                    model::capitalised(thread_name(root))));
-  }
+  if (root.process->own_threads() > 1 && root.snapshot->holds_gil)
+    verdict.add({"holds-gil", {{"who", which_thread(root)}}});
 }
 
-void add_advice_on_differences(model::Verdict& verdict) {
+void add_telling_difference(model::Verdict& verdict) {
   if (verdict.differences.empty() ||
       (verdict.cause != model::Cause::collective_mismatch && verdict.cause != model::Cause::deadlock))
     return;
-  const auto has = [&](std::string_view attribute) {
-    return std::any_of(verdict.differences.begin(), verdict.differences.end(),
-                       [&](const auto& difference) { return difference.attribute.starts_with(attribute); });
-  };
-  const char* remedy = has("ranks-per-node") ? "the same number of ranks on every node (--ntasks-per-node)"
-                       : has("cpu-affinity") ? "the same CPU binding for all ranks"
-                       : has("executable") || has("library:") ? "the same program and libraries for all ranks"
-                       : has("env:")                          ? "the same variables for all ranks"
-                                                              : nullptr;
-  if (remedy == nullptr) return;
-  verdict.advice.push_back(fmt::format("What sets these ranks apart may be the reason. Run again with {}.", remedy));
+  for (const std::string_view sort : {"ranks-per-node", "cpu-affinity", "executable", "library:", "env:"}) {
+    const auto is_of_it = [&](const auto& difference) { return difference.attribute.starts_with(sort); };
+    if (std::ranges::any_of(verdict.differences, is_of_it))
+      return verdict.add({"difference-suspected", {{"attribute", sort.substr(0, sort.find(':'))}}});
+  }
 }
 
 }  // namespace
@@ -179,25 +170,17 @@ void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict
   add_waiters(part, assessment.diagnosis, verdict);
   add_waits(part, verdict);
   verdict.differences = find_differences(part, verdict.culprits.ranks);
-  add_advice_on_differences(verdict);
-  if (verdict.where && verdict.where->line == 0)
-    verdict.advice.emplace_back("To see source lines here, build the program with -g. It runs no slower for that.");
+  add_telling_difference(verdict);
+  if (verdict.where && verdict.where->line == 0) verdict.add({"no-source-lines"});
   add_last_words(part.evidence, part.key.task, verdict);
 }
 
 void add_ruling(const model::Rules& rules, const std::optional<model::Ground>& ground,
-                const std::optional<model::Veto>& veto, std::vector<std::string>& facts,
-                std::vector<std::string>& advice) {
-  if (ground == model::Ground::users_word && rules.max_silence) {
-    facts.push_back(fmt::format("It has gone without progress for longer than --max-silence {}.",
-                                model::as_option(*rules.max_silence)));
-  }
-  if (veto && veto->reason == model::VetoReason::ancestor_timer) {
-    advice.push_back(
-        fmt::format("To have a hang ended without waiting for {}, put `hangdog run --` inside it, before the command "
-                    "that it starts.",
-                    veto->who));
-  }
+                const std::optional<model::Veto>& veto, model::Observations& observations) {
+  if (ground == model::Ground::users_word && rules.max_silence)
+    observations.push_back({"past-max-silence", {{"limit", *rules.max_silence}}});
+  if (veto && veto->reason == model::VetoReason::ancestor_timer)
+    observations.push_back({"under-a-timer", {{"ancestor", veto->who}}});
 }
 
 void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict) {
@@ -211,9 +194,7 @@ void add_last_words(const model::Evidence& evidence, const std::string& task, mo
       for (const auto& line : output.last_error) verdict.quotes.push_back({output.path, 0, line});
     }
   }
-  if (!verdict.quotes.empty())
-    verdict.advice.insert(verdict.advice.begin(),
-                          "Start with the error in the job's output: the rest may only follow from it.");
+  if (!verdict.quotes.empty()) verdict.add({"error-in-output"});
 }
 
 void add_unseen(const model::Evidence& evidence, model::Verdict& verdict) {
@@ -225,7 +206,7 @@ void add_unseen(const model::Evidence& evidence, model::Verdict& verdict) {
   std::vector<std::string> hosts;
   for (const model::AbsentNode& node : evidence.absent) hosts.push_back(node.host);
   if (!hosts.empty() && verdict.cause != model::Cause::node_lost)
-    unseen.insert(fmt::format("hangdog cannot see {}.", model::named_hosts(hosts)));
+    verdict.add({"nodes-out-of-view", {{"hosts", Hosts{hosts}}}});
   verdict.unseen.insert(verdict.unseen.end(), unseen.begin(), unseen.end());
 }
 

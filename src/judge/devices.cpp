@@ -1,42 +1,12 @@
 #include "judge/devices.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
 
-struct XidMeaning {
-  uint32_t code;
-  bool fatal;  // the device needs a reset
-  const char* words;
-};
-
-constexpr XidMeaning xid_meanings[] = {
-    {13, false, "a kernel's exception, most often the program's own fault"},
-    {31, false, "a bad memory access, most often the program's own fault"},
-    {43, false, "it stopped a program that had faulted"},
-    {45, false, "it cleaned up after an ended program"},
-    {48, true, "an uncorrectable memory error"},
-    {62, true, "its micro-controller halted"},
-    {64, true, "bad memory could not be set aside"},
-    {74, false, "an NVLink error"},
-    {79, true, "it fell off the bus"},
-    {94, false, "a memory error that touched one program"},
-    {95, true, "a memory error that could not be contained"},
-    {119, true, "its system processor does not answer"},
-    {120, true, "its system processor failed"},
-    {140, true, "an unrecovered memory error"},
-};
-
-XidMeaning meaning_of(const model::Xid& xid) {
-  const auto* found = std::find_if(std::begin(xid_meanings), std::end(xid_meanings),
-                                   [&](const XidMeaning& meaning) { return meaning.code == xid.code; });
-  return found == std::end(xid_meanings) ? XidMeaning{xid.code, false, "see NVIDIA's list"} : *found;
-}
+// After these the device needs a reset.
+constexpr uint32_t fatal_xids[] = {48, 62, 64, 79, 95, 119, 120, 140};
 
 // The driver follows a memory error with Xid 94 where it could confine it to the program that met it, which is then
 // told so. All others go on.
@@ -51,20 +21,24 @@ bool was_contained(const model::Xid& xid, const model::Gpu& gpu) {
 
 }  // namespace
 
-std::string full_name(const model::Gpu& gpu) {
-  std::vector<std::string> details;
-  if (!gpu.name.empty()) details.push_back(gpu.name);
-  if (!gpu.bus.empty()) details.push_back("PCI " + gpu.bus);
-  return fmt::format("GPU {}{}", gpu.index, details.empty() ? "" : " (" + model::join(details, ", ") + ")");
+model::Observation identity_of(const model::Gpu& gpu) {
+  return {"gpu", {{"index", gpu.index}, {"name", gpu.name}, {"pci", gpu.bus}}};
 }
 
-std::string failure_of(const model::Gpu& gpu, model::Seconds within) {
-  if (gpu.lost) return "has fallen off the bus";
+std::optional<model::Observation> failure_of(const model::Gpu& gpu, model::Seconds within) {
+  if (gpu.lost) return {{"off-the-bus"}};
   for (const model::Xid& xid : gpu.xids) {
-    if (meaning_of(xid).fatal && xid.age <= within && !was_contained(xid, gpu))
-      return fmt::format("has failed with Xid {} ({})", xid.code, meaning_of(xid).words);
+    if (std::ranges::count(fatal_xids, xid.code) > 0 && xid.age <= within && !was_contained(xid, gpu))
+      return {{"fatal-xid", {{"code", xid.code}}}};
   }
-  return gpu.needs_reset ? "has failed and needs a reset" : "";
+  if (gpu.needs_reset) return {{"needs-reset"}};
+  return std::nullopt;
+}
+
+model::Seconds age_of_telling_faults(const model::Pace& pace) {
+  // Other ranks may run on for a little after a fault.
+  constexpr model::Seconds running_on{60};
+  return pace.stillness + running_on;
 }
 
 bool is_user_of(const model::Process& process, const model::Gpu& gpu) {
@@ -77,16 +51,13 @@ bool has_unnamed_users(const model::Node& node, const model::Gpu& gpu) {
   });
 }
 
-std::vector<std::string> errors_of(const model::Gpu& gpu) {
-  std::vector<std::string> errors;
-  if (gpu.new_uncorrected_errors > 0) {
-    errors.push_back(model::counted(gpu.new_uncorrected_errors, "uncorrected memory error") + " while hangdog watched");
-  } else if (gpu.uncorrected_errors > 0U) {
-    errors.push_back(model::counted(*gpu.uncorrected_errors, "uncorrected memory error") +
-                     " since its driver was loaded");
-  }
-  for (const model::Xid& xid : gpu.xids)
-    errors.push_back(fmt::format("Xid {} ({}) {} ago", xid.code, meaning_of(xid).words, model::spoken(xid.age)));
+model::Observations errors_of(const model::Gpu& gpu) {
+  model::Observations errors;
+  if (const bool is_new = gpu.new_uncorrected_errors > 0; is_new || gpu.uncorrected_errors > 0U)
+    errors.push_back(
+        {"uncorrected-errors",
+         {{"count", is_new ? gpu.new_uncorrected_errors : gpu.uncorrected_errors}, {"while_watched", is_new}}});
+  for (const model::Xid& xid : gpu.xids) errors.push_back({"xid", {{"code", xid.code}, {"age", xid.age}}});
   return errors;
 }
 
@@ -100,13 +71,12 @@ bool went_down(const model::Port& port) {
                      [](const auto& counter) { return counter.counts_outages && counter.rise > 0U; });
 }
 
-std::vector<std::string> errors_of(const model::Port& port) {
-  std::vector<std::string> errors;
+model::Observations errors_of(const model::Port& port) {
+  model::Observations errors;
   for (const model::ErrorCounter& counter : port.counters) {
-    if (counter.rise > 0U) {
-      errors.push_back(fmt::format("{} rose by {}{}", counter.name, counter.saturated ? "at least " : "",
-                                   model::with_commas(*counter.rise)));
-    }
+    if (counter.rise > 0U)
+      errors.push_back(
+          {"counter-rose", {{"counter", counter.name}, {"rise", counter.rise}, {"saturated", counter.saturated}}});
   }
   return errors;
 }

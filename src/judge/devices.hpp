@@ -9,24 +9,21 @@
 
 namespace hangdog::judge {
 
-// "GPU 1 (NVIDIA A100, PCI 0000:3B:00.0)"
-std::string full_name(const model::Gpu& gpu);
-// "has fallen off the bus"; empty if it has not failed. An Xid older than `within` is taken to have been got over.
-std::string failure_of(const model::Gpu& gpu, model::Seconds within);
-// How old a fault may be that explains this standstill: other ranks may run on for a little after it.
-inline model::Seconds age_of_telling_faults(const model::Pace& pace) { return pace.stillness + model::Seconds(60); }
+model::Observation identity_of(const model::Gpu& gpu);
+// Nothing if it has not failed. An Xid older than `within` is taken to have been got over.
+std::optional<model::Observation> failure_of(const model::Gpu& gpu, model::Seconds within);
+// How old a fault may be that explains this standstill.
+model::Seconds age_of_telling_faults(const model::Pace& pace);
 bool is_user_of(const model::Process& process, const model::Gpu& gpu);
 // It has users that we cannot name, as from another pid namespace, so anyone may be among them.
 bool has_unnamed_users(const model::Node& node, const model::Gpu& gpu);
-// "2 uncorrected memory errors while hangdog watched", "Xid 31 (...), 4 s ago"
-std::vector<std::string> errors_of(const model::Gpu& gpu);
+model::Observations errors_of(const model::Gpu& gpu);
 // A kernel runs all the time, yet the device draws little power and leaves its memory alone.
 bool only_spins(const model::Gpu& gpu);
 
 // It was up, and is down now or has been since.
 bool went_down(const model::Port& port);
-// "symbol_error rose by 12"
-std::vector<std::string> errors_of(const model::Port& port);
+model::Observations errors_of(const model::Port& port);
 
 // Many nodes have ports with no cable, so one that is down means something only beside the same port on other nodes.
 class PortCensus {

@@ -8,12 +8,11 @@
 #include "judge/fetch.hpp"
 #include "model/host_list.hpp"
 #include "model/settings.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
 
-using Values = std::set<std::string>;
+using Values = std::set<std::optional<std::string>>;  // nothing where it is not set
 
 using SettingsPair = std::pair<const model::Settings*, const model::Settings*>;
 
@@ -43,7 +42,7 @@ struct Side {
     Values values;
     for (const model::Process* process : examples) {
       const std::string* value = model::setting_of(*process, attribute);
-      values.insert(value == nullptr ? "not set" : *value);
+      values.insert(value == nullptr ? std::nullopt : std::optional(*value));
     }
     return values;
   }
@@ -53,9 +52,9 @@ bool share_none(const Values& a, const Values& b) {
   return std::none_of(a.begin(), a.end(), [&](const auto& value) { return b.contains(value); });
 }
 
-std::string shown(const Values& values) {
-  std::vector<std::string> few(values.begin(), std::next(values.begin(), std::min<ptrdiff_t>(values.size(), 3)));
-  return model::join(few, " or ") + (values.size() > few.size() ? ", ..." : "");
+model::Difference::Values first_few(const Values& values) {
+  constexpr ptrdiff_t most = 4;
+  return {values.begin(), std::next(values.begin(), std::min(std::ssize(values), most))};
 }
 
 // Ranks that are each pinned to CPUs of their own differ only if they have more or fewer.
@@ -63,7 +62,7 @@ bool masks_differ(const Values& culprits, const Values& others, size_t other_ran
   const auto sizes = [](const Values& masks) {
     Values counts;
     for (const auto& mask : masks)
-      counts.insert(std::to_string(model::IdSet::parse(mask).value_or(model::IdSet()).size()));
+      counts.insert(std::to_string(model::IdSet::parse(mask.value_or("")).value_or(model::IdSet()).size()));
     return counts;
   };
   return share_none(sizes(culprits), sizes(others)) ||
@@ -102,15 +101,20 @@ std::vector<model::Difference> find_differences(const PartView& part, const mode
   const auto count = [&](const model::Node* node) { return std::to_string(ranks_on[node]); };
   if (const Values mine = of_nodes(culprits, host), theirs = of_nodes(others, host);
       share_none(mine, theirs) && ranks_on.size() < culprits.ranks + others.ranks) {
-    differences.push_back({"host", model::compress_hosts({mine.begin(), mine.end()}),
-                           model::compress_hosts({theirs.begin(), theirs.end()})});
+    const auto as_one_list = [](const Side& side) {
+      std::vector<std::string> hosts;
+      hosts.reserve(side.nodes.size());
+      for (const model::Node* node : side.nodes) hosts.push_back(node->host);
+      return model::compress_hosts(std::move(hosts));
+    };
+    differences.push_back({"host", {as_one_list(culprits)}, {as_one_list(others)}});
   }
   if (const Values mine = of_nodes(culprits, count), theirs = of_nodes(others, count); share_none(mine, theirs)) {
-    differences.push_back({"ranks-per-node", shown(mine), shown(theirs)});
+    differences.push_back({"ranks-per-node", first_few(mine), first_few(theirs)});
   }
 
   // An attribute that sets the sides apart shows in any one pair of them.
-  Values attributes;
+  std::set<std::string> attributes;
   if (!culprits.examples.empty() && !others.examples.empty()) {
     const model::Settings one = model::all_settings_of(*culprits.examples[0]);
     const model::Settings other = model::all_settings_of(*others.examples[0]);
@@ -122,11 +126,11 @@ std::vector<model::Difference> find_differences(const PartView& part, const mode
     const Values mine = culprits.values_of(attribute);
     const Values theirs = others.values_of(attribute);
     // Libraries are loaded as they are needed, so one that is missing says only where the rank has been.
-    if (attribute.starts_with("library:") && (mine.contains("not set") || theirs.contains("not set"))) continue;
+    if (attribute.starts_with("library:") && (mine.contains(std::nullopt) || theirs.contains(std::nullopt))) continue;
     const bool differs = attribute == "cpu-affinity"
                              ? masks_differ(mine, theirs, others.ranks)
                              : share_none(mine, theirs) && mine.size() == 1 && theirs.size() == 1;
-    if (differs) differences.push_back({attribute, shown(mine), shown(theirs)});
+    if (differs) differences.push_back({attribute, first_few(mine), first_few(theirs)});
   }
   std::stable_sort(differences.begin(), differences.end(),
                    [](const auto& a, const auto& b) { return order_of(a.attribute) < order_of(b.attribute); });

@@ -1,60 +1,60 @@
 #include "judge/farm.hpp"
 
-#include <fmt/core.h>
-
 #include <list>
 #include <set>
 
 #include "judge/description.hpp"
 #include "judge/gate/gate.hpp"
-#include "judge/naming.hpp"
+#include "judge/who.hpp"
 #include "model/host_list.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
 
 using model::TaskState;
 
-std::string against_its_past(const model::Pace& pace, const model::FarmRecord& farm) {
-  std::string text = pace.outputs < 2 ? fmt::format("It has written {}", model::spoken_bytes(pace.written))
-                                      : fmt::format("It wrote {} over {}, about every {}",
-                                                    model::spoken_bytes(pace.written), model::spoken(pace.writing_span),
-                                                    model::spoken(pace.writing_span / (pace.outputs - 1)));
-  text += fmt::format(", and nothing for {}.", model::spoken(pace.silence));
-  if (farm.finished == 0) return text;
-  return text + fmt::format(" The {} that finished wrote {} in {} (medians); the longest took {}.",
-                            model::counted(farm.finished, "task"), model::spoken_bytes(farm.median_written),
-                            model::spoken(farm.median_run), model::spoken(farm.longest_run));
+Observation against_its_past(const model::Pace& pace, const model::FarmRecord& farm) {
+  const Observation siblings{"finished-tasks",
+                             {{"count", farm.finished},
+                              {"median_written", Bytes{farm.median_written}},
+                              {"median_run", farm.median_run},
+                              {"longest_run", farm.longest_run}}};
+  return {"task-output",
+          {{"written", Bytes{pace.written}},
+           {"span", pace.writing_span},
+           {"interval", only_if(pace.outputs > 1, pace.writing_span / std::max(pace.outputs - 1, 1))},
+           {"silence", pace.silence},
+           {"siblings", only_if(farm.finished > 0, siblings)}}};
 }
 
 // What an administrator asks first.
-std::vector<std::string> four_answers(const Diagnosis& diagnosis) {
-  if (diagnosis.blamed.empty()) return {};
+void add_four_answers(const Diagnosis& diagnosis, model::Finding& finding) {
+  using model::Cause;
+  if (diagnosis.blamed.empty()) return;
   const ThreadView& thread = *diagnosis.blamed[0];
-  const model::Cause cause = diagnosis.finding.cause;
-  const auto answer = [](bool yes) { return yes ? "Yes" : "No"; };
-  const bool elsewhere = cause == model::Cause::file_system || cause == model::Cause::starved ||
-                         cause == model::Cause::memory || cause == model::Cause::gpu;
-  const model::Process& process = *thread.process;
-  return {fmt::format("The code? {}: it is {}{}, at {:.0f}% of a CPU.",
-                      elsewhere                  ? "No"
-                      : diagnosis.finding.proven ? "Yes"
-                                                 : "Most likely",
-                      doing(thread), in_place(thread), thread.snapshot->cpu * 100),
-          fmt::format("Slow storage? {}: it is {}waiting for a file.", answer(cause == model::Cause::file_system),
-                      cause == model::Cause::file_system ? "" : "not "),
-          fmt::format("Oversubscription? {}: it waits for a CPU {:.0f}% of the time; {} threads want {}.",
-                      cause == model::Cause::starved         ? "Yes"
-                      : thread.snapshot->kept_waiting > 0.25 ? "Some, but that only slows it"
-                                                             : "No",
-                      std::min(thread.snapshot->kept_waiting, 1.0F) * 100, thread.node->runnable.value_or(0),
-                      model::counted(thread.node->cpus, "CPU")),
-          fmt::format(
-              "Memory? {}: it uses {}, the node has {} free, and {:.0f} pages a second come from disk.",
-              answer(cause == model::Cause::memory), model::spoken_bytes(process.resident),
-              thread.node->memory_available ? model::spoken_bytes(*thread.node->memory_available) : "an unknown amount",
-              process.major_faults)};
+  const model::Node& node = *thread.node;
+  const model::Cause cause = finding.cause;
+  const bool elsewhere =
+      cause == Cause::file_system || cause == Cause::starved || cause == Cause::memory || cause == Cause::gpu;
+  const float kept_waiting = std::min(thread.snapshot->kept_waiting, 1.0F);
+  finding.add({"is-it-the-code",
+               {{"at_fault", !elsewhere},
+                {"proven", finding.proven},
+                {"activity", activity_of(thread)},
+                {"where", place_of(thread)},
+                {"cpu", Share{thread.snapshot->cpu}}}});
+  finding.add({"is-it-storage", {{"at_fault", cause == Cause::file_system}}});
+  finding.add({"is-it-crowding",
+               {{"at_fault", cause == Cause::starved},
+                {"slowed", kept_waiting > 0.25},
+                {"kept_waiting", Share{kept_waiting}},
+                {"runnable", node.runnable.value_or(0)},
+                {"cpus", node.cpus}}});
+  finding.add({"is-it-memory",
+               {{"at_fault", cause == Cause::memory},
+                {"resident", Bytes{thread.process->resident}},
+                {"free", only_if(node.memory_available.has_value(), Bytes{node.memory_available.value_or(0)})},
+                {"major_faults", thread.process->major_faults}}});
 }
 
 model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::string& key, const Assessment& assessment,
@@ -75,11 +75,10 @@ model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::stri
   gate::record(ruling, verdict);
   verdict.silence = silence_of(assessment, verdict.ground.has_value());
   if (verdict.ground || verdict.veto) {
-    verdict.finding = assessment.diagnosis.finding;
-    auto& facts = verdict.finding->facts;
-    add_ruling(evidence.rules, verdict.ground, verdict.veto, facts, verdict.finding->advice);
-    if (!evidence.rules.brief_watch) facts.push_back(against_its_past(part.pace, evidence.farm));
-    for (auto& answer : four_answers(assessment.diagnosis)) facts.push_back(std::move(answer));
+    model::Finding& finding = verdict.finding.emplace(assessment.diagnosis.finding);
+    add_ruling(evidence.rules, verdict.ground, verdict.veto, finding.observations);
+    if (!evidence.rules.brief_watch) finding.add(against_its_past(part.pace, evidence.farm));
+    add_four_answers(assessment.diagnosis, finding);
   }
   return verdict;
 }
@@ -112,12 +111,9 @@ void sum_up(model::Verdict& verdict) {
   verdict.state = gate::state_of(*example);
   verdict.ground = example->ground;
   verdict.veto = example->veto;
-  const bool one = culprits.tasks.size() == 1;
-  verdict.summary = fmt::format("{} {}. {}{}", model::capitalised(culprits.tasks.named("task")),
-                                any_hung ? "hung"
-                                : one    ? "looks stuck"
-                                         : "look stuck",
-                                one ? "" : fmt::format("In task {}: ", example->number), example->finding->summary);
+  verdict.observations.insert(
+      verdict.observations.begin(),
+      {"stuck-tasks", {{"tasks", culprits.tasks}, {"hung", any_hung}, {"example", example->number}}});
   culprits.hosts = model::sorted_hosts(std::move(culprits.hosts));
   verdict.culprits = std::move(culprits);
   verdict.proven = proven;

@@ -1,13 +1,10 @@
 #include "judge/judge.hpp"
 
-#include <fmt/core.h>
-
 #include "judge/crash.hpp"
 #include "judge/description.hpp"
 #include "judge/farm.hpp"
 #include "judge/fetch.hpp"
 #include "judge/gate/gate.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -50,12 +47,11 @@ Judgement judge_whole(const model::Evidence& evidence, const WaitGraph& graph) {
   gate::record(ruling, verdict);
   judgement.keep("", std::move(ruling));
   describe(assessment, verdict.state != State::moving, verdict);
-  add_ruling(evidence.rules, verdict.ground, verdict.veto, verdict.facts, verdict.advice);
+  add_ruling(evidence.rules, verdict.ground, verdict.veto, verdict.observations);
   if (assessment.part == nullptr) return judgement;
   verdict.silence = silence_of(assessment, verdict.ground.has_value());
-  if (verdict.state == State::moving && assessment.silence >= evidence.rules.patience) {
-    verdict.summary = "The job computes without output, and nothing waits for it. Many healthy programs work that way.";
-  }
+  if (verdict.state == State::moving && assessment.silence >= evidence.rules.patience)
+    verdict.add({"computes-silently"});
   return judgement;
 }
 
@@ -79,15 +75,13 @@ void add_lack_of_a_match(const model::Evidence& evidence, model::Verdict& verdic
   const bool lacks = verdict.tasks.empty() ? awaits_one("") : std::ranges::any_of(verdict.tasks, [&](const auto& task) {
     return !task.part.empty() && awaits_one(task.part);
   });
-  if (lacks) verdict.facts.emplace_back("--progress has had no match, so any reading, writing or MPI call counted.");
+  if (lacks) verdict.add({"no-progress-match"});
 }
 
 void mark_as_timed_out(const model::Evidence& evidence, model::Verdict& verdict) {
   if (verdict.state == State::moving) {
-    const bool by_limit = evidence.occasion == model::Occasion::time_limit;
-    verdict.summary = fmt::format("The job was not stuck, as far as hangdog could see, when {}.",
-                                  by_limit ? "its time ran out" : "it was told to end");
-    if (by_limit) verdict.advice.emplace_back("Ask for more time, or write checkpoints and continue in a second job.");
+    verdict.observations = {
+        {"cut-off-while-moving", {{"by_time_limit", evidence.occasion == model::Occasion::time_limit}}}};
   }
   verdict.state = State::timed_out;
   verdict.veto.reset();
@@ -114,7 +108,7 @@ Judgement decide(const model::Evidence& evidence) {
   if (evidence.occasion == model::Occasion::crash) {
     auto crash = find_crash(evidence);
     verdict.state = crash ? State::crashed : State::finished;
-    verdict.summary = "The job ended by itself.";
+    verdict.add({"ended-by-itself"});
     if (crash) verdict.adopt(std::move(*crash));
     if (crash) add_last_words(evidence, "", verdict);
     return judgement;
@@ -133,7 +127,7 @@ Judgement decide(const model::Evidence& evidence) {
     judgement.permits.merge(farm.permits);
     judgement.nearly.merge(farm.nearly);
   }
-  if (verdict.summary.empty()) verdict.summary = "The job is making progress.";
+  if (verdict.observations.empty()) verdict.add({"making-progress"});
   if (evidence.rules.brief_watch && verdict.state != State::moving) add_silence_of_files(evidence, verdict);
   if (evidence.occasion != model::Occasion::watch) mark_as_timed_out(evidence, verdict);
   add_lack_of_a_match(evidence, verdict);

@@ -9,6 +9,13 @@ using model::Seconds;
 
 namespace {
 
+// Two pulses at their usual interval.
+constexpr Seconds longest_handover{3};
+// An interpreter reads its modules within this, and that is not yet the end of start-up.
+constexpr Seconds import_time{2};
+// Writes this close together are one piece of output, heard from several nodes.
+constexpr Seconds same_output{0.05};
+
 auto parts_of(const std::map<model::Part, model::Pace>& paces, const std::string& task) {
   std::vector<std::pair<model::Part, model::Pace>> parts;
   for (auto entry = paces.lower_bound({task, ""}); entry != paces.end() && entry->first.task == task; ++entry)
@@ -96,7 +103,7 @@ void Pacing::match(const std::string& task, bool advanced) {
 // What follows a world is often another program, which prints other things.
 void Pacing::await_a_new_match(const std::string& task) {
   // Two pulses: the world's last lines may be read on one node after another has seen it end.
-  const Seconds handover = std::min(rules_.shortest_limit() / 4, Seconds(3));
+  const Seconds handover = std::min(rules_.shortest_limit() / 4, longest_handover);
   for (auto entry = tracks_.lower_bound({task, ""}); entry != tracks_.end() && entry->first.task == task; ++entry) {
     entry->second.pace.awaits_a_match = rules_.progress_pattern;
     entry->second.handover_left = handover;
@@ -131,13 +138,13 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
     if (pulse.matched) match(pulse.part.task, pulse.advanced);
     if (advanced || (active && (!rules_.progress_pattern || track.pace.awaits_a_match))) {
       credit(track);
-      // An interpreter reads its modules at once, and that is not yet the end of start-up.
-      track.started |= pulse.part.world.empty() ? pulse.written > 0 || track.pace.age > Seconds(2) : pulse.past_start;
+
+      track.started |= pulse.part.world.empty() ? pulse.written > 0 || track.pace.age > import_time : pulse.past_start;
       progress = true;
     }
     track.pace.written += pulse.written;
-    // Once for all nodes.
-    if (pulse.written > 0 && (track.pace.outputs == 0 || track.pace.age - track.last_output > Seconds(0.05))) {
+
+    if (pulse.written > 0 && (track.pace.outputs == 0 || track.pace.age - track.last_output > same_output)) {
       if (track.pace.outputs++ == 0) track.first_output = track.pace.age;
       track.last_output = track.pace.age;
       track.pace.writing_span = track.last_output - track.first_output;

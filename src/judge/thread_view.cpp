@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 

@@ -9,6 +9,12 @@
 
 namespace hangdog::judge {
 
+using model::Bytes;
+using model::Hosts;
+using model::Observation;
+using model::only_if;
+using model::Share;
+
 enum class Activity : uint8_t {
   computing,     // runs, and changes its data
   spinning,      // runs, and changes next to nothing
@@ -60,7 +66,7 @@ struct ThreadView {
 
 class ThreadClassifier {
  public:
-  // Adds one thread for each thread but the helpers. They point into this object.
+  // Adds a view of each thread but the helpers. They point into this object.
   void add(const model::Node& node, const model::Process& process, std::vector<ThreadView>& threads);
 
  private:

@@ -12,9 +12,6 @@
 
 namespace hangdog::link {
 
-// One connection. An agent that reconnects gets a new one.
-using Peer = std::string;
-
 class Hub {
  public:
   // Listens on a free port of each of these addresses. Throws std::runtime_error.

@@ -19,10 +19,14 @@ namespace hangdog::link {
 
 inline constexpr size_t largest_message = size_t{64} << 20;
 
+// One connection to another node. An agent that reconnects gets a new one.
+using Peer = std::string;
+
 // Which processes are the job's, and how to watch them. The supervisor's answer to Hello, and to each new attempt.
 struct Watch {
   std::string mark;                              // those with this HANGDOG_MARK,
-  std::string job_id;                            // or of this Slurm job,
+  std::string job_variable;                      // or with this variable
+  std::string job_id;                            // set to this,
   std::string root_host;                         // and on this host
   model::Pid root = 0;                           // this process and its descendants
   model::Pid supervisor = 0;                     // no member, but it adopts the job's orphans
@@ -33,15 +37,12 @@ struct Watch {
   std::map<std::string, uint64_t> earlier_output;  // how long our own output files were when the job began
   bool with_footprint = false;
   bool with_recorder = false;
-  HANGDOG_FIELDS(with_footprint, with_recorder, earlier_output, mark, job_id, root_host, root, supervisor, inherited,
-                 children_are_tasks, progress_pattern, interval)
+  HANGDOG_FIELDS(with_footprint, with_recorder, earlier_output, mark, job_variable, job_id, root_host, root, supervisor,
+                 inherited, children_are_tasks, progress_pattern, interval)
 };
 
 // Tells the other side that this one is still there.
-struct Ping {
-  bool unused = false;
-  HANGDOG_FIELDS(unused)
-};
+struct Ping {};
 
 struct Look {
   uint32_t number = 0;
@@ -90,10 +91,7 @@ struct End {
   HANGDOG_FIELDS(number, leftovers, amid_output, patience)
 };
 
-struct Goodbye {
-  bool unused = false;
-  HANGDOG_FIELDS(unused)
-};
+struct Goodbye {};
 
 struct Hello {
   std::string host;

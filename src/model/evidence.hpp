@@ -97,6 +97,14 @@ struct Evidence {
   std::vector<std::pair<std::string, Departure>> deaths;  // with their hosts, the first first
   Exit exit;                                              // of the command, for a crash
   HANGDOG_FIELDS(job, rules, occasion, taken_at, paces, tasks, farm, nodes, absent, deaths, exit)
+
+  std::vector<std::string> files_being_written() const {
+    std::vector<std::string> paths;
+    for (const Node& node : nodes) {
+      for (const Output& output : node.outputs) paths.push_back(output.path);
+    }
+    return paths;
+  }
 };
 
 }  // namespace hangdog::model

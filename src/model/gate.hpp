@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "model/duration.hpp"
-#include "model/stack.hpp"
+#include "model/observation.hpp"
 
 namespace hangdog::model {
 
@@ -51,8 +51,8 @@ enum class VetoReason {
 
 struct Veto {
   VetoReason reason = VetoReason::unread;
-  std::string who;                // "rank 3", "timeout (pid 812)"; empty for the job as a whole
-  std::string what;               // the signal, file, device or other program concerned, if there is one
+  Who who;                        // nobody, for the job as a whole
+  Observation what;               // the signal, file, device or other program concerned; of no kind if there is none
   std::optional<Seconds> within;  // by when the time-out, or the time that the gate waits, runs out
   HANGDOG_FIELDS(reason, who, what, within)
 };

@@ -68,4 +68,9 @@ struct Hardware {
   HANGDOG_FIELDS(unseen, gpus, gpu_driver_fault, ports)
 };
 
+// As report.json lists devices: "GPU 1 on n2", "mlx5_0 port 1 on n2".
+std::string device_name(const Gpu& gpu, const std::string& host);
+std::string device_name(const Port& port, const std::string& host);
+std::string name_of_gpu_driver(const std::string& host);
+
 }  // namespace hangdog::model

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "model/hardware.hpp"
+#include "model/observation.hpp"
+#include "model/text.hpp"
 
 namespace hangdog::model {
 
@@ -16,6 +18,8 @@ struct FolderHealth {
   std::string error;                   // "No such file or directory"
   bool full = false;
   HANGDOG_FIELDS(path, mount, answered_in, error, full)
+
+  bool is_absent_or_closed() const { return contains_any(error, {"No such", "denied"}); }
 };
 
 // A process of the user's that has lost whatever started it, and is not of this job.
@@ -57,7 +61,7 @@ enum class Probe { answer, folder, gpu, fabric, memory, shm, strays, cpu, memory
 struct Remark {
   std::string host;  // empty if it is about no node in particular
   Probe probe = Probe::answer;
-  std::string text;
+  Observation observation;
 };
 
 struct Checkup {

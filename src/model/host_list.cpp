@@ -10,13 +10,13 @@
 namespace hangdog::model {
 namespace {
 
-using Hosts = std::vector<std::string>;
+using HostNames = std::vector<std::string>;
 constexpr size_t longest_host_name = 255;
 constexpr size_t most_host_digits = 18;
 
 // "01-03,7"
-std::optional<Hosts> expand_numbers(std::string_view ranges) {
-  Hosts numbers;
+std::optional<HostNames> expand_numbers(std::string_view ranges) {
+  HostNames numbers;
   for (const auto range : split(ranges, ',')) {
     const auto ends = split(range, '-');
     const auto first = to_number<uint64_t>(ends.front());
@@ -33,8 +33,8 @@ std::optional<Hosts> expand_numbers(std::string_view ranges) {
 }
 
 // "rack[1-2]n[1-4]-ib"
-std::optional<Hosts> expand_pattern(std::string_view pattern) {
-  Hosts names{""};
+std::optional<HostNames> expand_pattern(std::string_view pattern) {
+  HostNames names{""};
   while (!pattern.empty()) {
     const std::string_view plain = pattern.substr(0, pattern.find('['));
     if (contains(plain, "]") || names.back().size() + plain.size() > longest_host_name) return std::nullopt;
@@ -45,7 +45,7 @@ std::optional<Hosts> expand_pattern(std::string_view pattern) {
     if (close == std::string_view::npos) return std::nullopt;
     const auto numbers = expand_numbers(pattern.substr(1, close - 1));
     if (!numbers || numbers->size() * names.size() > most_hosts) return std::nullopt;
-    Hosts longer;
+    HostNames longer;
     for (const auto& name : names) {
       for (const auto& number : *numbers) longer.push_back(name + number);
     }
@@ -72,8 +72,8 @@ struct NumberedHost {
 
 }  // namespace
 
-std::optional<Hosts> expand_hosts(std::string_view list) {
-  Hosts hosts;
+std::optional<HostNames> expand_hosts(std::string_view list) {
+  HostNames hosts;
   size_t start = 0;
   bool in_brackets = false;
   for (size_t at = 0; at <= list.size(); ++at) {
@@ -91,21 +91,21 @@ std::optional<Hosts> expand_hosts(std::string_view list) {
   return hosts;
 }
 
-Hosts sorted_hosts(Hosts hosts) {
+HostNames sorted_hosts(HostNames hosts) {
   hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
   std::vector<NumberedHost> all(hosts.begin(), hosts.end());
   std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.order() < b.order(); });
-  Hosts sorted;
+  HostNames sorted;
   sorted.reserve(all.size());
   for (const NumberedHost& host : all) sorted.emplace_back(host.stem).append(host.digits);
   sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
   return sorted;
 }
 
-std::string compress_hosts(Hosts hosts) {
+std::string compress_hosts(HostNames hosts) {
   hosts = sorted_hosts(std::move(hosts));
   const std::vector<NumberedHost> all(hosts.begin(), hosts.end());
-  Hosts pieces;
+  HostNames pieces;
   for (size_t first = 0, end = 0; first < all.size(); first = end) {
     end = first + 1;
     while (!all[first].digits.empty() && end < all.size() && all[end].stem == all[first].stem) ++end;
@@ -113,7 +113,7 @@ std::string compress_hosts(Hosts hosts) {
       pieces.push_back(hosts[first]);
       continue;
     }
-    Hosts ranges;
+    HostNames ranges;
     for (size_t low = first, high = 0; low < end; low = high + 1) {
       for (high = low; high + 1 < end && all[high + 1].follows(all[high]);) ++high;
       ranges.push_back(high == low ? std::string(all[low].digits)
@@ -124,8 +124,8 @@ std::string compress_hosts(Hosts hosts) {
   return join(pieces, ",");
 }
 
-std::string named_hosts(const Hosts& hosts) {
-  const Hosts sorted = sorted_hosts(hosts);
+std::string named_hosts(const HostNames& hosts) {
+  const HostNames sorted = sorted_hosts(hosts);
   return (sorted.size() == 1 ? "node " : "nodes ") + shortened(compress_hosts(sorted), 60);
 }
 

@@ -133,6 +133,8 @@ struct Exit {
   std::optional<int32_t> code;
   std::optional<int32_t> signal;
   HANGDOG_FIELDS(code, signal)
+
+  int shell_status() const { return signal ? 128 + *signal : code.value_or(0); }
 };
 
 }  // namespace hangdog::model

@@ -108,41 +108,16 @@ Library library_of(const Frame& frame) {
   return cuda_call || starts_with_any(name, {"libcudart_static_", "__cudart", "cudart::"}) ? Library::gpu : library;
 }
 
-bool is_launcher(std::string_view name) {
-  return starts_with_any(name, {"mpirun.", "mpiexec."}) ||
-         is_one_of(name,
-                   {"srun",   "mpirun",  "mpiexec", "mpirun_rsh", "hydra_pmi_proxy", "hydra_bstrap_proxy", "orterun",
-                    "orted",  "prterun", "prted",   "prte",       "pmi_proxy",       "slurmstepd",         "aprun",
-                    "jsrun",  "ibrun",   "pbsdsh",  "blaunch",    "paramrun",        "init_launcher",      "tskserver",
-                    "hangdog"});
-}
-
-bool starts_remotely(std::string_view name) {
-  return starts_with_any(name, {"mpirun", "mpiexec"}) ||
-         is_one_of(name, {"srun", "ssh", "rsh", "orterun", "prterun", "aprun", "jsrun", "pbsdsh", "blaunch"});
-}
-
 bool is_shell(std::string_view program) {
   std::string_view name = base_name(program);
   if (name.starts_with('-')) name.remove_prefix(1);  // a login shell
   return is_one_of(name, {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh"});
 }
 
-bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command) {
-  if (is_one_of(name, {"make", "gmake", "torchrun", "torch.distributed.run", "torch.distributed.launch"})) return true;
-  return is_one_of(name, {"conda", "mamba", "micromamba", "pixi", "uv"}) &&
-         std::ranges::find(command, "run") != command.end();
-}
-
 bool is_idle_server(const Stack& stack) {
   const Frame* caller = python_caller(stack.frames);
   return caller != nullptr && caller->place.file.ends_with("/multiprocessing/forkserver.py") &&
          caller->place.function == "main";
-}
-
-std::string_view job_id_variable(std::string_view name) {
-  if (name.starts_with("SLURM_JOB_ID_HET_GROUP_")) return "SLURM_JOB_ID";
-  return is_one_of(name, {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) ? name : "";
 }
 
 bool is_service_thread(const Stack& stack, bool waits_for_work) {

@@ -1,4 +1,4 @@
-// What is known of other people's code: launchers, runtimes and system libraries, as against the user's own.
+// What is known of other people's code: runtimes and system libraries, as against the user's own.
 #pragma once
 
 #include <optional>
@@ -23,17 +23,8 @@ Library library_of(std::string_view module_path);
 // Also knows a runtime that is linked into the program.
 Library library_of(const Frame& frame);
 
-// By the name of a program or script.
-bool is_launcher(std::string_view name);
-// One that has its programs started by a daemon, perhaps on another node.
-bool starts_remotely(std::string_view name);
 bool is_shell(std::string_view program);
 inline bool runs_a_shell(const std::vector<std::string>& command) { return !command.empty() && is_shell(command[0]); }
-// It runs one command, in an environment or on several ranks, and has no plan of its own for a hang: `conda run`.
-bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command);
-// The variable in which a scheduler's processes carry the job id that the variable `name` holds; empty if it holds
-// none.
-std::string_view job_id_variable(std::string_view name);
 
 // A thread that only serves a known runtime. Needs no symbols. `waits_for_work`: it sleeps on a condition.
 bool is_service_thread(const Stack& stack, bool waits_for_work);

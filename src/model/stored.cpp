@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <any>
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "model/shapes.hpp"
+#include "model/stored_keys.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::model {
@@ -17,96 +16,67 @@ namespace {
 
 using nlohmann::json;
 
-template <typename T>
-const std::vector<std::string>& names_of_fields() {
-  static const std::vector<std::string> names = [] {
-    std::vector<std::string> trimmed;
-    for (const auto name : split(T::field_names, ',')) trimmed.emplace_back(trim(name));
-    return trimmed;
-  }();
-  return names;
-}
-
-// Calls `visit` with each member's name and the member.
+// Calls `visit` with each member's key and the member.
 template <typename T, typename Visit>
-void for_each_field(T& record, Visit visit) {
-  auto name = names_of_fields<std::remove_const_t<T>>().begin();
-  record.with_fields([&](auto&... field) { (visit(*name++, field), ...); });
+void for_each_key(T& record, Visit visit) {
+  with_keys(record, [&](auto... keys) {
+    constexpr size_t count = sizeof...(keys);
+    record.with_fields([](const auto&... members) {
+      static_assert(sizeof...(members) == count, "each member needs a key in stored_keys.hpp");
+    });
+    (visit(keys.name, keys.member), ...);
+  });
 }
 
-// Straight to text: as a tree, the evidence of a large job would not fit in memory.
+std::string text_of(const json& tree) { return tree.dump(-1, ' ', false, json::error_handler_t::replace); }
+
 class StoredWriter {
  public:
-  std::vector<std::string> shared;
+  json shared = json::array();
 
   template <typename T>
-  void put(const T& value, std::string& text) {
-    if constexpr (std::is_same_v<T, bool>) {
-      text += value ? "true" : "false";
-    } else if constexpr (std::is_same_v<T, std::string>) {
-      put_string(value, text);
-    } else if constexpr (std::is_enum_v<T>) {
-      put(static_cast<int>(value), text);
-    } else if constexpr (std::is_arithmetic_v<T>) {
+  json tree_of(const T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
       // JSON has no word for what is not finite.
-      if (!std::isfinite(value)) return put(0, text);
-      char digits[32];
-      text.append(digits, std::to_chars(digits, std::end(digits), value).ptr);
+      return std::isfinite(value) ? value : 0;
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string>) {
+      return value;
     } else if constexpr (Record<T>) {
-      text += '{';
-      for_each_field(value, [&](const std::string& name, const auto& field) {
-        if (is_empty(field)) return;
-        text.append("\"").append(name).append("\":");
-        put(field, text);
-        text += ',';
+      json object = json::object();
+      for_each_key(value, [&](const char* name, const auto& member) {
+        if (!is_left_out(member)) object.emplace(name, tree_of(member));
       });
-      close(text, '}');
+      return object;
     } else if constexpr (is_a<T, std::chrono::duration>) {
-      put(value.count(), text);
+      return tree_of(value.count());
     } else if constexpr (is_a<T, std::optional>) {
-      value ? put(*value, text) : void(text += "null");
+      return value ? tree_of(*value) : json();
     } else if constexpr (is_a<T, std::pair>) {
-      put(value.first, text += '[');
-      put(value.second, text += ',');
-      text += ']';
+      return json::array({tree_of(value.first), tree_of(value.second)});
+    } else if constexpr (is_a<T, std::variant>) {
+      return json::array({value.index(), std::visit([this](const auto& held) { return this->tree_of(held); }, value)});
     } else if constexpr (is_a<T, Shared>) {
       if (!indices_.contains(value.get())) {
-        std::string own;
-        put(*value, own);
-        shared.push_back(std::move(own));
+        shared.push_back(tree_of(*value));
         indices_[value.get()] = shared.size() - 1;
       }
-      put(indices_[value.get()], text);
+      return indices_[value.get()];
     } else {
-      text += '[';
-      for (const auto& item : value) {
-        put(item, text);
-        text += ',';
+      json list = json::array();
+      if constexpr (!std::is_empty_v<T>) {
+        for (const auto& item : value) list.push_back(tree_of(item));
       }
-      close(text, ']');
+      return list;
     }
   }
 
  private:
   template <typename T>
-  static bool is_empty(const T& value) {
+  static bool is_left_out(const T& value) {
+    if constexpr (std::is_same_v<T, std::vector<Node>>) return true;  // to_stored() adds them
     if constexpr (is_a<T, std::optional>) return !value.has_value();
     if constexpr (is_a<T, std::vector> || std::is_same_v<T, std::string>) return value.empty();
     return false;
-  }
-
-  static void put_string(const std::string& value, std::string& text) {
-    const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; };
-    if (std::all_of(value.begin(), value.end(), is_plain)) {
-      text.append(1, '"').append(value).append(1, '"');
-    } else {
-      text += json(value).dump(-1, ' ', false, json::error_handler_t::replace);
-    }
-  }
-
-  static void close(std::string& text, char bracket) {
-    if (text.back() == ',') text.pop_back();
-    text += bracket;
   }
 
   std::unordered_map<const void*, size_t> indices_;
@@ -123,7 +93,7 @@ class StoredReader {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string>) {
       from.get_to(value);
     } else if constexpr (Record<T>) {
-      for_each_field(value, [&](const std::string& name, auto& field) {
+      for_each_key(value, [&](const char* name, auto& field) {
         if (from.contains(name)) field = get<std::remove_reference_t<decltype(field)>>(from.at(name));
       });
     } else if constexpr (is_a<T, std::chrono::duration>) {
@@ -132,13 +102,16 @@ class StoredReader {
       if (!from.is_null()) value = get<typename T::value_type>(from);
     } else if constexpr (is_a<T, std::pair>) {
       value = {get<typename T::first_type>(from.at(0)), get<typename T::second_type>(from.at(1))};
+    } else if constexpr (is_a<T, std::variant>) {
+      hold_alternative(value, from.at(0).get<size_t>());
+      std::visit([&](auto& held) { held = this->get<std::remove_reference_t<decltype(held)>>(from.at(1)); }, value);
     } else if constexpr (is_a<T, Shared>) {
       const auto index = from.get<size_t>();
       if (!shared_.at(index).has_value()) shared_[index] = T(get<SharedValue<T>>(stored_.at(index)));
       value = std::any_cast<T>(shared_[index]);
     } else if constexpr (is_a<T, std::map>) {
       for (const json& item : from) value.insert(get<std::pair<typename T::key_type, typename T::mapped_type>>(item));
-    } else {
+    } else if constexpr (!std::is_empty_v<T>) {
       for (const json& item : from) value.push_back(get<typename T::value_type>(item));
     }
     return value;
@@ -153,11 +126,16 @@ class StoredReader {
 
 std::string to_stored(const Saved& saved) {
   StoredWriter writer;
-  std::string text;
-  writer.put(saved, text);
-  text.pop_back();
-  text += fmt::format(R"(,"format":{},"shared":[{}]}})", Saved::format, join(writer.shared, ","));
-  return text;
+  // A node at a time: as one tree, the evidence of a large job would not fit in memory.
+  std::string text = R"({"evidence":{"nodes":[)";
+  for (const Node& node : saved.evidence.nodes)
+    text.append(text.back() == '[' ? "" : ",").append(text_of(writer.tree_of(node)));
+  json rest = writer.tree_of(saved);
+  text.append("],").append(text_of(rest.at("evidence")), 1).append(",");
+  rest.erase("evidence");
+  rest["format"] = Saved::format;
+  rest["shared"] = std::move(writer.shared);
+  return text.append(text_of(rest), 1);
 }
 
 Saved from_stored(std::string_view text) {

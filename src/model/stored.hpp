@@ -1,4 +1,4 @@
-// The saved form of an incident and its evidence: JSON with named members, so that later releases can read it.
+// The saved form of an incident and its evidence: JSON with the keys of stored_keys.hpp.
 #pragma once
 
 #include <string>

@@ -61,6 +61,7 @@ std::string_view name_of(VetoReason reason) {
 void Verdict::adopt(Finding finding) {
   cause = finding.cause;
   proven = finding.proven;
+  observations = std::move(finding.observations);
   summary = std::move(finding.summary);
   facts = std::move(finding.facts);
   advice = std::move(finding.advice);

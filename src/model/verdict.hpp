@@ -1,4 +1,4 @@
-// What the judge concludes, in the words and values that reports show.
+// What the judge concludes. Members marked "in words" are left empty by it, and filled in by report::put_into_words().
 #pragma once
 
 #include <optional>
@@ -52,22 +52,30 @@ struct Culprits {
   HANGDOG_FIELDS(ranks, hosts, tasks, pids, paths, devices)
 };
 
-// One explanation of a standstill. All text is whole sentences for a scientist.
+// One explanation of a standstill.
 struct Finding {
   Cause cause = Cause::unknown;
   bool proven = false;
-  std::string summary;             // one sentence
-  std::vector<std::string> facts;  // what was seen that bears it out; a few at most
-  std::vector<std::string> advice;
+  Observations observations;  // the heart of the matter first, and then what bears it out
   Culprits culprits;
-  HANGDOG_FIELDS(cause, proven, summary, facts, advice, culprits)
+  // In words:
+  std::string summary;
+  std::vector<std::string> facts;
+  std::vector<std::string> advice;
+  HANGDOG_FIELDS(cause, proven, observations, culprits, summary, facts, advice)
+
+  void add(Observation observation) { observations.push_back(std::move(observation)); }
 };
 
 struct Difference {
-  std::string attribute;  // "cpu-affinity"
+  using Values = std::vector<std::optional<std::string>>;  // the first few; nothing where it is not set
+  std::string attribute;                                   // "cpu-affinity"
+  Values culprits_have;
+  Values others_have;
+  // In words:
   std::string culprits;
   std::string others;
-  HANGDOG_FIELDS(attribute, culprits, others)
+  HANGDOG_FIELDS(attribute, culprits_have, others_have, culprits, others)
 };
 
 // Ranks, or other processes, that stand at the same place.
@@ -76,12 +84,13 @@ struct Group {
   std::vector<Pid> pids;  // of those that are no ranks
   std::string program;
   std::vector<std::string> hosts;
-  std::string doing;  // "MPI_Barrier", "computing"
+  Observation activity;
   std::optional<Place> where;
   Shared<Stack> stack;
   bool culprit = false;
-  IdSet waits_for;  // groups, by their place in the verdict
-  HANGDOG_FIELDS(ranks, pids, program, hosts, doing, where, stack, culprit, waits_for)
+  IdSet waits_for;    // groups, by their place in the verdict
+  std::string doing;  // in words: "MPI_Barrier", "computing"
+  HANGDOG_FIELDS(ranks, pids, program, hosts, activity, where, stack, culprit, waits_for, doing)
 };
 
 // A line of one of the job's files.
@@ -117,9 +126,7 @@ struct Verdict {
   State state = State::moving;
   std::optional<Cause> cause;
   bool proven = false;
-  std::string summary;
-  std::vector<std::string> facts;
-  std::vector<std::string> advice;
+  Observations observations;
   Culprits culprits;
   std::optional<Place> where;
   std::vector<Difference> differences;
@@ -132,10 +139,15 @@ struct Verdict {
   std::vector<Rank> cycle;       // each of these waits for the next, and the last for the first
   std::optional<Ground> ground;  // why it is hung
   std::optional<Veto> veto;      // why it is only a suspect
-  HANGDOG_FIELDS(state, cause, proven, summary, facts, advice, culprits, where, differences, groups, tasks, quotes,
-                 unseen, silence, placement, cycle, ground, veto)
+  // In words:
+  std::string summary;
+  std::vector<std::string> facts;
+  std::vector<std::string> advice;
+  HANGDOG_FIELDS(state, cause, proven, observations, summary, facts, advice, culprits, where, differences, groups,
+                 tasks, quotes, unseen, silence, placement, cycle, ground, veto)
 
   void adopt(Finding finding);
+  void add(Observation observation) { observations.push_back(std::move(observation)); }
 };
 
 }  // namespace hangdog::model

@@ -41,7 +41,10 @@ class Writer {
       put(value.second);
     } else if constexpr (is_a<T, Shared>) {
       put_shared(value);
-    } else {
+    } else if constexpr (is_a<T, std::variant>) {
+      number(value.index());
+      std::visit([this](const auto& held) { this->put(held); }, value);
+    } else if constexpr (!std::is_empty_v<T>) {
       number(value.size());
       for (const auto& item : value) put(item);
     }
@@ -126,9 +129,12 @@ class Reader {
       get(value.second);
     } else if constexpr (is_a<T, Shared>) {
       get_shared(value);
+    } else if constexpr (is_a<T, std::variant>) {
+      if (!hold_alternative(value, number())) throw Malformed();
+      std::visit([this](auto& held) { this->get(held); }, value);
     } else if constexpr (is_a<T, std::map>) {
       for (uint64_t left = number(); left > 0; --left) get(value[next<typename T::key_type>()]);
-    } else {
+    } else if constexpr (!std::is_empty_v<T>) {
       const uint64_t count = number();
       if (count > rest_.size()) throw Malformed();
       value.reserve(std::min<uint64_t>(count, 1024));

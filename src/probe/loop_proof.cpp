@@ -26,6 +26,9 @@ namespace {
 
 using stack::Tracee;
 
+// Long enough for the loop to be caught at another place.
+constexpr sys::Seconds between_loop_samples{0.001};
+
 constexpr int most_samples = 200;
 constexpr int most_steps = 20'000;
 constexpr uint64_t most_hashed_bytes = uint64_t{1} << 30;
@@ -123,7 +126,7 @@ bool registers_repeat(model::Pid pid, sys::Instant deadline) {
   std::set<uint64_t> seen;
   uint64_t last_cpu_tick = 0;
   while (seen.size() < most_samples && sys::now() < deadline) {
-    sys::sleep_for(sys::Seconds(0.001));
+    sys::sleep_for(between_loop_samples);
     // A thread that has not run since the last sample has the same registers too.
     const auto schedule = stack::thread_file(pid, pid, "schedstat");
     const uint64_t cpu_tick = std::strtoull(schedule.c_str(), nullptr, 10) / 500'000;

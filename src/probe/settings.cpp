@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
 
@@ -14,32 +15,8 @@ namespace hangdog::probe {
 namespace {
 
 bool is_set_by_a_launcher(std::string_view name) {
-  return model::starts_with_any(name, {"SLURM",
-                                       "SRUN_",
-                                       "PMI",
-                                       "OMPI_COMM_",
-                                       "OMPI_MCA_orte_",
-                                       "OMPI_MCA_ess",
-                                       "PRTE_",
-                                       "OMPI_MCA_pmix",
-                                       "OMPI_ARGV",
-                                       "OMPI_COMMAND",
-                                       "OMPI_FILE_",
-                                       "OMPI_APP_",
-                                       "OMPI_NUM_",
-                                       "OMPI_MCA_initial_wdir",
-                                       "HYDRA_",
-                                       "HYDI_",
-                                       "MPI_LOCAL",
-                                       "MPIR_CVAR_CH3_INTERFACE",
-                                       "SSH_",
-                                       "XDG_SESSION",
-                                       "HANGDOG_",
-                                       "LAUNCHER_",
-                                       "PARALLEL_",
-                                       "PALS_",
-                                       "BASH_FUNC_"}) ||
-         model::is_one_of(name, {"_", "PWD", "OLDPWD", "SHLVL", "HOSTNAME", "LOCAL_RANK", "RANK"});
+  return model::launcher_that_sets(name) != nullptr || name.starts_with("BASH_FUNC_") ||
+         model::is_one_of(name, {"_", "PWD", "OLDPWD", "SHLVL", "HOSTNAME"});
 }
 
 bool is_safe_to_show(std::string name, std::string_view value) {

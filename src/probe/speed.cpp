@@ -12,6 +12,11 @@
 namespace hangdog::probe {
 namespace {
 
+// Several of the kernel's time slices, so that the share of a CPU shows too.
+constexpr sys::Seconds time_for_arithmetic{0.4};
+// Enough for a few copies of a buffer that no cache holds.
+constexpr sys::Seconds time_for_copying{0.1};
+
 double seconds_on_cpu() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -46,7 +51,7 @@ model::Speed measure_speed(bool try_memory) {
   const sys::Instant start = sys::now();
   const double cpu_at_start = seconds_on_cpu();
   volatile double kept = 1;
-  speed.steps = best_rate(sys::Seconds(0.4), steps, [&] {
+  speed.steps = best_rate(time_for_arithmetic, steps, [&] {
     double value = kept;
     for (int step = 0; step < steps; ++step) value = value * 0.999 + 0.5;
     kept = value;
@@ -56,7 +61,7 @@ model::Speed measure_speed(bool try_memory) {
   if (!try_memory || speed.share < 0.1) return speed;
   std::vector<char> memory(2 * half, 1);
   char* volatile buffer = memory.data();
-  speed.bytes_copied = best_rate(sys::Seconds(0.1), half, [&] { std::memcpy(buffer, buffer + half, half); });
+  speed.bytes_copied = best_rate(time_for_copying, half, [&] { std::memcpy(buffer, buffer + half, half); });
   return speed;
 }
 

@@ -177,6 +177,7 @@ class Look {
   }
 
   void sample(std::vector<model::Pid> waiting) {
+    // Between samples: short at first, and longer for a thread that gets little CPU.
     constexpr sys::Seconds longest_pause{0.01};
     sys::Seconds pause{0.001};
     last_sample_ = sys::now();
@@ -230,6 +231,7 @@ class Look {
 StackReader::StackReader() : shared_(std::make_shared<Shared>()) {}
 
 ProcessStacks StackReader::read(model::Pid pid, const MemoryMap& map, const StackRequest& request) {
+  // For letting go of the threads once the deadline has passed.
   constexpr sys::Seconds grace{0.05};
   const auto look = std::make_shared<stack::Look>(shared_, pid, map, request);
   if (!sys::finishes_within(request.deadline + grace - sys::now(), [look] { look->run(); })) {

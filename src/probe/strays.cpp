@@ -11,6 +11,11 @@
 namespace hangdog::probe {
 namespace {
 
+// Reading a process's variables blocks if its program is on a dead mount.
+constexpr sys::Seconds stray_variables_limit{0.25};
+// Over which their demand for CPU is measured.
+constexpr sys::Seconds stray_window{0.25};
+
 std::map<Pid, Stat> processes_of_the_user() {
   std::map<Pid, Stat> processes;
   for (const Pid pid : list_processes()) {
@@ -35,8 +40,8 @@ model::Seconds demand_for_cpu(Pid pid) {
   return demand;
 }
 
-std::string job_named_in(const Variables& variables) {
-  for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) {
+std::string job_named_in(const Variables& variables, const std::vector<std::string_view>& job_variables) {
+  for (const std::string_view name : job_variables) {
     if (const auto found = variables.find(name); found != variables.end()) return found->second;
   }
   return "";
@@ -44,7 +49,7 @@ std::string job_named_in(const Variables& variables) {
 
 }  // namespace
 
-std::vector<model::Stray> find_strays(const std::string& job_id) {
+std::vector<model::Stray> find_strays(const std::string& job_id, const std::vector<std::string_view>& job_variables) {
   constexpr size_t most_strays = 256;
   const auto processes = processes_of_the_user();
   std::vector<model::Stray> strays;
@@ -52,10 +57,10 @@ std::vector<model::Stray> find_strays(const std::string& job_id) {
   for (const auto& entry : processes) {
     const Pid pid = entry.first;
     if (!is_orphaned(processes, pid) || entry.second.resident == 0 || blocked == 4) continue;
-    const auto variables = sys::within(model::Seconds(0.25), [pid] { return read_variables(pid); });
+    const auto variables = sys::within(stray_variables_limit, [pid] { return read_variables(pid); });
     blocked += variables ? 0 : 1;
     if (!variables || variables->contains("HANGDOG_HELPER")) continue;
-    const std::string job = job_named_in(*variables);
+    const std::string job = job_named_in(*variables, job_variables);
     if (job.empty() || job != job_id)
       strays.push_back({pid, entry.second.name, job, entry.second.age(), 0, entry.second.resident});
   }
@@ -64,7 +69,7 @@ std::vector<model::Stray> find_strays(const std::string& job_id) {
   std::map<Pid, model::Seconds> before;
   const sys::Instant start = sys::now();
   for (const model::Stray& stray : strays) before[stray.pid] = demand_for_cpu(stray.pid);
-  sys::sleep_for(model::Seconds(0.25));
+  sys::sleep_for(stray_window);
   for (model::Stray& stray : strays)
     stray.cpus = std::max(0.0, (demand_for_cpu(stray.pid) - before[stray.pid]) / (sys::now() - start));
   std::erase_if(strays,

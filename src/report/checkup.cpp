@@ -7,6 +7,7 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
+#include "report/wording.hpp"
 
 namespace hangdog::report {
 namespace {
@@ -16,8 +17,9 @@ std::string remark_lines(const std::vector<model::Remark>& remarks, size_t most)
   std::vector<std::string> texts;
   std::map<std::string, std::vector<std::string>> hosts;
   for (const model::Remark& remark : remarks) {
-    if (!hosts.contains(remark.text)) texts.push_back(remark.text);
-    auto& said_of = hosts[remark.text];
+    const std::string text = in_words(remark.observation);
+    if (!hosts.contains(text)) texts.push_back(text);
+    auto& said_of = hosts[text];
     if (!remark.host.empty()) said_of.push_back(remark.host);
   }
   std::string lines;

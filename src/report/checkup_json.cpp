@@ -2,6 +2,8 @@
 
 #include "model/host_list.hpp"
 #include "report/checkup.hpp"
+#include "report/observation_json.hpp"
+#include "report/wording.hpp"
 
 namespace hangdog::report {
 namespace {
@@ -22,7 +24,8 @@ Json remarks_json(const std::vector<model::Remark>& remarks) {
   for (const model::Remark& remark : remarks) {
     list.push_back({{"host", remark.host.empty() ? Json() : Json(remark.host)},
                     {"probe", probe_names[static_cast<size_t>(remark.probe)]},
-                    {"text", remark.text}});
+                    {"text", in_words(remark.observation)},
+                    {"observation", observation_json(remark.observation)}});
   }
   return list;
 }

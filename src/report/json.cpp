@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "model/host_list.hpp"
+#include "report/observation_json.hpp"
 #include "report/vetoes.hpp"
+#include "report/wording.hpp"
 
 namespace hangdog::report {
 namespace {
@@ -20,13 +22,6 @@ Json array_of(const Items& items, Convert convert) {
 
 Json seconds_of(const std::optional<model::Seconds>& length) {
   return length ? Json(std::round(length->count() * 10) / 10) : Json();
-}
-
-Json place_json(const std::optional<model::Place>& place) {
-  if (!place) return {};
-  return {{"function", place->function},
-          {"file", place->file.empty() ? Json() : Json(place->file)},
-          {"line", place->line == 0 ? Json() : Json(place->line)}};
 }
 
 Json frame_json(const model::Frame& frame) {
@@ -46,6 +41,7 @@ Json group_json(const model::Group& group) {
           {"program", group.program},
           {"hosts", model::compress_hosts(group.hosts)},
           {"doing", group.doing},
+          {"activity", observation_json(group.activity)},
           {"culprit", group.culprit},
           {"where", place_json(group.where)},
           {"stack", array_of(group.stack->frames, frame_json)}};
@@ -56,7 +52,9 @@ Json ground_json(const std::optional<model::Ground>& ground) { return ground ? J
 Json veto_json(const std::optional<model::Veto>& veto) {
   if (!veto) return {};
   return {{"reason", model::name_of(veto->reason)},
-          {"who", veto->who.empty() ? Json() : Json(veto->who)},
+          {"who", veto->who.size() == 0 ? Json() : Json(in_words(veto->who))},
+          {"process", who_json(veto->who)},
+          {"about", observation_json(veto->what)},
           {"within_seconds", seconds_of(veto->within)},
           {"text", explain_veto(*veto)}};
 }
@@ -70,6 +68,7 @@ Json task_json(const model::TaskVerdict& task) {
           {"cause", task.finding ? Json(model::name_of(task.finding->cause)) : Json()},
           {"summary", task.finding ? Json(task.finding->summary) : Json()},
           {"facts", task.finding ? task.finding->facts : std::vector<std::string>()},
+          {"observations", task.finding ? observations_json(task.finding->observations) : Json::array()},
           {"ground", ground_json(task.ground)},
           {"veto", veto_json(task.veto)},
           {"where", place_json(task.where)},
@@ -126,6 +125,7 @@ std::string json_report(const model::Incident& incident) {
                                })},
       {"advice", verdict.advice},
       {"facts", verdict.facts},
+      {"observations", observations_json(verdict.observations)},
       {"unseen", verdict.unseen},
       {"quotes", array_of(verdict.quotes,
                           [](const auto& quote) {

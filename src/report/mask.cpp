@@ -107,6 +107,8 @@ void Mask::apply_to_value(T& value, std::map<const void*, std::shared_ptr<void>>
     value.with_fields([&](auto&... field) { (apply_to_value(field, done), ...); });
   } else if constexpr (is_a<T, std::optional>) {
     if (value) apply_to_value(*value, done);
+  } else if constexpr (is_a<T, std::variant>) {
+    std::visit([&](auto& held) { apply_to_value(held, done); }, value);
   } else if constexpr (is_a<T, std::pair>) {
     if constexpr (!std::is_const_v<typename T::first_type>) apply_to_value(value.first, done);
     apply_to_value(value.second, done);

@@ -12,6 +12,11 @@ namespace {
 
 using model::State;
 
+// Progress this recent shows that some of the job works.
+constexpr model::Seconds silence_of_work{1};
+// By which the silence may exceed the watching time without the files having told anything.
+constexpr model::Seconds time_of_a_look{2};
+
 std::string local_time(double seconds_since_1970, const char* form) {
   const auto time = static_cast<time_t>(seconds_since_1970);
   tm local{};
@@ -85,9 +90,9 @@ std::string headline(const model::Incident& incident) {
       verdict.state == State::suspect && (verdict.proven || verdict.cause == model::Cause::left_behind);
   // There, `why` knows the silence only from the job's files.
   if (in_part && incident.watched_for) return text;
-  if (in_part && *verdict.silence < model::Seconds(1)) return text + " The rest still works.";
+  if (in_part && *verdict.silence < silence_of_work) return text + " The rest still works.";
   if (incident.watched_for) {
-    const bool by_files = *verdict.silence > *incident.watched_for * 1.5 + model::Seconds(2);
+    const bool by_files = *verdict.silence > *incident.watched_for * 1.5 + time_of_a_look;
     return text + fmt::format(" No progress in {} of watching{}.", model::spoken(*incident.watched_for),
                               by_files ? ", and no output for " + model::spoken(*verdict.silence) : "");
   }

@@ -13,6 +13,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+// It may be on a file system that does not answer.
+constexpr sys::Seconds host_file_limit{2};
+
 // "n1 slots=4", "n1:4" and "n1", with comments.
 Names hosts_in_file(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
@@ -32,7 +35,7 @@ std::optional<Names> hosts_in_list(std::string_view list) {
 }
 
 std::string read_host_file(const std::string& path) {
-  return sys::in_child(model::Seconds(2), [&] { return sys::read_file(path).value_or(""); }).value_or("");
+  return sys::in_child(host_file_limit, [&] { return sys::read_file(path).value_or(""); }).value_or("");
 }
 
 }  // namespace

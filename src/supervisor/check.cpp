@@ -5,8 +5,7 @@
 
 #include "judge/checkup.hpp"
 #include "model/host_list.hpp"
-#include "scheduler/slurm.hpp"
-#include "supervisor/fleet.hpp"
+#include "supervisor/loop/event_loop.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
@@ -14,66 +13,79 @@ namespace {
 
 using model::Seconds;
 
-std::vector<std::string> folders_to_try() {
+// A user waits for the answer, so a node gets less time than under `run`.
+constexpr AgentTiming timing_of_a_check{Seconds(3), Seconds(5)};
+constexpr Seconds tick_of_a_check{0.05};
+// Many silent nodes are inquired into a few at a time.
+constexpr Seconds time_to_gather{60};
+// An agent gives up on a folder or a GPU driver well within this.
+constexpr Seconds time_to_examine{25};
+constexpr Seconds queue_limit{5};
+
+std::vector<std::string> folders_to_try(const scheduler::Allocation& allocation) {
   std::vector<std::string> folders;
   const auto add = [&](const std::optional<std::string>& path) {
     if (path && path->starts_with("/") && std::find(folders.begin(), folders.end(), *path) == folders.end())
       folders.push_back(*path);
   };
   add(sys::read_link("/proc/self/cwd"));
-  for (const char* name : {"HOME", "SCRATCH", "PSCRATCH", "WORK", "SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"})
-    add(sys::variable(name));
+  for (const char* name : {"HOME", "SCRATCH", "PSCRATCH", "WORK"}) add(sys::variable(name));
+  add(sys::variable(std::string(allocation.scheduler->traits.submit_folder_variable).c_str()));
   return folders;
 }
 
 class Rounds {
  public:
   explicit Rounds(const scheduler::Allocation& allocation)
-      : fleet_(allocation, {Seconds(3), Seconds(5)}, children_), request_{0, folders_to_try(), allocation.job_id} {}
+      : loop_(allocation, timing_of_a_check, children_), request_{0, folders_to_try(allocation), allocation.job_id} {}
 
   // Until every node has an agent, or it is known why not.
   void gather() {
-    serve_until([this] { return !fleet_.is_inquiring(); }, Seconds(60));
+    serve_until([this] { return !agents_.is_inquiring(); }, time_to_gather);
   }
 
   // The answers of those hosts that give one.
   std::vector<model::Health> examine(const std::vector<std::string>& hosts) {
     ++request_.number;
     awaited_.clear();
+    Actions actions;
     for (const auto& host : hosts) {
-      if (fleet_.answers(host)) fleet_.send(*awaited_.insert(host).first, request_);
+      if (agents_.answers(host)) agents_.send(*awaited_.insert(host).first, request_, actions);
     }
-    serve_until([this] { return awaited_.empty(); }, Seconds(25));
+    loop_.perform(std::move(actions));
+    serve_until([this] { return awaited_.empty(); }, time_to_examine);
     std::sort(answers_.begin(), answers_.end(), [](const auto& a, const auto& b) { return a.host < b.host; });
     return std::exchange(answers_, {});
   }
 
-  const Fleet& fleet() const { return fleet_; }
+  const Agents& agents() const { return agents_; }
 
  private:
-  void hear(const std::string& host, link::Message message) {
+  void hear(const std::string& host, link::Message& message, Actions& actions) {
     // A new agent has taken the place of the one that was asked.
-    if (std::holds_alternative<link::Hello>(message) && awaited_.contains(host)) fleet_.send(host, request_);
+    if (std::holds_alternative<link::Hello>(message) && awaited_.contains(host)) agents_.send(host, request_, actions);
     auto* examined = std::get_if<link::Examined>(&message);
     if (examined != nullptr && examined->number == request_.number && awaited_.erase(host) > 0)
       answers_.push_back(std::move(examined->health));
   }
 
   void serve_until(const std::function<bool()>& done, Seconds limit) {
-    for (sys::Instant last = sys::now(); limit > Seconds(0) && !done();) {
-      std::vector<pollfd> descriptors = fleet_.descriptors();
-      poll(descriptors.data(), descriptors.size(), 50);
-      // A longer gap means that we were suspended.
-      const Seconds elapsed = std::min(sys::now() - std::exchange(last, sys::now()), Seconds(0.3));
-      limit -= elapsed;
-      children_.collect();
-      fleet_.receive([this](const std::string& host, link::Message message) { hear(host, std::move(message)); });
-      fleet_.advance(elapsed);
-    }
+    const auto step = [&](Event event) {
+      Actions actions;
+      if (const auto* tick = std::get_if<Tick>(&event)) {
+        const Seconds elapsed = counted_time(tick->passed, tick_of_a_check);
+        limit -= elapsed;
+        agents_.advance(elapsed, actions);
+      }
+      if (const auto host = agents_.hear(event, actions)) hear(*host, std::get<Received>(event).message, actions);
+      return actions;
+    };
+    loop_.run({step, [&] { return done() || limit <= Seconds(0); }, [] { return tick_of_a_check; }});
   }
 
   sys::Children children_;
-  Fleet fleet_;
+  EventLoop loop_;
+  Agents& agents_ = loop_.agents();
   link::Examine request_;
   std::set<std::string> awaited_;
   std::vector<model::Health> answers_;
@@ -82,11 +94,13 @@ class Rounds {
 // A daemon that another running job has started is no leftover.
 void spare_running_jobs(const scheduler::Allocation& allocation, std::vector<model::Health>& nodes) {
   const auto has_strays = [](const model::Health& node) { return !node.strays.empty(); };
-  if (allocation.kind != scheduler::Kind::slurm || std::none_of(nodes.begin(), nodes.end(), has_strays)) return;
+  if (std::none_of(nodes.begin(), nodes.end(), has_strays)) return;
   std::set<std::string> running;
   bool known = true;
   try {
-    for (const auto& job : scheduler::own_running_slurm_jobs(Seconds(5))) running.insert(job.id);
+    const auto jobs = allocation.scheduler->own_running_jobs(queue_limit);
+    if (!jobs) return;
+    for (const auto& job : *jobs) running.insert(job.id);
   } catch (const std::runtime_error&) {
     known = false;
   }
@@ -110,20 +124,20 @@ model::Checkup check_nodes(const std::string& hosts) {
     answering.clear();
     for (const model::Health& node : nodes) answering.push_back(node.host);
     spare_running_jobs(allocation, nodes);
-    model::Checkup latest = judge::judge_health(std::move(nodes), !allocation.scheduler_name().empty());
+    model::Checkup latest = judge::judge_health(std::move(nodes), !allocation.scheduler->traits.name.empty());
     if (round > 0) judge::confirm(latest, checkup);
     checkup = std::move(latest);
   }
 
   checkup.hosts = model::sorted_hosts(allocation.hosts);
   std::map<std::string, model::Absence> absent;
-  for (const model::AbsentNode& node : rounds.fleet().absent()) absent[node.host] = node.absence;
+  for (const model::AbsentNode& node : rounds.agents().absent()) absent[node.host] = node.absence;
   for (const auto& host : checkup.hosts) {
     if (std::binary_search(answering.begin(), answering.end(), host)) continue;
     if (!absent.contains(host)) {
-      checkup.problems.push_back({host, model::Probe::answer, "It stopped answering during the check."});
+      checkup.problems.push_back({host, model::Probe::answer, {"stopped-answering"}});
     } else if (absent[host] == model::Absence::lost) {
-      checkup.problems.push_back({host, model::Probe::answer, "It does not answer: nothing can be started there."});
+      checkup.problems.push_back({host, model::Probe::answer, {"refuses-launches"}});
     } else {
       checkup.unchecked.push_back(host);
     }

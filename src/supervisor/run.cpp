@@ -6,15 +6,17 @@
 #include "history/record.hpp"
 #include "model/text.hpp"
 #include "report/mask.hpp"
-#include "scheduler/job_record.hpp"
-#include "supervisor/attempt.hpp"
-#include "supervisor/console.hpp"
-#include "supervisor/job_environment.hpp"
-#include "supervisor/recovery.hpp"
+#include "supervisor/command/job_environment.hpp"
+#include "supervisor/console/console.hpp"
+#include "supervisor/loop/run_attempt.hpp"
+#include "supervisor/restart/recovery.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
 namespace {
+
+// The job's end must not wait for a home folder that does not answer.
+constexpr sys::Seconds history_limit{1};
 
 history::Outcome outcome_for_history(const Outcome& outcome, const Signals& signals) {
   using enum history::Outcome;
@@ -40,7 +42,7 @@ void remember(const Outcome& outcome, const Signals& signals) {
     std::tie(record.cause, record.proven, record.culprits) =
         std::tie(outcome.verdict->cause, outcome.verdict->proven, outcome.verdict->culprits.hosts);
   try {
-    const auto saved = sys::in_child(model::Seconds(1), [&] {
+    const auto saved = sys::in_child(history_limit, [&] {
       history::save(record);
       return std::string();
     });
@@ -52,13 +54,14 @@ void remember(const Outcome& outcome, const Signals& signals) {
 
 // It returns only once the script has had its signal, so that its next line does not run.
 void cancel(const scheduler::Allocation& allocation, Signals& signals) {
+  // A busy controller can take this long.
   constexpr model::Seconds time_for_the_signal{60};
   // The scheduler signals the processes one by one.
   constexpr model::Seconds time_for_the_others{1};
   if (allocation.job_id.empty()) return say("this is no job of a scheduler, so there is nothing more to cancel");
   say(fmt::format("cancelling job {}, as --on-hang cancel asks", allocation.job_name));
   try {
-    scheduler::cancel_job(allocation);
+    scheduler::answer_of(allocation.scheduler->cancellation(allocation), time_for_the_signal);
   } catch (const std::runtime_error& error) {
     return say(fmt::format("cannot cancel the job: {}", error.what()));
   }
@@ -74,7 +77,7 @@ void cancel(const scheduler::Allocation& allocation, Signals& signals) {
 
 model::Exit run(const RunOptions& options) {
   const auto allocation = scheduler::find_allocation(sys::own_environment(), options.hosts, options.command);
-  if (options.resubmit && allocation.kind != scheduler::Kind::slurm)
+  if (options.resubmit && !allocation.scheduler->traits.avoids_nodes)
     throw std::invalid_argument("--resubmit works only inside a Slurm batch job");
   const std::string id = allocation.job_id.empty() ? std::to_string(getpid()) : allocation.job_name;
   mask().learn_command(options.command);
@@ -92,15 +95,15 @@ model::Exit run(const RunOptions& options) {
   // Ranks outlive their launcher, and must stay in view.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sys::Children children;
-  Fleet fleet(allocation, fleet_timing(options.rules, allocation.hosts.size()), children);
+  EventLoop loop(allocation, agent_timing(options.rules, allocation.hosts.size()), children);
   Reporter reporter(options, allocation, archive, checkpoints);
-  const Setting setting{options, allocation, id,       recorder ? recorder->path() : "", signals, children,
-                        fleet,   reporter,   placement};
-  Recovery recovery(setting, checkpoints);
+  const RunContext context{options, allocation, id,       recorder ? recorder->path() : "", signals, children,
+                           loop,    reporter,   placement};
+  Recovery recovery(context, checkpoints);
   Outcome outcome;
+  uint32_t attempts = 0;
   for (auto command = recovery.first_command(); !command.empty();) {
-    fleet.use_only(placement.in_use());
-    outcome = Attempt(setting, std::move(command)).run();
+    outcome = run_attempt(context, std::move(command), ++attempts);
     remember(outcome, signals);
     command = recovery.next_command(outcome);
   }

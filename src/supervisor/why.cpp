@@ -8,11 +8,9 @@
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "probe/proc.hpp"
-#include "scheduler/remote.hpp"
-#include "scheduler/slurm.hpp"
-#include "supervisor/checkpoints.hpp"
-#include "supervisor/job_environment.hpp"
-#include "supervisor/observer.hpp"
+#include "supervisor/checkpoints/checkpoints.hpp"
+#include "supervisor/command/job_environment.hpp"
+#include "supervisor/loop/inspection.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
@@ -20,25 +18,39 @@ namespace {
 
 using model::Seconds;
 
-constexpr Seconds slurm_limit{10};
+// A user who waits for an answer would rather hear that the scheduler is slow.
+constexpr Seconds scheduler_limit{10};
+// The watching time begins once the agents have found the job, or after this.
+constexpr Seconds time_to_find_the_job{2};
+// On top of two inquiries into a silent node.
+constexpr Seconds slack_of_inquiries{5};
+// The light look is only there for the deep one to compare with.
+constexpr Seconds window_of_light_look{0.01};
+// A step starts sooner than this on a node that lives, so then another is tried beside it.
+constexpr Seconds usual_start_of_a_step{0.7};
+constexpr Seconds between_checks_of_steps{0.01};
+// Reading its command can block, where a process's program is on a dead mount.
+constexpr Seconds process_file_limit{1};
+// Beyond the watching time: for the inquiries into silent nodes, and for the looks.
+constexpr Seconds time_to_look_from_a_node{120};
 
 model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watch watch, model::Job job,
                              Seconds length) {
   const model::Rules rules{.patience = length, .brief_watch = true};
-  sys::Children children;
-  Fleet fleet(allocation, fleet_timing(rules, allocation.hosts.size()), children);
-  Observer observer(fleet, children, rules, std::move(job));
   watch.root_host = allocation.own_host;
   watch.supervisor = getpid();
   watch.interval = pulse_interval(rules, allocation.hosts.size());
-  fleet.watch(watch);
-  observer.wait_until([&] { return fleet.all_answer() && !observer.pacing.tracks().empty(); }, Seconds(2));
-  observer.wait_until([] { return false; }, length);
-  observer.wait_until([&] { return !fleet.is_inquiring(); }, fleet_timing(rules).inquiry * 2 + Seconds(5));
+  Inspection inspection(allocation, rules, std::move(job), watch);
+  const Observer& observer = inspection.observer();
+  inspection.wait_until([&] { return observer.agents.all_answer() && !observer.pacing.tracks().empty(); },
+                        time_to_find_the_job);
+  inspection.wait_until([] { return false; }, length);
+  inspection.wait_until([&] { return !observer.agents.is_inquiring(); },
+                        agent_timing(rules).inquiry * 2 + slack_of_inquiries);
 
-  model::Saved saved;
-  observer.look_lightly(std::nullopt, Seconds(0.01));
-  model::Verdict verdict = examine(observer, std::nullopt, saved.evidence).verdict;
+  Judged result = inspection.look_deeply(inspection.look_lightly(window_of_light_look));
+  model::Verdict& verdict = result.judgement.verdict;
+  model::Saved saved{std::move(result.evidence)};
   const auto& nodes = saved.evidence.nodes;
   if (!verdict.cause &&
       std::all_of(nodes.begin(), nodes.end(), [](const auto& node) { return node.processes.empty(); })) {
@@ -55,9 +67,11 @@ model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watc
   return saved;
 }
 
-scheduler::SlurmJob own_running_job(const std::string& name) {
+scheduler::QueuedJob own_running_job(const std::string& name) {
+  using enum scheduler::QueuedJob::State;
+  const scheduler::Scheduler& queue = scheduler::of_the_queue();
   if (name.empty()) {
-    const auto jobs = scheduler::own_running_slurm_jobs(slurm_limit);
+    const auto jobs = queue.own_running_jobs(scheduler_limit).value_or(std::vector<scheduler::QueuedJob>());
     if (jobs.size() == 1) return jobs[0];
     std::vector<std::string> names;
     names.reserve(jobs.size());
@@ -66,14 +80,15 @@ scheduler::SlurmJob own_running_job(const std::string& name) {
                                           : "name one of your running jobs: " +
                                                 model::shortened(model::join(names, ", "), 2000));
   }
-  scheduler::SlurmJob job = scheduler::find_slurm_job(name, slurm_limit);
+  scheduler::QueuedJob job = queue.find_job(name, scheduler_limit);
   if (job.user != geteuid()) throw std::runtime_error(fmt::format("job {} belongs to another user", name));
-  if (job.state == "RUNNING") return job;
-  if (job.state == "PENDING") throw std::runtime_error(fmt::format("job {} is pending: it has not started yet", name));
-  if (job.state == "SUSPENDED")
-    throw std::runtime_error(fmt::format("job {} is suspended by Slurm, and goes on when that resumes it", name));
+  if (job.state == running) return job;
+  if (job.state == pending) throw std::runtime_error(fmt::format("job {} is pending: it has not started yet", name));
+  if (job.state == suspended)
+    throw std::runtime_error(
+        fmt::format("job {} is suspended by {}, and goes on when that resumes it", name, queue.traits.name));
   throw scheduler::NoSuchJob(
-      fmt::format("job {} is not running but {}; try `hangdog explain` on its output", name, job.state));
+      fmt::format("job {} is not running but {}; try `hangdog explain` on its output", name, job.state_name));
 }
 
 // The first of a few nodes on which a step starts.
@@ -84,16 +99,17 @@ std::string find_live_node(const scheduler::Allocation& allocation) {
   std::string live;
   size_t failed = 0;
   const sys::Instant start = sys::now();
-  while (live.empty() && sys::now() < start + slurm_limit && failed < std::min(allocation.hosts.size(), most_tried)) {
+  while (live.empty() && sys::now() < start + scheduler_limit &&
+         failed < std::min(allocation.hosts.size(), most_tried)) {
     if (tried.size() < std::min(allocation.hosts.size(), most_tried) &&
-        (failed == tried.size() || sys::now() > start + Seconds(0.7) * tried.size())) {
+        (failed == tried.size() || sys::now() > start + usual_start_of_a_step * tried.size())) {
       const std::string& host =
           allocation.hosts[tried.size() * allocation.hosts.size() / std::min(allocation.hosts.size(), most_tried)];
-      const pid_t pid = sys::start(scheduler::remote_launch(allocation, {host}, {"/bin/true"})).pid;
+      const pid_t pid = sys::start(allocation.scheduler->launch_on(allocation, {host}, {"/bin/true"})).pid;
       children.expect(pid);
       tried[pid] = host;
     }
-    sys::sleep_for(Seconds(0.01));
+    sys::sleep_for(between_checks_of_steps);
     children.collect();
     failed = 0;
     for (const auto& [pid, host] : tried) {
@@ -118,9 +134,8 @@ model::Saved why_process(model::Pid pid, Seconds watch) {
   if (geteuid() != 0 && (owner.empty() || owner[0] != std::to_string(geteuid())))
     throw std::runtime_error(fmt::format("process {} belongs to another user", pid));
 
-  // Reading these can block, on a process whose program is on a dead mount.
   const auto text_of = [&](const char* file) {
-    return sys::in_child(Seconds(1), [&] { return sys::read_file(probe::proc_path(pid, file)).value_or(""); })
+    return sys::in_child(process_file_limit, [&] { return sys::read_file(probe::proc_path(pid, file)).value_or(""); })
         .value_or("");
   };
   const std::string command = text_of("cmdline");
@@ -140,21 +155,23 @@ model::Saved why_process(model::Pid pid, Seconds watch) {
 }
 
 model::Saved why_job_here(const std::string& name, Seconds watch) {
-  const scheduler::SlurmJob job = own_running_job(name);
-  const scheduler::Allocation allocation{scheduler::Kind::slurm, job.id,
-                                         sys::variable("SLURMD_NODENAME").value_or(sys::host_name()), job.hosts};
-  return watch_and_judge(allocation, {.job_id = job.id},
-                         {job.name, "Slurm", {}, "", job.hosts, job.cores, job.age, job.time_left, "", job.id}, watch);
+  const scheduler::QueuedJob job = own_running_job(name);
+  const scheduler::Scheduler& queue = scheduler::of_the_queue();
+  return watch_and_judge(
+      {&queue, job.id, scheduler::own_node_name(), job.hosts},
+      {.job_variable = std::string(queue.traits.job_variable), .job_id = job.id},
+      {job.name, std::string(queue.traits.name), {}, "", job.hosts, job.cores, job.age, job.time_left, "", job.id},
+      watch);
 }
 
 model::Saved why_job(const std::string& name, Seconds watch) {
-  const scheduler::SlurmJob job = own_running_job(name);
-  const scheduler::Allocation allocation{scheduler::Kind::slurm, job.id, "", job.hosts};
+  const scheduler::QueuedJob job = own_running_job(name);
+  const scheduler::Allocation allocation{&scheduler::of_the_queue(), job.id, "", job.hosts};
   const std::string host = find_live_node(allocation);
-  const auto answer = sys::capture(scheduler::remote_launch(allocation, {host},
-                                                            {sys::own_executable(), "why", job.name, "--here",
-                                                             "--watch", fmt::format("{}s", watch.count())}),
-                                   watch + Seconds(120));
+  const auto answer = sys::capture(allocation.scheduler->launch_on(allocation, {host},
+                                                                   {sys::own_executable(), "why", job.name, "--here",
+                                                                    "--watch", fmt::format("{}s", watch.count())}),
+                                   watch + time_to_look_from_a_node);
   if (!answer)
     throw std::runtime_error(fmt::format("{} stopped answering while hangdog watched from there; try again", host));
   if (answer->status != 0) {

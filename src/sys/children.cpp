@@ -21,7 +21,7 @@ std::optional<int> Children::status(pid_t pid) const {
 
 void Children::await(pid_t pid, Seconds limit) {
   const Instant deadline = now() + limit;
-  for (collect(); !status(pid) && now() < deadline; collect()) sleep_for(Seconds(0.001));
+  for (collect(); !status(pid) && now() < deadline; collect()) sleep_for(between_checks_of_a_child);
 }
 
 void Children::dismiss(pid_t pid, int signal) {

@@ -13,6 +13,9 @@ namespace hangdog::sys {
 using Seconds = std::chrono::duration<double>;
 using Instant = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
 
+// For the end of a child, which cannot be waited for with a deadline.
+inline constexpr Seconds between_checks_of_a_child{0.001};
+
 inline Instant now() { return std::chrono::steady_clock::now(); }
 // Seconds since 1970. For showing to people, never for judging.
 double wall_clock();

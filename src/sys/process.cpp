@@ -150,7 +150,7 @@ std::optional<Captured> capture(Launch launch, Seconds limit, bool leave_if_late
   int status = 0;
   while (text && waitpid(child.pid, &status, WNOHANG) == 0) {
     if (now() > deadline) text.reset();
-    sleep_for(Seconds(0.001));
+    sleep_for(between_checks_of_a_child);
   }
   if (!text) {
     if (!leave_if_late) kill(-child.pid, SIGKILL);

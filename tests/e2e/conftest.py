@@ -13,22 +13,10 @@ from harness.mpi import Builder
 from harness.sandbox import Sandbox
 from harness.tools import BUILD
 
-# The other tests of the founding cases say so in their names.
-FOUNDING = {
-    "test_a_rank_that_stays_in_shrink", "test_a_rank_that_goes_on_alone",
-    "test_a_rank_that_aborts_when_it_hears_of_its_death", "test_the_logs_of_that_farm_name_its_stuck_tasks",
-    "test_the_node_that_the_failures_share", "test_failures_that_share_no_node",
-}
-
 
 def pytest_configure():
     # A shell starts background commands with SIGINT ignored, and the tests' jobs would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def pytest_itemcollected(item):
-    if "founding_case" in item.name or item.originalname in FOUNDING:
-        item.add_marker("founding")
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import pytest
 
 from harness.mpi import OPENMPI4
 from harness.programs import MemoryLimit, assert_at, hangs
+from harness.reports import observed
 from harness.sandbox import USER_ID
 from harness.tools import wait_for
 
@@ -51,7 +52,7 @@ def test_hung_after_the_patience(sandbox, build, case, cause, words):
 def test_fork_after_openmp(sandbox, build):
     job = sandbox.watch(hangs(build, "fork_after_openmp"), "--patience", "1s")
     assert job.wait() == 124
-    assert "fork after OpenMP" in job.report()["summary"]
+    assert observed(job.report(), "orphaned-by-fork")["openmp"]
 
 
 @pytest.mark.parametrize("case, cause, words", [
@@ -90,7 +91,7 @@ def test_a_suspect_moves_again_and_its_report_stays(sandbox, build):
                              *hangs(build, "file_lock", path)], "--patience", "1s")
         report = job.report()
         assert (report["state"], report["cause"], report["culprits"]["paths"]) == ("suspect", "lock", [str(path)])
-        assert f"pid {os.getpid()}" in report["summary"]
+        assert observed(report, "waits-for-file-lock")["holder"][0]["pid"] == os.getpid()
     job.wait_for_output("moving again")
     (sandbox.folder / "finish").touch()
     assert job.wait() == 0
@@ -159,7 +160,7 @@ def test_a_server_that_does_not_answer(sandbox, build):
         port = server.getsockname()[1]
         report = sandbox.watch([*build(PY), "silent_server", port], "--patience", "1s").report()
     assert (report["state"], report["cause"]) == ("suspect", "outside-wait")
-    assert f"127.0.0.1:{port}" in report["summary"]
+    assert observed(report, "awaits-answer")["address"] == f"127.0.0.1:{port}"
 
 
 @pytest.fixture
@@ -204,7 +205,7 @@ def test_the_first_rank_to_die_is_named(sandbox, build):
     os.kill(job.pid_of_rank(1), signal.SIGSEGV)
     assert job.wait() not in (0, 124)
     assert job.report()["culprits"]["ranks"] == [1]
-    assert "SIGSEGV" in job.report()["summary"]
+    assert observed(job.report(), "died-of-signal")["signal"] == "SIGSEGV"
 
 
 def test_an_error_exit_of_a_rank_is_no_crash(sandbox):

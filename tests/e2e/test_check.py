@@ -18,7 +18,7 @@ def check(cluster, sandbox, before=lambda: None, prelude=""):
     (sandbox.folder / "go").touch()
     status = job.wait()
     found = json.loads((sandbox.folder / "check.json").read_text())
-    return status, found["exclude"], [(problem["probe"], problem["text"]) for problem in found["problems"]]
+    return status, found["exclude"], [(problem["probe"], problem["observation"]) for problem in found["problems"]]
 
 
 def test_a_healthy_cluster_is_never_blamed(sandbox, cluster):
@@ -31,10 +31,11 @@ def test_a_healthy_cluster_is_never_blamed(sandbox, cluster):
 def test_a_dead_mount(sandbox, build, cluster):
     mount = Mount(build, sandbox.folder, cluster, "n2")
     try:
-        status, exclude, [(probe, text)] = check(cluster, sandbox, mount.stall, f"export SCRATCH={mount.point}\n")
+        status, exclude, [(probe, seen)] = check(cluster, sandbox, mount.stall, f"export SCRATCH={mount.point}\n")
     finally:
         mount.close()
-    assert (status, exclude, probe) == (1, "n2", "folder") and f"{mount.point} does not answer" in text
+    assert (status, exclude, probe) == (1, "n2", "folder")
+    assert (seen["path"], seen["trouble"]) == (str(mount.point), [{"kind": "no-answer"}])
 
 
 def test_a_frozen_node(sandbox, cluster):
@@ -50,7 +51,7 @@ def test_a_starved_node(sandbox, cluster):
                     "for hog in $(seq 24); do setsid taskset -c $cpu timeout 60 yes >/dev/null 2>&1 & done",
                     node="n2", root=True)
     status, exclude, problems = check(cluster, sandbox, crowd)
-    assert (status, exclude) == (1, "n2") and any("short of CPU" in text for _, text in problems)
+    assert (status, exclude) == (1, "n2") and any(seen["kind"] == "short-of-cpu" for _, seen in problems)
 
 
 def test_left_over_processes_a_full_shm_and_a_slow_link(sandbox, cluster):
@@ -60,4 +61,5 @@ def test_left_over_processes_a_full_shm_and_a_slow_link(sandbox, cluster):
     cluster.run("sh", "-c", "mount -o remount,size=1m /dev/shm && fallocate -l 1m /dev/shm/junk", node="n1", root=True)
     status, exclude, problems = check(cluster, sandbox, prelude=export)
     assert (status, exclude, [probe for probe, _ in problems]) == (1, "n[1-3]", ["shm", "strays", "fabric"])
-    assert "of job 77" in problems[1][1] and "25 Gb/s, and at 100" in problems[2][1]
+    assert "77" in [stray["job"] for stray in problems[1][1]["processes"]]
+    assert (problems[2][1]["gigabits"], problems[2][1]["usual"]) == (25, 100)

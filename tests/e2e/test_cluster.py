@@ -12,6 +12,7 @@ from harness.mpi import MPICH4, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
 from harness.programs import (STUCK_TASKS, assert_at, commands_to_rerun, finished_tasks, hangs, lammps,
                               monte_carlo_farm, tacc_launcher)
+from harness.reports import observed
 from harness.tools import require, wait_for
 
 SRUN = "srun --mpi=pmix"
@@ -27,7 +28,8 @@ def why(cluster, sandbox, *arguments):
 
 
 @pytest.mark.alone
-def test_founding_case_4_at_full_size(cluster, sandbox, build):
+@pytest.mark.founding
+def test_six_of_a_hundred_ranks_skip_a_split(cluster, sandbox, build):
     cpus = sorted(os.sched_getaffinity(0))
     require(len(cpus) > 1, "two CPUs")
     (sandbox.folder / "hosts").write_text("n2\n" * 6 + "n1\n" * 47 + "n3\n" * 47)
@@ -39,7 +41,8 @@ def test_founding_case_4_at_full_size(cluster, sandbox, build):
     report = job.report()
     assert (report["cause"], report["proven"]) == ("collective-mismatch", True)
     assert (report["culprits"]["ranks"], report["culprits"]["hosts"]) == (list(range(6)), ["n2"])
-    assert report["summary"].startswith("94 ranks wait in MPI_Comm_split, but ranks 0-5 skipped it")
+    assert [observed(report, "collective-skipped")[key] for key in ("waiting", "call", "few")] == [
+        94, "MPI_Comm_split", "0-5"]
     assert {"host", "cpu-affinity",
             "ranks-per-node"} <= {difference["attribute"] for difference in report["differences"]}
     assert report["silence_seconds"] < 10
@@ -140,10 +143,10 @@ def test_why_finds_the_one_job_and_array_tasks(cluster, sandbox, build):
         assert (answer.returncode, answer.stderr.count("\n")) == (2, 1) and words in answer.stderr
 
 
-@pytest.mark.parametrize("dead, hosts, words",
-                         [(["n2"], ["n2"], "lies with node n2"), (NODES, [], "lies with the file system")],
+@pytest.mark.parametrize("dead, hosts, kind",
+                         [(["n2"], ["n2"], "mount-answers-elsewhere"), (NODES, [], "mount-stuck-everywhere")],
                          ids=["one", "all"])
-def test_a_dead_mount_is_the_nodes_or_the_file_systems(cluster, sandbox, build, dead, hosts, words):
+def test_a_dead_mount_is_the_nodes_or_the_file_systems(cluster, sandbox, build, dead, hosts, kind):
     mounts = {node: Mount(build, sandbox.folder, cluster, node) for node in NODES}
     job = cluster.sbatch(sandbox,
                          f"hangdog run --patience 3s -- {SRUN} {solver(build, 3, mounts['n1'].point / 'solution')}")
@@ -153,7 +156,7 @@ def test_a_dead_mount_is_the_nodes_or_the_file_systems(cluster, sandbox, build, 
     wait_for(lambda: job.report()["cause"] == "file-system", "that cause")
     report = job.report()
     assert (report["state"], report["culprits"]["ranks"], report["culprits"]["hosts"]) == ("suspect", [3], hosts)
-    assert any(words in fact for fact in report["facts"])
+    assert observed(report, kind)["mount"] == str(mounts["n1"].point)
 
 
 @pytest.mark.parametrize("disturbance", ["agent killed", "suspended"])
@@ -217,11 +220,12 @@ def test_a_step_that_cannot_start(cluster, sandbox):
     job = cluster.sbatch(sandbox, f"{holder}; hangdog run --patience 2s -- srun -n1 true", "-N1", "-n1")
     report = job.report()
     assert (report["state"], report["cause"]) == ("suspect", "launch")
-    assert any("squeue -s" in advice for advice in report["advice"])
+    assert observed(report, "step-pending")["job"] == job.id
 
 
 @pytest.mark.parametrize("launcher", ["launcher", "srun"])
-def test_founding_case_2_across_nodes(cluster, sandbox, build, launcher):
+@pytest.mark.founding
+def test_a_farm_on_several_nodes_loses_only_its_stuck_tasks(cluster, sandbox, build, launcher):
     lines = monte_carlo_farm(sandbox.folder, build)
     farm = {"launcher": f"env {LAUNCHER} {shell(tacc_launcher(sandbox.folder))}",
             "srun": "bash -c 'while read -r line; do srun -N1 -n1 --exact --mem=10 $line < /dev/null & "
@@ -234,6 +238,7 @@ def test_founding_case_2_across_nodes(cluster, sandbox, build, launcher):
     assert launcher == "srun" or job.report()["culprits"]["tasks"] == STUCK_TASKS
 
 
+@pytest.mark.founding
 def test_the_logs_of_that_farm_name_its_stuck_tasks(cluster, sandbox, build):
     lines = monte_carlo_farm(sandbox.folder, build)
     job = cluster.sbatch(sandbox, f"env {LAUNCHER} {shell(tacc_launcher(sandbox.folder))}")

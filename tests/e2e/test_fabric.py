@@ -1,10 +1,13 @@
 """A polling runtime whose network fails, and long transfers over RDMA."""
 import time
 
+import pytest
+
 from harness.cluster import NODES, shell
 from harness.hardware import Port, ports_on
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
+from harness.reports import observed
 
 RUN = "hangdog run --patience 4s -- srun --mpi=pmix "
 ONE_A_NODE = ("-N3", "--ntasks-per-node=1")
@@ -22,14 +25,16 @@ def assert_blames(job, cause, host):
     return report
 
 
-def test_founding_case_5_with_a_cut_cable(sandbox, build, cluster):
+@pytest.mark.founding
+def test_a_polling_runtime_whose_cable_is_cut_loses_that_node(sandbox, build, cluster):
     job = cluster.sbatch(sandbox, RUN + runtime(build), *ONE_A_NODE)
     job.wait_for_output("step 20")
     cluster.control("cut", "n3")
     assert_blames(job, "node-lost", "n3")
 
 
-def test_founding_case_5_where_only_the_fabric_fails(sandbox, build, cluster):
+@pytest.mark.founding
+def test_a_polling_runtime_whose_fabric_fails_is_blamed_on_that_port(sandbox, build, cluster):
     ports, export = ports_on(cluster, sandbox.folder, NODES)
     ports["n1"].count(symbol_error=65535)
     (cable,) = build("mpi/drop_message.c", OPENMPI4, ("-shared", "-fPIC"))
@@ -41,8 +46,9 @@ def test_founding_case_5_where_only_the_fabric_fails(sandbox, build, cluster):
     (sandbox.folder / "cut").touch()
     report = assert_blames(job, "network", "n3")
     assert report["culprits"]["devices"] == ["mlx5_0 port 1 on n3"]
-    assert "symbol_error rose by 117" in report["facts"][0]
-    assert any("node n1 was full already" in fact for fact in report["facts"])
+    assert ("symbol_error", 117) in [(seen.get("counter"), seen.get("rise"))
+                                     for seen in observed(report, "bad-port")["seen"]]
+    assert observed(report, "error-counter-full")["hosts"] == "n1"
 
 
 def test_traffic_counts_as_progress_for_as_many_bytes_as_are_at_stake(sandbox, build):

@@ -22,7 +22,8 @@ def farm_command(sandbox, launcher):
     }[launcher]
 
 
-def test_founding_case_2_ends_nothing_by_default(sandbox, build):
+@pytest.mark.founding
+def test_looping_tasks_are_only_suspects_by_default(sandbox, build):
     monte_carlo_farm(sandbox.folder, build)
     job = sandbox.watch(tacc_launcher(sandbox.folder), "--patience", "2s", env=LAUNCHER)
     wait_for(lambda: finished_tasks(sandbox.folder) == HEALTHY_TASKS, "thirteen finished tasks")
@@ -30,8 +31,8 @@ def test_founding_case_2_ends_nothing_by_default(sandbox, build):
     report = job.report()
     assert (report["state"], report["cause"]) == ("suspect", "endless-loop")
     assert_at(report, "farm/transport.cpp", "STUCK")
-    assert [fact.split("?")[0] for fact in report["facts"][-4:]] == ["The code", "Slow storage", "Oversubscription",
-                                                                     "Memory"]
+    assert [(seen["kind"], seen["at_fault"]) for seen in report["observations"][-4:]] == [
+        ("is-it-the-code", True), ("is-it-storage", False), ("is-it-crowding", False), ("is-it-memory", False)]
     assert job.running and not (job.out / "rerun.txt").exists()
 
     why = sandbox.call("why", "--pid", job.pid, "--watch", "1s", "--json")
@@ -39,7 +40,8 @@ def test_founding_case_2_ends_nothing_by_default(sandbox, build):
 
 
 @pytest.mark.parametrize("launcher", ["launcher", "parallel", "xargs"])
-def test_founding_case_2_with_max_silence(sandbox, build, launcher):
+@pytest.mark.founding
+def test_max_silence_ends_the_looping_tasks_and_lists_them(sandbox, build, launcher):
     lines = monte_carlo_farm(sandbox.folder, build)
     job = sandbox.watch(farm_command(sandbox, launcher), "--max-silence", "3s",
                         env=LAUNCHER if launcher == "launcher" else {})

@@ -11,6 +11,7 @@ from harness.cluster import shell
 from harness.mpi import MPICH5, OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import gromacs, hangs
+from harness.reports import observed
 from harness.tools import PYTHON, conda, wait_for
 
 QUICK = ("--patience", "0.5s")
@@ -116,7 +117,7 @@ def test_a_parent_with_a_time_out_goes_on_after_a_deadlock(sandbox, build):
 
 def test_the_advice_for_a_timed_parent_gets_the_hang_ended(sandbox, build):
     report = assert_vetoed(sandbox.watch(["timeout", "600", *hangs(build, "mutex_cycle")], *QUICK), "ancestor-timer")
-    assert report["veto"]["who"].startswith("timeout") and "`hangdog run --` inside it" in " ".join(report["advice"])
+    assert report["veto"]["process"]["programs"] == ["timeout"] and observed(report, "under-a-timer")
     job = sandbox.start(["timeout", "600", sandbox.hangdog, "run", "--", *hangs(build, "mutex_cycle")])
     assert job.wait() == 124
 

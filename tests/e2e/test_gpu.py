@@ -7,7 +7,7 @@ import pytest
 from harness.cluster import NODES, shell
 from harness.hardware import Gpus, nvml_include
 from harness.mpi import OPENMPI4
-from harness.reports import parse_report
+from harness.reports import observations, observed, parse_report
 from harness.tools import PROGRAMS, PYTHON, ROOT, line_of, wait_for
 
 
@@ -36,7 +36,8 @@ def test_our_declarations_agree_with_nvidias_header():
                     PROGRAMS / "hardware/declarations.cpp"], check=True)
 
 
-def test_founding_case_1_names_node_device_and_rank(sandbox, build, cluster):
+@pytest.mark.founding
+def test_a_lost_gpu_is_named_with_its_node_and_rank(sandbox, build, cluster):
     gpus = Gpus(build, sandbox.folder, NODES)
     job = cluster.sbatch(sandbox, gpus.exports + f"hangdog run --patience 4s -- srun --mpi=pmix {shell(flow(build))}")
     job.wait_for_output("step 20")
@@ -56,14 +57,15 @@ def test_why_finds_a_gpu_that_was_lost_before_it_looked(sandbox, build, gpus):
     gpus.set(1, "stuck", "lost")
     report = parse_report(sandbox.call("why", "--pid", job.pid, "--watch", "2s", "--json", env=gpus.environment).stdout)
     assert (report["cause"], report["culprits"]["ranks"]) == ("gpu", [1])
-    assert "fallen off the bus" in report["summary"]
+    assert observed(report, "gpu-failed")["failure"] == [{"kind": "off-the-bus"}]
 
 
 def test_a_fatal_xid_ends_the_job(sandbox, build, gpus):
     job = watch_flow(sandbox, build, gpus)
     gpus.set(0, "stuck", "xid119")
     assert job.wait() == 124
-    assert "Xid 119" in job.report()["summary"] and job.report()["culprits"]["ranks"] == [0]
+    assert observed(job.report(), "gpu-failed")["failure"] == [{"kind": "fatal-xid", "code": 119}]
+    assert job.report()["culprits"]["ranks"] == [0]
 
 
 def test_a_long_kernel_is_left_to_finish(sandbox, build, gpus):
@@ -71,7 +73,8 @@ def test_a_long_kernel_is_left_to_finish(sandbox, build, gpus):
     gpus.set(1, "hot", "stuck")
     report = job.report()
     assert (report["state"], report["cause"], report["culprits"]["ranks"]) == ("suspect", "gpu", [1])
-    assert "100% use at 380 W of 400 W" in report["facts"][0] and not (job.out / "admins.txt").exists()
+    assert [observed(report, "gpu-load")[key] for key in ("percent", "watts", "watts_limit")] == [100, 380, 400]
+    assert not (job.out / "admins.txt").exists()
     (sandbox.folder / "stop").touch()
     gpus.clear(1, "stuck")
     assert job.wait() == 0
@@ -108,7 +111,7 @@ def test_work_on_a_healthy_gpu_finishes_beside_a_lost_one(sandbox, gpus):
     job = sandbox.watch(["bash", "-c", f"{first} & {second} & wait"], "--patience", "1s", env=gpus.environment)
     wait_for(lambda: job.stdout.count("begun") == 2, "both to begin")
     gpus.set(1, "lost")
-    wait_for(lambda: "fallen off the bus" in job.report()["summary"], "the lost GPU")
+    wait_for(lambda: observations(job.report(), "gpu-failed"), "the lost GPU")
     assert (job.report()["state"], job.report()["veto"]["reason"]) == ("suspect", "gpu-busy")
     gpus.clear(0, "stuck")
     assert (job.wait(), job.report()["ground"], job.stdout.count("done")) == (124, "broken-part", 1)
@@ -118,8 +121,8 @@ def test_ranks_that_share_a_spinning_gpu_are_told_so(sandbox, build, gpus):
     job = watch_flow(sandbox, build, gpus, 1)
     gpus.set(0, "stuck")
     report = job.report()
-    assert (report["state"], report["cause"]) == ("suspect", "gpu") and "seems only to wait" in report["summary"]
-    assert any("Ranks 0-1 share GPU 0" in fact and "1 unused GPU" in fact for fact in report["facts"])
+    assert (report["state"], report["cause"]) == ("suspect", "gpu") and observed(report, "waiting-for-gpu")["spins"]
+    assert [observed(report, "ranks-share-gpu")[key] for key in ("ranks", "index", "unused")] == ["0-1", 0, 1]
 
 
 @pytest.mark.parametrize("fault, words", [("mute-on-init", "did not answer"), ("crashes", "crashed")])

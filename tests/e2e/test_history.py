@@ -38,6 +38,7 @@ def history(sandbox, *options):
     return json.loads(done.stdout)
 
 
+@pytest.mark.founding
 def test_the_node_that_the_failures_share(sandbox):
     assert "n017" in imported(sandbox, jobs(17)).stdout
     assert "150 known already" in imported(sandbox, jobs(17)).stderr
@@ -46,6 +47,7 @@ def test_the_node_that_the_failures_share(sandbox):
     assert sandbox.call("history", "--exclude-list").stdout == "n017\n"
 
 
+@pytest.mark.founding
 def test_failures_that_share_no_node(sandbox):
     assert "share no node" in imported(sandbox, jobs(None)).stdout
     assert sandbox.call("history", "--exclude-list").stdout == ""

@@ -9,6 +9,7 @@ import pytest
 
 from harness.mpi import OPENMPI4
 from harness.programs import assert_at, hangs
+from harness.reports import observed
 
 
 def test_a_mount_that_comes_back(sandbox, build, mount):
@@ -19,7 +20,7 @@ def test_a_mount_that_comes_back(sandbox, build, mount):
     report = job.report()
     assert (report["state"], report["cause"]) == ("suspect", "file-system")
     assert report["culprits"]["paths"] == [str(mount.point / "result")]
-    assert "fileserver:/export" in report["facts"][0]
+    assert observed(report, "on-mount")["source"] == "fileserver:/export"
     assert_at(report, "node/hangs.c", "WRITES")
     time.sleep(10)  # twenty times the patience
     mount.recover()
@@ -33,7 +34,7 @@ def test_an_open_through_a_link_names_the_mount(sandbox, build, mount):
     mount.stall()
     report = sandbox.watch(hangs(build, "writes", "link/result"), "--patience", "1s").report()
     assert report["cause"] == "file-system"
-    assert f"mount {mount.point}," in report["facts"][0]
+    assert observed(report, "on-mount")["mount"] == str(mount.point)
 
 
 def test_the_chain_is_followed_through_a_mutex(sandbox, build, mount):
@@ -42,11 +43,12 @@ def test_the_chain_is_followed_through_a_mutex(sandbox, build, mount):
     mount.stall()
     report = job.report()
     assert report["cause"] == "file-system"
-    assert any("holds a mutex" in fact for fact in report["facts"])
+    assert observed(report, "holds-awaited-mutex")
 
 
 @pytest.mark.parametrize("command", ["run", "why"])
-def test_founding_case_1_on_one_node(sandbox, build, mount, command):
+@pytest.mark.founding
+def test_the_rank_that_writes_to_a_dead_mount_is_named(sandbox, build, mount, command):
     solver = [*OPENMPI4.launch(4), *build("node/solver.py", OPENMPI4), "2", mount.point / "solution"]
     job = sandbox.watch(solver, "--patience", "3s") if command == "run" else sandbox.start(solver)
     job.wait_for_output("running")
@@ -61,7 +63,7 @@ def test_founding_case_1_on_one_node(sandbox, build, mount, command):
     assert (report["state"], report["cause"], report["culprits"]["ranks"]) == ("suspect", "file-system", [2])
     assert report["culprits"]["paths"] == [str(mount.point / "solution")]
     assert_at(report, "node/solver.py", "WRITES")
-    assert any("only waiting" in fact and "100% CPU" in fact for fact in report["facts"])
+    assert observed(report, "others-only-wait")["spinning"]
 
 
 def test_with_its_folder_program_and_out_on_a_dead_mount(sandbox, build, mount):

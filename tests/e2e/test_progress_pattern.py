@@ -6,6 +6,7 @@ import pytest
 from harness.cluster import shell
 from harness.mpi import OPENMPI4
 from harness.programs import hangs
+from harness.reports import observations, observed
 
 OPTIONS = ("--progress", "step ([0-9]+)", "--max-silence", "2s")
 NO_MATCH = "--progress has had no match"
@@ -28,7 +29,7 @@ def test_a_job_that_never_matches_goes_on_and_is_told_once(sandbox, counts, outp
 def test_a_hang_before_any_match_is_ended_and_the_report_says_so(sandbox, build):
     job = sandbox.watch(hangs(build, "never_converges"), "--progress", "no such (line)", "--max-silence", "2s")
     assert job.wait() == 124
-    assert any(NO_MATCH in fact for fact in job.report()["facts"])
+    assert observed(job.report(), "no-progress-match")
 
 
 def test_output_that_only_a_copier_holds(sandbox, counts):
@@ -39,7 +40,7 @@ def test_output_that_only_a_copier_holds(sandbox, counts):
     for log, job in jobs.items():
         assert job.wait() == 124
         assert "done" in (sandbox.folder / log).read_text()
-        assert not any(NO_MATCH in fact for fact in job.report()["facts"])
+        assert not observations(job.report(), "no-progress-match")
 
 
 def test_each_task_of_a_farm_matches_for_itself(sandbox, counts):

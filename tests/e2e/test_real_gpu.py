@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from harness.reports import observed
 from harness.tools import PROGRAMS, line_of
 
 pytestmark = [pytest.mark.alone, pytest.mark.skipif(
@@ -37,14 +38,14 @@ def test_check_reads_what_nvidia_smi_reads(sandbox):
     assert (job.status, gpu["name"], gpu["bus"], gpu["watts_limit"]) == (0, name, bus, float(limit))
 
 
-@pytest.mark.parametrize("case, mark, words", [
-    ("awaits", "AWAITS", "seems only to wait"), ("computes", "COMPUTES", "may only be long"),
-    ("sleeps", "COMPUTES", "may only be long"), ("copies", "COPIES", "may only be long"),
-    ("asks", "ASKS", "may only be long")])
-def test_a_long_kernel_is_a_suspect_and_is_left_to_finish(sandbox, kernels, case, mark, words):
+@pytest.mark.parametrize("case, mark, spins", [
+    ("awaits", "AWAITS", True), ("computes", "COMPUTES", False), ("sleeps", "COMPUTES", False),
+    ("copies", "COPIES", False), ("asks", "ASKS", False)])
+def test_a_long_kernel_is_a_suspect_and_is_left_to_finish(sandbox, kernels, case, mark, spins):
     job = sandbox.watch([*kernels, case, "12"], "--patience", "3s", env=DRIVER)
     report = job.report()
-    assert (report["state"], report["cause"]) == ("suspect", "gpu") and words in report["summary"]
+    assert (report["state"], report["cause"]) == ("suspect", "gpu")
+    assert observed(report, "waiting-for-gpu")["spins"] == spins
     assert report["where"]["line"] == line_of("hardware/kernels.cu", mark)
     assert (job.wait(), job.stdout) == (0, "ready\ndone\n")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.programs import hangs
-from harness.reports import parse_report
+from harness.reports import observed, parse_report
 from harness.sandbox import environment_of
 from harness.tools import PYTHON, ROOT, require, wait_for
 
@@ -169,7 +169,7 @@ def test_a_setuid_program_keeps_its_rights_and_is_watched(sandbox, build):
 def test_a_stripped_program_gets_offsets_and_advice(sandbox, build):
     report = sandbox.watch(hangs(build, "lost_wakeup", flags=("-s",)), "--patience", "1s").report()
     assert report["where"]["function"].startswith("hangs+0x")
-    assert any("-g" in advice for advice in report["advice"])
+    assert observed(report, "no-source-lines")
 
 
 def test_a_program_with_a_sanitizer_runs(sandbox, build):

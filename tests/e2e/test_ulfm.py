@@ -5,6 +5,7 @@ import pytest
 
 from harness.mpi import OPENMPI5
 from harness.mpi_programs import program
+from harness.reports import observed
 from harness.tools import line_of, wait_for
 
 LAST = 6
@@ -38,6 +39,7 @@ def left_behind(job, ending=""):
 
 
 @pytest.mark.alone
+@pytest.mark.founding
 def test_a_rank_that_stays_in_shrink(sandbox, build):
     job = sandbox.watch(solver(build, 1.5, ENDLESS, muted=True, last_timeout=3600))
     report, _ = left_behind(job, "waits in MPIX_Comm_shrink")
@@ -45,6 +47,7 @@ def test_a_rank_that_stays_in_shrink(sandbox, build):
 
 
 @pytest.mark.alone
+@pytest.mark.founding
 def test_a_rank_that_goes_on_alone(sandbox, build):
     job = sandbox.watch(solver(build, 1.5, ENDLESS, muted=True))
     job.wait_for_output("ranks left: 1")
@@ -52,6 +55,7 @@ def test_a_rank_that_goes_on_alone(sandbox, build):
 
 
 @pytest.mark.alone
+@pytest.mark.founding
 def test_a_rank_that_aborts_when_it_hears_of_its_death(sandbox, build):
     _, text = left_behind(sandbox.watch(solver(build, 1.5, ENDLESS)), "then aborted")
     assert f"then aborted: rank {LAST}" in text
@@ -63,7 +67,7 @@ def test_survivors_that_nobody_told(sandbox, build):
     report = job.report()
     assert (report["culprits"]["ranks"], report["proven"]) == ([3, 4, 5, 6], False)
     assert report["where"]["line"] == line_of("mpi/spares.f90", "at:unjoined")
-    assert "MPIX_Comm_revoke" in " ".join(report["advice"])
+    assert observed(report, "recovery-not-joined") and observed(report, "not-revoked")
 
 
 @pytest.mark.alone

@@ -1,12 +1,8 @@
-#include <fmt/core.h>
-
 #include <map>
 #include <set>
 
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
 #include "model/host_list.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -64,34 +60,30 @@ std::optional<Diagnosis> stuck_connections(const PartView& part) {
            (hosts.size() == 1 ? thread.node->host == hosts[0]
                               : thread.node == first.from && thread.process->pid == first.connection->pid);
   });
+  const bool of_one_node = hosts.size() == 1 && first.to != first.connection->remote;
   Diagnosis diagnosis =
       blame(there, model::Cause::network,
-            hosts.size() == 1 && first.to != first.connection->remote
-                ? fmt::format("Messages to and from node {} do not get through.", hosts[0])
-                : fmt::format("Messages from {} to {} do not get through.", first.from->host, first.to));
+            of_one_node ? Observation{"node-unreachable", {{"host", hosts[0]}}}
+                        : Observation{"connection-stuck", {{"from", first.from->host}, {"to", first.to}}});
   model::Finding& finding = diagnosis.finding;
   if (!hosts.empty()) finding.culprits.hosts = hosts;
   std::set<std::pair<std::string, std::string>> shown;
   for (const Link& link : links) {
     if (shown.size() == 4 || !shown.emplace(link.from->host, link.to).second) continue;
     const model::StuckConnection& connection = *link.connection;
-    finding.facts.push_back(fmt::format("TCP from {} ({}) to {}{}: {}.", link.from->host, connection.local, link.to,
-                                        link.to == connection.remote ? "" : " (" + connection.remote + ")",
-                                        connection.connecting
-                                            ? "still connecting"
-                                            : model::spoken_bytes(connection.unacknowledged) + " not acknowledged"));
+    finding.add({"tcp-stuck",
+                 {{"from", link.from->host},
+                  {"local", connection.local},
+                  {"to", link.to},
+                  {"remote", only_if(link.to != connection.remote, connection.remote)},
+                  {"connecting", connection.connecting},
+                  {"unacknowledged", Bytes{connection.unacknowledged}}}});
   }
   const auto interface = first.from->interfaces.find(first.connection->local);
   if (first.connection->connecting && interface != first.from->interfaces.end()) {
-    finding.advice.push_back(fmt::format(
-        "MPI uses the interface {0}, which may not reach the other nodes. Leave it out: with Open MPI, set "
-        "OMPI_MCA_btl_tcp_if_exclude=lo,{0}; with others, name the right one in UCX_NET_DEVICES or FI_TCP_IFACE.",
-        interface->second));
+    finding.add({"interface-suspected", {{"interface", interface->second}}});
   } else {
-    finding.advice.push_back(
-        hosts.size() == 1
-            ? fmt::format("Run again without that node (sbatch --exclude={}), and tell the administrators.", hosts[0])
-            : "This is a fault of the network, not of your program. Tell the administrators.");
+    finding.add({"network-suspected", {{"host", hosts.size() == 1 ? hosts[0] : ""}}});
   }
   return diagnosis;
 }

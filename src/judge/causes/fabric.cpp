@@ -1,13 +1,8 @@
 // Which node's link is at fault, where messages do not arrive.
-#include <fmt/core.h>
-
 #include <set>
 
 #include "judge/causes.hpp"
 #include "judge/devices.hpp"
-#include "judge/naming.hpp"
-#include "model/host_list.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -46,15 +41,12 @@ std::vector<BadLink> bad_links(const PartView& part) {
   return links;
 }
 
-std::string describe_link(const BadLink& link) {
+Observation describe_link(const BadLink& link) {
   const model::Port& port = *link.port;
-  std::vector<std::string> seen = errors_of(port);
-  if (link.trouble == LinkTrouble::down) {
-    seen.insert(seen.begin(), fmt::format("its state is {}, {}", port.state,
-                                          port.was_up ? "and it was up when hangdog began to watch"
-                                                      : "while the same port is up on the other nodes"));
-  }
-  return fmt::format("{} on {}: {}.", port.name, link.node->host, model::join(seen, "; "));
+  model::Observations seen = errors_of(port);
+  if (link.trouble == LinkTrouble::down)
+    seen.insert(seen.begin(), {"port-state", {{"state", port.state}, {"was_up", port.was_up}}});
+  return {"bad-port", {{"port", port.name}, {"host", link.node->host}, {"seen", std::move(seen)}}};
 }
 
 void note_full_counters(const PartView& part, model::Finding& finding) {
@@ -67,9 +59,7 @@ void note_full_counters(const PartView& part, model::Finding& finding) {
       }
     }
   }
-  if (hosts.empty()) return;
-  finding.facts.push_back(fmt::format("An error counter on {} was full already, so new errors there would not show.",
-                                      model::named_hosts(hosts)));
+  if (!hosts.empty()) finding.add({"error-counter-full", {{"hosts", Hosts{hosts}}}});
 }
 
 bool waits_for_messages(const PartView& part) {
@@ -92,23 +82,24 @@ std::optional<Diagnosis> link_down(const PartView& part) {
       })) {
     return std::nullopt;
   }
-  return blame({}, model::Cause::network, "");
+  // add_fabric() says which.
+  return blame({}, model::Cause::network, {});
 }
 
 void add_fabric(const PartView& part, Diagnosis& diagnosis) {
   constexpr size_t most_links_told = 4;
   const std::vector<BadLink> links = bad_links(part);
   model::Finding& finding = diagnosis.finding;
-  std::vector<std::string> facts;
+  model::Observations told;
   std::vector<std::string> devices;
   std::set<std::string> hosts;
   for (const BadLink& link : links) {
-    if (facts.size() < most_links_told) facts.push_back(describe_link(link));
+    if (told.size() < most_links_told) told.push_back(describe_link(link));
     if (link.trouble != links[0].trouble) continue;
     hosts.insert(link.node->host);
-    devices.push_back(fmt::format("{} on {}", link.port->name, link.node->host));
+    devices.push_back(model::device_name(*link.port, link.node->host));
   }
-  finding.facts.insert(finding.facts.begin(), facts.begin(), facts.end());
+  finding.observations.insert(finding.observations.begin() + 1, told.begin(), told.end());
   note_full_counters(part, finding);
   if (links.empty()) return;
   const bool down = links[0].trouble == LinkTrouble::down;
@@ -122,17 +113,13 @@ void add_fabric(const PartView& part, Diagnosis& diagnosis) {
   });
   finding.culprits = culprits_of(diagnosis.blamed);
   finding.culprits.devices = std::move(devices);
-  const std::string named = model::named_hosts(finding.culprits.hosts);
+  const Hosts named{finding.culprits.hosts};
   if (down) {
-    finding.summary = fmt::format("The network link of {} is down, and the ranks wait for messages.", named);
+    finding.observations[0] = {"link-down", {{"hosts", named}}};
   } else {
-    finding.summary += fmt::format(" The link of {} has {} while hangdog watched.", named,
-                                   links[0].trouble == LinkTrouble::was_down ? "been down" : "had errors");
+    finding.add({"link-troubled", {{"hosts", named}, {"was_down", links[0].trouble == LinkTrouble::was_down}}});
   }
-  finding.advice = {fmt::format(
-      "This is {}a fault of the network, not of your program. Run again without {} (sbatch --exclude={}), and tell "
-      "the administrators.",
-      down ? "" : "likely ", named, model::shell_quoted(model::compress_hosts(finding.culprits.hosts)))};
+  finding.add({"link-at-fault", {{"hosts", named}, {"certain", down}}});
 }
 
 }  // namespace hangdog::judge

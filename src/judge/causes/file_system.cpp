@@ -1,11 +1,6 @@
-#include <fmt/core.h>
-
 #include <set>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
 #include "model/host_list.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -27,23 +22,15 @@ void add_reach(const PartView& part, const model::Mount& mount, model::Finding& 
     if (tried != node.mounts_answer.end() && !stuck_there) (tried->second ? alive : dead).push_back(node.host);
   }
   if (!alive.empty()) {
-    finding.facts.push_back(fmt::format("{} answers on {}, so the fault lies with {}.", mount.point,
-                                        model::named_hosts(alive), model::named_hosts(dead)));
+    finding.add({"mount-answers-elsewhere", {{"mount", mount.point}, {"alive", Hosts{alive}}, {"dead", Hosts{dead}}}});
     finding.culprits.hosts = model::sorted_hosts(dead);
-    finding.advice.push_back(fmt::format(
-        "If it does not come back, run again without that node (sbatch --exclude={}), and tell the administrators.",
-        model::shell_quoted(model::compress_hosts(dead))));
     return;
   }
   if (dead.size() > 1 && dead.size() == part.evidence.nodes.size()) {
-    finding.facts.push_back(
-        fmt::format("{} is stuck on all {} nodes, so the fault lies with the file system and not with a node.",
-                    mount.point, dead.size()));
+    finding.add({"mount-stuck-everywhere", {{"mount", mount.point}, {"nodes", dead.size()}}});
     finding.culprits.hosts.clear();
   }
-  finding.advice.emplace_back(
-      "A file server that fails over, or fetches a file from tape, comes back by itself. If this one does not, "
-      "tell the administrators, and use another file system meanwhile.");
+  finding.add({"file-server-suspected"});
 }
 
 }  // namespace
@@ -54,9 +41,7 @@ std::optional<Diagnosis> file_system(const PartView& part) {
   const model::Wait& wait = blocked[0]->wait();
   Diagnosis diagnosis =
       blame(blocked, model::Cause::file_system,
-            fmt::format("{}{} {} blocked in {}{}, which does not return.", subject(blocked), on_hosts(part, blocked),
-                        verb(blocked, "is", "are"), wait.call.empty() ? "reading a page" : wait.call,
-                        wait.path.empty() ? "" : " on " + wait.path));
+            {"blocked-on-file", {{"who", who_and_where(part, blocked)}, {"call", wait.call}, {"path", wait.path}}});
   model::Finding& finding = diagnosis.finding;
   std::set<std::string> paths;
   for (const ThreadView* thread : blocked) {
@@ -64,12 +49,10 @@ std::optional<Diagnosis> file_system(const PartView& part) {
   }
   finding.culprits.paths.assign(paths.begin(), paths.end());
   if (!wait.mount) {
-    finding.advice.emplace_back(
-        "A file system may come back by itself. If this one does not, tell the administrators.");
+    finding.add({"mount-unknown"});
     return diagnosis;
   }
-  finding.facts.push_back(fmt::format("That is on the mount {}, of type {}, served by {}.", wait.mount->point,
-                                      wait.mount->type, wait.mount->source));
+  finding.add({"on-mount", {{"mount", wait.mount->point}, {"type", wait.mount->type}, {"source", wait.mount->source}}});
   add_reach(part, *wait.mount, finding);
   return diagnosis;
 }

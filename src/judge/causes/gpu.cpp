@@ -1,12 +1,8 @@
 // A device that has failed, and a wait for one that may only be long.
-#include <fmt/core.h>
-
 #include <set>
 
 #include "judge/causes.hpp"
 #include "judge/devices.hpp"
-#include "judge/naming.hpp"
-#include "model/host_list.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::judge {
@@ -33,14 +29,14 @@ std::vector<const model::Gpu*> gpus_of(const ThreadView& thread) {
 struct FailedGpu {
   const model::Node* node;
   const model::Gpu* gpu;
-  std::string failure;
+  std::optional<Observation> failure;
   Threads users;
   bool certain = false;  // that it is this device which they wait for
 };
 
 FailedGpu find_users(const PartView& part, const model::Node& node, const model::Gpu& gpu, model::Seconds within) {
   FailedGpu failed{&node, &gpu, failure_of(gpu, within)};
-  if (failed.failure.empty()) return failed;
+  if (!failed.failure) return failed;
   const Threads here = PartView::select(part.threads, [&](const ThreadView& thread) { return thread.node == &node; });
   failed.users =
       PartView::select(here, [&](const ThreadView& thread) { return uses(thread, gpu) && waits_for_a_gpu(thread); });
@@ -55,25 +51,29 @@ FailedGpu find_users(const PartView& part, const model::Node& node, const model:
   failed.users = PartView::select(
       here, [](const ThreadView& thread) { return waits_for_a_gpu(thread) && gpus_of(thread).empty(); });
   failed.certain = std::none_of(node.hardware.gpus.begin(), node.hardware.gpus.end(), [&](const auto& other) {
-    return failure_of(other, within).empty() && has_unnamed_users(node, other);
+    return !failure_of(other, within) && has_unnamed_users(node, other);
   });
   return failed;
 }
 
 void add_errors(const model::Node& node, const model::Gpu& gpu, model::Finding& finding) {
   if (const auto errors = errors_of(gpu); !errors.empty())
-    finding.facts.push_back(fmt::format("GPU {} on {} has had {}.", gpu.index, node.host, model::listed(errors)));
+    finding.add({"gpu-errors", {{"index", gpu.index}, {"host", node.host}, {"errors", errors}}});
 }
 
 void add_load(const model::Node& node, const model::Gpu& gpu, model::Finding& finding) {
   if (!gpu.use) return;
-  std::string load = fmt::format("{} on {} shows {}% use", full_name(gpu), node.host, *gpu.use);
-  if (gpu.watts && gpu.watts_limit) load += fmt::format(" at {} W of {} W", *gpu.watts, *gpu.watts_limit);
-  if (gpu.memory_used && gpu.memory_total) {
-    load += fmt::format(", with {} of its {} taken", model::spoken_bytes(*gpu.memory_used),
-                        model::spoken_bytes(*gpu.memory_total));
-  }
-  finding.facts.push_back(load + ".");
+  const auto bytes = [](const std::optional<uint64_t>& count) {
+    return only_if(count.has_value(), Bytes{count.value_or(0)});
+  };
+  finding.add({"gpu-load",
+               {{"gpu", identity_of(gpu)},
+                {"host", node.host},
+                {"percent", *gpu.use},
+                {"watts", gpu.watts},
+                {"watts_limit", gpu.watts_limit},
+                {"memory_used", bytes(gpu.memory_used)},
+                {"memory_total", bytes(gpu.memory_total)}}});
 }
 
 // True if there are several.
@@ -85,9 +85,8 @@ bool add_sharers(const PartView& part, const model::Node& node, const model::Gpu
   const auto& all = node.hardware.gpus;
   const auto unused =
       std::count_if(all.begin(), all.end(), [](const auto& other) { return other.pids && other.pids->empty(); });
-  finding.facts.push_back(fmt::format("{} share GPU {} on {}{}.", model::capitalised(ranks.named()), gpu.index,
-                                      node.host,
-                                      unused > 0 ? ", which has " + model::counted(unused, "unused GPU") : ""));
+  finding.add({"ranks-share-gpu",
+               {{"ranks", ranks}, {"index", gpu.index}, {"host", node.host}, {"unused", only_if(unused > 0, unused)}}});
   return true;
 }
 
@@ -102,9 +101,9 @@ void describe_gpus(const PartView& part, const Threads& waiters, model::Finding&
   for (const ThreadView* thread : waiters) {
     const model::Node& node = *thread->node;
     if (!node.hardware.gpu_driver_fault.empty() && finding.culprits.devices.size() < most_gpus_told &&
-        (finding.culprits.devices.empty() || finding.culprits.devices.back() != "the GPU driver on " + node.host)) {
-      finding.culprits.devices.push_back("the GPU driver on " + node.host);
-      finding.facts.push_back(fmt::format("The GPU driver on {} {}.", node.host, node.hardware.gpu_driver_fault));
+        (finding.culprits.devices.empty() || finding.culprits.devices.back() != model::name_of_gpu_driver(node.host))) {
+      finding.culprits.devices.push_back(model::name_of_gpu_driver(node.host));
+      finding.add({"gpu-driver-fault", {{"host", node.host}, {"fault", node.hardware.gpu_driver_fault}}});
     }
     for (const model::Gpu* gpu : gpus_of(*thread)) {
       const bool damaged = gpu->new_uncorrected_errors > 0;
@@ -112,14 +111,10 @@ void describe_gpus(const PartView& part, const Threads& waiters, model::Finding&
       add_load(node, *gpu, finding);
       add_errors(node, *gpu, finding);
       shared |= add_sharers(part, node, *gpu, finding);
-      if (damaged) finding.culprits.devices.push_back(fmt::format("GPU {} on {}", gpu->index, node.host));
+      if (damaged) finding.culprits.devices.push_back(model::device_name(*gpu, node.host));
     }
   }
-  if (shared) {
-    finding.advice.emplace_back(
-        "Unless the ranks are meant to share, give each its own GPU (srun --gpus-per-task=1). Ranks on one device can "
-        "wait for each other for ever.");
-  }
+  if (shared) finding.add({"gpu-sharing-suspected"});
 }
 
 }  // namespace
@@ -138,25 +133,25 @@ std::optional<Diagnosis> failed_gpu(const PartView& part) {
   if (failures.empty()) return std::nullopt;
 
   const FailedGpu& first = failures[0];
-  Diagnosis diagnosis =
-      blame(users, model::Cause::gpu,
-            fmt::format("GPU {} on node {} {}, and {} {} for {}.", first.gpu->index, first.node->host, first.failure,
-                        who(first.users), verb(first.users, "waits", "wait"), first.certain ? "it" : "a GPU there"));
+  Diagnosis diagnosis = blame(users, model::Cause::gpu,
+                              {"gpu-failed",
+                               {{"index", first.gpu->index},
+                                {"host", first.node->host},
+                                {"failure", first.failure},
+                                {"who", who(first.users)},
+                                {"certain", first.certain}}});
   model::Finding& finding = diagnosis.finding;
   for (const FailedGpu& failed : failures) {
-    finding.culprits.devices.push_back(fmt::format("GPU {} on {}", failed.gpu->index, failed.node->host));
+    finding.culprits.devices.push_back(model::device_name(*failed.gpu, failed.node->host));
     // One that waits in MPI may be waiting for a rank that can still come.
     if (failed.certain && waits_for_a_gpu(*failed.users[0]))
       diagnosis.broken.insert(diagnosis.broken.end(), failed.users.begin(), failed.users.end());
     if (finding.culprits.devices.size() > most_gpus_told) continue;
-    finding.facts.push_back(
-        fmt::format("The driver on {} says that {} {}.", failed.node->host, full_name(*failed.gpu), failed.failure));
+    finding.add({"driver-tells-of-failure",
+                 {{"host", failed.node->host}, {"gpu", identity_of(*failed.gpu)}, {"failure", failed.failure}}});
     add_errors(*failed.node, *failed.gpu, finding);
   }
-  finding.advice.push_back(fmt::format(
-      "This is a fault of the hardware, not of your program. Run again without that node (sbatch --exclude={}), and "
-      "tell the administrators.",
-      model::shell_quoted(model::compress_hosts(finding.culprits.hosts))));
+  finding.add({"hardware-at-fault", {{"hosts", Hosts{finding.culprits.hosts}}}});
   return diagnosis;
 }
 
@@ -178,26 +173,13 @@ std::optional<Diagnosis> waiting_for_gpu(const PartView& part) {
 
   Diagnosis diagnosis =
       blame(waiters, model::Cause::gpu,
-            fmt::format("{}{} {} for a GPU{}{}.", subject(waiters), on_hosts(part, waiters),
-                        verb(waiters, "waits", "wait"), in_place(*waiters[0]),
-                        all_spin ? ", which looks busy but seems only to wait" : "; its kernel may only be long"));
+            {"waiting-for-gpu",
+             {{"who", who_and_where(part, waiters)}, {"where", place_of(*waiters[0])}, {"spins", all_spin}}});
   model::Finding& finding = diagnosis.finding;
-  if (all_spin) {
-    finding.facts.emplace_back(
-        "Full use at low power is what a GPU shows while it waits, most often for another GPU. nvidia-smi calls that "
-        "100% too.");
-  }
+  if (all_spin) finding.add({"gpu-only-spins"});
   describe_gpus(part, waiters, finding);
-  if (!finding.culprits.devices.empty()) {
-    finding.advice.push_back(fmt::format("Suspect {}: run `hangdog check`, and tell the administrators.",
-                                         model::listed(finding.culprits.devices)));
-  }
-  finding.advice.emplace_back(
-      all_spin ? "Check that every rank makes the same GPU communication calls in the same order. With NCCL, run again "
-                 "with NCCL_DEBUG=INFO; if NCCL_P2P_DISABLE=1 cures it, the GPUs cannot reach each other, which is for "
-                 "the administrators."
-               : "A long kernel and an endless one look the same from outside. If no step of yours takes this long, "
-                 "say so with --max-silence.");
+  if (!finding.culprits.devices.empty()) finding.add({"devices-suspected", {{"devices", finding.culprits.devices}}});
+  finding.add(all_spin ? Observation{"gpu-communication-suspected"} : Observation{"kernel-may-be-long"});
   return diagnosis;
 }
 

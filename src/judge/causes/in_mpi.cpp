@@ -1,6 +1,5 @@
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
+
 #include "model/host_list.hpp"
 
 namespace hangdog::judge {

@@ -1,16 +1,14 @@
-#include <fmt/core.h>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
-#include "model/text.hpp"
+
+#include "model/launchers.hpp"
 
 namespace hangdog::judge {
 namespace {
 
-bool output_says(const PartView& part, std::string_view words) {
+bool tells_of_a_pending_step(const PartView& part) {
   for (const model::Node& node : part.evidence.nodes) {
     for (const model::Output& output : node.outputs) {
-      if (!output.last_error.empty() && model::contains(output.last_error.back(), words)) return true;
+      if (!output.last_error.empty() && model::says_that_a_step_waits(output.last_error.back())) return true;
     }
   }
   return false;
@@ -20,23 +18,13 @@ Diagnosis never_started(const PartView& part, const Threads& launchers) {
   const bool ran_before = std::any_of(part.evidence.nodes.begin(), part.evidence.nodes.end(),
                                       [](const auto& node) { return !node.departed.empty(); });
   Diagnosis diagnosis = blame(launchers, model::Cause::launch,
-                              fmt::format("{} {} running, but no program that it starts is{}.", subject(launchers),
-                                          verb(launchers, "is", "are"), ran_before ? " (any more)" : ""));
-  model::Finding& finding = diagnosis.finding;
-  const bool srun = std::any_of(launchers.begin(), launchers.end(),
-                                [](const ThreadView* thread) { return thread->process->program == "srun"; });
-  if (srun || output_says(part, "step creation")) {
-    finding.facts.emplace_back(
-        "Slurm starts a step only when the job's other steps leave it the CPUs, memory and GPUs that it asks for.");
-    finding.advice.push_back(
-        fmt::format("`squeue -s -j {}` lists the steps that hold them. Let the steps share (srun --overlap), or give "
-                    "each its own part (srun --exact, with --mem).",
-                    part.evidence.job.scheduler == "Slurm" ? part.evidence.job.raw_id : "JOBID"));
-  } else {
-    finding.advice.emplace_back(
-        "Try the same launch line with `hostname` as the program. If that hangs too, the launcher cannot reach a node: "
-        "tell the administrators.");
-  }
+                              {"nothing-launched", {{"who", who(launchers)}, {"ran_before", ran_before}}});
+  const bool srun = std::ranges::any_of(
+      launchers, [](const ThreadView* thread) { return model::starts_steps(thread->process->program); });
+  const model::Job& job = part.evidence.job;
+  diagnosis.add(srun || tells_of_a_pending_step(part)
+                    ? Observation{"step-pending", {{"job", job.scheduler == "Slurm" ? job.raw_id : ""}}}
+                    : Observation{"launcher-suspected"});
   return diagnosis;
 }
 
@@ -57,24 +45,16 @@ std::optional<Diagnosis> launch(const PartView& part) {
   late = late.without(waiting);
   Threads blamed =
       late.empty() ? in_init : part.roots_that([&](const ThreadView& thread) { return late.contains(thread.rank()); });
-  Diagnosis diagnosis = blame(blamed, model::Cause::launch,
-                              fmt::format("{} {} not left MPI_Init{}.", subject(in_init), verb(in_init, "has", "have"),
-                                          late.empty() ? "" : fmt::format(", which waits for {}", late.named())));
+  Diagnosis diagnosis = blame(blamed, model::Cause::launch, {"stuck-in-init", {{"who", who(in_init)}, {"late", late}}});
   model::Finding& finding = diagnosis.finding;
   if (!late.empty()) finding.culprits.ranks = late;
   if (!late.empty() && !blamed.empty()) {
-    finding.facts.push_back(fmt::format("{} {} {}{}.", subject(blamed), verb(blamed, "is", "are"), doing(*blamed[0]),
-                                        in_place(*blamed[0])));
+    finding.add({"late-ranks-stand",
+                 {{"who", who(blamed)}, {"activity", activity_of(*blamed[0])}, {"where", place_of(*blamed[0])}}});
   }
   for (const GoneRank& rank : std::span(part.gone).first(std::min<size_t>(part.gone.size(), 2))) {
-    finding.facts.push_back(
-        fmt::format("Rank {} on {} has already ended.", rank.departure->identity.rank, rank.node->host));
+    finding.add({"rank-already-ended", {{"rank", rank.departure->identity.rank}, {"host", rank.node->host}}});
   }
-  finding.advice.emplace_back(
-      "Start-up can take comparison on many nodes. If it never ends, check that every rank runs an MPI program, and "
-      "that "
-      "the launcher "
-      "fits the MPI that it was built with (`srun --mpi=list`).");
   return diagnosis;
 }
 

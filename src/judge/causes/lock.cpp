@@ -1,11 +1,6 @@
-#include <fmt/core.h>
-
 #include <set>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
 #include "model/runtimes.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -42,15 +37,7 @@ bool is_orphaned_by_fork(const ThreadView& thread) {
 Diagnosis after_fork(const Threads& children) {
   const ThreadView& child = *children[0];
   const bool openmp = child.stack != nullptr && model::has_frame(**child.stack, model::Library::thread_pool);
-  Diagnosis diagnosis = blame(children, model::Cause::lock,
-                              fmt::format("{} {} made by fork{}, and {} for threads that a fork does not copy.",
-                                          subject(children), verb(children, "was", "were"),
-                                          openmp ? " after OpenMP had started" : "", verb(children, "waits", "wait")));
-  diagnosis.finding.advice.emplace_back(
-      "Fork before any threads start, or start a fresh program instead. In Python, use "
-      "multiprocessing.set_start_method(\"spawn\").");
-  if (openmp) diagnosis.finding.advice.emplace_back("OMP_NUM_THREADS=1 avoids it too.");
-  return diagnosis;
+  return blame(children, model::Cause::lock, {"orphaned-by-fork", {{"who", who(children)}, {"openmp", openmp}}});
 }
 
 }  // namespace
@@ -58,11 +45,8 @@ Diagnosis after_fork(const Threads& children) {
 std::optional<Diagnosis> mutex_cycle(const PartView& part) {
   const Threads cycle = find_mutex_cycle(part);
   if (cycle.empty()) return std::nullopt;
-  Diagnosis diagnosis = blame(
-      cycle, model::Cause::lock,
-      cycle.size() == 1
-          ? fmt::format("A thread of {} waits for a mutex that it holds itself.", who(cycle))
-          : fmt::format("{} threads of {} each hold a mutex that the next one waits for.", cycle.size(), who(cycle)));
+  Diagnosis diagnosis =
+      blame(cycle, model::Cause::lock, {"mutex-cycle", {{"who", who(cycle)}, {"threads", cycle.size()}}});
   model::Finding& finding = diagnosis.finding;
   finding.proven =
       std::all_of(cycle.begin(), cycle.end(), [](const ThreadView* thread) { return thread->snapshot->settled; });
@@ -76,12 +60,9 @@ std::optional<Diagnosis> mutex_cycle(const PartView& part) {
   };
   if (cycle.size() == 1) finding.proven &= std::ranges::all_of(threads, waits_for_good);
   for (const ThreadView* thread : std::span(cycle).first(std::min<size_t>(cycle.size(), 4))) {
-    finding.facts.push_back(fmt::format("Thread {} waits{} for the mutex that thread {} holds.", thread->snapshot->tid,
-                                        in_place(*thread), thread->wait().owner));
+    finding.add({"waits-in-cycle",
+                 {{"thread", thread->snapshot->tid}, {"where", place_of(*thread)}, {"holder", thread->wait().owner}}});
   }
-  finding.advice.emplace_back(
-      "This is a bug in the program: threads must take their locks in one order, and each only once. "
-      "Send report.html to its developers. It may depend on timing, so another run may get through.");
   return diagnosis;
 }
 
@@ -91,27 +72,21 @@ std::optional<Diagnosis> file_lock(const PartView& part) {
   if (waiters.empty()) return std::nullopt;
   const model::Wait& wait = waiters[0]->wait();
   const auto here = part.graph.threads_of(*waiters[0]->node, wait.owner);
-  const std::string name = !here.empty()             ? here[0].process->program
-                           : wait.owner_name.empty() ? "another task"
-                                                     : wait.owner_name;
-  const std::string holder = wait.owner == 0 ? "" : fmt::format("{} (pid {})", name, wait.owner);
+  const Observation holder{
+      "lock-holder", {{"program", here.empty() ? wait.owner_name : here[0].process->program}, {"pid", wait.owner}}};
   Diagnosis diagnosis = blame(
       waiters, model::Cause::lock,
-      fmt::format("{}{} {} for a lock on {}{}.", subject(waiters), on_hosts(part, waiters),
-                  verb(waiters, "waits", "wait"), wait.path, holder.empty() ? "" : ", which " + holder + " holds"));
+      {"waits-for-file-lock",
+       {{"who", who_and_where(part, waiters)}, {"path", wait.path}, {"holder", only_if(wait.owner != 0, holder)}}});
   model::Finding& finding = diagnosis.finding;
   finding.culprits.paths = {wait.path};
-  if (wait.owner != 0 && wait.owner_name.empty()) {
-    finding.facts.emplace_back("The holder is part of this job, and is itself waiting.");
-    finding.advice.emplace_back(
-        "The job waits for its own lock. Release it before the other process needs it, or take locks in one order.");
-  } else if (!holder.empty()) {
-    finding.culprits.pids.push_back(wait.owner);
-    finding.advice.push_back(
-        fmt::format("The job goes on when {} lets go. If that is left over from an earlier run, end it.", holder));
+  if (wait.owner == 0) {
+    finding.add({"holder-unseen"});
+  } else if (wait.owner_name.empty()) {
+    finding.add({"holder-in-job"});
   } else {
-    finding.advice.emplace_back(
-        "The holder is not in sight on this node. Look for another job of yours that uses the same file.");
+    finding.culprits.pids.push_back(wait.owner);
+    finding.add({"holder-outside", {{"holder", holder}}});
   }
   return diagnosis;
 }
@@ -137,16 +112,9 @@ std::optional<Diagnosis> lock_file(const PartView& part) {
   if (!leftover && lock.age < waiters[0]->process->age && part.evidence.tasks.empty() && !part.is_world())
     return std::nullopt;
   Diagnosis diagnosis = blame(waiters, model::Cause::lock,
-                              fmt::format("{}{} {}, and {} to be waiting for the lock file {} to go away.",
-                                          subject(waiters), on_hosts(part, waiters), verb(waiters, "sleeps", "sleep"),
-                                          verb(waiters, "seems", "seem"), lock.path));
+                              {"waits-for-lock-file", {{"who", who_and_where(part, waiters)}, {"path", lock.path}}});
   diagnosis.finding.culprits.paths = {lock.path};
-  diagnosis.finding.facts.push_back(
-      fmt::format("That file is {} old{}.", model::spoken(lock.age), leftover ? ", which is older than this job" : ""));
-  diagnosis.finding.advice.push_back(
-      fmt::format("A run that is killed leaves its lock file behind. If no other run is using it, remove it with rm, "
-                  "or rmdir if it is a folder: {}",
-                  model::shell_quoted(lock.path)));
+  diagnosis.add({"lock-file-age", {{"age", lock.age}, {"older_than_job", leftover}}});
   return diagnosis;
 }
 
@@ -156,13 +124,8 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
   Threads waiters = part.roots_that(
       [&](const ThreadView& thread) { return thread.waits_in(WaitKind::mutex) && holder_of(thread) == nullptr; });
   if (!waiters.empty()) {
-    Diagnosis diagnosis =
-        blame(waiters, model::Cause::lock,
-              fmt::format("{} {} for a mutex whose holder, thread {}, is no longer there.", subject(waiters),
-                          verb(waiters, "waits", "wait"), waiters[0]->wait().owner));
-    diagnosis.finding.advice.emplace_back(
-        "A thread ended without unlocking it, perhaps on an error path. Send report.html to the program's developers.");
-    return diagnosis;
+    return blame(waiters, model::Cause::lock,
+                 {"mutex-holder-gone", {{"who", who(waiters)}, {"holder", waiters[0]->wait().owner}}});
   }
   waiters = part.roots_that([](const ThreadView& thread) {
     return thread.waits_in(WaitKind::condition) || thread.waits_in(WaitKind::join) || thread.waits_in(WaitKind::mutex);
@@ -181,22 +144,14 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
   std::stable_partition(waiters.begin(), waiters.end(),
                         [](const ThreadView* thread) { return !thread->process->forked; });
   Diagnosis diagnosis =
-      blame(waiters, model::Cause::lock,
-            fmt::format("{}{} {} for a lock, condition or queue, and no thread is left at work to release it.",
-                        subject(waiters), on_hosts(part, waiters), verb(waiters, "waits", "wait")));
+      blame(waiters, model::Cause::lock, {"nobody-left-to-wake", {{"who", who_and_where(part, waiters)}}});
   for (const ThreadView* thread :
        std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
-    const std::string mutex = thread->waits_in(WaitKind::mutex)
-                                  ? fmt::format(", for a mutex that thread {} holds", thread->wait().owner)
-                                  : "";
-    diagnosis.finding.facts.push_back(
-        fmt::format("{} waits{}{}.",
-                    thread->process->own_threads() == 1 ? subject({thread}) : model::capitalised(thread_name(*thread)),
-                    in_place(*thread), mutex));
+    diagnosis.add({"thread-waits",
+                   {{"who", which_thread(*thread)},
+                    {"where", place_of(*thread)},
+                    {"mutex_holder", only_if(thread->waits_in(WaitKind::mutex), thread->wait().owner)}}});
   }
-  diagnosis.finding.advice.emplace_back(
-      "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "
-      "output, and send report.html to the program's developers.");
   return diagnosis;
 }
 

@@ -1,20 +1,13 @@
-#include <fmt/core.h>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
 
-constexpr const char* memory_advice =
-    "Ask for more memory (sbatch --mem), or run fewer processes on each node, or a smaller problem.";
-
-std::string memory_limit_fact(const ThreadView& thread) {
-  const auto& limit = thread.process->memory.limit;
-  if (limit) return fmt::format("The memory limit on {} is {}.", thread.node->host, model::spoken_bytes(*limit));
-  return fmt::format("{} has {} of memory free.", thread.node->host,
-                     model::spoken_bytes(thread.node->memory_available.value_or(0)));
+Observation room_of(const ThreadView& thread) {
+  const model::Node& node = *thread.node;
+  if (const auto& limit = thread.process->memory.limit)
+    return {"memory-limit", {{"host", node.host}, {"limit", Bytes{*limit}}}};
+  return {"memory-free", {{"host", node.host}, {"free", Bytes{node.memory_available.value_or(0)}}}};
 }
 
 bool waits_for_a_colleague(const ThreadView& thread) {
@@ -28,32 +21,26 @@ std::optional<Diagnosis> killed_for_memory(const PartView& part) {
   const auto witness = std::find_if(part.threads.begin(), part.threads.end(),
                                     [](const ThreadView* thread) { return thread->process->memory.kills > 0; });
   if (witness == part.threads.end()) return std::nullopt;
-  const std::string count = model::counted((*witness)->process->memory.kills, "time");
+
   Diagnosis diagnosis;
   const auto victim = std::find_if(part.gone.begin(), part.gone.end(), [&](const GoneRank& rank) {
     return rank.departure->exit.signal == 9 && rank.node == (*witness)->node;
   });
   if (victim != part.gone.end() && part.mpi.finding && part.mpi.finding->cause == model::Cause::rank_exited) {
     const model::Rank rank = victim->departure->identity.rank;
-    diagnosis =
-        blame({}, model::Cause::memory,
-              fmt::format("Rank {} was killed, most likely for lack of memory, and the others wait for it.", rank));
+    diagnosis = blame({}, model::Cause::memory, {"rank-killed-for-memory", {{"rank", rank}}});
     diagnosis.finding.culprits = {{rank}, {victim->node->host}};
     diagnosis.finding.proven = part.mpi.finding->proven;
   } else if (!part.roots.empty() && part.roots_that(waits_for_a_colleague).size() == part.roots.size()) {
     const Threads mains =
         part.roots_that([](const ThreadView& thread) { return thread.is_main() && !thread.process->forked; });
     const Threads& waiters = mains.empty() ? part.roots : mains;
-    diagnosis = blame(waiters, model::Cause::memory,
-                      fmt::format("A process was killed for lack of memory, and {} {} to be waiting for it.",
-                                  who(waiters), verb(waiters, "seems", "seem")));
+    diagnosis = blame(waiters, model::Cause::memory, {"process-killed-for-memory", {{"waiters", who(waiters)}}});
   } else {
     return std::nullopt;
   }
-  diagnosis.finding.facts = {
-      fmt::format("The kernel has killed a process for memory {} in this job's control group.", count),
-      memory_limit_fact(**witness)};
-  diagnosis.finding.advice.emplace_back(memory_advice);
+  diagnosis.add({"memory-kills", {{"kills", (*witness)->process->memory.kills}}});
+  diagnosis.add(room_of(**witness));
   return diagnosis;
 }
 
@@ -66,12 +53,9 @@ std::optional<Diagnosis> thrashing(const PartView& part) {
     return process.major_faults >= many_faults && short_of_memory;
   });
   if (paging.empty()) return std::nullopt;
-  Diagnosis diagnosis = blame(paging, model::Cause::memory,
-                              fmt::format("{}{} {} short of memory, and the time goes on reading pages back from disk.",
-                                          subject(paging), on_hosts(part, paging), verb(paging, "is", "are")));
-  diagnosis.finding.facts = {fmt::format("{:.0f} pages a second come from disk.", paging[0]->process->major_faults),
-                             memory_limit_fact(*paging[0])};
-  diagnosis.finding.advice.emplace_back(memory_advice);
+  Diagnosis diagnosis = blame(paging, model::Cause::memory, {"thrashing", {{"who", who_and_where(part, paging)}}});
+  diagnosis.add({"major-faults", {{"per_second", paging[0]->process->major_faults}}});
+  diagnosis.add(room_of(*paging[0]));
   return diagnosis;
 }
 

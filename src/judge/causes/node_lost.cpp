@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
+
 #include "model/host_list.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 
@@ -32,19 +29,11 @@ std::optional<Diagnosis> lost_node(const PartView& part) {
                       : only_launchers;
   if (hosts.empty() || !waited_for) return std::nullopt;
 
-  const std::string named = model::named_hosts(hosts);
-  Diagnosis diagnosis = blame({}, model::Cause::node_lost,
-                              fmt::format("{} stopped answering, and the rest of the job waits for {}.",
-                                          model::capitalised(named), ranks.empty() ? "it" : ranks.named() + " there"));
+  Diagnosis diagnosis = blame({}, model::Cause::node_lost, {"node-lost", {{"hosts", Hosts{hosts}}, {"ranks", ranks}}});
   model::Finding& finding = diagnosis.finding;
   finding.culprits.hosts = model::sorted_hosts(hosts);
   finding.culprits.ranks = ranks;
-  finding.facts.push_back(fmt::format("Nothing has come from there for {}{}.", model::spoken(silence),
-                                      all_lost ? ", and nothing new can be started there" : ""));
-  finding.advice.push_back(
-      fmt::format("This is not your program's fault. Run again without that node (sbatch --exclude={}), and tell the "
-                  "administrators.",
-                  model::shell_quoted(model::compress_hosts(hosts))));
+  finding.add({"node-silence", {{"silence", silence}, {"refuses_launches", all_lost}}});
   return diagnosis;
 }
 

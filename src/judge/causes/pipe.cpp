@@ -1,8 +1,4 @@
-#include <fmt/core.h>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -43,39 +39,31 @@ std::optional<Diagnosis> unserved_pipe(const PartView& part) {
   if (!channel.writing && beside_a_lock && first.process->forked) return std::nullopt;
 
   const bool named = channel.kind == model::ChannelKind::named_pipe;
-  const std::string pipe = named             ? "the named pipe " + channel.name
-                           : channel.fd == 1 ? "its standard output, a pipe"
-                           : channel.fd == 2 ? "its standard error, a pipe"
-                                             : "a pipe";
-  const std::string name = subject({&first});
-  Diagnosis diagnosis =
-      blame(stuck, model::Cause::pipe,
-            channel.fd < 0    ? fmt::format("{} waits for someone to open the other end of {}.", name, pipe)
-            : channel.writing ? fmt::format("{} cannot write to {} that is full, because nobody reads it.", name, pipe)
-                              : fmt::format("{} waits to read from {} that nobody writes to.", name, pipe));
+  const std::vector<model::Field> fields{{"who", who({&first})},
+                                         {"pipe", Observation{"pipe",
+                                                              {{"path", only_if(named, channel.name)},
+                                                               {"standard_output", channel.fd == 1},
+                                                               {"standard_error", channel.fd == 2}}}}};
+  Diagnosis diagnosis = blame(stuck, model::Cause::pipe,
+                              channel.fd < 0    ? Observation{"pipe-unopened", fields}
+                              : channel.writing ? Observation{"pipe-full", fields}
+                                                : Observation{"pipe-empty", fields});
   model::Finding& finding = diagnosis.finding;
   if (named) finding.culprits.paths = {channel.name};
   for (const model::Pid peer : std::span(channel.peers).first(std::min<size_t>(channel.peers.size(), 3))) {
     const auto other = part.graph.threads_of(*first.node, peer);
     if (other.empty()) continue;
-    finding.facts.push_back(peer == first.process->pid
-                                ? "It holds the other end itself, so the pipe can never close."
-                                : fmt::format("The other end is held by {}, which is {}{}.", who({other.data()}),
-                                              doing(other[0]), in_place(other[0])));
+    finding.add(peer == first.process->pid ? Observation{"holds-both-ends"}
+                                           : Observation{"other-end-in-job",
+                                                         {{"who", who({other.data()})},
+                                                          {"activity", activity_of(other[0])},
+                                                          {"where", place_of(other[0])}}});
     if (!other[0].process->identity.launcher) diagnosis.blamed.push_back(other.data());
     auto& pids = finding.culprits.pids;
     if (!other[0].process->identity.launcher && std::find(pids.begin(), pids.end(), peer) == pids.end())
       pids.push_back(peer);
   }
-  if (!channel.outsiders.empty())
-    finding.facts.push_back(
-        fmt::format("The other end is held by {}, outside the job.", model::listed(channel.outsiders)));
-  finding.advice.emplace_back(
-      channel.fd < 0 ? "Check that the program for the other end was started, and has not failed."
-      : channel.writing
-          ? "Send that output to a file, or read it while the program runs. In Python, use communicate() and not "
-            "wait()."
-          : "The writer must send its data or close its end, and every other process must close its copy of that end.");
+  if (!channel.outsiders.empty()) finding.add({"other-end-outside", {{"programs", channel.outsiders}}});
   return diagnosis;
 }
 

@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
+
 #include "model/settings.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge {
 
@@ -27,27 +24,16 @@ std::optional<Diagnosis> starved(const PartView& part) {
   });
   if (hungry.empty()) return std::nullopt;
   const ThreadView& first = *hungry[0];
-  Diagnosis diagnosis =
-      blame(hungry, model::Cause::starved,
-            fmt::format("{}{} {} ready to work, but {} only {:.0f}% of a CPU.", subject(hungry), on_hosts(part, hungry),
-                        verb(hungry, "is", "are"), verb(hungry, "gets", "get"), first.snapshot->cpu * 100));
-  model::Finding& finding = diagnosis.finding;
+  Diagnosis diagnosis = blame(hungry, model::Cause::starved,
+                              {"starved", {{"who", who_and_where(part, hungry)}, {"cpu", Share{first.snapshot->cpu}}}});
+  const model::Node& node = *first.node;
   if (first.process->throttled) {
-    finding.facts.emplace_back("Its control group has a CPU limit, and is being held to it.");
-    finding.advice.emplace_back("Ask for more CPUs, or start fewer processes and threads.");
+    diagnosis.add({"cpu-throttled"});
   } else if (is_confined(first)) {
-    finding.facts.push_back(fmt::format("It may run only on {} of the node's {}, and has to share.",
-                                        allowed_cpus(first).named("CPU"), first.node->cpus));
-    finding.advice.emplace_back(
-        "Several processes are probably pinned to the same CPUs. Try --cpu-bind=none with srun or --bind-to none with "
-        "mpirun, "
-        "and check --cpus-per-task.");
+    diagnosis.add({"cpu-confined", {{"allowed", allowed_cpus(first)}, {"cpus", node.cpus}}});
   } else {
-    finding.facts.push_back(fmt::format("{} threads want the {} of {}.", first.node->runnable.value_or(0),
-                                        model::counted(first.node->cpus, "CPU"), first.node->host));
-    finding.advice.emplace_back(
-        "Start no more ranks times threads than you have CPUs (check OMP_NUM_THREADS), and look for stray processes on "
-        "the node.");
+    diagnosis.add(
+        {"node-crowded", {{"runnable", node.runnable.value_or(0)}, {"cpus", node.cpus}, {"host", node.host}}});
   }
   return diagnosis;
 }

@@ -1,7 +1,4 @@
-#include <fmt/core.h>
-
 #include "judge/causes.hpp"
-#include "judge/naming.hpp"
 
 namespace hangdog::judge {
 
@@ -17,25 +14,11 @@ std::optional<Diagnosis> stopped(const PartView& part) {
   if (held.empty()) return std::nullopt;
   std::stable_partition(held.begin(), held.end(), [](const ThreadView* thread) { return thread->is_main(); });
   const ThreadView& first = *held[0];
-  const bool frozen = first.snapshot->state == model::RunState::frozen;
-  const bool debugged = first.activity == Activity::debugged;
-  Diagnosis diagnosis = blame(held, model::Cause::stopped,
-                              fmt::format("{}{} {} {}.", subject(held), on_hosts(part, held), verb(held, "is", "are"),
-                                          debugged ? "held by a debugger"
-                                          : frozen ? "frozen through a control group"
-                                                   : "stopped by a signal"));
-  if (debugged) {
-    diagnosis.finding.advice.emplace_back("Let it go on in the debugger, or quit the debugger.");
-  } else if (frozen) {
-    diagnosis.finding.advice.emplace_back(
-        "Schedulers and administrators freeze processes. Ask the administrators why this one was.");
-  } else {
-    diagnosis.finding.advice.push_back(fmt::format(
-        "Someone or something sent SIGSTOP, or it tried to use the terminal from the background. While it lives, "
-        "`kill -CONT {}` on {} lets it go on.",
-        first.process->pid, first.node->host));
-  }
-  return diagnosis;
+  const model::Field named{"who", who_and_where(part, held)};
+  if (first.activity == Activity::debugged) return blame(held, model::Cause::stopped, {"held-by-debugger", {named}});
+  if (first.snapshot->state == model::RunState::frozen) return blame(held, model::Cause::stopped, {"frozen", {named}});
+  return blame(held, model::Cause::stopped,
+               {"stopped-by-signal", {named, {"pid", first.process->pid}, {"host", first.node->host}}});
 }
 
 }  // namespace hangdog::judge

@@ -2,8 +2,9 @@
 
 #include "judge/gate/view.hpp"
 #include "judge/gate/waits.hpp"
-#include "judge/naming.hpp"
 #include "judge/pacing.hpp"
+#include "judge/who.hpp"
+#include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 
 namespace hangdog::judge::gate {
@@ -26,7 +27,7 @@ Veto about(const ThreadView& thread, Veto veto, const WaitGraph& graph) {
   const size_t children = graph.children_of(*thread.node, sleeper.process->pid).size();
   const bool is_ancestor = is_about_time(veto) && children > (&sleeper == &thread ? 0 : 1);
   if (is_ancestor) veto.reason = VetoReason::ancestor_timer;
-  veto.who = is_ancestor ? who({&sleeper}) : thread_name(thread);
+  veto.who = is_ancestor ? who({&sleeper}) : which_thread(thread);
   return veto;
 }
 
@@ -50,7 +51,7 @@ std::optional<Veto> timer_above(const PartView& part, const WaitGraph& around) {
     if (only_launches(*thread.process)) continue;
     const auto is_above = [&](const ThreadView& other) {
       const bool of_the_task = farm == model::Farm::steps
-                                   ? other.process->program == "srun" && thread.process->has_alarm
+                                   ? model::starts_steps(other.process->program) && thread.process->has_alarm
                                    : other.node == member.node && other.process->pid == member.process->parent;
       return of_the_task && other.node == thread.node && around.descends_from(other, thread.process->pid);
     };
@@ -101,7 +102,7 @@ class Closer {
     if (thread.activity != Activity::in_mpi && only_launches(process)) {
       result_.bystanders.insert(&process);
       return finding_.cause == model::Cause::node_lost || has_launched(thread, part) ||
-             refuse(thread, {VetoReason::unknown_wait, "", "its launch"});
+             refuse(thread, {VetoReason::unknown_wait, {}, {"its-launch"}});
     }
     if (process.monitor && thread.activity != Activity::on_gpu) return admit_monitor(thread, part);
     if (thread.waits_in(model::WaitKind::channel) && thread.stack != nullptr && model::is_idle_server(**thread.stack))
@@ -144,7 +145,8 @@ class Closer {
     result_.proven = false;
     const Seconds patience = patience_for(rules, part.pace);
     // On an overloaded node, ranks whose calls match may just not have had the CPU to finish them.
-    const Seconds cpu_to_finish = std::min(patience / 4, Seconds(0.5));
+    constexpr Seconds ample_for_a_call{0.5};
+    const Seconds cpu_to_finish = std::min(patience / 4, ample_for_a_call);
     const bool calls_may_match = finding_.cause == model::Cause::network || finding_.cause == model::Cause::unknown;
     const Seconds cpu_had = part.pace.stillness * thread.snapshot->cpu;
     if (thread.snapshot->state == model::RunState::running &&

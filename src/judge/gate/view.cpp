@@ -1,9 +1,7 @@
 #include "judge/gate/view.hpp"
 
-#include "judge/naming.hpp"
-#include "model/host_list.hpp"
-#include "model/runtimes.hpp"
-#include "model/text.hpp"
+#include "judge/who.hpp"
+#include "model/launchers.hpp"
 
 namespace hangdog::judge::gate {
 namespace {
@@ -15,12 +13,16 @@ constexpr Seconds skew_of_ages{1};
 // A step's first process comes this soon after the step is made.
 constexpr Seconds start_of_a_step{5};
 
-model::Veto unseen_veto(std::string who, std::string what = "") {
-  return {model::VetoReason::out_of_view, std::move(who), std::move(what)};
+model::Veto unseen_veto(Observation what) { return {model::VetoReason::out_of_view, {}, std::move(what)}; }
+
+model::Veto unseen_children_of(const ThreadView& parent) {
+  return unseen_veto({"started-by", {{"who", who({&parent})}}});
 }
 
 // srun forks a watchdog of its own once Slurm has made its step.
-bool is_watchdog_of_srun(const model::Process& process) { return process.program == "srun" && process.forked; }
+bool is_watchdog_of_srun(const model::Process& process) {
+  return model::starts_steps(process.program) && process.forked;
+}
 
 bool any_node(const model::Evidence& evidence, auto test) { return std::ranges::any_of(evidence.nodes, test); }
 
@@ -67,15 +69,15 @@ std::optional<model::Veto> unseen_launch(const model::Evidence& evidence, const 
       if (thread->activity == Activity::in_mpi || !thread->is_main()) continue;
       const model::Process& process = *thread->process;
       if (is_watchdog_of_srun(process)) watchdogs.push_back(thread);
-      if (process.program != "srun" && model::starts_remotely(process.program) && !process.monitor &&
+      if (!model::starts_steps(process.program) && model::starts_remotely(process.program) && !process.monitor &&
           !has_launched(*thread, part))
-        return unseen_veto("", who({thread}));
+        return unseen_children_of(*thread);
     }
   }
   const ThreadView* watchdog = watchdogs.empty() ? nullptr : srun_without_a_step(watchdogs, evidence);
   if (watchdog == nullptr) return std::nullopt;
   const auto srun = assessment.part->graph.threads_of(*watchdog->node, watchdog->process->parent);
-  return unseen_veto("", who({srun.empty() ? watchdog : srun.data()}));
+  return unseen_children_of(srun.empty() ? *watchdog : srun[0]);
 }
 
 }  // namespace
@@ -85,13 +87,13 @@ bool has_launched(const ThreadView& launcher, const PartView& part) {
   if (is_watchdog_of_srun(process) || !part.graph.children_of(*launcher.node, process.pid).empty()) return true;
   // A copy that a launcher has made of itself serves that one.
   if (process.forked && process.identity.launcher) return true;
-  return process.program != "srun" && has_had_arrivals(launcher, part.evidence);
+  return !model::starts_steps(process.program) && has_had_arrivals(launcher, part.evidence);
 }
 
 std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment) {
   const std::string& task = assessment.part->key.task;
   if (task.empty() && std::ranges::any_of(evidence.paces, [](const auto& pace) { return !pace.first.task.empty(); }))
-    return unseen_veto("its tasks");
+    return unseen_veto({"its-tasks"});
 
   std::vector<std::string> unwatched;
   for (const model::AbsentNode& node : evidence.absent) {
@@ -103,7 +105,7 @@ std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const As
              return thread.process->identity.launcher || model::starts_remotely(thread.process->program);
            });
   };
-  if (!unwatched.empty() && may_reach_other_nodes()) return unseen_veto(model::named_hosts(unwatched));
+  if (!unwatched.empty() && may_reach_other_nodes()) return unseen_veto({"nodes", {{"hosts", Hosts{unwatched}}}});
 
   for (const PartView& part : assessment.parts) {
     model::RankSet unseen = part.unseen;
@@ -113,17 +115,17 @@ std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const As
       // Of a node that was lost before its ranks were seen, we know only that the missing ones must be there.
       unseen = known == node.ranks.end() ? model::RankSet() : unseen.without(known->second);
     }
-    if (!unseen.empty()) return unseen_veto(unseen.named());
+    if (!unseen.empty()) return model::Veto{model::VetoReason::out_of_view, {unseen}};
   }
   // Only what it waits for tells a task that is stuck from one that waits its turn.
   for (const ThreadView& thread : task.empty() ? std::span<const ThreadView>() : assessment.part->graph.threads()) {
     const bool wait_is_unread = thread.waits_in(model::WaitKind::unknown) && thread.wait().call.empty();
     if (!thread.process->identity.launcher && (wait_is_unread || !thread.process->exposure))
-      return model::Veto{model::VetoReason::unread, thread_name(thread)};
+      return model::Veto{model::VetoReason::unread, which_thread(thread)};
     // One that was seen to run during the look may have started its child only then.
     if (thread.waits_in(model::WaitKind::child) && thread.snapshot->cpu == 0 &&
         assessment.part->graph.children_of(*thread.node, thread.process->pid).empty())
-      return unseen_veto("", who({&thread}));
+      return unseen_children_of(thread);
   }
   if (assessment.diagnosis.finding.cause == model::Cause::node_lost) return std::nullopt;
   return unseen_launch(evidence, assessment);

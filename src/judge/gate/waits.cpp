@@ -15,7 +15,12 @@ using model::Veto;
 using model::VetoReason;
 using model::WaitKind;
 
-Veto because(VetoReason reason, std::string what = "") { return {reason, "", std::move(what)}; }
+Veto because(VetoReason reason, Observation what = {}) { return {reason, {}, std::move(what)}; }
+
+// A program, call, signal or descriptor.
+Observation named(std::string_view name) {
+  return name.empty() ? Observation() : Observation{"named", {{"name", name}}};
+}
 
 bool is_in_shell(const ThreadView& thread) { return model::runs_a_shell(*thread.process->command); }
 
@@ -25,15 +30,15 @@ bool stands_in(const ThreadView& thread, std::initializer_list<std::string_view>
 
 // Those that hold the other end of something, or the same thing. `what` names that.
 Reading held_by(const ThreadView& thread, const PartView& part, const std::vector<Pid>& peers,
-                const std::vector<std::string>& outsiders, const std::string& what, bool device_may_write) {
-  if (!outsiders.empty()) return because(VetoReason::outside, outsiders[0]);
-  if (peers.empty()) return because(VetoReason::outside, "whoever else holds " + what);
+                const std::vector<std::string>& outsiders, const Observation& what, bool device_may_write) {
+  if (!outsiders.empty()) return because(VetoReason::outside, named(outsiders[0]));
+  if (peers.empty()) return because(VetoReason::outside, {"other-holders", {{"of", what}}});
   for (const Pid peer : peers) {
     const auto other = part.graph.threads_of(*thread.node, peer);
-    if (other.empty()) return because(VetoReason::outside, "another part of the job");
+    if (other.empty()) return because(VetoReason::outside, {"another-part"});
     const auto& exposure = other[0].process->exposure;
-    if (exposure && exposure->async_io) return because(VetoReason::outside, "io_uring or asynchronous I/O");
-    if (exposure && exposure->holds_device && device_may_write) return because(VetoReason::outside, "a device");
+    if (exposure && exposure->async_io) return because(VetoReason::outside, {"async-io"});
+    if (exposure && exposure->holds_device && device_may_write) return because(VetoReason::outside, {"some-device"});
   }
   return Enders{peers};
 }
@@ -42,7 +47,7 @@ bool in_recorded_call(const ThreadView& thread) { return thread.activity == Acti
 
 // Which ranks could release it is the matter of judge/mpi. Here, all of them must be stuck.
 Reading by_its_world(const ThreadView& thread, const PartView& part) {
-  if (part.mpi.outside.contains(thread.rank())) return because(VetoReason::outside, "another MPI program");
+  if (part.mpi.outside.contains(thread.rank())) return because(VetoReason::outside, {"another-world"});
   const bool may_change_data = thread.snapshot->state == model::RunState::running || thread.snapshot->cpu > 0.2;
   if (thread.stack == nullptr || thread.wait().kind == WaitKind::unknown ||
       (may_change_data && !thread.process->motion))
@@ -53,7 +58,7 @@ Reading by_its_world(const ThreadView& thread, const PartView& part) {
     return op.kind == model::MpiOpKind::file_io && op.waiter == thread.snapshot->tid;
   };
   if (thread.process->mpi && std::ranges::any_of(thread.process->mpi->ops, needs_no_rank))
-    return because(VetoReason::outside, "the file system");
+    return because(VetoReason::outside, {"file-system"});
   if (thread.in_foreign_code && !proven_stuck) return because(VetoReason::working);
   return Enders{};
 }
@@ -64,8 +69,8 @@ bool in_proven_loop(const ThreadView& thread) { return thread.runs() && thread.p
 
 Reading by_nothing(const ThreadView& thread, const PartView& /*part*/) {
   const model::Exposure& exposure = *thread.process->exposure;
-  if (exposure.async_io) return because(VetoReason::outside, "io_uring or asynchronous I/O");
-  if (exposure.holds_device) return because(VetoReason::outside, "a device");
+  if (exposure.async_io) return because(VetoReason::outside, {"async-io"});
+  if (exposure.holds_device) return because(VetoReason::outside, {"some-device"});
   return Enders{};
 }
 
@@ -82,7 +87,7 @@ bool waits_for_a_child(const ThreadView& thread) {
 Reading by_its_children(const ThreadView& thread, const PartView& part) {
   const model::Wait& wait = thread.wait();
   for (const model::Channel& channel : wait.channels) {
-    Reading reading = held_by(thread, part, channel.peers, channel.outsiders, "its pipe", false);
+    Reading reading = held_by(thread, part, channel.peers, channel.outsiders, {"its-pipe"}, false);
     if (std::holds_alternative<Veto>(reading)) return reading;
   }
   std::vector<Pid> children = part.graph.children_of(thread);
@@ -109,19 +114,19 @@ Reading by_its_children(const ThreadView& thread, const PartView& part) {
 // Any thread may unlock a mutex, not only its owner.
 Reading by_those_with_its_memory(const ThreadView& thread, const PartView& part) {
   const model::Wait& wait = thread.wait();
-  if (!wait.between_processes) return held_by(thread, part, {thread.process->pid}, {}, "", false);
-  if (!wait.path.empty()) return because(VetoReason::outside, "any process that opens " + wait.path);
+  if (!wait.between_processes) return held_by(thread, part, {thread.process->pid}, {}, {}, false);
+  if (!wait.path.empty()) return because(VetoReason::outside, {"any-opener", {{"path", wait.path}}});
   if (!wait.sharers) return because(VetoReason::unread);
-  return held_by(thread, part, wait.sharers->peers, wait.sharers->outsiders, "its shared memory", false);
+  return held_by(thread, part, wait.sharers->peers, wait.sharers->outsiders, {"its-shared-memory"}, false);
 }
 
 Reading by_the_locks_holder(const ThreadView& thread, const PartView& part) {
   const model::Wait& wait = thread.wait();
   if (part.graph.threads_of(*thread.node, wait.owner).empty())
-    return because(VetoReason::outside, "the holder of the lock on " + wait.path);
+    return because(VetoReason::outside, {"holder-of-lock", {{"path", wait.path}}});
   model::Sharers holders = wait.sharers.value_or(model::Sharers{});
   holders.peers.push_back(wait.owner);
-  return held_by(thread, part, holders.peers, holders.outsiders, "", false);
+  return held_by(thread, part, holders.peers, holders.outsiders, {}, false);
 }
 
 // A launcher passes on what its ranks print, but also what comes from outside the job and what goes there.
@@ -145,17 +150,17 @@ Reading by_the_other_ends(const ThreadView& thread, const PartView& part) {
       case ChannelKind::timer:
         return because(VetoReason::timer);
       case ChannelKind::named_pipe:
-        return because(VetoReason::outside, "any process that opens " + channel.name);
+        return because(VetoReason::outside, {"any-opener", {{"path", channel.name}}});
       case ChannelKind::listener:
-        return because(VetoReason::outside, "any process that connects to " + channel.name);
+        return because(VetoReason::outside, {"any-client", {{"address", channel.name}}});
       case ChannelKind::terminal:
-        return because(VetoReason::outside, "the terminal");
+        return because(VetoReason::outside, {"terminal"});
       case ChannelKind::other:
-        return because(VetoReason::unknown_wait, channel.name);
+        return because(VetoReason::unknown_wait, named(channel.name));
     }
-    if (leads_outside(thread, part, channel)) return because(VetoReason::outside, "its launcher's input or output");
-    Reading reading =
-        held_by(thread, part, channel.peers, channel.outsiders, channel.name, channel.kind == ChannelKind::event);
+    if (leads_outside(thread, part, channel)) return because(VetoReason::outside, {"launcher-streams"});
+    Reading reading = held_by(thread, part, channel.peers, channel.outsiders, named(channel.name),
+                              channel.kind == ChannelKind::event);
     if (std::holds_alternative<Veto>(reading)) return reading;
     enders.pids.insert(enders.pids.end(), channel.peers.begin(), channel.peers.end());
   }
@@ -194,15 +199,15 @@ Veto why_it_may_go_on(const ThreadView& thread) {
     case Activity::debugged:
       return because(VetoReason::stopped);
     case Activity::in_mpi:
-      return because(VetoReason::unrecorded, std::string(thread.mpi_call));
+      return because(VetoReason::unrecorded, named(thread.mpi_call));
     case Activity::polling:
       return because(VetoReason::polling);
     case Activity::on_gpu:
       return because(VetoReason::gpu_busy);
     case Activity::starting:
-      return because(VetoReason::unknown_wait, "MPI_Init");
+      return because(VetoReason::unknown_wait, named("MPI_Init"));
     case Activity::launching:
-      return because(VetoReason::unknown_wait, "its launch");
+      return because(VetoReason::unknown_wait, {"its-launch"});
     case Activity::computing:
     case Activity::spinning:
     case Activity::runtime_idle:
@@ -215,9 +220,9 @@ Veto why_it_may_go_on(const ThreadView& thread) {
   if (wait.kind == WaitKind::none) return because(VetoReason::woke);
   if (wait.kind == WaitKind::signal || (is_in_shell(thread) && wait.kind == WaitKind::channel))
     return because(VetoReason::signal);
-  if (wait.mount || wait.kind == WaitKind::file) return because(VetoReason::outside, "the file system");
+  if (wait.mount || wait.kind == WaitKind::file) return because(VetoReason::outside, {"file-system"});
   return wait.call.empty() && wait.kind == WaitKind::unknown ? because(VetoReason::unread)
-                                                             : because(VetoReason::unknown_wait, wait.call);
+                                                             : because(VetoReason::unknown_wait, named(wait.call));
 }
 
 bool is_at_the_end_of_the_chain(const ThreadView& thread, const PartView& part) {
@@ -242,16 +247,15 @@ bool is_at_the_end_of_the_chain(const ThreadView& thread, const PartView& part) 
 
 std::optional<Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const PartView& part) {
   const model::Hardware& hardware = node.hardware;
-  const bool named = std::ranges::any_of(hardware.gpus, [&](const auto& gpu) { return is_user_of(process, gpu); });
-  if (!named && process.exposure->gpu == model::GpuUse::none) return std::nullopt;
+  const bool is_listed = std::ranges::any_of(hardware.gpus, [&](const auto& gpu) { return is_user_of(process, gpu); });
+  if (!is_listed && process.exposure->gpu == model::GpuUse::none) return std::nullopt;
   const bool driver_is_mute = !hardware.gpu_driver_fault.empty() || !hardware.unseen.empty();
   if (hardware.gpus.empty() && (process.exposure->gpu == model::GpuUse::device || driver_is_mute))
-    return because(VetoReason::unread, "whether its GPU is busy");
+    return because(VetoReason::unread, {"gpu-use"});
   for (const model::Gpu& gpu : hardware.gpus) {
-    const bool may_use = is_user_of(process, gpu) || !gpu.pids || (!named && has_unnamed_users(node, gpu));
-    if (!may_use || gpu.use == 0U || !failure_of(gpu, age_of_telling_faults(part.pace)).empty()) continue;
-    return gpu.use ? because(VetoReason::gpu_busy, full_name(gpu))
-                   : because(VetoReason::unread, "whether its GPU is busy");
+    const bool may_use = is_user_of(process, gpu) || !gpu.pids || (!is_listed && has_unnamed_users(node, gpu));
+    if (!may_use || gpu.use == 0U || failure_of(gpu, age_of_telling_faults(part.pace))) continue;
+    return gpu.use ? because(VetoReason::gpu_busy, identity_of(gpu)) : because(VetoReason::unread, {"gpu-use"});
   }
   return std::nullopt;
 }
@@ -261,24 +265,24 @@ Reading read_wait(const ThreadView& thread, const PartView& part) {
   if (waits_for_the_gil(thread)) return Enders{};
   const model::Wait& wait = thread.wait();
   if (thread.activity == Activity::waiting && wait.timed)
-    return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, "", "", wait.runs_out_within};
+    return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, {}, {}, wait.runs_out_within};
   const auto* known = std::ranges::find_if(known_waits, [&](const KnownWait& kind) { return kind.is_it(thread); });
   if (known == std::end(known_waits)) return why_it_may_go_on(thread);
   Reading reading = known->enders(thread, part);
   const model::SignalMask signals = thread.process->exposure->signals;
   if (std::holds_alternative<Enders>(reading) && known->a_handler_may_end_it && signals != 0 &&
       is_at_the_end_of_the_chain(thread, part))
-    return because(VetoReason::signal, model::signal_name(std::countr_zero(signals) + 1));
+    return because(VetoReason::signal, named(model::signal_name(std::countr_zero(signals) + 1)));
   return reading;
 }
 
 std::optional<Veto> opening_in(const model::Process& process, const model::Node& node, const PartView& part) {
   if (!process.exposure || process.threads_left_out > 0) return because(VetoReason::unread);
   if (process.traced) return because(VetoReason::stopped);
-  if (process.has_alarm) return because(VetoReason::timer, "an alarm");
+  if (process.has_alarm) return because(VetoReason::timer, {"alarm"});
   const auto runs = [](const model::Thread& thread) { return thread.state == model::RunState::running; };
   if (process.exposure->cpu_limit && std::ranges::any_of(process.threads, runs))
-    return because(VetoReason::timer, "a limit on its CPU time");
+    return because(VetoReason::timer, {"cpu-time-limit"});
   // A runtime's idle threads may spin while the rank waits in MPI. Anywhere else they may be running its tasks.
   const bool waits_in_mpi = process.mpi && process.mpi->pulse.blocked;
   for (const model::Thread& thread : process.threads) {

@@ -1,11 +1,8 @@
 #include "judge/mpi/analysis.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "judge/mpi/causes.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge::mpi {
 namespace {
@@ -72,10 +69,7 @@ void note_unfinished_files(const World& world, const RankSet& stuck, model::Find
       }
     }
   }
-  for (const auto& path : paths) {
-    finding.facts.push_back(
-        fmt::format("The file {} was never closed, so it is incomplete: do not rely on it.", model::printable(path)));
-  }
+  for (const auto& path : paths) finding.add({"file-never-closed", {{"path", path}}});
 }
 
 // Ranks in MPI_Finalize wait for all others to get there.

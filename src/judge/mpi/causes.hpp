@@ -1,4 +1,4 @@
-// The causes that lie in MPI itself, one file each, and the wording that they share.
+// The causes that lie in MPI itself, one file each, and the observations that they share.
 #pragma once
 
 #include <string>
@@ -44,15 +44,12 @@ struct Failures {
 Failures find_failures(const World& world);
 std::optional<model::Finding> find_left_behind(const World& world, const Failures& failures);
 
-// "rank 3 waits", "ranks 0-5 wait"
-std::string ranks_that(const RankSet& ranks, std::string_view one, std::string_view many);
-// "MPI_Recv", "MPI_Recv and MPI_Barrier"
-std::string calls_of(const World& world, const std::vector<Rank>& ranks);
-// "Rank 0 waits in MPI_Recv for a message from rank 1 with tag 7."
-std::string describe_wait(const World& world, Rank rank, const MpiOp* op);
-// "Rank 3 was killed by SIGKILL.", for ranks that are gone.
-std::vector<std::string> describe_exits(const World& world, const RankSet& ranks);
-// Adds a fact where the peer of the operation has used another tag or communicator. True if so.
+// The first few of the calls that these ranks are in.
+Observation calls_of(const World& world, const std::vector<Rank>& ranks);
+Observation describe_wait(const World& world, Rank rank, const MpiOp* op);
+// How those of these ranks that are gone have ended.
+model::Observations describe_exits(const World& world, const RankSet& ranks);
+// Adds an observation where the peer of the operation has used another tag or communicator. True if so.
 bool note_near_miss(const World& world, Rank rank, const MpiOp& op, model::Finding& finding);
 
 }  // namespace hangdog::judge::mpi

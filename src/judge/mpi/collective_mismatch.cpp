@@ -1,10 +1,7 @@
 // Ranks stand in different collectives, or disagree on the root or size of one.
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "judge/mpi/causes.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge::mpi {
 namespace {
@@ -74,55 +71,46 @@ std::vector<Side> sides_of_cycle(const Standstill& standstill, const std::vector
   return sides.largest_first();
 }
 
-std::string describe_side(const Side& side, bool with_object) {
-  std::string text = fmt::format("{} called {}", side.ranks.named(), side.made.call);
-  if (side.made.root != model::mpi_any) text += fmt::format(" with root {}", side.made.root);
-  if (side.made.bytes != model::mpi_any) text += fmt::format(" for {}", model::counted(side.made.bytes, "byte"));
-  if (with_object && side.comm && side.comm->kind == model::MpiCommKind::communicator) {
-    int64_t size = 0;
-    for (const auto& run : *side.comm->members) size += run.count;
-    text += side.comm->id == model::mpi_world ? " on MPI_COMM_WORLD"
-                                              : " on a communicator of " + model::counted(size, "rank");
+Observation describe_side(const Side& side, bool with_communicator) {
+  with_communicator &= side.comm && side.comm->kind == model::MpiCommKind::communicator;
+  std::optional<int64_t> size;
+  if (with_communicator) {
+    for (const auto& run : *side.comm->members) size = size.value_or(0) + run.count;
   }
-  return model::capitalised(text) + ".";
+  const model::MpiCollective& made = side.made;
+  return {"side-of-mismatch",
+          {{"ranks", side.ranks},
+           {"call", made.call},
+           {"root", only_if(made.root != model::mpi_any, made.root)},
+           {"bytes", only_if(made.bytes != model::mpi_any, made.bytes)},
+           {"communicator_size", size},
+           {"on_world", with_communicator && side.comm->id == model::mpi_world}}};
 }
 
-void describe_difference(const World& world, const std::vector<Side>& sides, model::Finding& finding) {
-  const Side& many = sides[0];
-  const Side& few = sides[1];
-  const std::string most = many.ranks.size() == 1 ? many.ranks.named() : model::counted(many.ranks.size(), "rank");
+Observation describe_difference(const World& world, const Side& many, const Side& few, const RankSet& culprits) {
   const std::string& call = many.made.call;
-  std::string advice;
+  const model::Field most{"most", Observation{"majority", {{"ranks", many.ranks}, {"count", many.ranks.size()}}}};
+  const model::Field called{"call", call};
+  const model::Field others{"few", few.ranks};
   if (call != few.made.call) {
     const bool still_there = std::ranges::all_of(many.ranks.ids(), [&](Rank rank) {
       return world[rank].state != RankState::free && call_of(world[rank]) == call;
     });
-    const char* verb = !still_there ? "called" : many.ranks.size() == 1 ? "waits in" : "wait in";
-    finding.summary = fmt::format("{} {} {}, but {} skipped it", most, verb, call, finding.culprits.ranks.named());
-    advice =
-        "The program takes a different path on these ranks, but all must make the same collective calls in the same "
-        "order. Look for a condition that depends on the rank, its data, its node or its own clock.";
-  } else if (many.comm && few.comm && many.comm->id != few.comm->id) {
-    finding.summary = fmt::format("{} called {}, but {} called it on another {}", most, call, few.ranks.named(),
-                                  few.comm->kind == model::MpiCommKind::file     ? "file"
-                                  : few.comm->kind == model::MpiCommKind::window ? "window"
-                                                                                 : "communicator");
-    advice = "Ranks that share several communicators, files or windows must use them in the same order.";
-  } else if (many.made.root != few.made.root) {
-    finding.summary = fmt::format("{} called {} with root {}, but {} with root {}", most, call, many.made.root,
-                                  few.ranks.named(), few.made.root);
-    advice = "Every rank must name the same root.";
-  } else if (many.made.bytes == few.made.bytes) {
-    finding.summary = fmt::format("{} called {}, and {} did too, but they do not meet", most, call, few.ranks.named());
-    advice = "Check that all of them pass the same communicator, root and size.";
-  } else {
-    finding.summary =
-        fmt::format("{} called {} for {}, but {} for {}", most, call, model::counted(many.made.bytes, "byte"),
-                    few.ranks.named(), model::counted(few.made.bytes, "byte"));
-    advice = "Every rank must pass the same amount of data. Check how the count and the datatype are worked out.";
+    return {"collective-skipped",
+            {most, called, {"few", culprits}, {"waiting", only_if(still_there, many.ranks.size())}}};
   }
-  finding.summary = model::capitalised(finding.summary) + ".";
-  finding.advice.push_back(advice);
+  if (many.comm && few.comm && many.comm->id != few.comm->id) {
+    return {"communicators-differ",
+            {most,
+             called,
+             others,
+             {"file", few.comm->kind == model::MpiCommKind::file},
+             {"window", few.comm->kind == model::MpiCommKind::window}}};
+  }
+  if (many.made.root != few.made.root)
+    return {"roots-differ", {most, called, others, {"root", many.made.root}, {"other_root", few.made.root}}};
+  if (many.made.bytes == few.made.bytes) return {"calls-do-not-meet", {most, called, others}};
+  return {"sizes-differ", {most, called, others, {"bytes", many.made.bytes}, {"other_bytes", few.made.bytes}}};
 }
 
 }  // namespace
@@ -140,11 +128,7 @@ std::optional<model::Finding> find_collective_mismatch(const Standstill& standst
   model::Finding finding{.cause = model::Cause::collective_mismatch};
   if (sides.size() == 1) {
     finding.culprits.ranks = sides[0].ranks;
-    finding.summary = model::capitalised(fmt::format("{} in {}, which does not finish.",
-                                                     ranks_that(sides[0].ranks, "waits", "wait"), sides[0].made.call));
-    finding.advice = {
-        "They may disagree on its communicator, root or size, or a message may have been lost. Under `hangdog run`, "
-        "with the recorder, the next report can tell which."};
+    finding.add({"collective-does-not-finish", {{"ranks", sides[0].ranks}, {"call", sides[0].made.call}}});
     return finding;
   }
   std::vector<Rank> few;
@@ -152,10 +136,10 @@ std::optional<model::Finding> find_collective_mismatch(const Standstill& standst
     for (const Rank rank : sides[i].ranks.ids()) few.push_back(rank);
   }
   finding.culprits.ranks = RankSet::of(std::move(few));
-  describe_difference(standstill.world, sides, finding);
+  finding.add(describe_difference(standstill.world, sides[0], sides[1], finding.culprits.ranks));
   constexpr size_t most_sides = 3;
   for (size_t i = 0; i < std::min(sides.size(), most_sides); ++i) {
-    finding.facts.push_back(describe_side(sides[i], !standstill.dispute));
+    finding.add(describe_side(sides[i], !standstill.dispute));
   }
   return finding;
 }

@@ -1,11 +1,8 @@
 // Recovery from failed ranks (ULFM) that went wrong: ranks declared dead while alive, and survivors that never joined.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include "judge/mpi/causes.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge::mpi {
 namespace {
@@ -25,24 +22,20 @@ bool has_aborted(const RankView& view) {
 }
 
 void add_failure_facts(const World& world, const RankSet& dead, model::Finding& finding) {
-  if (!dead.empty()) {
-    finding.facts.push_back(
-        fmt::format("Really dead: {}. {}", dead.named(), model::join(describe_exits(world, dead), " ")));
-  }
+  if (!dead.empty()) finding.add({"really-dead", {{"ranks", dead}, {"exits", describe_exits(world, dead)}}});
   const auto known = std::ranges::find_if(world, [](const RankView& view) { return view.now; });
-  if (known == world.end()) return;
-  const std::string& settings = known->now->detector_settings;
-  finding.facts.push_back(fmt::format("{}; failure detector: {}.", known->now->library,
-                                      settings.empty() ? "no settings in the environment" : settings));
+  if (known != world.end())
+    finding.add({"failure-detector", {{"library", known->now->library}, {"settings", known->now->detector_settings}}});
 }
 
-std::string describe_outcast(const World& world, Rank rank) {
+Observation describe_outcast(const World& world, Rank rank) {
   const RankView& view = world[rank];
   const RankSet* accused = accusations_of(view);
-  std::string doing = is_in_mpi(view) ? fmt::format("waits in {}", call_of(view)) : "still runs";
-  if (accused && accused->size() + 1 == world.size()) doing = "has declared all others dead and goes on alone";
-  return fmt::format("Declared dead but alive: rank {}{}, which {}.", rank,
-                     view.host.empty() ? "" : fmt::format(" on {}", view.host), doing);
+  return {"declared-dead-but-alive",
+          {{"rank", rank},
+           {"host", view.host},
+           {"call", only_if(is_in_mpi(view), call_of(view))},
+           {"goes_on_alone", accused && accused->size() + 1 == world.size()}}};
 }
 
 }  // namespace
@@ -92,22 +85,10 @@ std::optional<model::Finding> find_left_behind(const World& world, const Failure
   if (failures.left_behind.empty() && failures.aborted.empty()) return std::nullopt;
   model::Finding finding{.cause = model::Cause::left_behind, .culprits = {.ranks = failures.left_behind}};
   finding.culprits.ranks.add(failures.aborted);
-  finding.summary = model::capitalised(
-      failures.left_behind.empty()
-          ? fmt::format("{} declared dead, and then aborted inside MPI.", ranks_that(failures.aborted, "was", "were"))
-          : fmt::format("{} alive, but MPI has declared {} dead and left {} out of the recovery.",
-                        ranks_that(failures.left_behind, "is", "are"), failures.left_behind.size() == 1 ? "it" : "them",
-                        failures.left_behind.size() == 1 ? "it" : "them"));
-  if (!failures.left_behind.empty()) finding.facts.push_back(describe_outcast(world, failures.left_behind.front()));
-  if (!failures.aborted.empty()) {
-    finding.facts.push_back(fmt::format("Declared dead, then aborted: {}.", failures.aborted.named()));
-  }
+  finding.add({"left-out-of-recovery", {{"alive", failures.left_behind}, {"aborted", failures.aborted}}});
+  if (!failures.left_behind.empty()) finding.add(describe_outcast(world, failures.left_behind.front()));
+  if (!failures.aborted.empty()) finding.add({"declared-dead-then-aborted", {{"ranks", failures.aborted}}});
   add_failure_facts(world, failures.dead, finding);
-  finding.advice = {
-      "MPI's failure detector takes a rank for dead when it makes no MPI call for too long. Raise its time-out above "
-      "the "
-      "longest such stretch (in Open MPI, --mca mpi_ft_detector_timeout), or give it a thread of its own "
-      "(--mca mpi_ft_detector_thread true)."};
   return finding;
 }
 
@@ -124,18 +105,16 @@ std::optional<model::Finding> find_unjoined_recovery(const Standstill& standstil
     const bool in_another = std::ranges::all_of(absent, [&](Rank rank) { return standstill.is_in_collective(rank); });
     model::Finding finding{.cause = in_another ? model::Cause::collective_mismatch : model::Cause::deadlock,
                            .culprits = {.ranks = RankSet::of(absent)}};
-    finding.summary =
-        model::capitalised(fmt::format("{} in {} to recover from a failure, but {} never joined.",
-                                       ranks_that(RankSet::of(collective.inside), "waits", "wait"),
-                                       calls_of(world, collective.inside), finding.culprits.ranks.named()));
-    finding.facts.push_back(describe_wait(world, absent.front(), standstill.op_of(absent.front())));
+    finding.add({"recovery-not-joined",
+                 {{"ranks", RankSet::of(collective.inside)},
+                  {"calls", calls_of(world, collective.inside)},
+                  {"absent", finding.culprits.ranks}}});
+    finding.add(describe_wait(world, absent.front(), standstill.op_of(absent.front())));
     const bool revoked = std::ranges::any_of(
         collective.inside, [&, id = collective.comm->id](Rank rank) { return comm_of(world[rank], id)->revoked; });
-    if (!revoked) finding.facts.emplace_back("Nobody has revoked the communicator.");
+    if (!revoked) finding.add({"not-revoked"});
     add_failure_facts(world, dead, finding);
-    finding.advice = {
-        "Only ranks that talk to a failed rank hear of its failure. Before recovering, call MPIX_Comm_revoke on every "
-        "communicator in which others may be waiting."};
+
     return finding;
   }
   return std::nullopt;

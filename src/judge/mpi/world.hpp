@@ -11,6 +11,8 @@ namespace hangdog::judge::mpi {
 using model::MpiComm;
 using model::MpiOp;
 using model::MpiOpKind;
+using model::Observation;
+using model::only_if;
 using model::Rank;
 using model::RankSet;
 using World = std::vector<RankView>;

@@ -20,6 +20,7 @@ struct GpuDevices::Query {
 
 namespace {
 
+// The driver answers in milliseconds, unless a device hangs.
 constexpr model::Seconds call_limit{0.5};
 
 Result query_users(const nvml::Library& library, nvml::Device device, model::Gpu& gpu) {

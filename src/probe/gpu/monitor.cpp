@@ -16,6 +16,11 @@
 namespace hangdog::probe {
 namespace {
 
+// Until the driver is opened, there is only the next request to wait for.
+constexpr sys::Seconds nothing_to_tend{3600};
+// A GPU's users are noted this often at least, since one that is lost no longer names them.
+constexpr sys::Seconds longest_gap_between_tendings{15};
+
 // Each message is one packet. The child answers any packet with a reading, and says this where there is no driver.
 constexpr std::string_view no_gpu_driver = "none";
 constexpr int monitor_line = 3;
@@ -40,7 +45,7 @@ void answer_for_gpus() {
   model::Seconds gap{0.25};  // short at first, while the job's processes take their devices
   for (sys::Instant due = sys::now();;) {
     pollfd line{monitor_line, POLLIN, 0};
-    if (poll(&line, 1, sys::milliseconds_until(devices ? due : sys::now() + model::Seconds(3600))) > 0) {
+    if (poll(&line, 1, sys::milliseconds_until(devices ? due : sys::now() + nothing_to_tend)) > 0) {
       if (char question = 0; recv(monitor_line, &question, 1, 0) <= 0) return;
       model::wire::Writer writer;
       writer.put(devices ? devices->read() : model::Hardware{.gpu_driver_fault = start_failure(started)});
@@ -48,7 +53,7 @@ void answer_for_gpus() {
     } else if (devices) {
       devices->collect_events();
       devices->note_users();
-      gap = std::min(gap * 1.2, model::Seconds(15));
+      gap = std::min(gap * 1.2, longest_gap_between_tendings);
       due = sys::now() + gap;
     }
   }

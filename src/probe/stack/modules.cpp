@@ -13,6 +13,7 @@
 namespace hangdog::probe::stack {
 namespace {
 
+// A module that does not open in this time is on a dead mount.
 constexpr sys::Seconds file_patience{1};
 constexpr sys::Seconds patience_on_silent_device{0.05};
 

@@ -16,6 +16,9 @@ namespace {
 
 using Data = nlohmann::json;
 
+// A task that moves has been silent for less.
+constexpr model::Seconds silence_worth_showing{1};
+
 constexpr size_t most_groups_drawn = 24;
 constexpr size_t most_frames_drawn = 48;
 constexpr size_t most_tiles = 60;
@@ -231,7 +234,7 @@ Data timeline_data(const model::Incident& incident) {
 Data bar_data(const model::TaskVerdict& task, std::string_view state, bool culprit) {
   const model::Place place = task.where.value_or(model::Place{});
   std::string times = task.age ? "ran " + model::spoken(*task.age) : "";
-  if (task.silence >= model::Seconds(1))
+  if (task.silence >= silence_worth_showing)
     times += (task.age ? ", silent for " : "silent for ") + model::spoken(*task.silence);
   return {{"number", task.number},
           {"state", state},

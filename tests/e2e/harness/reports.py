@@ -20,3 +20,14 @@ def read_report(folder):
     assert len((folder / "report.txt").read_bytes().splitlines()) <= 40
     assert (folder / "report.html").stat().st_size < 2_000_000
     return report
+
+
+def observations(report, kind):
+    return [seen for seen in report["observations"] if seen["kind"] == kind]
+
+
+def observed(report, kind):
+    """The first observation of that kind, which must be there."""
+    found = observations(report, kind)
+    assert found, f"no {kind} in {report['observations']}"
+    return found[0]

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "../judge/observed.hpp"
 #include "judge/judge.hpp"
 #include "report/admins.hpp"
 
@@ -10,7 +11,6 @@ using model::Cause;
 using model::Seconds;
 using model::State;
 using Names = std::vector<std::string>;
-using testing::HasSubstr;
 
 // Three nodes, each with one rank, two GPUs and a port. Rank N has the pid 100 + N and GPU 0, and waits in a barrier.
 class StillJob : public testing::Test {
@@ -128,7 +128,7 @@ TEST_F(StillJob, BlamesTheWorkingGpuAndNotThoseThatSpinForIt) {
     wait_for_gpu(rank);
     load(rank, 80);
   }
-  EXPECT_THAT(verdict().summary, HasSubstr("seems only to wait"));
+  EXPECT_EQ(judge::observed<bool>(verdict().observations, "waiting-for-gpu", "spins"), true);
   load(2, 390);
   EXPECT_EQ(verdict().culprits.ranks, model::RankSet{2});
   EXPECT_EQ(verdict().state, State::suspect);
@@ -163,7 +163,10 @@ TEST_F(StillJob, TakesRisingErrorsForTheCauseOnlyAtAnEndOfTheLostMessage) {
   EXPECT_EQ(verdict().culprits.hosts, (Names{"n0", "n1"}));
   std::swap(port(1), port(2));
   EXPECT_EQ(verdict().culprits.hosts, Names{"n1"});
-  EXPECT_THAT(verdict().facts[0], HasSubstr("symbol_error rose by 9"));
+  const auto seen =
+      judge::observed<model::Observations>(verdict().observations, "bad-port", "seen").value_or(model::Observations());
+  EXPECT_EQ(judge::observed<std::string>(seen, "counter-rose", "counter"), "symbol_error");
+  EXPECT_EQ(judge::observed<int64_t>(seen, "counter-rose", "rise"), 9);
 }
 
 }  // namespace

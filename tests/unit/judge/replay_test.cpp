@@ -7,6 +7,8 @@
 #include "judge/judge.hpp"
 #include "model/stored.hpp"
 #include "model/wire.hpp"
+#include "observed.hpp"
+#include "report/wording.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -24,10 +26,15 @@ TEST(Replay, TheFirstFormatOpensWholeAndGivesTheSameFindings) {
   EXPECT_EQ(std::exchange(verdict.state, saved.incident.verdict.state), model::State::suspect);
   EXPECT_EQ(std::exchange(verdict.veto, {}).value().reason, model::VetoReason::unread);
   EXPECT_EQ(saved.incident.verdict.state, model::State::hung);
-  EXPECT_EQ(verdict.summary, "2 ranks wait in MPI_Allreduce, but rank 2 skipped it.");
+  report::put_into_words(verdict);
+  const model::Verdict& then = saved.incident.verdict;
+  EXPECT_EQ(std::tie(verdict.summary, verdict.facts, verdict.advice), std::tie(then.summary, then.facts, then.advice));
   ASSERT_EQ(verdict.differences.size(), 1U);
   EXPECT_EQ(verdict.differences[0].attribute, "env:OMP_NUM_THREADS");
-  EXPECT_TRUE(model::wire::alike(verdict, saved.incident.verdict));
+  EXPECT_EQ(verdict.differences[0].culprits, then.differences.at(0).culprits);
+  EXPECT_TRUE(model::wire::alike(verdict.culprits, then.culprits));
+  const model::Saved anew{saved.evidence, {.verdict = verdict}};
+  EXPECT_TRUE(model::wire::alike(model::from_stored(model::to_stored(anew)), anew));
   EXPECT_TRUE(model::wire::alike(model::from_stored(model::to_stored(saved)), saved));
 }
 
@@ -35,7 +42,8 @@ TEST(Replay, TheFirstFormatOpensWholeAndGivesTheSameFindings) {
 TEST(Replay, TheOneRankThatIsMissingFromACollectiveIsNamed) {
   const model::Verdict verdict = judge(load("lammps-skipped-collective.json").evidence);
   EXPECT_EQ(verdict.cause, model::Cause::deadlock);
-  EXPECT_THAT(verdict.facts, testing::Contains("Rank 3 alone has not called that MPI_Allreduce; the other 3 have."));
+  EXPECT_EQ(observed<int64_t>(verdict.observations, "alone-not-in-collective", "rank"), 3);
+  EXPECT_EQ(observed<std::string>(verdict.observations, "alone-not-in-collective", "call"), "MPI_Allreduce");
 }
 
 }  // namespace

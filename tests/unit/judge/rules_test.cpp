@@ -5,6 +5,7 @@
 #include "judge/judge.hpp"
 #include "judge/pacing.hpp"
 #include "model/settings.hpp"
+#include "observed.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -50,7 +51,7 @@ TEST(Rules, AMutexCycleBlamesItsMembersAndNotTheQueue) {
   threads.threads.push_back(asleep(3, {.kind = WaitKind::mutex, .owner = 2}));
   const model::Verdict verdict = judge(silent_for(2, {threads}));
   EXPECT_TRUE(verdict.state == State::hung && verdict.proven);
-  EXPECT_TRUE(verdict.summary.starts_with("2 threads"));
+  EXPECT_EQ(observed<int64_t>(verdict.observations, "mutex-cycle", "threads"), 2);
   EXPECT_EQ(judge(silent_for(2, {threads, runner(9, 500)})).state, State::suspect);
   threads.threads[2].wait = model::Wait{.kind = WaitKind::mutex, .timed = true, .owner = 2};
   EXPECT_EQ(judge(silent_for(2, {threads})).state, State::moving);
@@ -93,7 +94,7 @@ TEST(Rules, StuckConnectionsNameTheNodeTheyShare) {
   const model::Verdict verdict = judge(evidence);
   EXPECT_EQ(verdict.cause, model::Cause::network);
   EXPECT_EQ(verdict.culprits.hosts, std::vector<std::string>{"n2"});
-  EXPECT_NE(verdict.advice[0].find("if_exclude=lo,docker0"), std::string::npos);
+  EXPECT_EQ(observed<std::string>(verdict.observations, "interface-suspected", "interface"), "docker0");
 }
 
 TEST(Differences, LeaveOutWhatDiffersOnEveryRank) {

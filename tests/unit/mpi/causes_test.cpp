@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "../judge/observed.hpp"
 #include "executor.hpp"
 
 namespace hangdog::judge::mpi::test {
@@ -7,19 +8,14 @@ namespace {
 
 using model::Cause;
 using model::RankSet;
-using testing::HasSubstr;
+using Texts = std::vector<std::string>;
 
-// Returns all of the finding's text.
-std::string expect(const Analysis& analysis, Cause cause, const char* culprits, bool proven) {
+model::Observations expect(const Analysis& analysis, Cause cause, const char* culprits, bool proven) {
   const model::Finding finding = analysis.finding.value_or(model::Finding{});
-  EXPECT_EQ(model::name_of(finding.cause), model::name_of(cause)) << finding.summary;
-  EXPECT_EQ(finding.culprits.ranks.text(), culprits) << finding.summary;
-  EXPECT_EQ(finding.proven, proven) << finding.summary;
-  std::string text = finding.summary;
-  for (const auto& lines : {finding.facts, finding.advice}) {
-    for (const auto& line : lines) text += "\n" + line;
-  }
-  return text;
+  EXPECT_EQ(model::name_of(finding.cause), model::name_of(cause));
+  EXPECT_EQ(finding.culprits.ranks.text(), culprits);
+  EXPECT_EQ(finding.proven, proven);
+  return finding.observations;
 }
 
 void expect_awaited(const Analysis& analysis, const char* ranks) {
@@ -43,18 +39,19 @@ TEST(Deadlock, BlamesTheCycleAndNotThoseBehindIt) {
 
 TEST(Deadlock, AdvisesSendrecvWhenBothSendFirst) {
   const auto look = at_rest({{send(1, 0, large), recv(1)}, {send(0, 0, large), recv(0)}});
-  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "0-1", true), HasSubstr("MPI_Sendrecv"));
+  EXPECT_TRUE(find_kind(expect(look.analysis(), Cause::deadlock, "0-1", true), "all-send-first"));
 }
 
 TEST(Deadlock, ShowsTagsSideBySide) {
   const auto look = at_rest({{send(1, 7), send(1, 9), recv(1)}, {recv(0, 8)}});
-  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "0-1", true),
-              HasSubstr("expects tag 8, but rank 0 sent tags 7 and 9"));
+  const auto seen = expect(look.analysis(), Cause::deadlock, "0-1", true);
+  EXPECT_EQ(observed<int64_t>(seen, "tags-differ", "expected"), 8);
+  EXPECT_EQ(observed<Texts>(seen, "tags-differ", "sent"), (Texts{"7", "9"}));
 }
 
 TEST(Deadlock, PointsAtAnotherCommunicator) {
   const auto look = at_rest({{on_second(send(1)), recv(1)}, {recv(0)}});
-  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "0-1", true), HasSubstr("another communicator"));
+  EXPECT_TRUE(find_kind(expect(look.analysis(), Cause::deadlock, "0-1", true), "sent-on-another-communicator"));
 }
 
 TEST(Deadlock, CountsReceivesWithTheSameEnvelope) {
@@ -114,20 +111,24 @@ TEST(Proof, NeedsEveryThreadOfARankToBeStuck) {
 
 TEST(Mismatch, BlamesTheSmallerSide) {
   const auto look = at_rest({{barrier()}, {reduce(1)}, {reduce(1), barrier()}, {reduce(1), barrier()}});
-  EXPECT_THAT(expect(look.analysis(), Cause::collective_mismatch, "0", true),
-              HasSubstr("3 ranks called MPI_Reduce, but rank 0 skipped it"));
+  const auto seen = expect(look.analysis(), Cause::collective_mismatch, "0", true);
+  EXPECT_EQ(observed<std::string>(seen, "collective-skipped", "call"), "MPI_Reduce");
+  EXPECT_EQ(observed<RankSet>(seen, "side-of-mismatch", "ranks"), (RankSet{1, 2, 3}));
+  EXPECT_EQ(observed<int64_t>(seen, "collective-skipped", "waiting"), std::nullopt);
 }
 
 TEST(Mismatch, CountsARootThatHasReturned) {
   const auto look = at_rest({{bcast(1)}, {bcast(1)}, {bcast(3)}, {bcast(1)}});
-  EXPECT_THAT(expect(look.analysis(), Cause::collective_mismatch, "2", true),
-              HasSubstr("root 1, but rank 2 with root 3"));
+  const auto seen = expect(look.analysis(), Cause::collective_mismatch, "2", true);
+  EXPECT_EQ(observed<int64_t>(seen, "roots-differ", "root"), 1);
+  EXPECT_EQ(observed<int64_t>(seen, "roots-differ", "other_root"), 3);
 }
 
 TEST(Mismatch, ShowsSizesSideBySide) {
   const auto look = at_rest({{bcast(0, 80)}, {bcast(0, 80)}, {bcast(0, 96)}});
-  EXPECT_THAT(expect(look.analysis(), Cause::collective_mismatch, "2", true),
-              HasSubstr("80 bytes, but rank 2 for 96 bytes"));
+  const auto seen = expect(look.analysis(), Cause::collective_mismatch, "2", true);
+  EXPECT_EQ(observed<int64_t>(seen, "sizes-differ", "bytes"), 80);
+  EXPECT_EQ(observed<int64_t>(seen, "sizes-differ", "other_bytes"), 96);
 }
 
 TEST(Mismatch, NamesAFileThatWasNotClosed) {
@@ -138,8 +139,8 @@ TEST(Mismatch, NamesAFileThatWasNotClosed) {
     state.comms[1].path = std::string("out.h5");
   }
   const Analysis analysis = look.analysis();
-  EXPECT_THAT(expect(analysis, Cause::collective_mismatch, "0", true),
-              HasSubstr("out.h5 was never closed, so it is incomplete"));
+  EXPECT_EQ(observed<std::string>(expect(analysis, Cause::collective_mismatch, "0", true), "file-never-closed", "path"),
+            "out.h5");
   EXPECT_THAT(analysis.finding.value_or(model::Finding{}).culprits.paths, testing::ElementsAre("out.h5"));
 }
 
@@ -156,7 +157,8 @@ TEST(RankExited, PrefersTheDeadToTheFinished) {
   auto world = look.views();
   world[2].state = RankState::gone;
   world[2].exit.signal = 11;
-  EXPECT_THAT(expect(analyse(world), Cause::rank_exited, "2", true), HasSubstr("SIGSEGV"));
+  EXPECT_EQ(observed<std::string>(expect(analyse(world), Cause::rank_exited, "2", true), "ranks-killed", "signal"),
+            "SIGSEGV");
 }
 
 TEST(RankExited, DoesNotFireForRanksThatFinishFirst) {
@@ -212,16 +214,21 @@ TEST(LeftBehind, ARankThatWaitsOrAborts) {
   Look look = after_a_failure({compute()}, {1, 4});
   put_in_shrink(look.states[4]);
   look.rank_states[4] = RankState::blocked;
-  EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("Really dead: rank 1"));
+  EXPECT_EQ(observed<RankSet>(expect(look.analysis(), Cause::left_behind, "4", false), "really-dead", "ranks"),
+            RankSet{1});
   EXPECT_EQ(look.analysis().stuck.text(), "4");
   look.rank_states[4] = RankState::gone;
-  EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("then aborted: rank 4"));
+  EXPECT_EQ(
+      observed<RankSet>(expect(look.analysis(), Cause::left_behind, "4", false), "declared-dead-then-aborted", "ranks"),
+      RankSet{4});
 }
 
 TEST(LeftBehind, ARankThatGoesOnAloneIsNotBelieved) {
   Look look = after_a_failure({compute()}, {1, 4});
   look.states[4].declared_dead = {0, 1, 2, 3};
-  EXPECT_THAT(expect(look.analysis(), Cause::left_behind, "4", false), HasSubstr("goes on alone"));
+  EXPECT_EQ(observed<bool>(expect(look.analysis(), Cause::left_behind, "4", false), "declared-dead-but-alive",
+                           "goes_on_alone"),
+            true);
 }
 
 TEST(LeftBehind, DoesNotFireForARecoveryThatWorks) {
@@ -242,7 +249,7 @@ TEST(LeftBehind, SurvivorsThatNeverJoined) {
     put_in_shrink(look.states[rank]);
     look.rank_states[rank] = RankState::blocked;
   }
-  EXPECT_THAT(expect(look.analysis(), Cause::deadlock, "4", false), HasSubstr("Nobody has revoked"));
+  EXPECT_TRUE(find_kind(expect(look.analysis(), Cause::deadlock, "4", false), "not-revoked"));
 }
 
 // Ranks that look alike share one state, so the memory in use is that of the analysis.

@@ -53,7 +53,8 @@ TEST(MpiProperty, ProvesNoDeadlockInAScheduleThatCanFinish) {
       if (!analysis.finding || !analysis.finding->proven) continue;
       ++proofs;
       for (int attempt = 0; attempt < 5; ++attempt) {
-        ASSERT_FALSE(Executor(executor).run(random).finished()) << "seed " << seed << ": " << analysis.finding->summary;
+        ASSERT_FALSE(Executor(executor).run(random).finished())
+            << "seed " << seed << ": " << analysis.finding->observations[0].kind;
       }
       break;
     }

@@ -17,11 +17,11 @@ TEST(TextReport, FitsOneScreenAndKeepsTheCulprit) {
   verdict.summary = long_text;
   verdict.culprits.ranks = {999};
   for (int rank = 0; rank < 1000; ++rank) {
-    verdict.groups.push_back({.ranks = {rank}, .hosts = {long_text}, .doing = long_text, .culprit = rank == 999});
+    verdict.groups.push_back({.ranks = {rank}, .hosts = {long_text}, .culprit = rank == 999, .doing = long_text});
     for (auto* list : {&verdict.facts, &verdict.advice, &verdict.unseen, &incident.checkpoint_advice})
       list->push_back(long_text);
     verdict.quotes.push_back({"out", 0, long_text});
-    verdict.differences.push_back({"env:A", long_text, long_text});
+    verdict.differences.push_back({"env:A", {}, {}, long_text, long_text});
   }
   const std::string text = text_report(incident, "hangdog-1");
   EXPECT_LE(std::count(text.begin(), text.end(), '\n'), 40);

@@ -1,4 +1,4 @@
-#include "supervisor/report_folder.hpp"
+#include "supervisor/reporting/report_folder.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "supervisor/task_book.hpp"
+#include "supervisor/state/task_book.hpp"
 
 #include <gtest/gtest.h>
 
@@ -14,7 +14,7 @@ std::string command_after(model::Farm farm, const std::vector<std::pair<std::str
     book.hear("n1", pulse);
   }
   model::Evidence evidence;
-  book.describe(evidence, false);
+  book.describe(evidence);
   return evidence.tasks.at("one").command;
 }
 

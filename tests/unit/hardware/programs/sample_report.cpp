@@ -25,11 +25,12 @@ Stack deep_stack(int variant, int depth) {
 // `places`: how many different ones the waiting ranks stand at, by turns.
 Incident large(int ranks_a_node, int places, int depth) {
   Incident incident{.job = {"4711", "Slurm", {"srun", "./solver"}, "/scratch/run"}};
-  Verdict& verdict = incident.verdict = {State::hung, Cause::stopped, false, "Rank 77777 is stopped."};
+  Verdict& verdict =
+      incident.verdict = {.state = State::hung, .cause = Cause::stopped, .summary = "Rank 77777 is stopped."};
   for (int place = 0; place < places; ++place) {
-    verdict.groups.push_back({.doing = "MPI_Waitall", .stack = deep_stack(place, depth), .waits_for = {places}});
+    verdict.groups.push_back({.stack = deep_stack(place, depth), .waits_for = {places}, .doing = "MPI_Waitall"});
   }
-  verdict.groups.push_back({.doing = "stopped", .stack = deep_stack(places, depth), .culprit = true});
+  verdict.groups.push_back({.stack = deep_stack(places, depth), .culprit = true, .doing = "stopped"});
   for (Rank rank = 0; rank < world_size; ++rank) {
     const std::string host = fmt::format("n{:06}", rank / ranks_a_node * 2);
     if (rank % ranks_a_node == 0) verdict.placement.emplace_back(incident.job.hosts.emplace_back(host), RankSet());
@@ -50,16 +51,21 @@ Incident large(int ranks_a_node, int places, int depth) {
 Incident hostile(const std::string& text) {
   const Place place{text, text, 7};
   const std::string garbage = text + "\xff\x1b[31m\n";
-  const Finding finding{Cause::lock, false, text};
+  const Finding finding{.cause = Cause::lock, .summary = text};
   Incident incident{.job = {text, text, {text}, text, {text}, 1, {}, {}, text},
                     .checkpoint_advice = {text},
                     .action = text,
                     .timeline = {{EventKind::restart, Seconds(1), Seconds(1), text}}};
-  incident.verdict = {
-      State::hung, Cause::node_lost, false, garbage, {garbage}, {text}, {{0}, {text}, {}, {}, {text}, {text}}, place};
+  incident.verdict = {.state = State::hung,
+                      .cause = Cause::node_lost,
+                      .culprits = {{0}, {text}, {}, {}, {text}, {text}},
+                      .where = place,
+                      .summary = garbage,
+                      .facts = {garbage},
+                      .advice = {text}};
   Verdict& verdict = incident.verdict;
-  verdict.differences = {{text, text, text}};
-  verdict.groups = {{{0}, {}, text, {text}, text, place, Stack{{{{text}, 0, place}}}, true, {1}}, {{}, {5}, text}};
+  verdict.differences = {{text, {}, {}, text, text}};
+  verdict.groups = {{{0}, {}, text, {text}, {}, place, Stack{{{{text}, 0, place}}}, true, {1}, text}, {{}, {5}, text}};
   verdict.tasks = {{1, garbage, text, text, TaskState::hung, finding, place, Seconds(9), Seconds(3)}};
   verdict.quotes = {{text, 1, garbage}};
   verdict.unseen = {text};

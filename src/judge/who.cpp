@@ -1,0 +1,128 @@
+#include "judge/who.hpp"
+
+#include <set>
+#include <unordered_map>
+
+#include "judge/fetch.hpp"
+#include "model/host_list.hpp"
+#include "model/runtimes.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+bool all_are_ranks(const Threads& threads) {
+  return std::all_of(threads.begin(), threads.end(), [](const ThreadView* thread) { return thread->rank() >= 0; });
+}
+
+model::Observation activity_in(const model::Wait& wait) {
+  switch (wait.kind) {
+    case model::WaitKind::mutex:
+    case model::WaitKind::condition:
+    case model::WaitKind::file_lock:
+      return {"waits-for-lock"};
+    case model::WaitKind::join:
+      return {"waits-for-thread"};
+    case model::WaitKind::child:
+      return {"waits-for-child"};
+    case model::WaitKind::timer:
+      return {"sleeps"};
+    case model::WaitKind::signal:
+      return {"waits-for-signal"};
+    case model::WaitKind::page_fault:
+      return {"waits-for-memory"};
+    case model::WaitKind::file:
+    case model::WaitKind::channel:
+    case model::WaitKind::device:
+      return {"blocked-in-call", {{"call", wait.call}}};
+    case model::WaitKind::none:
+    case model::WaitKind::unknown:
+      break;
+  }
+  return {"waits"};
+}
+
+}  // namespace
+
+model::Culprits culprits_of(const Threads& threads) {
+  model::Culprits culprits;
+  std::vector<model::Rank> ranks;
+  std::unordered_map<const model::Node*, std::vector<bool>> processes_met;
+  for (const ThreadView* const& thread : threads) {
+    if (const ThreadView* next = upcoming(threads, thread)) fetch(next->process);
+    const model::Node& node = *thread->node;
+    const auto [met, is_new] = processes_met.try_emplace(&node, node.processes.size());
+    if (is_new) culprits.hosts.push_back(node.host);
+    auto is_met = met->second[thread->process - node.processes.data()];
+    if (is_met) continue;
+    is_met = true;
+    if (thread->rank() >= 0) ranks.push_back(thread->rank());
+    culprits.pids.push_back(thread->process->pid);
+  }
+  culprits.ranks = model::RankSet::of(std::move(ranks));
+  culprits.hosts = model::sorted_hosts(std::move(culprits.hosts));
+  return culprits;
+}
+
+model::Who who(const Threads& threads) {
+  constexpr size_t most_programs = 3;
+  if (all_are_ranks(threads)) {
+    std::vector<model::Rank> ranks;
+    ranks.reserve(threads.size());
+    for (const ThreadView* thread : threads) ranks.push_back(thread->rank());
+    return {model::RankSet::of(std::move(ranks))};
+  }
+  std::set<std::string> programs;
+  for (const ThreadView* thread : threads) {
+    if (programs.size() < most_programs) programs.insert(thread->process->program);
+  }
+  return {.pids = culprits_of(threads).pids, .programs = {programs.begin(), programs.end()}};
+}
+
+model::Who who_and_where(const PartView& part, const Threads& threads) {
+  model::Who named = who(threads);
+  if (part.evidence.nodes.size() + part.evidence.absent.size() > 1) named.hosts = culprits_of(threads).hosts;
+  return named;
+}
+
+model::Who which_thread(const ThreadView& thread) {
+  model::Who named = who({&thread});
+  if (thread.process->own_threads() == 1) return named;
+  named.thread = thread.snapshot->tid;
+  named.main_thread = thread.is_main();
+  return named;
+}
+
+std::optional<model::Place> place_of(const ThreadView& thread) {
+  return thread.own == nullptr ? std::nullopt : std::optional(model::place_of(*thread.own));
+}
+
+model::Observation activity_of(const ThreadView& thread) {
+  switch (thread.activity) {
+    case Activity::computing:
+      return {"computes"};
+    case Activity::spinning:
+      return {"spins"};
+    case Activity::in_mpi:
+    case Activity::starting:
+      return {"in-mpi-call", {{"call", thread.mpi_call}}};
+    case Activity::polling:
+    case Activity::runtime_idle:
+      return {"polls-mpi", {{"call", thread.mpi_call}}};
+    case Activity::on_gpu:
+      return {"waits-for-gpu"};
+    case Activity::in_pool:
+      return {"waits-for-team"};
+    case Activity::stopped:
+      if (thread.snapshot->state == model::RunState::frozen) return {"is-frozen"};
+      return {"is-stopped"};
+    case Activity::debugged:
+      return {"is-debugged"};
+    case Activity::launching:
+      return {"launches"};
+    case Activity::waiting:
+      break;
+  }
+  return activity_in(thread.wait());
+}
+
+}  // namespace hangdog::judge

@@ -1,0 +1,122 @@
+#include "model/launchers.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace hangdog::model {
+namespace {
+
+bool is_among(std::string_view name, const Launcher::Names& names) {
+  return std::ranges::any_of(names, [&](std::string_view known) {
+    return known.ends_with('*') ? name.starts_with(known.substr(0, known.size() - 1)) : name == known;
+  });
+}
+
+const Launcher* launcher_with(Launcher::Names Launcher::*column, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(launchers(), [&](const Launcher& row) { return is_among(name, row.*column); });
+  return found == launchers().end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+// Where a process has the rank of several, the first counts.
+std::span<const Launcher> launchers() {
+  static const Launcher table[] = {
+      // Slurm
+      {.commands = {"srun"},
+       .helpers = {"slurmstepd"},
+       .rank = "SLURM_PROCID",
+       .world_size = "SLURM_STEP_NUM_TASKS",
+       .farm = Farm::steps,
+       .daemon = "slurmstepd",
+       .job = "SLURM_JOB_ID",
+       .step = "SLURM_STEP_ID",
+       .port = "SLURM_SRUN_COMM_PORT",
+       .own_variables = {"SLURM*", "SRUN_*"}},
+      // Open MPI, and the names that every MPI gives its launcher
+      {.commands = {"mpirun", "mpiexec", "mpirun.*", "mpiexec.*", "orterun", "prterun"},
+       .helpers = {"orted", "prted", "prte"},
+       .relays = {"mpirun*", "mpiexec*"},
+       .rank = "OMPI_COMM_WORLD_RANK",
+       .world_size = "OMPI_COMM_WORLD_SIZE",
+       .ranks_on_node = "OMPI_COMM_WORLD_LOCAL_SIZE",
+       .world = {"OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE"},
+       .own_variables = {"OMPI_COMM_*", "OMPI_MCA_orte_*", "OMPI_MCA_ess*", "OMPI_MCA_pmix*", "OMPI_ARGV*",
+                         "OMPI_COMMAND*", "OMPI_FILE_*", "OMPI_APP_*", "OMPI_NUM_*", "OMPI_MCA_initial_wdir",
+                         "PRTE_*"}},
+      // MVAPICH
+      {.commands = {"mpirun_rsh"},
+       .rank = "MV2_COMM_WORLD_RANK",
+       .world_size = "MV2_COMM_WORLD_SIZE",
+       .ranks_on_node = "MV2_COMM_WORLD_LOCAL_SIZE"},
+      // Hydra, of MPICH and Intel MPI
+      {.helpers = {"hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy"},
+       .rank = "PMI_RANK",
+       .world_size = "PMI_SIZE",
+       .ranks_on_node = "MPI_LOCALNRANKS",
+       .own_variables = {"PMI*", "HYDRA_*", "HYDI_*", "MPI_LOCAL*", "MPIR_CVAR_CH3_INTERFACE*"}},
+      // Cray's PALS and ALPS
+      {.commands = {"aprun"},
+       .rank = "PALS_RANKID",
+       .world_size = "PMI_SIZE",
+       .ranks_on_node = "PALS_LOCAL_SIZE",
+       .world = {"PALS_APID"},
+       .own_variables = {"PALS_*"}},
+      // PBS and LSF
+      {.commands = {"pbsdsh", "blaunch", "jsrun"}},
+      {.relays = {"ssh", "rsh"}, .own_variables = {"SSH_*", "XDG_SESSION*"}},
+      // TACC's ibrun, and its Launcher
+      {.helpers = {"ibrun"}},
+      {.helpers = {"paramrun", "init_launcher", "tskserver"},
+       .farm = Farm::launcher,
+       .task_number = "LAUNCHER_JID",
+       .task_owner = "LAUNCHER_JOB_FILE",
+       .own_variables = {"LAUNCHER_*"}},
+      // GNU parallel
+      {.farm = Farm::parallel,
+       .task_number = "PARALLEL_SEQ",
+       .task_owner = "PARALLEL_PID",
+       .own_variables = {"PARALLEL_*"}},
+      {.wrappers = {"torchrun", "torch.distributed.run", "torch.distributed.launch"},
+       .own_variables = {"RANK", "LOCAL_RANK"}},
+      {.wrappers = {"make", "gmake"}},
+      {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"}, .wraps_with = "run"},
+      {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}},
+  };
+  return table;
+}
+
+const Launcher& launcher_of(Farm farm) { return *std::ranges::find(launchers(), farm, &Launcher::farm); }
+
+bool is_launcher(std::string_view name) {
+  return launcher_with(&Launcher::commands, name) != nullptr || launcher_with(&Launcher::helpers, name) != nullptr;
+}
+
+bool starts_remotely(std::string_view name) {
+  return launcher_with(&Launcher::commands, name) != nullptr || launcher_with(&Launcher::relays, name) != nullptr;
+}
+
+bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command) {
+  const Launcher* launcher = launcher_with(&Launcher::wrappers, name);
+  return launcher != nullptr && (launcher->wraps_with.empty() || std::ranges::count(command, launcher->wraps_with) > 0);
+}
+
+bool starts_steps(std::string_view name) { return is_among(name, launcher_of(Farm::steps).commands); }
+
+bool says_that_a_step_waits(std::string_view line) { return contains(line, "step creation"); }
+
+const Launcher* launcher_that_sets(std::string_view variable) {
+  return launcher_with(&Launcher::own_variables, variable);
+}
+
+std::vector<std::string_view> identity_variables() {
+  std::vector<std::string_view> names;
+  for (const Launcher& row : launchers())
+    names.insert(names.end(), {row.rank, row.task_number, row.task_owner, row.step});
+  std::erase(names, "");
+  return names;
+}
+
+}  // namespace hangdog::model

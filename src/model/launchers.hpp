@@ -1,0 +1,59 @@
+// The programs that start ranks and tasks, and the variables in which they tell each what it is.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/identity.hpp"
+
+namespace hangdog::model {
+
+// A name that ends in '*' stands for all that begin so.
+struct Launcher {
+  using Names = std::vector<std::string_view>;
+
+  Names commands;  // they have programs started by a daemon, perhaps on another node, and do no work of their own
+  Names helpers;   // daemons and scripts, which do none either
+  Names relays;    // they have programs started elsewhere too, but may do more than that
+  Names wrappers;  // they run a command, and have no plan of their own for its hang
+  std::string_view wraps_with;  // the word with which they do
+
+  std::string_view rank;
+  std::string_view world_size;
+  std::string_view ranks_on_node;
+  Names world;  // the first that is set names it
+
+  Farm farm = Farm::none;
+  std::string_view task_number;
+  std::string_view task_owner;  // with the number, it tells a task from those of other farms
+
+  // Of a scheduler's own launcher. Its variables count only in the children of its daemon, since others inherit them.
+  std::string_view daemon;
+  std::string_view job;
+  std::string_view step;
+  std::string_view port;  // on which the command of the step listens
+
+  Names own_variables;  // which differ from rank to rank or from run to run, and mean nothing to the program
+};
+
+std::span<const Launcher> launchers();
+// One whose tasks carry a number: of `launcher`, `parallel` or `steps`.
+const Launcher& launcher_of(Farm farm);
+
+// By the name of a program or script.
+bool is_launcher(std::string_view name);
+bool starts_remotely(std::string_view name);
+bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command);
+// It starts a scheduler's steps, as srun does.
+bool starts_steps(std::string_view name);
+// Whether this line of output is that command's complaint that its step has to wait.
+bool says_that_a_step_waits(std::string_view line);
+
+// Null if no launcher sets it.
+const Launcher* launcher_that_sets(std::string_view variable);
+// Those by which a process is known as a rank or a task.
+std::vector<std::string_view> identity_variables();
+
+}  // namespace hangdog::model

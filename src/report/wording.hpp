@@ -1,0 +1,18 @@
+// Turns what the judge has found into sentences. The words themselves are in words/.
+#pragma once
+
+#include <string>
+
+#include "model/verdict.hpp"
+
+namespace hangdog::report {
+
+// Fills in the members that are "in words", from the observations.
+void put_into_words(model::Verdict& verdict);
+void put_into_words(model::Finding& finding);
+
+std::string in_words(const model::Observation& observation);
+// "rank 3", "solver (pid 812)", "thread 815 of rank 3". Empty for nobody.
+std::string in_words(const model::Who& who);
+
+}  // namespace hangdog::report

@@ -1,0 +1,156 @@
+// The causes that lie in a process of the job.
+#include "report/words/words.hpp"
+
+namespace hangdog::report {
+
+std::span<const Words> words_on_processes() {
+  using enum Role;
+  static constexpr Words words[] = {
+      // endless-loop
+      {"proven-loop", summary, "{Who} {who:is|are} in a loop{where? in {where}} that can never end.",
+       "{@advice-on-loops}"},
+      {"loop-repeats-exactly", fact,
+       "Each pass leaves it in exactly the state of the one before, and nothing from outside enters it."},
+      {"spinning", summary, "{Who} {who:spins|spin}{where? in {where}}, with next to no data changing.",
+       "{@advice-on-loops}"},
+      {"memory-stands-still", fact,
+       "In {window}, {changed} of {sampled,} sampled blocks of its memory changed. That fits an endless loop, but also "
+       "a long calculation on a few numbers."},
+      {"nan-in-loop", fact, "It computes with NaN (not a number), which never passes a test for convergence."},
+      {"advice-on-loops:", phrase,
+       "Look at that loop's test for ending: round-off or NaN can keep it from ever being met. Give it a largest "
+       "number of iterations, and try a build without -Ofast or -ffast-math."},
+
+      // slow
+      {"computes-without-progress", summary,
+       "{Who} {who:is|are} computing{where? in {where}}, with no sign of progress for {silence}.",
+       "If this step is meant to take that long, there is nothing to do. If not, look at that line: an iteration may "
+       "be failing to converge."},
+      {"data-changes", fact,
+       "Its data is changing ({changed,} of {sampled,} sampled blocks), so this may well be real work."},
+      {"nan-in-results", fact, "It computes with NaN (not a number), so its results may be worthless."},
+
+      // starved
+      {"starved", summary, "{Who} {who:is|are} ready to work, but {who:gets|get} only {cpu} of a CPU."},
+      {"cpu-throttled", fact, "Its control group has a CPU limit, and is being held to it.",
+       "Ask for more CPUs, or start fewer processes and threads."},
+      {"cpu-confined", fact, "It may run only on {allowed#CPU} of the node's {cpus}, and has to share.",
+       "Several processes are probably pinned to the same CPUs. Try --cpu-bind=none with srun or --bind-to none with "
+       "mpirun, and check --cpus-per-task."},
+      {"node-crowded", fact, "{runnable} threads want the {cpus#CPU} of {host}.",
+       "Start no more ranks times threads than you have CPUs (check OMP_NUM_THREADS), and look for stray processes on "
+       "the node."},
+
+      // stopped
+      {"held-by-debugger", summary, "{Who} {who:is|are} held by a debugger.",
+       "Let it go on in the debugger, or quit the debugger."},
+      {"frozen", summary, "{Who} {who:is|are} frozen through a control group.",
+       "Schedulers and administrators freeze processes. Ask the administrators why this one was."},
+      {"stopped-by-signal", summary, "{Who} {who:is|are} stopped by a signal.",
+       "Someone or something sent SIGSTOP, or it tried to use the terminal from the background. While it lives, `kill "
+       "-CONT {pid}` on {host} lets it go on."},
+
+      // lock
+      {"mutex-cycle", summary,
+       "{threads:A thread of {who} waits for a mutex that it holds itself|{threads} threads of {who} each hold a mutex "
+       "that the next one waits for}.",
+       "This is a bug in the program: threads must take their locks in one order, and each only once. Send report.html "
+       "to its developers. It may depend on timing, so another run may get through."},
+      {"waits-in-cycle", fact, "Thread {thread} waits{where? in {where}} for the mutex that thread {holder} holds."},
+      {"mutex-holder-gone", summary,
+       "{Who} {who:waits|wait} for a mutex whose holder, thread {holder}, is no longer there.",
+       "A thread ended without unlocking it, perhaps on an error path. Send report.html to the program's developers."},
+      {"orphaned-by-fork", summary,
+       "{Who} {who:was|were} made by fork{openmp? after OpenMP had started}, and {who:waits|wait} for threads that a "
+       "fork does not copy.",
+       "Fork before any threads start, or start a fresh program instead. In Python, use "
+       "multiprocessing.set_start_method(\"spawn\").\n{openmp?OMP_NUM_THREADS=1 avoids it too.}"},
+      {"nobody-left-to-wake", summary,
+       "{Who} {who:waits|wait} for a lock, condition or queue, and no thread is left at work to release it.",
+       "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "
+       "output, and send report.html to the program's developers."},
+      {"thread-waits", fact,
+       "{Who} waits{where? in {where}}{mutex_holder?, for a mutex that thread {mutex_holder} holds}."},
+      {"waits-for-file-lock", summary, "{Who} {who:waits|wait} for a lock on {path}{holder?, which {holder} holds}."},
+      {"lock-holder", phrase, "{program?{program}|another task} (pid {pid})"},
+      {"holder-in-job", fact, "The holder is part of this job, and is itself waiting.",
+       "The job waits for its own lock. Release it before the other process needs it, or take locks in one order."},
+      {"holder-outside", advice, "",
+       "The job goes on when {holder} lets go. If that is left over from an earlier run, end it."},
+      {"holder-unseen", advice, "",
+       "The holder is not in sight on this node. Look for another job of yours that uses the same file."},
+      {"waits-for-lock-file", summary,
+       "{Who} {who:sleeps, and seems|sleep, and seem} to be waiting for the lock file {path} to go away.",
+       "A run that is killed leaves its lock file behind. If no other run is using it, remove it with rm, or rmdir if "
+       "it is a folder: {path$}"},
+      {"lock-file-age", fact, "That file is {age} old{older_than_job?, which is older than this job}."},
+
+      // pipe
+      {"pipe", phrase,
+       "{path?the named pipe {path}|{standard_output?its standard output, }{standard_error?its standard error, }a "
+       "pipe}"},
+      {"pipe-unopened", summary, "{Who} waits for someone to open the other end of {pipe}.",
+       "Check that the program for the other end was started, and has not failed."},
+      {"pipe-full", summary, "{Who} cannot write to {pipe} that is full, because nobody reads it.",
+       "Send that output to a file, or read it while the program runs. In Python, use communicate() and not wait()."},
+      {"pipe-empty", summary, "{Who} waits to read from {pipe} that nobody writes to.",
+       "The writer must send its data or close its end, and every other process must close its copy of that end."},
+      {"holds-both-ends", fact, "It holds the other end itself, so the pipe can never close."},
+      {"other-end-in-job", fact, "The other end is held by {who}, which is {activity}{where? in {where}}."},
+      {"other-end-outside", fact, "The other end is held by {programs}, outside the job."},
+
+      // outside-wait
+      {"awaits-input", summary,
+       "{Who} {who:waits|wait} for standard input{writers?, which comes from {writers}|{terminal?, a terminal}}.",
+       "Nobody types in a batch job. Give the program its input from a file, or add < /dev/null to its command."},
+      {"awaits-connection", summary, "{Who} {who:waits|wait} for a connection on {address}.",
+       "Check that the program that should connect is running."},
+      {"awaits-answer", summary, "{Who} {who:waits|wait} for an answer from {servers?{servers}|{address}}.",
+       "Check that this server is up, and that compute nodes may reach it."},
+      {"awaits-event", summary, "{Who} {who:waits|wait} for an event on {name}.",
+       "Check that whatever should send it is still running."},
+      {"awaits-signal", summary, "{Who} {who:waits|wait} for a signal.",
+       "Check that whatever should send it is still running."},
+      {"awaits-timer", summary, "{Who} {who:waits|wait} on a timer.", "{@advice-on-polling}"},
+      {"polls-outside", summary, "{Who} {who:waits|wait} in a loop that keeps asking for the time or for a file.",
+       "{@advice-on-polling}"},
+      {"awaits-other-world", summary, "{Who} {who:waits|wait} in {call} for another MPI program.",
+       "Check that the other program has started and is still running."},
+      {"advice-on-polling:", phrase,
+       "If the program polls for a file, a server or another job, check that this is still on its way."},
+
+      // memory
+      {"rank-killed-for-memory", summary,
+       "Rank {rank} was killed, most likely for lack of memory, and the others wait for it.", "{@advice-on-memory}"},
+      {"process-killed-for-memory", summary,
+       "A process was killed for lack of memory, and {waiters} {waiters:seems|seem} to be waiting for it.",
+       "{@advice-on-memory}"},
+      {"thrashing", summary, "{Who} {who:is|are} short of memory, and the time goes on reading pages back from disk.",
+       "{@advice-on-memory}"},
+      {"memory-kills", fact, "The kernel has killed a process for memory {kills#time} in this job's control group."},
+      {"major-faults", fact, "{per_second.0} pages a second come from disk."},
+      {"memory-limit", fact, "The memory limit on {host} is {limit}."},
+      {"memory-free", fact, "{host} has {free} of memory free."},
+      {"advice-on-memory:", phrase,
+       "Ask for more memory (sbatch --mem), or run fewer processes on each node, or a smaller problem."},
+
+      // launch
+      {"nothing-launched", summary,
+       "{Who} {who:is|are} running, but no program that it starts is{ran_before? (any more)}."},
+      {"step-pending", fact,
+       "Slurm starts a step only when the job's other steps leave it the CPUs, memory and GPUs that it asks for.",
+       "`squeue -s -j {job?{job}|JOBID}` lists the steps that hold them. Let the steps share (srun --overlap), or give "
+       "each its own part (srun --exact, with --mem)."},
+      {"launcher-suspected", advice, "",
+       "Try the same launch line with `hostname` as the program. If that hangs too, the launcher cannot reach a node: "
+       "tell the administrators."},
+      {"stuck-in-init", summary, "{Who} {who:has|have} not left MPI_Init{late?, which waits for {late}}.",
+       "Start-up can take minutes on many nodes. If it never ends, check that every rank runs an MPI program, and that "
+       "the launcher fits the MPI that it was built with (`srun --mpi=list`)."},
+      {"late-ranks-stand", fact, "{Who} {who:is|are} {activity}{where? in {where}}."},
+      {"rank-already-ended", fact, "Rank {rank} on {host} has already ended."},
+  };
+  return words;
+}
+
+}  // namespace hangdog::report

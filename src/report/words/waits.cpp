@@ -1,0 +1,79 @@
+// What a thread does, and what could end its wait.
+#include "report/words/words.hpp"
+
+namespace hangdog::report {
+
+std::span<const Words> words_on_waits() {
+  using enum Role;
+  static constexpr Words words[] = {
+      // For the table of groups.
+      {"computes", phrase, "computing"},
+      {"spins", phrase, "spinning"},
+      {"in-mpi-call", phrase, "{call}"},
+      {"polls-mpi", phrase, "polling {call?{call}|MPI}"},
+      {"waits-for-gpu", phrase, "waiting for a GPU"},
+      {"waits-for-team", phrase, "waiting for its threads"},
+      {"waits-for-lock", phrase, "waiting for a lock"},
+      {"waits-for-thread", phrase, "waiting for a thread"},
+      {"waits-for-child", phrase, "waiting for a child"},
+      {"waits-for-signal", phrase, "waiting for a signal"},
+      {"waits-for-memory", phrase, "waiting for memory"},
+      {"waits", phrase, "waiting"},
+      {"sleeps", phrase, "sleeping"},
+      {"blocked-in-call", phrase, "blocked in {call}"},
+      {"is-frozen", phrase, "frozen"},
+      {"is-stopped", phrase, "stopped"},
+      {"is-debugged", phrase, "held by a debugger"},
+      {"launches", phrase, "launching"},
+      {"has-ended", phrase, "ended"},
+      {"is-unseen", phrase, "out of sight"},
+
+      // What a veto is about.
+      {"named", phrase, "{name}"},
+      {"nodes", phrase, "{hosts}"},
+      {"its-tasks", phrase, "its tasks"},
+      {"started-by", phrase, "what {who} has started"},
+      {"its-launch", phrase, "its launch"},
+      {"its-pipe", phrase, "its pipe"},
+      {"its-shared-memory", phrase, "its shared memory"},
+      {"other-holders", phrase, "whoever else holds {of}"},
+      {"another-part", phrase, "another part of the job"},
+      {"another-world", phrase, "another MPI program"},
+      {"async-io", phrase, "io_uring or asynchronous I/O"},
+      {"some-device", phrase, "a device"},
+      {"file-system", phrase, "the file system"},
+      {"any-opener", phrase, "any process that opens {path}"},
+      {"any-client", phrase, "any process that connects to {address}"},
+      {"holder-of-lock", phrase, "the holder of the lock on {path}"},
+      {"terminal", phrase, "the terminal"},
+      {"launcher-streams", phrase, "its launcher's input or output"},
+      {"gpu-use", phrase, "whether its GPU is busy"},
+      {"alarm", phrase, "an alarm"},
+      {"cpu-time-limit", phrase, "a limit on its CPU time"},
+
+      // The vetoes, by reason.
+      {"veto:unread", phrase,
+       "{what?for {who?{who}|it}, hangdog could not read {what}|hangdog could not read all that it needs of "
+       "{who?{who}|it}}"},
+      {"veto:out-of-view", phrase, "hangdog cannot see {what?{what}|{who?{who}|any of its processes}}"},
+      {"veto:suspended", phrase, "all of it is stopped, as when a scheduler suspends a job"},
+      {"veto:waits-its-turn", phrase, "it may be waiting for another task"},
+      {"veto:unknown-wait", phrase, "hangdog cannot tell what could end the wait of {who?{who}|it}{what? in {what}}"},
+      {"veto:working", phrase, "{who} runs, and may be doing real work"},
+      {"veto:unrecorded", phrase, "{who} runs inside {what}, and no record shows that this is one call that waits"},
+      {"veto:polling", phrase, "{who} polls in a loop of its own, which may give up or find other work"},
+      {"veto:woke", phrase, "{who} woke while hangdog looked"},
+      {"veto:time-out", phrase, "the wait of {who} has a time-out{within?, which runs out within {within}}"},
+      {"veto:timer", phrase, "{who} {what?may have set {what}|wakes on a timer{within? within {within}}}"},
+      {"veto:ancestor-timer", phrase, "{who}, which it runs under, has a timer, and may have a plan for this"},
+      {"veto:stopped", phrase, "whoever has paused or traces {who} may let it go on"},
+      {"veto:signal", phrase,
+       "{what?{who} has a handler for {what}, and may be waiting for that|a signal may end the wait of {who}}"},
+      {"veto:outside", phrase, "{what} could end the wait of {who}"},
+      {"veto:gpu-busy", phrase, "{what?{what}|a GPU} may still be at work for {who}"},
+      {"veto:too-soon", phrase, "hangdog sees nothing that could wake it, but watches for {within} more to be sure"},
+  };
+  return words;
+}
+
+}  // namespace hangdog::report

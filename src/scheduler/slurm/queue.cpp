@@ -1,0 +1,87 @@
+#include "scheduler/slurm/queue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "model/host_list.hpp"
+#include "model/text.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::scheduler {
+namespace {
+
+QueuedJob::State state_named(std::string_view name) {
+  using enum QueuedJob::State;
+  return name == "RUNNING" ? running : name == "PENDING" ? pending : name == "SUSPENDED" ? suspended : other;
+}
+
+std::vector<QueuedJob> ask_squeue(const std::vector<std::string>& selection, model::Seconds limit) {
+  sys::Launch launch = unsteered({"squeue", "--noheader", "--format=%i|%A|%T|%U|%N|%C|%M|%L|%j"}, "SQUEUE_");
+  launch.command.insert(launch.command.end(), selection.begin(), selection.end());
+
+  std::optional<sys::Captured> answer;
+  try {
+    answer = sys::capture(launch, limit);
+  } catch (const std::system_error&) {
+    throw NoSuchJob("Slurm's squeue cannot be run here; for a process on this machine, use --pid");
+  }
+  if (!answer) throw std::runtime_error("Slurm does not answer");
+  if (answer->status != 0 && !model::contains(answer->errors, "Invalid job id"))
+    throw std::runtime_error(std::string(model::split(model::trim(answer->errors), '\n').back()));
+  std::vector<QueuedJob> jobs;
+  for (const auto line : model::split(answer->output, '\n')) {
+    const auto field = model::split(line, '|');
+    if (field.size() < 9) continue;
+    jobs.push_back({std::string(field[0]), std::string(field[1]), state_named(field[2]), std::string(field[2]),
+                    model::to_number<unsigned>(field[3]).value_or(0),
+                    model::expand_hosts(field[4]).value_or(std::vector<std::string>{}),
+                    model::to_number<int>(field[5]).value_or(0),
+                    model::parse_duration(field[6]).value_or(model::Seconds(0)), model::parse_duration(field[7]),
+                    std::string(field[8])});
+  }
+  return jobs;
+}
+
+}  // namespace
+
+sys::Launch unsteered(Names command, std::string_view prefix_of_variables) {
+  sys::Environment variables = sys::own_environment();
+  std::erase_if(variables, [&](const auto& variable) { return variable.first.starts_with(prefix_of_variables); });
+  return {std::move(command), std::move(variables)};
+}
+
+std::string describe_slurm_job(const std::string& name, model::Seconds limit) {
+  return answer_of({{"scontrol", "show", "job", name}}, limit);
+}
+
+std::string job_field(const std::string& description, const std::string& name, bool is_path) {
+  const size_t at = description.find(" " + name + "=");
+  if (at == std::string::npos) return "";
+  const size_t start = at + name.size() + 2;
+  const std::string value = description.substr(start, description.find_first_of(is_path ? "\n" : " \n", start) - start);
+  return model::is_one_of(value, {"(null)", "N/A", "0"}) ? "" : value;
+}
+
+QueuedJob find_slurm_job(const std::string& name, model::Seconds limit) {
+  if (name.empty() || name.find_first_not_of("0123456789_+") != std::string::npos || std::isdigit(name[0]) == 0) {
+    throw NoSuchJob(fmt::format("'{}' is no job id; those look like 4711, or 4711_3 in an array", name));
+  }
+  const auto jobs = ask_squeue({"--states=all", "--jobs=" + name}, limit);
+  if (jobs.empty())
+    throw NoSuchJob(fmt::format("Slurm knows no job {}; if it is over, try `hangdog explain` on its output", name));
+  // The last task of an array has the array's own number.
+  const auto own = std::find_if(jobs.begin(), jobs.end(), [&](const auto& job) { return job.id == name; });
+  if (jobs.size() > 1 && (own == jobs.end() || sys::variable("SLURM_JOB_ID") != name)) {
+    throw std::runtime_error(
+        fmt::format("job {} is an array; name one of its tasks, such as {}", name, jobs.back().name));
+  }
+  return own == jobs.end() ? jobs[0] : *own;
+}
+
+std::vector<QueuedJob> own_running_slurm_jobs(model::Seconds limit) {
+  return ask_squeue({"--states=running", "--user=" + std::to_string(geteuid())}, limit);
+}
+
+}  // namespace hangdog::scheduler

@@ -1,0 +1,83 @@
+#include "supervisor/command/job_environment.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "model/launchers.hpp"
+#include "supervisor/console/console.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+// The loader's name for a folder by kind of processor.
+constexpr std::string_view by_platform = "${PLATFORM}/";
+
+bool fits_ld_preload(const std::string& path) { return path.find_first_of(" :$(") == std::string::npos; }
+
+}  // namespace
+
+std::string make_mark() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+RecorderPath::RecorderPath(const scheduler::Allocation& allocation) {
+  const std::string program = sys::own_executable();
+  const std::string folder = program.substr(0, program.rfind('/', program.rfind('/') - 1)) + "/lib";
+  const auto is_there = [&](const std::string& name) { return access((folder + name).c_str(), R_OK) == 0; };
+  if (!is_there("/libhangdog.so")) {
+    say(fmt::format("{}/libhangdog.so is missing, so MPI calls are not recorded", folder));
+    return;
+  }
+  const std::string name = is_there("/hangdog-preload/libhangdog.so")
+                               ? fmt::format("/hangdog-preload/{}libhangdog.so", by_platform)
+                               : "/libhangdog.so";
+  if (fits_ld_preload(folder)) {
+    path_ = folder + name;
+    return;
+  }
+  // The link must be where every node sees it.
+  std::string links =
+      (allocation.other_hosts().empty() ? "/tmp" : sys::variable("HOME").value_or(" ")) + "/.hangdog-XXXXXX";
+  if (fits_ld_preload(links) && mkdtemp(links.data()) != nullptr) {
+    link_folder_ = links;
+    if (symlink(folder.c_str(), (links + "/lib").c_str()) == 0) path_ = links + "/lib" + name;
+  }
+  if (path_.empty()) say(fmt::format("LD_PRELOAD cannot hold the path {}, so MPI calls are not recorded", folder));
+}
+
+RecorderPath::~RecorderPath() {
+  if (link_folder_.empty()) return;
+  unlink((link_folder_ + "/lib").c_str());
+  rmdir(link_folder_.c_str());
+}
+
+sys::Environment job_environment(sys::Environment variables, const std::string& mark, const std::string& recorder,
+                                 const scheduler::Allocation& allocation) {
+  variables["HANGDOG_MARK"] = mark;
+  if (!recorder.empty()) {
+    std::string& preload = variables["LD_PRELOAD"];
+    preload += (preload.empty() ? "" : ":") + recorder;
+    // The recorder tells AddressSanitizer the same, unless the program has defaults of its own.
+    std::string& sanitizer = variables["ASAN_OPTIONS"];
+    sanitizer += (sanitizer.empty() ? "" : ":") + std::string("verify_asan_link_order=0");
+    if (sys::read_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n") variables["HANGDOG_GRANT_PTRACE"] = "1";
+  }
+  allocation.scheduler->pass_on({"HANGDOG_MARK", "HANGDOG_GRANT_PTRACE", "LD_PRELOAD", "ASAN_OPTIONS"}, variables);
+  return variables;
+}
+
+std::map<std::string, std::string> inherited_identity(const sys::Environment& variables) {
+  std::map<std::string, std::string> inherited;
+  for (const std::string_view name : model::identity_variables()) {
+    if (const auto found = variables.find(std::string(name)); found != variables.end()) inherited.insert(*found);
+  }
+  for (const auto& variable : variables) {
+    if (!scheduler::job_id_variable(variable.first).empty()) inherited.insert(variable);
+  }
+  return inherited;
+}
+
+}  // namespace hangdog::supervisor

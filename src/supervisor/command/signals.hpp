@@ -1,0 +1,48 @@
+// Passes signals on to the job, once each. The job shares our process group, so that the terminal and the scheduler
+// treat it as if we were not there; a signal to the whole group has reached it already.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <vector>
+
+#include "sys/deadline.hpp"
+#include "sys/fd.hpp"
+
+namespace hangdog::supervisor {
+
+class Signals {
+ public:
+  // Make it before any thread.
+  Signals();
+  Signals(const Signals&) = delete;
+  ~Signals();
+
+  // Also readable when a child has ended.
+  int fd() const { return arrivals_.get(); }
+  // Returns those that have come since the last call.
+  std::vector<int> pass_on(pid_t job);
+  bool told_to_end() const { return told_to_end_; }
+
+  // In the job's process, before its exec: puts back what it would have inherited without us.
+  void restore() const;
+
+ private:
+  void start_witness();
+  bool witness_has(int signal) const;
+
+  sigset_t original_mask_{};
+  sighandler_t original_on_child_;
+  sys::Fd arrivals_;
+  // An idle process in our group, with all signals blocked. What is pending there went to more than us.
+  pid_t witness_ = 0;
+  sys::Fd witness_input_;
+  bool told_to_end_ = false;
+  sys::Instant stop_with_the_job_until_;
+};
+
+// Has that signal end or stop us, as it has the job, so that our caller sees the same.
+void suffer(int number);
+
+}  // namespace hangdog::supervisor

@@ -1,0 +1,60 @@
+#include "supervisor/console/console.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <system_error>
+
+#include "model/text.hpp"
+#include "report/mask.hpp"
+#include "sys/file.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+// Longer than a reader that is only busy takes. After that the words are dropped.
+constexpr sys::Seconds print_limit{2};
+
+}  // namespace
+
+void print(const std::string& text) {
+  const auto write = [&] { return std::string(sys::write_all(STDERR_FILENO, text) ? "" : "failed"); };
+  try {
+    sys::in_child(print_limit, write, true);
+  } catch (const std::system_error&) {
+    write();
+  }
+}
+
+void print_unless_it_is_there(const std::string& text, const std::vector<std::string>& files) {
+  const auto append = [&] {
+    struct stat ours {};
+    fstat(STDERR_FILENO, &ours);
+    std::string target;
+    for (const std::string& path : files) {
+      struct stat file {};
+      if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
+      if (file.st_dev == ours.st_dev && file.st_ino == ours.st_ino) return std::string();
+      if (target.empty()) target = path;
+    }
+    sys::write_all(sys::Fd(open(target.c_str(), O_WRONLY | O_APPEND)).get(), text);
+    return std::string();
+  };
+  sys::in_child(print_limit, append, true);
+}
+
+void say(const std::string& line) { print("hangdog: " + model::printable(mask().text(line)) + "\n"); }
+
+report::Mask& mask() {
+  static report::Mask known = [] {
+    report::Mask fresh;
+    fresh.learn_variables(sys::own_environment());
+    return fresh;
+  }();
+  return known;
+}
+
+bool wants_colour(int fd) { return isatty(fd) != 0 && !sys::variable("NO_COLOR") && sys::variable("TERM") != "dumb"; }
+
+}  // namespace hangdog::supervisor

@@ -1,0 +1,164 @@
+#include "supervisor/loop/run_attempt.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "supervisor/command/job_environment.hpp"
+#include "supervisor/command/last_words.hpp"
+#include "supervisor/command/relay.hpp"
+#include "supervisor/console/console.hpp"
+#include "supervisor/state/attempt.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+using model::Seconds;
+
+// An exec that takes longer is held up by its file system, and the job is watched meanwhile.
+constexpr Seconds exec_limit{0.5};
+// The list is on one of the job's file systems, which may not answer.
+constexpr Seconds task_list_limit{1};
+
+model::Job describe_job(const RunContext& context, std::vector<std::string> command) {
+  const scheduler::Allocation& allocation = context.allocation;
+  return {.id = context.job_id,
+          .scheduler = std::string(allocation.scheduler->traits.name),
+          .command = std::move(command),
+          .folder = sys::read_link("/proc/self/cwd").value_or(""),
+          .hosts = context.placement.in_use(),
+          .cores = allocation.cores,
+          .raw_id = allocation.job_id.empty() ? context.job_id : allocation.job_id};
+}
+
+link::Watch watch_for(const RunContext& context) {
+  const RunOptions& options = context.options;
+  return {.mark = make_mark(),
+          .root_host = context.allocation.own_host,
+          .supervisor = getpid(),
+          .inherited = inherited_identity(sys::own_environment()),
+          .children_are_tasks = options.tasks,
+          .progress_pattern = options.progress,
+          .interval = pulse_interval(options.rules, context.placement.in_use().size()),
+          .earlier_output = own_output_lengths(),
+          .with_footprint = options.on_hang == OnHang::restart,
+          .with_recorder = !context.recorder.empty()};
+}
+
+// Carries out an attempt's actions on the command and on reports, and feeds it their events.
+class Driver {
+ public:
+  Driver(const RunContext& context, std::vector<std::string> command, uint32_t number)
+      : context_(context),
+        loop_(context.loop),
+        relay_(context.options.progress),
+        attempt_(context.options, loop_.agents(), describe_job(context, std::move(command)), watch_for(context),
+                 number) {}
+
+  Outcome run() {
+    try {
+      loop_.run({[this](Event event) { return step(attempt_, std::move(event)); },
+                 [this] { return attempt_.is_finished(); }, [this] { return attempt_.longest_sleep(); },
+                 [this](Action& action) { std::visit(*this, action); }, [this] { return gather(); }});
+      if (attempt_.ended_the_job) relay_.drain();
+    } catch (const std::exception& error) {
+      if (pid_ == 0) throw;
+      say(fmt::format("cannot go on watching ({}); the job is left to run", error.what()));
+      wait_unwatched();
+    }
+    return std::move(attempt_.outcome);
+  }
+
+  void operator()(StartCommand& /*order*/) {
+    sys::Launch launch{
+        attempt_.observer.job.command,
+        job_environment(sys::own_environment(), attempt_.watch.mark, context_.recorder, context_.allocation), false};
+    context_.placement.confine(launch.command, *launch.environment);
+    launch.before_exec = [this] {
+      relay_.connect();
+      context_.signals.restore();
+    };
+    const sys::Started started = sys::start(launch);
+    context_.children.expect(pid_ = started.pid);
+    relay_.let_go();
+    loop_.feed(CommandStarted{pid_});
+    if (const int error = sys::exec_error(started, sys::now() + exec_limit); error != 0) {
+      say(fmt::format("cannot run {}: {}", launch.command[0], std::strerror(error)));
+      loop_.feed(CommandFailed{error == ENOENT ? 127 : 126});
+    }
+  }
+
+  void operator()(KillCommand& /*order*/) { context_.children.dismiss(pid_, SIGKILL); }
+
+  void operator()(AskTimeLeft& /*order*/) {
+    loop_.feed(TimeLeftKnown{context_.allocation.scheduler->time_left(context_.allocation)});
+  }
+
+  void operator()(ReadTaskList& order) {
+    const auto read = [&] { return sys::read_file(order.path).value_or(""); };
+    loop_.feed(TaskListRead{order.path.empty() ? "" : sys::in_child(task_list_limit, read).value_or("")});
+  }
+
+  void operator()(ReadLastWords& /*order*/) { loop_.feed(read_last_words(attempt_.watch.earlier_output)); }
+
+  // The loop has dealt with those about agents, so the rest are about reports.
+  void operator()(auto& order) {
+    if constexpr (requires { context_.reporter.perform(std::move(order)); })
+      context_.reporter.perform(std::move(order));
+  }
+
+ private:
+  std::optional<model::Exit> exit_of_command() {
+    context_.children.collect();
+    const auto status = context_.children.status(pid_);
+    if (!status) return std::nullopt;
+    return WIFSIGNALED(*status) ? model::Exit{.signal = WTERMSIG(*status)} : model::Exit{.code = WEXITSTATUS(*status)};
+  }
+
+  void pass_signals_on() {
+    for (const int number : context_.signals.pass_on(context_.children.status(pid_) ? 0 : pid_))
+      loop_.feed(SignalSeen{number});
+  }
+
+  std::vector<int> gather() {
+    // A signal that comes before the job is kept for it.
+    if (pid_ == 0) return {};
+    pass_signals_on();
+    if (const auto advanced = relay_.take_match()) loop_.feed(PatternMatched{*advanced});
+    // After the signals, since that of its end may have been read just now.
+    if (const auto exit = attempt_.exit ? std::nullopt : exit_of_command()) {
+      if (!attempt_.ended_the_job) relay_.drain();
+      pass_signals_on();
+      loop_.feed(CommandExited{*exit});
+    }
+    return {context_.signals.fd(), relay_.fd()};
+  }
+
+  void wait_unwatched() {
+    // SIGCHLD wakes us; this is in case another reader has taken it.
+    constexpr int milliseconds_between_checks = 1000;
+    for (pollfd arrival{context_.signals.fd(), POLLIN, 0};
+         !attempt_.ended_the_job && !(attempt_.exit = exit_of_command());) {
+      poll(&arrival, 1, milliseconds_between_checks);
+      for (const int number : context_.signals.pass_on(pid_)) attempt_.signals.insert(number);
+    }
+    sum_up(attempt_);
+  }
+
+  const RunContext& context_;
+  EventLoop& loop_;
+  Relay relay_;
+  Attempt attempt_;
+  pid_t pid_ = 0;
+};
+
+}  // namespace
+
+Outcome run_attempt(const RunContext& context, std::vector<std::string> command, uint32_t number) {
+  context.loop.agents().use_only(context.placement.in_use());
+  return Driver(context, std::move(command), number).run();
+}
+
+}  // namespace hangdog::supervisor

@@ -1,0 +1,104 @@
+#include "supervisor/reporting/archive.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+
+#include "model/text.hpp"
+#include "report/files.hpp"
+#include "supervisor/console/console.hpp"
+#include "supervisor/reporting/report_folder.hpp"
+#include "supervisor/reporting/source.hpp"
+#include "sys/deadline.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+// The job must not wait for a folder that is only slow.
+constexpr sys::Seconds first_check_limit{0.3};
+
+// A folder that takes longer is on a mount in trouble, and the report goes elsewhere.
+constexpr model::Seconds folder_limit{2};
+constexpr int most_folders_tried = 3;
+
+}  // namespace
+
+void Archive::check() const {
+  sys::in_child(first_check_limit, [this] {
+    std::string path = folder_;
+    struct stat status {};
+    while (stat(path.c_str(), &status) != 0) {
+      if (errno != ENOENT || path == ".") sys::fail(folder_);
+      const size_t slash = path.rfind('/');
+      path = slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+    }
+    errno = ENOTDIR;
+    if (!S_ISDIR(status.st_mode)) sys::fail(folder_);
+    std::string trial = path + "/.hangdog-XXXXXX";
+    if (mkdtemp(trial.data()) == nullptr) sys::fail(folder_);
+    rmdir(trial.c_str());
+    return std::string();
+  });
+}
+
+void Archive::check_or_fall_back() {
+  try {
+    check();
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("cannot write to {}, so any report goes to a new folder in /tmp on this node", error.what()));
+    folder_.clear();
+  }
+}
+
+std::string Archive::write(const model::Saved& saved, const std::string& rerun, bool revises) {
+  for (int tries = 0; tries < most_folders_tried; ++tries) {
+    if (const auto folder = write_to_a_free_folder(saved, rerun, revises)) return *folder;
+  }
+  throw std::runtime_error("its files cannot be put into " + folder_);
+}
+
+std::optional<std::string> Archive::write_to_a_free_folder(const model::Saved& saved, const std::string& rerun,
+                                                           bool revises) {
+  const std::string& id = saved.incident.job.id;
+  const auto folder = sys::in_child(folder_limit, [&] {
+    return folder_free_for_a_report(folder_, id.empty() || model::shell_quoted(id) != id || model::contains(id, "/")
+                                                 ? "hangdog-report"
+                                                 : "hangdog-" + id);
+  });
+  if (!folder) throw std::runtime_error(folder_ + " does not answer");
+  if (*folder != folder_ && *folder != last_used_)
+    say(fmt::format("{} has files under a report's names that hangdog did not write, so the report goes to {}", folder_,
+                    *folder));
+  const std::string stored = model::to_stored(saved);
+  ReportFiles files = report::report_files(saved.incident, *folder, source_around(saved.incident), saved.evidence);
+  if (!rerun.empty()) files.insert(files.begin(), {"rerun.txt", rerun});
+  revises &= std::exchange(last_used_, *folder) == *folder;
+  const auto written = sys::in_child(folder_limit + model::Seconds(stored.size() / 20e6), [&] {
+    return std::string(write_report(*folder, files, stored, revises) ? "written" : "");
+  });
+  if (!written) throw std::runtime_error(*folder + " does not answer");
+  return written->empty() ? std::nullopt : folder;
+}
+
+std::string Archive::save(const model::Saved& saved, const std::string& rerun, bool revises) {
+  std::string complaint;
+  try {
+    if (!folder_.empty()) return write(saved, rerun, revises);
+  } catch (const std::runtime_error& error) {
+    complaint = fmt::format("cannot save the report ({}), so ", error.what());
+  }
+  try {
+    std::string local = "/tmp/hangdog-XXXXXX";
+    if (mkdtemp(local.data()) == nullptr) sys::fail("/tmp");
+    say(fmt::format("{}{} goes to {} on this node", complaint, complaint.empty() ? "the report" : "it", local));
+    folder_ = local;
+    return write(saved, rerun, revises);
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("cannot save the report: {}", error.what()));
+    return "";
+  }
+}
+
+}  // namespace hangdog::supervisor

@@ -1,0 +1,215 @@
+#include "supervisor/reporting/reporter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "model/text.hpp"
+#include "report/files.hpp"
+#include "report/mask.hpp"
+#include "report/phrases.hpp"
+#include "report/text.hpp"
+#include "report/vetoes.hpp"
+#include "supervisor/console/console.hpp"
+#include "supervisor/reporting/last_reports.hpp"
+#include "sys/process.hpp"
+
+namespace hangdog::supervisor {
+namespace {
+
+// A mail may take long, and the job's end must not wait for it.
+constexpr sys::Seconds notify_limit{3};
+
+std::string core_hours(model::Seconds time, int cores) {
+  const double hours = time.count() / 3600 * cores;
+  if (hours < 0.1) return "less than 0.1 core-hours";
+  return hours < 10 ? fmt::format("{:.1f} core-hours", hours) : model::with_commas(std::lround(hours)) + " core-hours";
+}
+
+// A script that is killed leaves its children running, so they are named too. A launcher ends its ranks.
+std::map<std::string, std::string> kill_commands(const model::Evidence& evidence) {
+  std::map<std::string, std::string> commands;
+  std::map<std::string, const model::Node*> first_nodes;
+  for (const model::Node& node : evidence.nodes) {
+    for (const model::Process& process : node.processes) {
+      const std::string& task = process.identity.part.task;
+      if (task.empty() && node.host != sys::host_name() && evidence.nodes.size() > 1) continue;
+      if (first_nodes.try_emplace(task, &node).first->second != &node || process.identity.world_size > 1) continue;
+      commands.try_emplace(task, "kill").first->second += fmt::format(" {}", process.pid);
+    }
+  }
+  return commands;
+}
+
+// What will become of a suspect. It promises no more than the gate would allow.
+std::string outlook(const RunOptions& options, const std::optional<model::Veto>& veto, model::Seconds silence) {
+  using enum model::VetoReason;
+  const model::Rules& rules = options.rules;
+  const model::VetoReason reason = veto ? veto->reason : working;
+  if (options.on_hang == OnHang::report) return "With --on-hang report, hangdog ends nothing";
+  if (reason == out_of_view || reason == suspended || reason == waits_its_turn)
+    return "While that lasts, not even --max-silence ends it";
+  if (reason == too_soon) return "It will be ended then, unless it moves";
+  if (!rules.max_silence)
+    return "To have such a silence ended, add --max-silence " + model::as_option(std::max(silence, rules.patience) * 2);
+  return "It will be ended if none of it makes progress for --max-silence " + model::as_option(*rules.max_silence);
+}
+
+std::string words_on_ending(const model::Job& job, const model::Verdict& verdict, bool may_restart) {
+  std::string words = may_restart ? "Ended this attempt" : "Ended the job";
+  if (job.cores == 0) return words + ".";
+  if (job.time_left && !may_restart)
+    words += fmt::format(", which saves {} of its time limit", core_hours(*job.time_left, job.cores));
+  return words + fmt::format(". The hang cost {}.", core_hours(verdict.silence.value_or(model::Seconds(0)), job.cores));
+}
+
+std::string words_on(const SaveReport& report, OnHang on_hang) {
+  switch (report.deed) {
+    case Deed::left_job:
+      return "Left the job running.";
+    case Deed::left_job_as_asked:
+      return "Left the job running, as --on-hang report asks.";
+    case Deed::left_tasks:
+      return "Left the tasks running.";
+    case Deed::ended_job:
+      return words_on_ending(report.evidence.job, report.verdict, on_hang == OnHang::restart);
+    case Deed::ended_tasks:
+      return "Ended only the hung tasks; rerun.txt lists them.";
+    case Deed::time_limit:
+      return "The time limit is about to end the job.";
+    case Deed::sigterm:
+      return "The job got SIGTERM.";
+    case Deed::nothing:
+      break;
+  }
+  return "";
+}
+
+}  // namespace
+
+void Reporter::perform(NoteEvent order) {
+  constexpr size_t most_events = 2000;
+  if (order.kind == model::EventKind::start || order.kind == model::EventKind::restart) attempt_began_ = now_;
+  if (timeline_.size() < most_events) timeline_.push_back({order.kind, now_, now_, std::move(order.text)});
+}
+
+void Reporter::perform(const NoteProgress& order) {
+  now_ = attempt_began_ + order.clock;
+  std::erase_if(timeline_, [this](const auto& event) {
+    return event.kind == model::EventKind::progress && event.from >= attempt_began_;
+  });
+  for (const auto& [from, to] : order.stretches)
+    timeline_.push_back({model::EventKind::progress, attempt_began_ + from, attempt_began_ + to});
+}
+
+void Reporter::perform(SaveReport order) {
+  auto& [evidence, verdict, deed, revises] = order;
+  std::string action = words_on(order, options_.on_hang);
+  if (verdict.state == model::State::timed_out && verdict.cause && verdict.silence && evidence.job.cores > 0) {
+    action += fmt::format(" The standstill cost {}.", core_hours(*verdict.silence, evidence.job.cores));
+  }
+  is_news_ = folder_.empty() || !revises || !verdict.culprits.tasks.empty();
+  incident_ = {.job = evidence.job,
+               .taken_at = evidence.taken_at,
+               .checkpoint_advice = checkpoints_.advice(evidence, verdict),
+               .action = std::move(action),
+               .timeline = timeline_};
+  kill_commands_ = kill_commands(evidence);
+  store(std::move(evidence), std::move(verdict), revises);
+}
+
+void Reporter::store(model::Evidence evidence, model::Verdict verdict, bool revises) {
+  const std::string rerun = report::rerun_list(verdict);
+  incident_.verdict = std::move(verdict);
+  model::Saved saved{std::move(evidence), std::move(incident_)};
+  mask().apply_to(saved);
+  folder_ = archive_.save(saved, rerun, revises);
+  incident_ = std::move(saved.incident);
+  keep_a_copy();
+}
+
+void Reporter::perform(NoteRecovery /*order*/) {
+  incident_.action += " It moved again afterwards.";
+  keep_a_copy();
+}
+
+void Reporter::keep_a_copy() const {
+  try {
+    if (!allocation_.job_id.empty()) keep_last_report(incident_);
+  } catch (const std::runtime_error& error) {
+    if (is_news_) say(fmt::format("`hangdog why` will not have this report once the job is over: {}", error.what()));
+  }
+}
+
+void Reporter::perform(ReviseCheckpoints order) {
+  auto& [evidence, verdict] = order;
+  // As after a crash, nothing has a file open any more.
+  const model::Occasion occasion = std::exchange(evidence.occasion, model::Occasion::crash);
+  std::vector<std::string> advice = checkpoints_.advice(evidence, verdict);
+  evidence.occasion = occasion;
+  if (advice.empty() || advice == incident_.checkpoint_advice) return;
+  say("Now that the job is over: " + advice[0]);
+  incident_.checkpoint_advice = std::move(advice);
+  store(std::move(evidence), std::move(verdict), true);
+}
+
+void Reporter::perform(Notify /*order*/) {
+  if (!std::exchange(is_news_, false) || options_.notify.empty() || folder_.empty()) return;
+  sys::Launch launch{{"/bin/sh", "-c", options_.notify + " \"$@\"", "sh", folder_ + "/report.txt"},
+                     sys::own_environment()};
+  launch.environment->emplace("HANGDOG_HELPER", "1");
+  if (!folder_.starts_with("/")) launch.command.back().insert(0, job_folder_ + "/");
+  launch.before_exec = [this] { [[maybe_unused]] const int ignored = chdir(job_folder_.c_str()); };
+  const auto done = sys::capture(launch, notify_limit, true);
+  if (done && done->status != 0)
+    say(fmt::format("--notify failed with status {}: {}", done->status,
+                    model::shortened(model::trim(done->errors), 200)));
+}
+
+void Reporter::perform(PrintReport /*order*/) const {
+  print(report::text_report(incident_, folder_, wants_colour(STDERR_FILENO)));
+  if (!allocation_.job_id.empty()) tell_the_scheduler();
+}
+
+void Reporter::tell_the_scheduler() const {
+  const model::Verdict& verdict = incident_.verdict;
+  const std::string line = fmt::format("{} {} `hangdog why {}` has the report.", report::headline(incident_),
+                                       verdict.summary, incident_.job.id);
+  print_unless_it_is_there("hangdog: " + model::printable(line) + "\n",
+                           allocation_.scheduler->output_files(allocation_));
+  if (verdict.state != model::State::hung || !verdict.cause) return;
+  try {
+    allocation_.scheduler->mark_job(allocation_, fmt::format("hung ({})", model::name_of(*verdict.cause)));
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("cannot note the hang in {}'s record of the job: {}", incident_.job.scheduler, error.what()));
+  }
+}
+
+void Reporter::perform(const PrintNotice& order) const {
+  const model::TaskVerdict* task = order.task ? &*order.task : nullptr;
+  const model::Verdict& verdict = incident_.verdict;
+  const model::Job& job = incident_.job;
+  const model::Seconds silence = (task != nullptr ? task->silence : verdict.silence).value_or(model::Seconds(0));
+  const auto kill_command = [this](const std::string& part) {
+    return kill_commands_.contains(part) ? kill_commands_.at(part) : "kill";
+  };
+  std::string what = report::headline(incident_) + " " + verdict.summary;
+  std::string how_to_end = job.scheduler.empty()
+                               ? kill_command("")
+                               : model::shell_line(allocation_.scheduler->cancellation(allocation_).command);
+  if (task != nullptr) {
+    what = fmt::format("task {} ({}) may be stuck, with no progress for {}. {}", task->number,
+                       model::shortened(task->command, 80), model::spoken(silence), task->finding->summary);
+    how_to_end = kill_command(task->part);
+    if (job.hosts.size() > 1) how_to_end.insert(0, allocation_.scheduler->way_onto(allocation_, task->host) + " ");
+  }
+  const auto& veto = task != nullptr ? task->veto : verdict.veto;
+  if (veto) what += " " + report::explain_veto(*veto);
+  print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}",
+                    model::printable(mask().text(what)), outlook(options_, veto, silence), model::printable(how_to_end),
+                    folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
+}
+
+}  // namespace hangdog::supervisor

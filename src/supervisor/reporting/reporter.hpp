@@ -1,0 +1,54 @@
+// Turns verdicts into saved reports and words for the user.
+#pragma once
+
+#include "scheduler/scheduler.hpp"
+#include "supervisor/checkpoints/checkpoints.hpp"
+#include "supervisor/reporting/archive.hpp"
+#include "supervisor/state/actions.hpp"
+#include "supervisor/state/options.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::supervisor {
+
+class Reporter {
+ public:
+  Reporter(const RunOptions& options, const scheduler::Allocation& allocation, Archive& archive,
+           const Checkpoints& checkpoints)
+      : options_(options), allocation_(allocation), archive_(archive), checkpoints_(checkpoints) {}
+
+  void perform(SaveReport order);
+  // Runs the user's --notify command, unless the last report only revised another.
+  void perform(Notify order);
+  // So that `why` does not present a standstill that has passed as the job's end.
+  void perform(NoteRecovery order);
+  void perform(ReviseCheckpoints order);
+  // The whole of what was saved last. A line of it goes to the scheduler too, where no script can lose it.
+  void perform(PrintReport order) const;
+  // The short notice for a suspect: the job, or one task of the last report.
+  void perform(const PrintNotice& order) const;
+  void perform(NoteEvent order);
+  // Times are of the present attempt, which began with the last `start` or `restart`.
+  void perform(const NoteProgress& order);
+
+  const std::string& folder() const { return folder_; }
+
+ private:
+  void store(model::Evidence evidence, model::Verdict verdict, bool revises);
+  void keep_a_copy() const;
+  void tell_the_scheduler() const;
+
+  const RunOptions& options_;
+  const scheduler::Allocation& allocation_;
+  Archive& archive_;
+  const Checkpoints& checkpoints_;
+  model::Incident incident_;
+  std::map<std::string, std::string> kill_commands_;  // by task, as of the last report
+  std::string folder_;
+  std::string job_folder_ = sys::read_link("/proc/self/cwd").value_or("");
+  bool is_news_ = false;  // to --notify
+  std::vector<model::Event> timeline_;
+  model::Seconds attempt_began_{};
+  model::Seconds now_{};
+};
+
+}  // namespace hangdog::supervisor

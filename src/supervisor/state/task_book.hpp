@@ -1,0 +1,48 @@
+// What is known of a farm's tasks. It does not grow with the number that have finished.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+
+#include "model/evidence.hpp"
+
+namespace hangdog::supervisor {
+
+class TaskBook {
+ public:
+  // A step that hangdog started, which shifts the numbers of the user's own.
+  void note_own_step(int32_t step) { own_steps_.insert(step); }
+  // A single-task srun step counts as a task only once two have run at a time. Until then, this takes its key away.
+  void hear(const std::string& host, model::Pulse& pulse);
+  void adjust(model::Node& node) const;
+
+  void finish(const std::string& key, const model::Pace& pace);
+  void end(model::TaskVerdict task);
+  bool has_ended(const std::string& key) const;
+  bool has_ended_any() const { return !ended_.empty(); }
+
+  void describe(model::Evidence& evidence) const;
+  // The file with the launcher's list; empty if it has none.
+  std::string list() const { return latest_.empty() ? "" : latest_.back().list; }
+  // From the text of that.
+  std::vector<model::TaskVerdict> never_started(std::string_view list) const;
+
+ private:
+  void adjust(model::Part& part) const;
+
+  std::map<std::string, model::Task> running_;
+  std::map<std::string, std::set<std::string>> steps_by_host_;
+  bool steps_are_tasks_ = false;
+  std::set<int32_t> own_steps_;
+  model::IdSet started_;
+  std::deque<model::Task> latest_;
+  int32_t finished_ = 0;
+  model::Seconds longest_run_{};
+  std::deque<model::Pace> last_finished_;
+  std::vector<std::pair<model::Task, model::Seconds>> first_finished_;
+  std::vector<model::TaskVerdict> ended_;
+};
+
+}  // namespace hangdog::supervisor

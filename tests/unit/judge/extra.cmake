@@ -1,0 +1,1 @@
+target_link_libraries(judge_test PRIVATE report)
