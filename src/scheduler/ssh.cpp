@@ -38,7 +38,7 @@ class Ssh : public Scheduler {
  private:
   void wrap_launch(const Allocation& /*allocation*/, const Names& hosts, sys::Launch& launch) const override {
     const std::string line = "exec " + model::shell_line(launch.command);
-    launch.command = {"ssh", "-T", "-x", "-oBatchMode=yes", "-oControlPath=none", "--", hosts[0], line};
+    launch.command = {"ssh", "-T", "-x", "-o", "BatchMode=yes", "-o", "ControlPath=none", "--", hosts[0], line};
   }
 };
 

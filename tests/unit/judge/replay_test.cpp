@@ -1,6 +1,7 @@
 // Saved incidents: of earlier releases, and of runs that are easy to misjudge.
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 
@@ -13,8 +14,8 @@
 namespace hangdog::judge {
 namespace {
 
-model::Saved load(const std::string& name) {
-  std::ifstream file(HANGDOG_SOURCE_DIR "/tests/unit/judge/saved/" + name);
+model::Saved load(const std::filesystem::path& path) {
+  std::ifstream file(std::filesystem::path(HANGDOG_SOURCE_DIR "/tests/unit/judge/saved") / path);
   return model::from_stored(std::string(std::istreambuf_iterator<char>(file), {}));
 }
 
@@ -36,6 +37,22 @@ TEST(Replay, TheFirstFormatOpensWholeAndGivesTheSameFindings) {
   const model::Saved anew{saved.evidence, {.verdict = verdict}};
   EXPECT_TRUE(model::wire::alike(model::from_stored(model::to_stored(anew)), anew));
   EXPECT_TRUE(model::wire::alike(model::from_stored(model::to_stored(saved)), saved));
+}
+
+// The gate needs more than that release took, but the causes do not.
+TEST(Replay, EachCauseIsFoundAgainInReleasedEvidence) {
+  size_t causes = 0;
+  for (const auto& folder : std::filesystem::directory_iterator(HANGDOG_SOURCE_DIR "/tests/incidents/07b2ffc")) {
+    SCOPED_TRACE(folder.path());
+    const model::Saved saved = load(folder.path() / "evidence.json");
+    const model::Verdict& then = saved.incident.verdict;
+    const model::Verdict now = judge(saved.evidence);
+    EXPECT_EQ(now.cause, then.cause);
+    EXPECT_TRUE(model::wire::alike(now.culprits, then.culprits));
+    EXPECT_EQ(now.where, then.where);
+    ++causes;
+  }
+  EXPECT_EQ(causes, 19);
 }
 
 // Rank 3 of LAMMPS was made to skip a reduction, and went on to an exchange with rank 1.
