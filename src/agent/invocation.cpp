@@ -8,6 +8,7 @@
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
+#include "probe/descriptors.hpp"
 #include "sys/file.hpp"
 #include "sys/process.hpp"
 
@@ -58,10 +59,7 @@ std::string redirections_of(const Newcomer& process) {
     if (!path.starts_with("/") || path.starts_with("/dev/") || path.ends_with(" (deleted)") ||
         path == link_of(process.parent.pid, name) || (fd == 2 && path == link_of(process.parent.pid, "fd/1")))
       continue;
-    const std::string details =
-        sys::read_file(probe::proc_path(process.pid, fmt::format("fdinfo/{}", fd))).value_or("");
-    const bool appends =
-        (model::to_number<int>(probe::value_in(details, "flags:").value_or(""), 8).value_or(0) & O_APPEND) != 0;
+    const bool appends = (probe::open_flags_in(probe::fdinfo_of(process.pid, fd)) & O_APPEND) != 0;
     const std::string sign = fd == 0 ? "<" : fmt::format("{}{}", fd == 2 ? "2" : "", appends ? ">>" : ">");
     text += fd == 2 && path == output ? " 2>&1" : fmt::format(" {} {}", sign, model::shell_quoted(path));
     if (fd == 1) output = path;

@@ -92,7 +92,7 @@ uint64_t Outputs::start_of_this_run(const File& file) const {
   const size_t folder = details.starts_with("/proc/") ? details.find("/fd/") : std::string::npos;
   if (folder == std::string::npos) return 0;
   details = sys::read_file(details.replace(folder, 4, "/fdinfo/")).value_or("");
-  const int flags = model::to_number<int>(probe::value_in(details, "flags:").value_or(""), 8).value_or(0);
+  const int flags = probe::open_flags_in(details);
   const probe::FileFacts facts = probe::cached_facts(file.handle).value_or(probe::FileFacts{});
   const bool is_new = facts.age && *facts.age < sys::now() - started_ + head_start;
   return (flags & O_APPEND) == 0 || is_new ? 0 : facts.size;

@@ -5,7 +5,6 @@
 #include <unordered_set>
 
 #include "judge/differences.hpp"
-#include "judge/fetch.hpp"
 #include "judge/overview.hpp"
 #include "judge/who.hpp"
 #include "model/host_list.hpp"
@@ -42,8 +41,7 @@ std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& dia
   auto known = by_looks.end();
   std::unordered_set<size_t> hosts_met;  // by group and node
   const Threads chosen = representatives(part, diagnosis.blamed);
-  for (const ThreadView* const& thread : chosen) {
-    if (const ThreadView* next = upcoming(chosen, thread)) fetch(&next->process->program, &next->process->command);
+  for (const ThreadView* thread : chosen) {
     const bool is_rank = part.is_world() && thread->rank() >= 0;
     const bool culprit = accuse && (is_rank ? culprits.ranks.contains(thread->rank())
                                             : std::find(culprits.pids.begin(), culprits.pids.end(),

@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "judge/fetch.hpp"
 #include "model/host_list.hpp"
 #include "model/settings.hpp"
 
@@ -82,9 +81,7 @@ std::vector<model::Difference> find_differences(const PartView& part, const mode
   Side culprits;
   Side others;
   std::unordered_map<const model::Node*, int> ranks_on;
-  for (const ThreadView* const& lead : part.leads) {
-    if (const ThreadView* next = upcoming(part.leads, lead))
-      fetch(&next->process->settings, &next->process->own_settings);
+  for (const ThreadView* lead : part.leads) {
     if (lead == nullptr) continue;
     (culprit_ranks.contains(lead->rank()) ? culprits : others).add(*lead);
     ++ranks_on[lead->node];

@@ -3,25 +3,12 @@
 #include "judge/crash.hpp"
 #include "judge/description.hpp"
 #include "judge/farm.hpp"
-#include "judge/fetch.hpp"
 #include "judge/gate/gate.hpp"
 
 namespace hangdog::judge {
 namespace {
 
 using model::State;
-
-void fetch_for_classifier(const model::Node& node, size_t at) {
-  if (at + 8 < node.processes.size()) {
-    const model::Process& far = node.processes[at + 8];
-    fetch(&far, &far.identity, &far.identity.rank, &far.threads, &far.mpi, &far.mpi_as_before);
-  }
-  if (at + 4 < node.processes.size()) {
-    const model::Process& near = node.processes[at + 4];
-    if (!near.threads.empty()) fetch(near.threads.data(), &near.threads[0].samples);
-    if (near.mpi) fetch(near.mpi->threads.data());
-  }
-}
 
 // By task, where "" is all that is in none.
 std::map<std::string, WaitGraph> build_graphs(const model::Evidence& evidence, ThreadClassifier& classifier) {
@@ -30,7 +17,6 @@ std::map<std::string, WaitGraph> build_graphs(const model::Evidence& evidence, T
   for (const model::Node& node : evidence.nodes) processes += node.processes.size();
   for (const model::Node& node : evidence.nodes) {
     for (const model::Process& process : node.processes) {
-      fetch_for_classifier(node, &process - node.processes.data());
       const auto [graph, is_new] = graphs.try_emplace(process.identity.part.task);
       if (is_new && graph->first.empty()) graph->second.reserve(processes);
       graph->second.add(classifier, node, process);

@@ -1,7 +1,5 @@
 #include "judge/part_view.hpp"
 
-#include "judge/fetch.hpp"
-
 namespace hangdog::judge {
 namespace {
 
@@ -73,20 +71,11 @@ bool holds_the_whole_world(const PartView& part) {
   return ranks == part.leads.size() && !part.waiting_in_mpi.empty();
 }
 
-void fetch_for_view(const Threads& leads, const ThreadView* const& lead) {
-  if (const ThreadView* far = upcoming(leads, lead)) {
-    const model::Process& process = *far->process;
-    fetch(&process.mpi, &process.threads, &process.mpi_as_before);
-  }
-  if (const ThreadView* near = upcoming(leads, lead, 8); near != nullptr && near->process->mpi)
-    fetch(near->process->mpi->comms.data());
-}
-
 void analyse_world(PartView& part, bool hopeful) {
   std::vector<mpi::RankView> world(part.leads.size());
   for (size_t rank = 0; rank < world.size(); ++rank) {
-    const ThreadView* const& lead = part.leads[rank];
-    fetch_for_view(part.leads, lead);
+    const ThreadView* lead = part.leads[rank];
+
     if (lead == nullptr) continue;
     const model::Process& process = *lead->process;
     const auto& before = process.mpi_at_the_last_look();

@@ -3,7 +3,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "judge/fetch.hpp"
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
 
@@ -47,8 +46,7 @@ model::Culprits culprits_of(const Threads& threads) {
   model::Culprits culprits;
   std::vector<model::Rank> ranks;
   std::unordered_map<const model::Node*, std::vector<bool>> processes_met;
-  for (const ThreadView* const& thread : threads) {
-    if (const ThreadView* next = upcoming(threads, thread)) fetch(next->process);
+  for (const ThreadView* thread : threads) {
     const model::Node& node = *thread->node;
     const auto [met, is_new] = processes_met.try_emplace(&node, node.processes.size());
     if (is_new) culprits.hosts.push_back(node.host);

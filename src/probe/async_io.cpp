@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "probe/descriptors.hpp"
 #include "probe/mounts.hpp"
 #include "probe/proc.hpp"
 #include "sys/file.hpp"
@@ -67,7 +68,7 @@ bool AsyncIo::context_moved(model::Pid pid, Remote start, Context& context) {
 }
 
 bool AsyncIo::ring_moved(model::Pid pid, Ring& ring) {
-  const std::string facts = sys::read_file(proc_path(pid, fmt::format("fdinfo/{}", ring.fd))).value_or("");
+  const std::string facts = fdinfo_of(pid, ring.fd);
   const auto submitted = number_in(facts, "SqHead:");
   const auto completed = number_in(facts, "CqTail:");
   const auto mask = value_in(facts, "SqMask:\t0x");

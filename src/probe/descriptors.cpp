@@ -21,15 +21,19 @@ bool is_open_for(Pid pid, int fd, mode_t permission) {
   return lstat(descriptor_path(pid, fd).c_str(), &link) == 0 && (link.st_mode & permission) != 0;
 }
 
-std::string fdinfo_of(Pid pid, int fd) {
-  return sys::read_file(proc_path(pid, fmt::format("fdinfo/{}", fd))).value_or("");
-}
-
 std::optional<uint64_t> number_in_fdinfo(Pid pid, int fd, std::string_view key) {
   return number_in(fdinfo_of(pid, fd), key);
 }
 
 }  // namespace
+
+std::string fdinfo_of(Pid pid, int fd) {
+  return sys::read_file(proc_path(pid, fmt::format("fdinfo/{}", fd))).value_or("");
+}
+
+int open_flags_in(std::string_view fdinfo) {
+  return model::to_number<int>(value_in(fdinfo, "flags:").value_or(""), 8).value_or(0);
+}
 
 std::vector<std::pair<int, std::string>> open_descriptors(Pid pid) {
   std::vector<std::pair<int, std::string>> open;

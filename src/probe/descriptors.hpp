@@ -56,4 +56,8 @@ std::vector<std::pair<int, std::string>> open_descriptors(model::Pid pid);
 // The 77 of "socket:[77]".
 std::optional<uint64_t> socket_inode(std::string_view name);
 
+// Empty if it cannot be read.
+std::string fdinfo_of(model::Pid pid, int fd);
+int open_flags_in(std::string_view fdinfo);
+
 }  // namespace hangdog::probe

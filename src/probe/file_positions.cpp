@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "probe/descriptors.hpp"
 #include "probe/mapped_files.hpp"
 #include "probe/mounts.hpp"
 #include "probe/proc.hpp"
@@ -33,8 +34,8 @@ void FilePositions::update(model::Pid parent, const std::vector<std::pair<int, s
 bool FilePositions::moved(model::Pid pid) {
   bool moved = false;
   for (auto& [fd, known] : files_) {
-    const std::string text = sys::read_file(proc_path(pid, fmt::format("fdinfo/{}", fd))).value_or("");
-    const int flags = model::to_number<int>(value_in(text, "flags:").value_or(""), 8).value_or(0);
+    const std::string text = fdinfo_of(pid, fd);
+    const int flags = open_flags_in(text);
     const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", fd)));
     // splice() does not append. A log that others append to does grow.
     if (!facts || !S_ISREG(facts->mode) || (flags & O_APPEND) != 0) continue;

@@ -282,7 +282,7 @@ class WaitReader {
   // fdinfo has a line for each: "tfd:        5 events:       19 data: ...".
   void epoll_set() {
     begin_list();
-    const std::string info = sys::read_file(proc_path(pid_, fmt::format("fdinfo/{}", integer(0)))).value_or("");
+    const std::string info = fdinfo_of(pid_, static_cast<int>(integer(0)));
     for (const auto line : model::split(info, '\n')) {
       const auto fields = model::words(line);
       if (fields.size() < 4 || fields[0] != "tfd:") continue;

@@ -57,7 +57,6 @@ CollectiveCall survey(const World& world, const MpiComm& comm, const MpiOp& op, 
   const bool recovery = op.kind == MpiOpKind::recovery;
   CallComparison comparison(op.number);
   for_each_member(world, comm, [&](Rank rank) {
-    fetch_ahead(world, rank);
     const RankView& view = world[rank];
     if (recovery && (view.state == RankState::gone || outcasts.contains(rank))) return;
     const MpiComm* own = comm_of(view, comm.id);

@@ -48,7 +48,6 @@ std::vector<Side> sides_of_dispute(const World& world, const CollectiveCall& col
   const auto divide = [&](bool by_size) {
     Sides sides;
     for (const Rank rank : members) {
-      fetch_ahead(world, rank);
       const MpiComm* comm = comm_of(world[rank], collective.comm->id);
       const auto* made = comm ? collective_of(*comm, collective.disputed) : nullptr;
       if (!made || (by_size && made->bytes == model::mpi_any)) continue;

@@ -77,7 +77,6 @@ std::optional<model::Finding> find_deadlock(const Standstill& standstill) {
     if (const MpiOp* op = standstill.op_of(ranks[i])) finding.add(describe_wait(world, ranks[i], op));
   }
   const bool explained = std::ranges::any_of(ranks, [&](Rank rank) {
-    fetch_ahead(world, rank);
     const MpiOp* op = standstill.op_of(rank);
     return op && note_near_miss(world, rank, *op, finding);
   });

@@ -50,7 +50,6 @@ Failures find_failures(const World& world) {
   std::vector<int32_t> votes(size + 1);
   std::vector<bool> strayed(size);
   for (Rank rank = 0; rank < size; ++rank) {
-    fetch_ahead(world, rank);
     const RankSet* accused = accusations_of(world[rank]);
     if (!accused || accused->front() < 0 || accused->ranges.back().second >= size || has_died(world[rank])) continue;
     int32_t living = 0;

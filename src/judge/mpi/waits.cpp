@@ -155,7 +155,6 @@ class WaitFinder {
   }
 
   void add_rank(Rank rank) {
-    fetch_ahead(world_, rank);
     const RankView& view = world_[rank];
     if (has_departed(view) || outcasts_.contains(rank)) return;
     if (!is_in_mpi(view)) return graph_.require(rank, 0);

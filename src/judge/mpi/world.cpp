@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "judge/fetch.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::judge::mpi {
@@ -14,19 +13,6 @@ RankFlags::RankFlags(const model::MpiState* state) {
   tolerates_failures = pulse.tolerates_failures;
   knows_of_failures = pulse.failures != 0;
   has_unfinished_files = std::ranges::any_of(state->comms, &MpiComm::unfinished);
-}
-
-void fetch_ahead(const World& world, Rank rank) {
-  const auto state = [&](int64_t ahead) { return is_rank(world, rank + ahead) ? world[rank + ahead].now : nullptr; };
-  // Each step reads only what the one before it has fetched.
-  if (const auto* far = state(24)) fetch(far, &far->threads, &far->comms, &far->declared_dead);
-  if (const auto* nearer = state(16)) {
-    if (!nearer->threads.empty()) fetch(nearer->threads.data(), &nearer->threads[0].entries);
-    if (!nearer->ops.empty()) fetch(nearer->ops.data(), &nearer->ops[0].waiter);
-    if (!nearer->comms.empty()) fetch(nearer->comms.data(), &nearer->comms[0].channels);
-  }
-  if (const auto* near = state(8); near && !near->comms.empty() && !near->comms[0].channels.empty())
-    fetch(near->comms[0].channels.data(), &near->comms[0].channels.back().received);
 }
 
 bool has_finalized(const RankView& view) {

@@ -45,9 +45,6 @@ const MpiComm* exact_comm_of(const RankView& view, uint64_t id);
 // Null if the rank has not entered it, or it is too long ago.
 const model::MpiCollective* collective_of(const MpiComm& comm, uint64_t number);
 
-// For a loop that goes up through the ranks and reads their states: has the processor fetch those that come next.
-void fetch_ahead(const World& world, Rank rank);
-
 template <typename Visit>
 void for_each_member(const World& world, const MpiComm& comm, Visit visit) {
   for (const auto& run : *comm.members) {
