@@ -11,6 +11,7 @@
 #include "agent/pulser.hpp"
 #include "agent/signs_of_life.hpp"
 #include "agent/snapshotter.hpp"
+#include "agent/srun.hpp"
 #include "agent/transfers.hpp"
 #include "model/launchers.hpp"
 #include "model/text.hpp"
@@ -168,6 +169,7 @@ class Agent {
   void pulse(const std::set<model::Part>& also_active) {
     Watching& now = *watching_;
     model::Pulse pulse = now.pulser.take(now.members, also_active);
+    pulse.step_waits = only_waits_for_steps(now.members);
     now.outputs.follow(now.members, pulse);
     now.transfers.credit(now.members, equipment_, pulse);
     if (now.footprints) now.footprints->add_news(now.members, pulse);

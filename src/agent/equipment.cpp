@@ -1,5 +1,6 @@
 #include "agent/equipment.hpp"
 
+#include <unistd.h>
 #include <algorithm>
 
 #include "sys/deadline.hpp"
@@ -22,7 +23,13 @@ std::optional<Result> Equipment::from_sysfs(Result (*read)(const std::string&)) 
   return std::nullopt;
 }
 
-Equipment::Equipment() { ports_at_first_ = from_sysfs(probe::read_ports).value_or(std::vector<model::Port>()); }
+Equipment::Equipment() {
+  ports_at_first_ = from_sysfs(probe::read_ports).value_or(std::vector<model::Port>());
+  // Slingshot's adapters show as Ethernet.
+  has_rdma_ = access((probe::sysfs_root() + "/class/cxi").c_str(), F_OK) == 0 ||
+              std::ranges::any_of(ports_at_first_,
+                                  [](const model::Port& port) { return port.kind != model::PortKind::ethernet; });
+}
 
 model::Hardware Equipment::read(model::Seconds limit_for_gpus) {
   model::Hardware hardware = gpus_.read(limit_for_gpus);
@@ -32,11 +39,6 @@ model::Hardware Equipment::read(model::Seconds limit_for_gpus) {
     hardware.unseen.emplace_back("A network adapter did not tell its state in time.");
   }
   return hardware;
-}
-
-bool Equipment::has_rdma() const {
-  return std::any_of(ports_at_first_.begin(), ports_at_first_.end(),
-                     [](const model::Port& port) { return port.kind != model::PortKind::ethernet; });
 }
 
 std::optional<probe::RdmaBytes> Equipment::rdma_bytes() { return from_sysfs(probe::read_rdma_bytes); }

@@ -14,7 +14,7 @@ class Equipment {
   Equipment();
 
   model::Hardware read(model::Seconds limit_for_gpus);
-  bool has_rdma() const;
+  bool has_rdma() const { return has_rdma_; }
   // Nothing if the adapter does not answer.
   std::optional<probe::RdmaBytes> rdma_bytes();
   void tidy() { gpus_.reap(); }
@@ -26,6 +26,7 @@ class Equipment {
   probe::GpuMonitor gpus_;
   std::weak_ptr<void> blocked_read_;  // alive while an abandoned one has not returned
   std::vector<model::Port> ports_at_first_;
+  bool has_rdma_ = false;
 };
 
 }  // namespace hangdog::agent

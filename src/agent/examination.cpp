@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <future>
+#include <set>
 
 #include "agent/node_facts.hpp"
 #include "model/text.hpp"
@@ -48,6 +49,31 @@ model::FolderHealth examine_folder(const std::string& path) {
   return folder;
 }
 
+// Those that none of `folders` is on. The job may use any of them.
+std::vector<std::string> other_network_mounts(const std::vector<std::string>& folders) {
+  constexpr size_t most_mounts = 32;
+  const auto mounts = probe::parse_mounts(sys::read_file("/proc/self/mountinfo").value_or(""));
+  std::set<std::string> tried;
+  for (const std::string& path : folders)
+    tried.insert(probe::mount_of(mounts, probe::cached_real_path(path)).value_or(model::Mount()).point);
+  std::vector<std::string> points;
+  for (const model::Mount& mount : mounts) {
+    const bool has_a_server =
+        model::is_one_of(mount.type, {"nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb3", "panfs",
+                                      "wekafs", "dvs", "fuse.glusterfs", "fuse.ceph-fuse"});
+    if (has_a_server && points.size() < most_mounts && tried.insert(mount.point).second) points.push_back(mount.point);
+  }
+  return points;
+}
+
+// It may well be closed to this user, or full of other people's files.
+model::FolderHealth examine_mount(const std::string& point) {
+  model::FolderHealth mount = examine_folder(point);
+  mount.full = false;
+  if (mount.is_absent_or_closed()) mount.error.clear();
+  return mount;
+}
+
 }  // namespace
 
 model::Health examine_node(const link::Examine& request, Equipment& equipment) {
@@ -55,6 +81,8 @@ model::Health examine_node(const link::Examine& request, Equipment& equipment) {
   std::vector<std::future<model::FolderHealth>> folders;
   folders.reserve(request.folders.size());
   for (const auto& path : request.folders) folders.push_back(std::async(std::launch::async, examine_folder, path));
+  for (const auto& point : other_network_mounts(request.folders))
+    folders.push_back(std::async(std::launch::async, examine_mount, point));
   health.hardware = equipment.read(cold_driver_limit);
   for (auto& folder : folders) health.folders.push_back(folder.get());
 

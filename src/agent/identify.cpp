@@ -57,8 +57,8 @@ class Identifier {
 
   // MPI's own daemons are started as a step too, and their children inherit its variables.
   bool is_task_of_a_step() const {
-    return process_.parent.name == steps_.daemon && !result_.identity.launcher && number(steps_.step) >= 0 &&
-           set_within({steps_.step});
+    const bool is_its_child = process_.parent.name == steps_.daemon || number(steps_.task_pid) == process_.pid;
+    return is_its_child && !result_.identity.launcher && number(steps_.step) >= 0 && set_within({steps_.step});
   }
 
   void begin_task(Farm farm, const std::string& key, int32_t number, std::string command) {
@@ -105,18 +105,23 @@ class Identifier {
     return false;
   }
 
-  // Hydra gives its ranks no name for their world, but its proxies on all nodes dial the same port.
-  std::string hydra_world() const {
+  // The values of these options of its parent.
+  std::string told_to_the_proxy(std::initializer_list<std::string_view> options) const {
     const Command& proxy = process_.parent.command;
     std::string key;
     for (size_t at = 0; at + 1 < proxy.size(); ++at) {
-      if (model::is_one_of(proxy[at], {"--control-port", "--upstream-port", "--pgid"})) key += ":" + proxy[at + 1];
+      if (model::is_one_of(proxy[at], options)) key += ":" + proxy[at + 1];
     }
-    return key.empty() ? "" : "hydra" + key;
+    return key;
   }
 
-  std::string name_of_world() const {
-    if (std::string key = hydra_world(); !key.empty()) return key;
+  std::string name_of_world(const model::Launcher& own) const {
+    for (const std::string_view name : own.world) {
+      if (!value(name).empty()) return value(name) + told_to_the_proxy({"--pgid"});
+    }
+    // MPICH's Hydra gives its ranks no name for their world, but its proxies on all nodes dial the same port.
+    if (const std::string key = told_to_the_proxy({"--control-port", "--upstream-port", "--pgid"}); !key.empty())
+      return "hydra" + key;
     for (const model::Launcher& launcher : model::launchers()) {
       for (const std::string_view name : launcher.world) {
         if (!value(name).empty()) return value(name);
@@ -140,7 +145,7 @@ class Identifier {
       identity.rank = number(launcher.rank).value_or(-1);
       identity.world_size = number(launcher.world_size).value_or(0);
       identity.ranks_on_node = set_within({launcher.rank}) ? number(launcher.ranks_on_node).value_or(0) : 0;
-      identity.part.world = name_of_world();
+      identity.part.world = name_of_world(launcher);
       return;
     }
   }
@@ -156,6 +161,9 @@ class Identifier {
 
 std::string program_name(const std::string& name, const Command& command) {
   if (command.empty()) return name;
+  // Its own name, `starter`, could be any program's.
+  if (model::starts_with_any(command[0], {"Apptainer runtime parent", "Singularity runtime parent"}))
+    return "container-runtime";
   const std::string_view first = model::base_name(command[0]);
   if (!model::is_shell(first) && !model::starts_with_any(first, {"python", "perl"})) {
     // The kernel keeps 15 letters of the name.

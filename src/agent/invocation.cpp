@@ -41,8 +41,7 @@ model::Invocation of_tacc_launcher(const model::Task& task, const probe::Variabl
 // Not what any shell sets, nor what names a process or a file that will be gone.
 bool is_worth_repeating(const std::string& name) {
   const model::Launcher* launcher = model::launcher_that_sets(name);
-  // What a farm tells its tasks, they may go by.
-  if (launcher != nullptr && launcher->task_number.empty() && launcher->wrappers.empty()) return false;
+  if (launcher != nullptr && launcher->owns_them_all) return false;
   return !name.empty() &&
          !model::is_one_of(name,
                            {"_", "SHLVL", "PWD", "OLDPWD", "LD_PRELOAD", "ASAN_OPTIONS", "XDG_CACHE_HOME", "TMPDIR"}) &&

@@ -120,7 +120,12 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
     return false;
   if (process.parent.identity || is(watch_.job_variable, watch_.job_id)) return true;
   if (stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty()) return true;
-  return is("HANGDOG_MARK", watch_.mark) && !other_jobs_.claims(process.pid, stat, process.variables);
+  // Some launchers pass on only variables with a prefix of their own.
+  const auto is_the_mark = [&](const auto& variable) {
+    return variable.first.ends_with("HANGDOG_MARK") && is(variable.first, watch_.mark);
+  };
+  return std::ranges::any_of(process.variables, is_the_mark) &&
+         !other_jobs_.claims(process.pid, stat, process.variables);
 }
 
 std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat) {
@@ -149,14 +154,20 @@ void Members::check_preload(Member& member, const Newcomer& process) {
   member.preloads_the_recorder =
       member.met_in_mid_exec || (preload != process.variables.end() && model::contains(preload->second, "hangdog"));
   if (!watch_.with_recorder) return;
-  member.has_lost_the_recorder = !member.preloads_the_recorder && !process.variables.contains("SINGULARITY_CONTAINER");
+  if (member.preloads_the_recorder) {
+    member.recorder_loss = model::RecorderLoss::none;
+  } else {
+    const bool is_contained =
+        process.variables.contains("APPTAINER_CONTAINER") || process.variables.contains("SINGULARITY_CONTAINER");
+    member.recorder_loss = is_contained ? model::RecorderLoss::container : model::RecorderLoss::pushed_out;
+  }
   // Its ranks may lose the mark as well, and never be seen.
   const auto replaces_it = [](const std::string& word) {
     return model::contains(word, "LD_PRELOAD=") &&
            !model::contains_any(word, {"hangdog", "$LD_PRELOAD", "${LD_PRELOAD"});
   };
-  news_.recorder_pushed_out |=
-      model::starts_remotely(member.program) && std::ranges::any_of(process.command, replaces_it);
+  if (model::starts_remotely(member.program) && std::ranges::any_of(process.command, replaces_it))
+    news_.recorder_loss = model::RecorderLoss::pushed_out;
 }
 
 // The parentheses and pipelines of a task's line. /proc shows them with the variables that their shell began with.
@@ -329,7 +340,7 @@ link::Roster Members::roster() const {
 void Members::take_news(model::Pulse& pulse) {
   pulse.new_tasks = std::exchange(news_.new_tasks, {});
   pulse.deaths = std::exchange(news_.deaths, {});
-  pulse.recorder_pushed_out = std::exchange(news_.recorder_pushed_out, false);
+  pulse.recorder_loss = std::exchange(news_.recorder_loss, {});
   pulse.mpi_library = std::exchange(news_.mpi_library, {});
 }
 

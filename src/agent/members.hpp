@@ -32,7 +32,7 @@ struct Member {
   bool met_in_mid_exec = false;
   bool older_than_the_watch = false;
   bool preloads_the_recorder = false;
-  bool has_lost_the_recorder = false;  // outside a container, where that is meant
+  model::RecorderLoss recorder_loss{};
   std::shared_ptr<probe::Recorder> recorder;
   sys::Fd exit_notice;
 

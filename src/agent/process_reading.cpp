@@ -1,15 +1,19 @@
 #include "agent/process_reading.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
 #include "model/runtimes.hpp"
 #include "model/secrets.hpp"
+#include "model/text.hpp"
 #include "probe/exposure.hpp"
 #include "probe/lock_files.hpp"
 #include "probe/loop_proof.hpp"
 #include "probe/settings.hpp"
 #include "probe/waits.hpp"
+#include "sys/file.hpp"
 
 namespace hangdog::agent {
 namespace {
@@ -34,6 +38,25 @@ void keep_stacks_of_calls(ProcessReading& look) {
     auto& earlier = look.in_this_call.stacks[call.tid];
     if (thread->samples.empty()) thread->samples = earlier;
     earlier = thread->samples;
+  }
+}
+
+void tell_of_refusal(ProcessReading& look) {
+  const auto setting = [](const char* name) {
+    return std::string(model::trim(sys::read_file(std::string("/proc/sys/kernel/") + name).value_or("")));
+  };
+  const std::string scope = setting("yama/ptrace_scope");
+  look.unseen.push_back(fmt::format(
+      "The system refused ptrace{}. Missing: the stacks and source lines of sleeping threads, Python lines, the "
+      "details "
+      "of each wait, and whether data still changes.{}",
+      scope.empty() || scope == "0" ? "" : " (Yama, ptrace_scope=" + scope + ")",
+      scope == "1" ? " A job that is started under `hangdog run`, with its recorder, lets hangdog in." : ""));
+  const auto lacks_a_stack = [](const model::Thread& thread) { return is_running(thread) && thread.samples.empty(); };
+  if (std::ranges::any_of(look.process.threads, lacks_a_stack) &&
+      model::to_number<int>(setting("perf_event_paranoid")) > 2) {
+    look.unseen.emplace_back(
+        "The stacks of running threads are missing too, since kernel.perf_event_paranoid is above 2.");
   }
 }
 
@@ -100,14 +123,11 @@ void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant 
     for (auto& sample : stack.samples) thread->samples.emplace_back(std::move(sample));
     thread->holds_gil = stack.holds_gil;
     thread->nan_in_registers = stack.nan_in_registers;
+    thread->call_returned = stack.call_returned;
     refused |= stack.refused;
   }
   keep_stacks_of_calls(look);
-  if (refused && !process.traced) {
-    look.unseen.emplace_back(
-        "The system refused ptrace, so stacks and source lines are missing, and so is what "
-        "sleeping threads wait for.");
-  }
+  if (refused && !process.traced) tell_of_refusal(look);
   const bool still = process.motion && process.motion->changed == 0;
   if (still && process.threads.size() == 1 && is_running(process.threads[0]) && !is_recorded_in_mpi(process)) {
     process.loops_for_ever =

@@ -118,7 +118,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
 
   // The first rank of a world is the one that prints, so it is always read.
   std::vector<Member*> to_read;
-  bool recorder_pushed_out = false;
+  model::RecorderLoss recorder_loss{};
   for (auto& entry : members.all()) {
     Member& member = entry.second;
     Counters& counters = counters_[member.ref()];
@@ -127,8 +127,9 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     if (member.recorder ? counters.mpi.rank < 0
                         : now_and_then && member.identity.rank >= 0 && member.preloads_the_recorder)
       members.find_recorder(member);
-    if (now_and_then && member.has_lost_the_recorder && member.identity.rank == 0)
-      recorder_pushed_out |= has_loaded_mpi(member.pid);
+    if (now_and_then && member.recorder_loss != model::RecorderLoss::none && member.identity.rank == 0 &&
+        has_loaded_mpi(member.pid))
+      recorder_loss = member.recorder_loss;
     const bool moved_before = counters.mpi_moved;
     model::PartPulse scratch{.past_start = true};
     read_recorder(member, counters, scratch);
@@ -169,7 +170,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
 
   model::Pulse pulse;
   members.take_news(pulse);
-  pulse.recorder_pushed_out |= recorder_pushed_out;
+  pulse.recorder_loss = std::max(pulse.recorder_loss, recorder_loss);
   for (auto& entry : parts) {
     entry.second.paused &= entry.second.processes > 0;
     pulse.parts.push_back(std::move(entry.second));

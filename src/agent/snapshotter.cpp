@@ -126,8 +126,12 @@ void Snapshotter::read_threads(Subject& subject, Members& members) {
     const bool measured = now.turns != 0;
     thread.cpu = measured ? static_cast<float>((now.ran - start.ran).count() / window) : (stat->state == 'R' ? 1 : 0);
     thread.kept_waiting = static_cast<float>((now.kept_waiting - start.kept_waiting).count() / window);
-    // The kernel adds to that figure only when the thread gets its turn.
-    if (stat->state == 'R' && measured && now.turns == start.turns) thread.kept_waiting = 1 - thread.cpu;
+    // The kernel adds to the time waited only when the thread gets its turn, and to the time run only on a tick. A
+    // `nohz_full` core with one thread has a tick each second.
+    if (stat->state == 'R' && measured && now.turns == start.turns) {
+      if (probe::is_in_its_turn(member.pid, tid, now)) thread.cpu = 1;
+      thread.kept_waiting = 1 - thread.cpu;
+    }
     const auto before = subject.past->threads.find(tid);
     thread.settled = measured && stat->state != 'R' && before != subject.past->threads.end() && before->second == now;
     static const model::Shared<model::Wait> not_yet_read = model::Wait{model::WaitKind::unknown};

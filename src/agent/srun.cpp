@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
 
@@ -71,6 +72,19 @@ std::vector<std::string> labelled_output_patterns(const std::vector<std::string>
     if (std::string pattern = glob_for(name, job_id); !pattern.empty()) patterns.push_back(std::move(pattern));
   }
   return labelled ? patterns : std::vector<std::string>();
+}
+
+bool only_waits_for_steps(Members& members) {
+  // Slurm makes a step sooner than this if it can make it at all.
+  constexpr model::Seconds time_to_make_a_step{3};
+  bool waits = false;
+  for (const auto& [pid, member] : members.all()) {
+    if (!member.identity.launcher || !model::starts_steps(member.program)) continue;
+    // srun forks a watchdog once it has its step.
+    if (member.stat.forked) return false;
+    waits |= member.stat.age() > time_to_make_a_step;
+  }
+  return waits;
 }
 
 Srun::Srun(const Member& member, const std::string& job_id)

@@ -14,6 +14,9 @@ namespace hangdog::agent {
 // us. These are the shell patterns for their names.
 std::vector<std::string> labelled_output_patterns(const std::vector<std::string>& command, const std::string& job_id);
 
+// Whether every srun here is still without its step, and one of them has been for long.
+bool only_waits_for_steps(Members& members);
+
 class Srun {
  public:
   Srun(const Member& member, const std::string& job_id);

@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "scheduler/scheduler.hpp"
+#include "sys/file.hpp"
 #include "sys/file_limit.hpp"
 #include "sys/process.hpp"
 
@@ -23,6 +24,8 @@ int agent(const AgentOptions& options) {
 
   const std::string host = options.host.empty() ? scheduler::own_node_name() : options.host;
   auto invitation = sys::variable("HANGDOG_INVITATION");
+  if (!options.invitation_file.empty() && !(invitation = sys::read_file(options.invitation_file)))
+    sys::fail(options.invitation_file);
   const bool by_input = !options.local && !invitation;
   if (by_input) std::getline(std::cin, invitation.emplace());
   const auto line = options.local ? link::local_line(sys::Fd(STDIN_FILENO)) : link::remote_line(*invitation);

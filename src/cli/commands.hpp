@@ -45,6 +45,7 @@ struct CheckOptions {
 int check(const CheckOptions& options);
 
 struct AgentOptions {
+  std::string invitation_file;
   bool local = false;
   std::string host;
 };

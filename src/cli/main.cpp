@@ -150,6 +150,7 @@ void add_agent(CLI::App& app, Action& action) {
   CLI::App& command = *app.add_subcommand("agent")->group("");
   command.add_flag("--local", options.local);
   command.add_option("--host", options.host);
+  command.add_option("--invitation", options.invitation_file);
   command.callback([&] { action = [] { return agent(options); }; });
 }
 

@@ -32,6 +32,7 @@ class Peers {
 };
 
 struct FolderTally {
+  size_t tried = 0;
   size_t well = 0;
   size_t missing = 0;
   Peers seconds;
@@ -58,6 +59,7 @@ class Examiner {
       gpu_count_.add(node.hardware.gpus.size());
       for (const model::FolderHealth& folder : node.folders) {
         FolderTally& tally = folders_[folder.path];
+        ++tally.tried;
         tally.well += trouble_with(folder) ? 0 : 1;
         tally.missing += folder.error.empty() ? 0 : 1;
         if (folder.answered_in) tally.seconds.add(folder.answered_in->count());
@@ -105,7 +107,7 @@ class Examiner {
     } else if (tally.missing > 0 && tally.well * 2 < checkup_.nodes.size() && folder.is_absent_or_closed()) {
       // A folder that most nodes lack is a local one.
       note(Probe::folder, {"folder-fails", {path, {"trouble", trouble}}});
-    } else if (tally.well > 0) {
+    } else if (tally.well > 0 || tally.tried < checkup_.nodes.size()) {
       problem(Probe::folder, {"folder-fails", {path, mount, {"trouble", trouble}}});
     } else if (told_.insert(folder.path).second) {
       checkup_.problems.push_back(
@@ -135,21 +137,27 @@ class Examiner {
     for (const auto& unseen : hardware.unseen) note(Probe::gpu, {"unread", {{"reason", unseen}}});
   }
 
-  std::optional<Observation> trouble_with_port(const model::Port& port) const {
+  std::optional<Observation> trouble_with_port(const model::Port& port, bool has_a_fabric) const {
     const model::Field name{"port", port.name};
     if (ports_.is_down_alone(port)) return {{"port-down", {name, {"state", port.state}}}};
     if (const auto usual = ports_.is_slower_than(port))
       return {{"port-slower", {name, {"gigabits", port.gigabits}, {"usual", usual}}}};
     if (went_down(port)) return {{"port-went-down", {name}}};
+    // A rail that is down on other nodes too has been given up, if the node has another.
+    if (port.up == false && port.meant_to_work && (!has_a_fabric || ports_.down_on(port) == 1))
+      return {{"used-port-down", {name, {"state", port.state}}}};
     if (const auto errors = errors_of(port); !errors.empty()) return {{"port-errors", {name, {"errors", errors}}}};
     return std::nullopt;
   }
 
   void judge_ports(const model::Hardware& hardware) {
     for (const auto& name : ports_.missing_from(hardware)) problem(Probe::fabric, {"port-missing", {{"port", name}}});
+    const bool has_a_fabric = std::ranges::any_of(hardware.ports, [](const model::Port& port) {
+      return port.kind != model::PortKind::ethernet && port.up == true;
+    });
     for (const model::Port& port : hardware.ports) {
       // A spare Ethernet port is often cabled on some nodes only, and an answer shows that the one in use works.
-      if (auto trouble = trouble_with_port(port))
+      if (auto trouble = trouble_with_port(port, has_a_fabric))
         remark(port.kind != model::PortKind::ethernet, Probe::fabric, std::move(*trouble));
       for (const model::ErrorCounter& counter : port.counters) {
         if (counter.saturated) note(Probe::fabric, {"counter-full", {{"counter", counter.name}, {"port", port.name}}});

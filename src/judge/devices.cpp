@@ -87,6 +87,7 @@ void PortCensus::add(const model::Hardware& hardware) {
   for (const model::Port& port : hardware.ports) {
     Tally& tally = ports_[port.name];
     tally.up += port.up == true ? 1 : 0;
+    tally.down += port.up == false ? 1 : 0;
     tally.rdma = port.kind != model::PortKind::ethernet;
     if (port.gigabits) ++tally.speeds[*port.gigabits];
   }

@@ -30,6 +30,8 @@ class PortCensus {
  public:
   void add(const model::Hardware& hardware);
   bool is_down_alone(const model::Port& port) const;
+  // On how many nodes.
+  size_t down_on(const model::Port& port) const { return ports_.at(port.name).down; }
   // The speed of most other nodes' port, if this one is slower.
   std::optional<double> is_slower_than(const model::Port& port) const;
   // RDMA ports that most other nodes have up, and that this one lacks.
@@ -38,6 +40,7 @@ class PortCensus {
  private:
   struct Tally {
     size_t up = 0;
+    size_t down = 0;
     bool rdma = false;
     std::map<double, size_t> speeds;
   };

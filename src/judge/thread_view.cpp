@@ -101,7 +101,7 @@ struct Candidate {
       return Activity::waiting;
     if (call.starts_with("MPI_Init") || call == "MPI_Session_init") return Activity::starting;
     if (always([](const auto& traits) { return traits.gpu; })) return Activity::on_gpu;
-    if (works()) return Activity::computing;
+    if (works() || thread.call_returned) return Activity::computing;
     if (count([](const auto& traits) { return traits.called_back; }) > 0) return outside_mpi();
     return Activity::in_mpi;
   }

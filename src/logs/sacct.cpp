@@ -56,14 +56,21 @@ std::optional<int64_t> time_in(std::string_view cell) {
 struct ExitCell {
   int32_t code = 0;
   int32_t signal = 0;
+  bool output_unopened = false;
 
   explicit ExitCell(std::string_view cell) {
     const auto parts = model::split(cell, ':');
     code = model::to_number<int32_t>(parts[0]).value_or(0);
-    if (parts.size() > 1) signal = model::to_number<int32_t>(parts[1]).value_or(0);
+    const int32_t second = parts.size() > 1 ? model::to_number<int32_t>(parts[1]).value_or(0) : 0;
+    // Slurm's own errors show there too, as their lowest seven bits.
+    constexpr int32_t cannot_open_output = 53;
+    output_unopened = second == cannot_open_output;
+    signal = second <= SIGSYS ? second : 0;
   }
-  // A shell reports a signal as 128 more.
   int32_t crash() const {
+    // A shell reports a signal as 128 more, and sacct takes that off again. Programs often exit with 4, 7 or 8
+    // themselves.
+    if (signal == 0 && (code == SIGSEGV || code == SIGABRT)) return code;
     const int32_t number = signal != 0 ? signal : std::max(code, 0) - 128;
     return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGABRT ? number
                                                                                                               : 0;
@@ -148,13 +155,19 @@ void SacctReader::read_job(const Line& line, const Row& row) {
   job.exit_code = exit.code;
   job.out_of_memory = job.state.starts_with("OUT_OF_ME");
   job.signal = job.state == "FAILED" && exit.signal != 0 ? exit.signal : exit.crash();
+  job.signal_is_inferred = exit.signal == 0 && exit.code == job.signal;
+  job.output_unopened = exit.output_unopened;
   job_ = std::move(job);
 }
 
 void SacctReader::fold_step(const Row& row) {
   if (cell(row, "state").starts_with("OUT_OF_ME")) job_->out_of_memory = true;
   const ExitCell exit(cell(row, "exitcode"));
-  if (exit.crash() != 0 && (job_->signal == 0 || job_->signal == SIGKILL)) job_->signal = exit.crash();
+  job_->output_unopened |= exit.output_unopened;
+  if (exit.crash() != 0 && (job_->signal == 0 || job_->signal == SIGKILL || job_->signal_is_inferred)) {
+    job_->signal = exit.crash();
+    job_->signal_is_inferred = exit.code == job_->signal;
+  }
   // Slurm kills the steps of a job that it ends, so SIGKILL counts only in a job that failed by itself.
   if (job_->signal == 0 && job_->state == "FAILED" && exit.signal == SIGKILL) job_->signal = SIGKILL;
 }

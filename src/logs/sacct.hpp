@@ -23,7 +23,9 @@ struct AccountedJob {
   std::string nodes;
   std::string failed_node;
   int32_t exit_code = 0;
-  int32_t signal = 0;  // that killed the job or a step of it, other than in cleaning up
+  int32_t signal = 0;               // that killed the job or a step of it, other than in cleaning up
+  bool signal_is_inferred = false;  // from an exit code
+  bool output_unopened = false;
   bool out_of_memory = false;
   std::optional<int64_t> ended;  // seconds since 1970
   std::optional<model::Seconds> elapsed;

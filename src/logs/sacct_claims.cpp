@@ -63,8 +63,14 @@ std::vector<Event> accounted_events(const std::string& file, const AccountedJob&
     return events.emplace_back(Event{.kind = kind, .quote = {file, job.line, job.row}, .what = what, .job = job.id});
   };
   if (job.out_of_memory) add(Kind::memory, "{who} was killed for lack of memory");
-  if (job.signal != 0)
-    add(job.signal == SIGKILL ? Kind::killed : Kind::crash, "{who} died of {signal}").signal = job.signal;
+  if (job.output_unopened)
+    add(Kind::file_system, "Slurm could not open the job's output file, most often because its folder is missing");
+  if (job.signal != 0) {
+    const char* what = job.signal_is_inferred
+                           ? "{who} most likely died of {signal}, which sacct shows as that exit code"
+                           : "{who} died of {signal}";
+    add(job.signal == SIGKILL ? Kind::killed : Kind::crash, what).signal = job.signal;
+  }
   for (const StateMeaning& meaning : state_meanings) {
     if (job.state != meaning.state || (meaning.kind == Kind::exit && !events.empty())) continue;
     Event& event = add(meaning.kind, meaning.what);

@@ -57,7 +57,8 @@ struct Port {
   bool was_up = false;  // when we began to watch
   std::optional<double> gigabits;
   std::vector<ErrorCounter> counters;
-  HANGDOG_FIELDS(name, kind, state, up, was_up, gigabits, counters)
+  bool meant_to_work = false;  // of an RDMA port: it is not just a spare
+  HANGDOG_FIELDS(name, kind, state, up, was_up, gigabits, counters, meant_to_work)
 };
 
 struct Hardware {

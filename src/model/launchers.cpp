@@ -31,10 +31,12 @@ std::span<const Launcher> launchers() {
        .world_size = "SLURM_STEP_NUM_TASKS",
        .farm = Farm::steps,
        .daemon = "slurmstepd",
+       .task_pid = "SLURM_TASK_PID",
        .job = "SLURM_JOB_ID",
        .step = "SLURM_STEP_ID",
        .port = "SLURM_SRUN_COMM_PORT",
-       .own_variables = {"SLURM*", "SRUN_*"}},
+       .own_variables = {"SLURM*", "SRUN_*"},
+       .owns_them_all = true},
       // Open MPI, and the names that every MPI gives its launcher
       {.commands = {"mpirun", "mpiexec", "mpirun.*", "mpiexec.*", "orterun", "prterun"},
        .helpers = {"orted", "prted", "prte"},
@@ -44,21 +46,29 @@ std::span<const Launcher> launchers() {
        .ranks_on_node = "OMPI_COMM_WORLD_LOCAL_SIZE",
        .world = {"OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE"},
        .own_variables = {"OMPI_COMM_*", "OMPI_MCA_orte_*", "OMPI_MCA_ess*", "OMPI_MCA_pmix*", "OMPI_ARGV*",
-                         "OMPI_COMMAND*", "OMPI_FILE_*", "OMPI_APP_*", "OMPI_NUM_*", "OMPI_MCA_initial_wdir",
-                         "PRTE_*"}},
+                         "OMPI_COMMAND*", "OMPI_FILE_*", "OMPI_APP_*", "OMPI_NUM_*", "OMPI_MCA_initial_wdir", "PRTE_*"},
+       .owns_them_all = true},
       // MVAPICH
       {.commands = {"mpirun_rsh"},
+       .helpers = {"mpispawn"},
        .rank = "MV2_COMM_WORLD_RANK",
        .world_size = "MV2_COMM_WORLD_SIZE",
-       .ranks_on_node = "MV2_COMM_WORLD_LOCAL_SIZE"},
+       .ranks_on_node = "MV2_COMM_WORLD_LOCAL_SIZE",
+       .world = {"MPIRUN_ID"},
+       .own_variables = {"MV2_COMM_WORLD_*", "MPISPAWN_*", "MPIRUN_*"}},
       // Hydra, of MPICH and Intel MPI
       {.helpers = {"hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy"},
        .rank = "PMI_RANK",
        .world_size = "PMI_SIZE",
        .ranks_on_node = "MPI_LOCALNRANKS",
-       .own_variables = {"PMI*", "HYDRA_*", "HYDI_*", "MPI_LOCAL*", "MPIR_CVAR_CH3_INTERFACE*"}},
+       .world = {"I_MPI_HYDRA_UUID"},
+       .own_variables = {"I_MPI_HYDRA_UUID", "I_MPI_PIN_*", "HYDRA_*", "HYDI_*", "MPI_LOCAL*",
+                         "MPIR_CVAR_CH3_INTERFACE*"}},
+      // The interface between most MPIs and their launchers
+      {.own_variables = {"PMI*"}, .owns_them_all = true},
       // Cray's PALS and ALPS
       {.commands = {"aprun"},
+       .helpers = {"palsd"},
        .rank = "PALS_RANKID",
        .world_size = "PMI_SIZE",
        .ranks_on_node = "PALS_LOCAL_SIZE",
@@ -66,7 +76,7 @@ std::span<const Launcher> launchers() {
        .own_variables = {"PALS_*"}},
       // PBS and LSF
       {.commands = {"pbsdsh", "blaunch", "jsrun"}},
-      {.relays = {"ssh", "rsh"}, .own_variables = {"SSH_*", "XDG_SESSION*"}},
+      {.relays = {"ssh", "rsh"}, .own_variables = {"SSH_*", "XDG_SESSION*"}, .owns_them_all = true},
       // TACC's ibrun, and its Launcher
       {.helpers = {"ibrun"}},
       {.helpers = {"paramrun", "init_launcher", "tskserver"},
@@ -81,9 +91,12 @@ std::span<const Launcher> launchers() {
        .own_variables = {"PARALLEL_*"}},
       {.wrappers = {"torchrun", "torch.distributed.run", "torch.distributed.launch"},
        .own_variables = {"RANK", "LOCAL_RANK"}},
+      // Apptainer and Singularity: what waits for a container's command, and what serves its image
+      {.helpers = {"container-runtime", "appinit", "sinit", "squashfuse", "squashfuse_ll", "fuse-overlayfs",
+                   "fuse2fs"}},
       {.wrappers = {"make", "gmake"}},
       {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"}, .wraps_with = "run"},
-      {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}},
+      {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}, .owns_them_all = true},
   };
   return table;
 }

@@ -31,11 +31,13 @@ struct Launcher {
 
   // Of a scheduler's own launcher. Its variables count only in the children of its daemon, since others inherit them.
   std::string_view daemon;
+  std::string_view task_pid;  // tells those children where the daemon cannot be seen
   std::string_view job;
   std::string_view step;
   std::string_view port;  // on which the command of the step listens
 
-  Names own_variables;  // which differ from rank to rank or from run to run, and mean nothing to the program
+  Names own_variables;         // which differ from rank to rank or from run to run, and mean nothing to the program
+  bool owns_them_all = false;  // no user sets one of those, and a command that is run again must do without them
 };
 
 std::span<const Launcher> launchers();

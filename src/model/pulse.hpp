@@ -58,15 +58,19 @@ struct Footprint {
   HANGDOG_FIELDS(programs, paths)
 };
 
+// Why ranks lack the recorder: it is not in their LD_PRELOAD, or could not follow them into a container.
+enum class RecorderLoss { none, pushed_out, container };
+
 struct Pulse {
   std::vector<PartPulse> parts;
   std::vector<std::pair<std::string, Task>> new_tasks;
   std::vector<Departure> deaths;  // by a signal, in the order seen
   std::string mpi_library;        // sent once
   std::vector<StepMatch> step_matches;
-  Footprint footprint;               // what is new of it
-  bool recorder_pushed_out = false;  // of the ranks' LD_PRELOAD
-  HANGDOG_FIELDS(parts, new_tasks, deaths, mpi_library, step_matches, footprint, recorder_pushed_out)
+  Footprint footprint;  // what is new of it
+  RecorderLoss recorder_loss{};
+  bool step_waits = false;  // an srun of the job has long been without its step, and no other has one
+  HANGDOG_FIELDS(parts, new_tasks, deaths, mpi_library, step_matches, footprint, recorder_loss, step_waits)
 };
 
 }  // namespace hangdog::model

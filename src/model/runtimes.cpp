@@ -80,11 +80,22 @@ Library library_of(std::string_view module_path) {
                        "libhcoll",
                        "libevent_core",
                        "libevent_pthreads",
-                       "libhwloc"}) ||
-      starts_with_any(name, {"libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpi_abi", "libmpi_cray", "libmpi_gnu",
-                             "libmpi_intel", "libmpi_nvidia", "libmpi_ibm", "libmpich", "libmpifort_", "libopen-pal",
-                             "libopen-rte", "mca_", "libmca_", "libuct_", "libucm_"}) ||
-      contains(module_path, "/mpi4py/")) {
+                       "libhwloc",
+                       "libpals",
+                       "libcxi",
+                       "libxpmem"}) ||
+      starts_with_any(name, {"libmpi_mpifh", "libmpi_usempi",
+                             "libmpi_cxx",   "libmpi_abi",
+                             "libmpi_cray",  "libmpi_gnu",
+                             "libmpi_intel", "libmpi_nvidia",
+                             "libmpi_ibm",   "libmpi_amd",
+                             "libmpi_aocc",  "libmpi_gtl_",
+                             "libmpi_ilp64", "libmpi_shm_heap_proxy",
+                             "libmpich",     "libmpifort_",
+                             "libopen-pal",  "libopen-rte",
+                             "mca_",         "libmca_",
+                             "libuct_",      "libucm_"}) ||
+      contains(name, "-fi.so") || contains(module_path, "/mpi4py/")) {
     return Library::mpi;
   }
   if (is_one_of(stem, {"libgomp", "libomp", "libiomp5", "libnvomp", "libtbb"})) return Library::thread_pool;

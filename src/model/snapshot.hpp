@@ -81,8 +81,9 @@ struct Wait {
   std::vector<Channel> channels;
   std::optional<Sharers> sharers;          // of a futex between processes; nothing if they cannot be listed
   std::optional<Seconds> runs_out_within;  // of a time-out, where that can be read
+  bool in_outline = false;                 // its arguments could not be read, so it may have a time-out
   HANGDOG_FIELDS(kind, call, timed, between_processes, owner, owner_name, path, mount, channels, sharers,
-                 runs_out_within)
+                 runs_out_within, in_outline)
 };
 
 enum class RunState { running, sleeping, stopped, debugged, frozen };
@@ -98,8 +99,10 @@ struct Thread {
   bool nan_in_registers = false;
   Shared<Wait> wait;
   std::vector<Shared<Stack>> samples;
-  bool helper = false;  // it only serves a known runtime, and its wait and stacks are left out
-  HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples, helper)
+  bool helper = false;         // it only serves a known runtime, and its wait and stacks are left out
+  bool call_returned = false;  // it was seen to come back from the MPI call in its last sample
+  HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples, helper,
+                 call_returned)
 };
 
 // How much of a sample of the process's memory changed, in blocks.

@@ -75,7 +75,8 @@ HANGDOG_KEYS(Gpu, key("index", it.index), key("name", it.name), key("bus", it.bu
 HANGDOG_KEYS(ErrorCounter, key("name", it.name), key("total", it.total), key("rise", it.rise),
              key("saturated", it.saturated), key("counts_outages", it.counts_outages))
 HANGDOG_KEYS(Port, key("name", it.name), key("kind", it.kind), key("state", it.state), key("up", it.up),
-             key("was_up", it.was_up), key("gigabits", it.gigabits), key("counters", it.counters))
+             key("was_up", it.was_up), key("gigabits", it.gigabits), key("counters", it.counters),
+             key("meant_to_work", it.meant_to_work))
 HANGDOG_KEYS(Hardware, key("unseen", it.unseen), key("gpus", it.gpus), key("gpu_driver_fault", it.gpu_driver_fault),
              key("ports", it.ports))
 HANGDOG_KEYS(Culprits, key("ranks", it.ranks), key("hosts", it.hosts), key("tasks", it.tasks), key("pids", it.pids),
@@ -107,11 +108,11 @@ HANGDOG_KEYS(Sharers, key("peers", it.peers), key("outsiders", it.outsiders))
 HANGDOG_KEYS(Wait, key("kind", it.kind), key("call", it.call), key("timed", it.timed),
              key("between_processes", it.between_processes), key("owner", it.owner), key("owner_name", it.owner_name),
              key("path", it.path), key("mount", it.mount), key("channels", it.channels), key("sharers", it.sharers),
-             key("runs_out_within", it.runs_out_within))
+             key("runs_out_within", it.runs_out_within), key("in_outline", it.in_outline))
 HANGDOG_KEYS(Thread, key("tid", it.tid), key("name", it.name), key("state", it.state), key("cpu", it.cpu),
              key("kept_waiting", it.kept_waiting), key("settled", it.settled), key("holds_gil", it.holds_gil),
              key("nan_in_registers", it.nan_in_registers), key("wait", it.wait), key("samples", it.samples),
-             key("helper", it.helper))
+             key("helper", it.helper), key("call_returned", it.call_returned))
 HANGDOG_KEYS(Motion, key("sampled", it.sampled), key("changed", it.changed))
 HANGDOG_KEYS(LockFile, key("path", it.path), key("age", it.age))
 HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))

@@ -68,7 +68,20 @@ std::vector<std::pair<std::string, std::string>> rdma_ports(const std::string& s
   return ports;
 }
 
-model::Port read_rdma_port(const std::string& name, const std::string& folder) {
+// Many adapters have a port with no cable. One that is meant to work has an address, or has worked since the node
+// started.
+bool is_meant_to_work(const std::string& sysfs, const std::string& folder) {
+  const auto has_counted = [](const std::string& in, const char* file) {
+    return model::to_number<uint64_t>(attribute(in, file)) > 0U;
+  };
+  // A port in software, such as soft-RoCE's, has been made on purpose.
+  if (has_counted(folder, "counters/port_rcv_data") || !attribute(folder, "../../parent").empty()) return true;
+  const std::string interface = attribute(folder, "gid_attrs/ndevs/0");
+  return !interface.empty() && (has_counted(sysfs + "/class/net/" + interface, "statistics/rx_packets") ||
+                                std::ranges::count(sys::network_interfaces(), interface, &sys::Interface::name) > 0);
+}
+
+model::Port read_rdma_port(const std::string& sysfs, const std::string& name, const std::string& folder) {
   const bool roce = attribute(folder, "link_layer") == "Ethernet";
   model::Port port{name, roce ? model::PortKind::roce : model::PortKind::infiniband};
   const std::string state = attribute(folder, "state");  // "4: ACTIVE"
@@ -79,6 +92,7 @@ model::Port read_rdma_port(const std::string& name, const std::string& folder) {
   const std::string rate = attribute(folder, "rate");  // "100 Gb/sec (4X EDR)"
   if (port.up == true) port.gigabits = model::to_number<double>(model::split(rate, ' ')[0]);
   port.counters = read_counters(folder, rdma_counters);
+  port.meant_to_work = port.up == true || is_meant_to_work(sysfs, folder);
   return port;
 }
 
@@ -106,7 +120,7 @@ std::string sysfs_root() { return sys::variable("HANGDOG_SYSFS").value_or("/sys"
 
 std::vector<model::Port> read_ports(const std::string& sysfs) {
   std::vector<model::Port> ports;
-  for (const auto& [name, folder] : rdma_ports(sysfs)) ports.push_back(read_rdma_port(name, folder));
+  for (const auto& [name, folder] : rdma_ports(sysfs)) ports.push_back(read_rdma_port(sysfs, name, folder));
   const auto interfaces = sys::network_interfaces();
   for (const auto& name : sorted_entries(sysfs + "/class/net")) {
     const std::string folder = fmt::format("{}/class/net/{}", sysfs, name);
@@ -134,12 +148,25 @@ std::vector<model::Port> ports_since(const std::vector<model::Port>& before, std
 
 RdmaBytes read_rdma_bytes(const std::string& sysfs) {
   RdmaBytes bytes;
+  // Slingshot gives the time too: "8192@1700000000.25".
+  const auto add = [&](const std::string& folder, const char* file) {
+    const std::string text = attribute(folder, file);
+    if (const auto count = model::to_number<uint64_t>(text.substr(0, text.find('@'))))
+      bytes[folder + "/" + file] = *count;
+  };
   for (const auto& port : rdma_ports(sysfs)) {
     for (const char* file : {"/counters/port_xmit_data", "/counters/port_rcv_data"}) {
       // They count in fours. Older adapters have 32 bits for that, and stop when those are full.
       const auto fours = model::to_number<uint64_t>(attribute(port.second, file + 1));
       if (fours && *fours != UINT32_MAX && *fours != UINT64_MAX) bytes[port.second + file] = *fours * 4;
     }
+    // Amazon's EFA has only counters of its own.
+    if (bytes.contains(port.second + "/counters/port_rcv_data")) continue;
+    for (const char* file : {"hw_counters/tx_bytes", "hw_counters/rx_bytes"}) add(port.second, file);
+  }
+  for (const auto& adapter : sorted_entries(sysfs + "/class/cxi")) {
+    for (const char* file : {"hni_sts_tx_ok_octets", "hni_sts_rx_ok_octets"})
+      add(fmt::format("{}/class/cxi/{}/device/telemetry", sysfs, adapter), file);
   }
   return bytes;
 }

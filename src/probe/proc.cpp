@@ -119,6 +119,13 @@ std::optional<Schedule> read_schedule(Pid pid, Pid tid) {
   return Schedule{std::chrono::nanoseconds(field(0)), std::chrono::nanoseconds(field(1)), field(2)};
 }
 
+bool is_in_its_turn(Pid pid, Pid tid, const Schedule& schedule) {
+  const std::string status = sys::read_file(proc_path(pid, tid, "status")).value_or("");
+  const auto given_up = number_in(status, "voluntary_ctxt_switches:");
+  const auto taken_away = number_in(status, "nonvoluntary_ctxt_switches:");
+  return given_up && taken_away && schedule.turns == *given_up + *taken_away + 1;
+}
+
 std::optional<std::string_view> value_in(std::string_view text, std::string_view key) {
   for (const auto line : model::split(text, '\n')) {
     if (line.starts_with(key)) return model::trim(line.substr(key.size()));

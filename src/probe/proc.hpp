@@ -74,6 +74,8 @@ struct Schedule {
   bool operator==(const Schedule&) const = default;
 };
 std::optional<Schedule> read_schedule(Pid pid, Pid tid);
+// Whether it has yet to leave the CPU that it got with its latest turn.
+bool is_in_its_turn(Pid pid, Pid tid, const Schedule& schedule);
 
 // The rest of the line that begins with `key`, in files like /proc/meminfo.
 std::optional<std::string_view> value_in(std::string_view text, std::string_view key);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "model/runtimes.hpp"
+#include "probe/proc.hpp"
 #include "probe/python/interpreter.hpp"
 #include "probe/stack/capture.hpp"
 #include "probe/stack/sampler.hpp"
@@ -43,13 +45,16 @@ class Look {
     std::vector<model::Pid> running;
     for (const model::Pid tid : request_.tids) {
       if (sys::now() >= request_.deadline) break;
-      Capture capture = capture_blocked(pid_, tid, map_);
+      Capture capture = capture_if_blocked(tid);
       if (capture.outcome == Outcome::running) running.push_back(tid);
       record(tid, std::move(capture));
     }
     if (request_.running_samples > 0) sample(running);
     samplers_.clear();
     for (const model::Pid tid : running) settle_for_python(tid);
+    if (refused_) {
+      for (const model::Pid tid : running) watch_for_return(tid);
+    }
     // Threads that run side by side do the same.
     if (request_.running_samples > 1 && compares_) {
       const model::Pid tid = *compares_;
@@ -79,6 +84,41 @@ class Look {
     return call && call->stack_pointer == Remote{};
   }
 
+  Capture capture_if_blocked(model::Pid tid) {
+    Capture capture = capture_blocked(pid_, tid, map_);
+    if (capture.outcome != Outcome::refused) return capture;
+    refused_ = true;
+    const bool runs = request_.running_samples > 0 && read_stat(pid_, tid).value_or(Stat{}).state == 'R';
+    return {runs && sampler_of(tid) != nullptr ? Outcome::running : Outcome::refused};
+  }
+
+  // Of the outermost call from outside MPI's libraries into them.
+  std::optional<uint64_t> return_address_in(const model::Stack& stack) {
+    const auto is_of_mpi = [](const model::Frame& frame) { return model::library_of(frame) == model::Library::mpi; };
+    const auto call = std::find_if(stack.frames.rbegin(), stack.frames.rend(), is_of_mpi);
+    if (call == stack.frames.rend() || call == stack.frames.rbegin()) return std::nullopt;
+    const model::Frame& caller = *call.base();
+    for (const Mapping& mapping : map_) {
+      if (!mapping.executable || mapping.path != caller.module.path) continue;
+      // A caller's offset is that of the last byte of its call.
+      const uint64_t into = caller.offset - modules_.locate(value_of(mapping.start)).address;
+      if (into < mapping.size()) return value_of(mapping.start) + into + 1;
+    }
+    return std::nullopt;
+  }
+
+  // With its memory closed to us, a rank that makes the same call again and again would look stuck in it.
+  void watch_for_return(model::Pid tid) {
+    constexpr sys::Seconds time_to_return{0.15};
+    std::unique_lock lock(mutex_);
+    const auto samples = threads_[tid].samples;
+    lock.unlock();
+    const auto address = samples.empty() ? std::nullopt : return_address_in(samples.back());
+    const bool returned = address && passes(tid, *address, std::min(request_.deadline, sys::now() + time_to_return));
+    lock.lock();
+    threads_[tid].call_returned = returned;
+  }
+
   void find_python() {
     python_ = python::Interpreter::find(reader_, modules_, request_.tids);
     if (!python_) return;
@@ -91,9 +131,10 @@ class Look {
   }
 
   std::vector<model::Frame> python_frames(model::Pid tid) {
-    if (!python_) return {};
+    if (!python_ || refused_) return {};
     auto found = python_->frames_of(tid);
-    if (!found.whole) note("Some Python lines are missing: the interpreter's memory was changing or damaged.");
+    if (!found.whole && !refused_)
+      note("Some Python lines are missing: the interpreter's memory was changing or damaged.");
     return std::move(found.frames);
   }
 
@@ -114,7 +155,7 @@ class Look {
     const std::lock_guard lock(mutex_);
     ThreadStack& thread = threads_[tid];
     thread.tid = tid;
-    thread.refused = capture.outcome == Outcome::refused;
+    thread.refused = refused_ || capture.outcome == Outcome::refused;
     thread.holds_gil = python_ && python_->holds_gil(tid);
     if (stack) {
       thread.nan_in_registers = capture.nan && (thread.samples.empty() || thread.nan_in_registers);
@@ -159,7 +200,7 @@ class Look {
   bool try_sample(model::Pid tid) {
     Sampler* sampler = sampler_of(tid);
     const bool safe = sampler == nullptr && shared_->guard.may_stop(pid_, tid);
-    Capture capture = capture_blocked(pid_, tid, map_);
+    Capture capture = capture_if_blocked(tid);
     if (capture.outcome == Outcome::running && sampler != nullptr) {
       auto sample = sampler->take(sys::now());
       if (!sample) return false;
@@ -216,6 +257,7 @@ class Look {
   Modules modules_;
   std::optional<python::Interpreter> python_;
   sys::Instant last_sample_;
+  bool refused_ = false;  // ptrace is
   std::map<model::Pid, std::unique_ptr<Sampler>> samplers_;
   std::optional<model::Pid> compares_;  // a thread that a sample found near a comparison of floats
 

@@ -28,7 +28,8 @@ struct ThreadStack {
   std::vector<model::Stack> samples;  // one if it is blocked; none if it could not be read
   bool holds_gil = false;
   bool nan_in_registers = false;  // a running thread was seen to compute with it
-  bool refused = false;           // the kernel does not let us look
+  bool refused = false;           // ptrace was, so it has samples only from perf_event_open
+  bool call_returned = false;     // from the MPI call in its last sample; watched for only if ptrace was refused
 };
 
 struct ProcessStacks {

@@ -12,10 +12,12 @@
 
 #include "model/text.hpp"
 #include "probe/calls.hpp"
+#include "probe/file_locks.hpp"
 #include "probe/mounts.hpp"
 #include "probe/proc.hpp"
 #include "probe/stacks.hpp"
 #include "probe/time_outs.hpp"
+#include "probe/wait_outline.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::probe {
@@ -45,29 +47,6 @@ std::optional<Pid> mutex_owner(Pid pid, const Syscall& call) {
   const bool as_glibc_locks = operation != FUTEX_WAIT_BITSET || call.arguments[3] != 0 || names_owner;
   if ((plain || names_owner) && as_glibc_locks) return mutex->owner;
   return std::nullopt;
-}
-
-// The process that holds a lock on the file, from /proc/locks: "1: POSIX ADVISORY WRITE 812 08:01:5531 0 EOF".
-// It is -1 for the lock of an open file description, and 0 if none is listed.
-Pid file_lock_holder(Pid pid, int fd) {
-  const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", fd)));
-  if (!facts) return 0;
-  const std::string locks = sys::read_file("/proc/locks").value_or("");
-  const std::string inode = fmt::format(":{}", facts->inode);
-  Pid holder = 0;
-  Pid heading = 0;  // the holder of the lock under which the waiters that follow are listed
-  for (const auto line : model::split(locks, '\n')) {
-    const auto fields = model::words(line);
-    if (fields.size() < 7) continue;
-    const bool waiter = fields[1] == "->";
-    if (!fields[waiter ? 6 : 5].ends_with(inode)) continue;
-    const Pid named = model::to_number<Pid>(fields[waiter ? 5 : 4]).value_or(0);
-    if (waiter && named == pid) return heading;
-    if (waiter && named == -1 && holder == 0) holder = heading;
-    if (!waiter) heading = named;
-    if (!waiter && named > 0 && named != pid) holder = named;
-  }
-  return holder;
 }
 
 // Whether any process could still come and map this memory by its name.
@@ -208,7 +187,7 @@ class WaitReader {
 
   void file_lock() {
     on_file(file_of(integer(0)));
-    Pid holder = file_lock_holder(pid_, integer(0));
+    Pid holder = lock_on(pid_, integer(0)).holder;
     // With no holder in sight on a network mount, it is the server that has not answered.
     if (holder == 0 && !model::contains_any(kernel_function_, {"locks_lock", "fcntl_setlk", "do_lock_file"})) return;
     wait_.kind = WaitKind::file_lock;
@@ -306,13 +285,7 @@ model::Wait read_wait(Pid pid, Pid tid, const MemoryMap& map, Descriptors& descr
   std::string kernel_function = sys::read_file(proc_path(pid, tid, "wchan")).value_or("");
   if (call) return WaitReader(pid, *call, std::move(kernel_function), map, descriptors).read();
   if (!sys::read_file(proc_path(pid, tid, "syscall")).value_or("").empty()) return {.kind = WaitKind::none};
-  // Where ptrace is refused, the name of the kernel function may still be shown.
-  if (model::starts_with_any(kernel_function, {"request_wait_answer", "fuse_", "rpc_wait", "nfs_", "ptlrpc_"})) {
-    return {.kind = WaitKind::file, .call = "a file operation"};
-  }
-  if (model::contains(kernel_function, "nanosleep")) return {.kind = WaitKind::timer, .call = "sleep", .timed = true};
-  if (kernel_function == "do_wait") return {.kind = WaitKind::child, .call = "wait"};
-  return {.kind = WaitKind::unknown, .call = kernel_function == "0" ? "" : kernel_function};
+  return outline_wait(pid, kernel_function, descriptors);
 }
 
 bool waits_only_for_bytes(Pid pid) {

@@ -20,10 +20,13 @@ set_target_properties(preload PROPERTIES OUTPUT_NAME hangdog UNITY_BUILD ON UNIT
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS preload LIBRARY DESTINATION lib)
 
+set(platforms ${PROJECT_BINARY_DIR}/lib/hangdog-preload)
+configure_file(enter-container.sh ${platforms}/enter-container.sh COPYONLY)
+install(DIRECTORY ${platforms} DESTINATION lib)
+
 # The loader fills in ${PLATFORM} in LD_PRELOAD, so a 32-bit program gets an empty library in place of an error line.
 # The link beside these folders serves where a shell has expanded that name to nothing.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  set(platforms ${PROJECT_BINARY_DIR}/lib/hangdog-preload)
   file(MAKE_DIRECTORY ${platforms}/i686)
   execute_process(COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -Wl,-z,noexecstack,-z,noseparate-code -xc /dev/null
     -o ${platforms}/i686/libhangdog.so COMMAND_ERROR_IS_FATAL ANY)
@@ -32,5 +35,4 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     file(MAKE_DIRECTORY ${platforms}/${platform})
     file(CREATE_LINK ../../libhangdog.so ${platforms}/${platform}/libhangdog.so SYMBOLIC)
   endforeach()
-  install(DIRECTORY ${platforms} DESTINATION lib)
 endif()

@@ -1,6 +1,5 @@
 #include "recorder/loading.hpp"
 
-#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -10,46 +9,19 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <string_view>
 
+#include "recorder/containers.hpp"
 #include "recorder/linking.hpp"
 #include "recorder/loaded_object.hpp"
 
 namespace hangdog::recorder {
 namespace {
 
-bool starts_a_container() {
-  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  const char* slash = path ? strrchr(path, '/') : nullptr;
-  const char* name = slash ? slash + 1 : path;
-  return name && (strcmp(name, "apptainer") == 0 || strcmp(name, "singularity") == 0);
-}
-
-// A container may lack our path, or have an older C library, and then its programs would not start. The text is
-// changed where it stands, since Go does not ask the C library for it.
-void leave_the_preload() {
-  constexpr std::string_view ours = "/libhangdog.so";
-  char* list = getenv("LD_PRELOAD");
-  if (!list) return;
-  char* kept = list;
-  for (const char* entry = list; *entry;) {
-    const size_t length = strcspn(entry, ": ");
-    const char* next = entry + length + (entry[length] ? 1 : 0);
-    if (length > 0 && !memmem(entry, length, ours.data(), ours.size())) {
-      if (kept != list) *kept++ = ':';
-      kept = static_cast<char*>(memmove(kept, entry, length)) + length;
-    }
-    entry = next;
-  }
-  memset(kept, 0, strlen(kept));
-}
-
-[[gnu::constructor]] void on_load() {
+[[gnu::constructor]] void on_load(int count, char** words) {
   const int saved = errno;
   wrap_mpi();
   start_noting_alarms();
-  if (starts_a_container()) leave_the_preload();
+  follow_into_container(count, words);
   if (getenv("HANGDOG_GRANT_PTRACE")) greet_agent();
   errno = saved;
 }

@@ -7,7 +7,9 @@ namespace {
 
 class Lsf : public Scheduler {
  public:
-  Lsf() : Scheduler({.name = "LSF", .job_variable = "LSB_JOBID", .cancel_program = "bkill", .passes_input = true}) {}
+  Lsf()
+      : Scheduler(
+            {.name = "LSF", .job_variable = "LSB_JOBID", .cancel_program = "bkill", .secret_by = Delivery::input}) {}
 
   std::optional<Allocation> find_allocation(const Submission& submission) const override {
     const std::string id = submission.value(traits.job_variable);

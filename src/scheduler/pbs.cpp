@@ -13,7 +13,8 @@ class Pbs : public Scheduler {
       : Scheduler({.name = "PBS",
                    .job_variable = "PBS_JOBID",
                    .submit_folder_variable = "PBS_O_WORKDIR",
-                   .cancel_program = "qdel"}) {}
+                   .cancel_program = "qdel",
+                   .secret_by = Delivery::file}) {}
 
   std::optional<Allocation> find_allocation(const Submission& submission) const override {
     const std::string id = submission.value(traits.job_variable);
@@ -30,7 +31,10 @@ class Pbs : public Scheduler {
   void wrap_launch(const Allocation& allocation, const Names& hosts, sys::Launch& launch) const override {
     const auto slot = std::ranges::find(allocation.slots, hosts[0]);
     const auto index = slot == allocation.slots.end() ? 0 : slot - allocation.slots.begin();
-    launch.command.insert(launch.command.begin(), {"pbsdsh", "-n", std::to_string(index), "--"});
+    // pbsdsh returns 0 whatever becomes of its task, and prints something only if that has failed.
+    const char* fail_on_a_word = R"(said=$("$@" 2>&1) && [ -z "$said" ] || { echo "$said" >&2; exit 1; })";
+    launch.command.insert(launch.command.begin(),
+                          {"/bin/sh", "-c", fail_on_a_word, "sh", "pbsdsh", "-n", std::to_string(index), "--"});
   }
 };
 

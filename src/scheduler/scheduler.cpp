@@ -8,6 +8,7 @@
 #include <set>
 
 #include "model/text.hpp"
+#include "scheduler/open_mpi.hpp"
 #include "sys/file.hpp"
 #include "sys/network.hpp"
 
@@ -20,6 +21,14 @@ std::vector<const Scheduler*> all_schedulers() {
 #include "scheduler/schedulers.def"
 #undef HANGDOG_SCHEDULER
   };
+}
+
+std::vector<std::string_view> of_all(std::string_view Scheduler::Traits::*trait) {
+  std::vector<std::string_view> names;
+  for (const Scheduler* scheduler : all_schedulers()) {
+    if (!(scheduler->traits.*trait).empty()) names.push_back(scheduler->traits.*trait);
+  }
+  return names;
 }
 
 bool is_this_host(const std::string& host, const std::string& own) {
@@ -40,6 +49,13 @@ Names Allocation::other_hosts() const {
   return others;
 }
 
+const NodeGroup& Allocation::group_of(const std::string& host) const {
+  static const NodeGroup none;
+  const auto found =
+      std::ranges::find_if(groups, [&](const NodeGroup& group) { return std::ranges::count(group.hosts, host) > 0; });
+  return found == groups.end() ? none : *found;
+}
+
 std::string Submission::value(std::string_view variable) const {
   const auto found = variables.find(std::string(variable));
   return found == variables.end() ? "" : found->second;
@@ -55,6 +71,13 @@ Allocation Scheduler::allocation_of(const Names& hosts) const {
     if (seen.insert(host).second) allocation.hosts.push_back(host);
   }
   return allocation;
+}
+
+void Scheduler::pass_on(const sys::Environment& added, const Allocation& allocation, const Names& command,
+                        sys::Environment& variables) const {
+  if (allocation.other_hosts().empty()) return;
+  mark_ranks_of_open_mpi(variables);
+  if (traits.name.empty() || has_open_mpi_use_ssh(command, variables)) carry_over_ssh(added, variables);
 }
 
 sys::Launch Scheduler::launch_on(const Allocation& allocation, const Names& hosts, const Names& command) const {
@@ -113,13 +136,9 @@ std::string_view job_id_variable(std::string_view variable) {
   return owner == schedulers.end() ? "" : (*owner)->traits.job_variable;
 }
 
-std::vector<std::string_view> job_id_variables() {
-  std::vector<std::string_view> names;
-  for (const Scheduler* scheduler : all_schedulers()) {
-    if (!scheduler->traits.job_variable.empty()) names.push_back(scheduler->traits.job_variable);
-  }
-  return names;
-}
+std::vector<std::string_view> job_id_variables() { return of_all(&Scheduler::Traits::job_variable); }
+
+std::vector<std::string_view> submit_folder_variables() { return of_all(&Scheduler::Traits::submit_folder_variable); }
 
 std::string own_node_name() {
   for (const Scheduler* scheduler : all_schedulers()) {

@@ -19,6 +19,13 @@ class Scheduler;
 #include "scheduler/schedulers.def"
 #undef HANGDOG_SCHEDULER
 
+// Nodes that are alike for a launch.
+struct NodeGroup {
+  Names hosts;
+  std::optional<int> component;  // of a heterogeneous job
+  std::optional<int> gpus;       // that the job has on each
+};
+
 struct Allocation {
   const Scheduler* scheduler = &local();
   std::string job_id;
@@ -28,7 +35,11 @@ struct Allocation {
   int cores = 0;         // 0 if unknown
   std::string job_name;  // as users write it: "33_2" for a task of an array, whose id may be that of the whole array
 
+  std::vector<NodeGroup> groups;  // none if all nodes are alike
+
   Names other_hosts() const;
+  // An empty one if it is in none.
+  const NodeGroup& group_of(const std::string& host) const;
 };
 
 // What an allocation is found from.
@@ -71,15 +82,18 @@ struct LauncherOption {
 // Where a scheduler's command fails, these throw std::runtime_error with its complaint.
 class Scheduler {
  public:
+  // How a secret can reach what it launches. A command line is for all to read.
+  enum class Delivery { variable, input, file };
+
   struct Traits {
     std::string_view name;           // "Slurm"; empty where there is no scheduler, only nodes
     std::string_view job_variable;   // in which a job's processes carry its id
     std::string_view node_variable;  // with its own name for the node, where that may differ from the host's
     std::string_view submit_folder_variable;
     std::string_view cancel_program;
-    bool launches_many = false;  // one launch can serve several hosts
-    bool passes_input = false;   // to what it launches. A secret for the others has to go in a variable
-    bool avoids_nodes = false;   // it has keep_to() and resubmit()
+    bool launches_many = false;  // one launch can serve the hosts of a group
+    Delivery secret_by = Delivery::variable;
+    bool avoids_nodes = false;  // it has keep_to() and resubmit()
   };
   const Traits traits;
 
@@ -89,8 +103,9 @@ class Scheduler {
   virtual std::optional<Allocation> find_allocation(const Submission& submission) const = 0;
   // Whether a process that has this variable belongs to the job whose id it holds.
   virtual bool names_a_job(std::string_view variable) const { return variable == traits.job_variable; }
-  // Sees to it that these of the job's variables reach its ranks on other nodes.
-  virtual void pass_on(const Names& /*names*/, sys::Environment& /*variables*/) const {}
+  // Sees to it that what hangdog has `added` to the job's variables reaches its ranks, however they are launched.
+  virtual void pass_on(const sys::Environment& added, const Allocation& allocation, const Names& command,
+                       sys::Environment& variables) const;
 
   // One copy of `command` on each of `hosts`, beside the job and at no cost to it.
   sys::Launch launch_on(const Allocation& allocation, const Names& hosts, const Names& command) const;
@@ -115,6 +130,7 @@ class Scheduler {
   virtual std::string resubmit(const Allocation& allocation, const Names& bad, const sys::Environment& extra) const;
 
   // For looking at a job from outside.
+  virtual std::vector<NodeGroup> groups_of(const std::string& /*job_id*/, model::Seconds /*limit*/) const { return {}; }
   virtual QueuedJob find_job(const std::string& name, model::Seconds limit) const;
   virtual std::optional<std::vector<QueuedJob>> own_running_jobs(model::Seconds /*limit*/) const {
     return std::nullopt;
@@ -137,6 +153,7 @@ inline const Scheduler& of_the_queue() { return slurm(); }
 // The variable in which a scheduler's processes carry the job id that `variable` holds; empty if it holds none.
 std::string_view job_id_variable(std::string_view variable);
 std::vector<std::string_view> job_id_variables();
+std::vector<std::string_view> submit_folder_variables();
 // As the scheduler that started this process has it.
 std::string own_node_name();
 // What a scheduler's command prints.

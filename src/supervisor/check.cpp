@@ -22,7 +22,7 @@ constexpr Seconds time_to_gather{60};
 constexpr Seconds time_to_examine{25};
 constexpr Seconds queue_limit{5};
 
-std::vector<std::string> folders_to_try(const scheduler::Allocation& allocation) {
+std::vector<std::string> folders_to_try() {
   std::vector<std::string> folders;
   const auto add = [&](const std::optional<std::string>& path) {
     if (path && path->starts_with("/") && std::find(folders.begin(), folders.end(), *path) == folders.end())
@@ -30,14 +30,15 @@ std::vector<std::string> folders_to_try(const scheduler::Allocation& allocation)
   };
   add(sys::read_link("/proc/self/cwd"));
   for (const char* name : {"HOME", "SCRATCH", "PSCRATCH", "WORK"}) add(sys::variable(name));
-  add(sys::variable(std::string(allocation.scheduler->traits.submit_folder_variable).c_str()));
+  for (const std::string_view name : scheduler::submit_folder_variables())
+    add(sys::variable(std::string(name).c_str()));
   return folders;
 }
 
 class Rounds {
  public:
   explicit Rounds(const scheduler::Allocation& allocation)
-      : loop_(allocation, timing_of_a_check, children_), request_{0, folders_to_try(allocation), allocation.job_id} {}
+      : loop_(allocation, timing_of_a_check, children_), request_{0, folders_to_try(), allocation.job_id} {}
 
   // Until every node has an agent, or it is known why not.
   void gather() {

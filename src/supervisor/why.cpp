@@ -158,7 +158,14 @@ model::Saved why_job_here(const std::string& name, Seconds watch) {
   const scheduler::QueuedJob job = own_running_job(name);
   const scheduler::Scheduler& queue = scheduler::of_the_queue();
   return watch_and_judge(
-      {&queue, job.id, scheduler::own_node_name(), job.hosts},
+      {&queue,
+       job.id,
+       scheduler::own_node_name(),
+       job.hosts,
+       {},
+       0,
+       job.name,
+       queue.groups_of(job.id, scheduler_limit)},
       {.job_variable = std::string(queue.traits.job_variable), .job_id = job.id},
       {job.name, std::string(queue.traits.name), {}, "", job.hosts, job.cores, job.age, job.time_left, "", job.id},
       watch);
@@ -166,7 +173,9 @@ model::Saved why_job_here(const std::string& name, Seconds watch) {
 
 model::Saved why_job(const std::string& name, Seconds watch) {
   const scheduler::QueuedJob job = own_running_job(name);
-  const scheduler::Allocation allocation{&scheduler::of_the_queue(), job.id, "", job.hosts};
+  const scheduler::Scheduler& queue = scheduler::of_the_queue();
+  const scheduler::Allocation allocation{&queue, job.id, "",       job.hosts,
+                                         {},     0,      job.name, queue.groups_of(job.id, scheduler_limit)};
   const std::string host = find_live_node(allocation);
   const auto answer = sys::capture(allocation.scheduler->launch_on(allocation, {host},
                                                                    {sys::own_executable(), "why", job.name, "--here",

@@ -76,9 +76,9 @@ def test_ssh_with_no_scheduler(cluster, sandbox, build, mpi):
 
 
 STAND_INS = {
+    # As OpenPBS's pbsdsh.c: it passes on no variable and no input, and tells of a failure only in words.
     "pbsdsh": 'host=$(sed -n "$(($2 + 1))p" "$PBS_NODEFILE"); shift 3\n'
-              'exec ssh "$host" "read -r HANGDOG_INVITATION; export HANGDOG_INVITATION; exec $*" '
-              '<<<"$HANGDOG_INVITATION"',
+              'ssh -n "$host" "$@" >/dev/null 2>&1 || echo "pbsdsh: task 0x00000000 exit status $?"',
     "blaunch": 'host=$3; shift 3; exec ssh "$host" "$@"',
 }
 
@@ -92,12 +92,13 @@ def test_other_schedulers_through_stand_ins(cluster, sandbox, build, variables):
         (sandbox.folder / name).write_text(f"#!/bin/bash\ncd {sandbox.folder}\n{text}\n")
         (sandbox.folder / name).chmod(0o755)
     launch = ["mpirun.mpich", "-launcher", "ssh", "-rmk", "user", "-hosts", "n1,n2,n3", "-n", 3]
-    done = cluster.run("env", f"PATH={sandbox.folder}:/usr/bin", *variables, sandbox.hangdog, "run", "--out", "out",
-                       "--", *launch,
+    done = cluster.run("env", f"PATH={sandbox.folder}:/usr/bin", "HANGDOG_HOME=state", *variables,
+                       sandbox.hangdog, "run", "--out", "out", "--", *launch,
                        *program(build, "collectives.c", MPICH4), "other_call", node="n1", check=False,
                        cwd=sandbox.folder)
     assert done.returncode == 124, done.stderr
     assert json.loads((sandbox.folder / "out/report.json").read_text())["culprits"]["hosts"] == ["n2"]
+    assert not list(sandbox.folder.glob("state/invitation*"))
 
 
 @pytest.mark.parametrize("fault", ["cut", "freeze"])
@@ -177,7 +178,8 @@ def test_a_healthy_job_finishes(cluster, sandbox, disturbance):
 
 def test_without_agents_nothing_is_ended(cluster, sandbox, build):
     (sandbox.folder / "srun").write_text('#!/bin/sh\n'
-                                         'case "$*" in *--overlap*) echo "srun: error: refused" >&2; exit 1;; esac\n'
+                                         'case "$*" in *--overlap*) '
+                                         'printf "srun: a remark\\nsrun: error: refused\\n" >&2; exit 1;; esac\n'
                                          'exec /usr/bin/srun "$@"\n')
     (sandbox.folder / "srun").chmod(0o755)
     late = "from mpi4py import MPI; import time; w = MPI.COMM_WORLD; time.sleep(10 * (w.rank == 2)); w.Barrier()"
@@ -269,3 +271,20 @@ def test_the_start_is_delayed_by_at_most_half_a_second(cluster, sandbox):
     times = [float(line) for line in job.output.split()]
     print("delays", delays := [after - before for before, after in zip(times[::2], times[1::2])])
     assert min(delays) < 0.5
+
+
+def test_open_mpi_over_ssh_inside_an_allocation(cluster, sandbox, build):
+    ranks = shell(program(build, "collectives.c", OPENMPI4))
+    job = cluster.sbatch(sandbox, f"hangdog run -- mpirun.openmpi --mca plm rsh --bind-to none {ranks} other_call",
+                         "-N3", "-n3")
+    assert job.wait() == 124
+    assert (job.report()["proven"], job.report()["culprits"]["hosts"]) == (True, ["n2"])
+
+
+def test_ranks_are_known_where_other_users_processes_are_hidden(cluster, sandbox, build):
+    for node in NODES:
+        cluster.run("mount", "-o", "remount,hidepid=2", "/proc", node=node, root=True)
+    ranks = shell(program(build, "collectives.c", OPENMPI4))
+    job = cluster.sbatch(sandbox, f"hangdog run -- {SRUN} {ranks} other_call", "-N3", "-n3")
+    assert job.wait() == 124
+    assert (job.report()["proven"], job.report()["culprits"]["ranks"]) == (True, [1])

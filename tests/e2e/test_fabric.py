@@ -4,7 +4,7 @@ import time
 import pytest
 
 from harness.cluster import NODES, shell
-from harness.hardware import Port, ports_on
+from harness.hardware import EfaPort, Port, SlingshotPort, ports_on
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import observed
@@ -51,8 +51,9 @@ def test_a_polling_runtime_whose_fabric_fails_is_blamed_on_that_port(sandbox, bu
     assert observed(report, "error-counter-full")["hosts"] == "n1"
 
 
-def test_traffic_counts_as_progress_for_as_many_bytes_as_are_at_stake(sandbox, build):
-    port = Port(sandbox.folder / "sysfs")
+@pytest.mark.parametrize("adapter", [Port, EfaPort, SlingshotPort])
+def test_traffic_counts_as_progress_for_as_many_bytes_as_are_at_stake(sandbox, build, adapter):
+    port = adapter(sandbox.folder / "sysfs")
     job = sandbox.watch([*OPENMPI4.launch(2), *build("hardware/slow_transfer.c", OPENMPI4)], "--patience", "2s",
                         env={"HANGDOG_SYSFS": str(sandbox.folder / "sysfs")})
     job.wait_for_output("sending")
@@ -60,7 +61,7 @@ def test_traffic_counts_as_progress_for_as_many_bytes_as_are_at_stake(sandbox, b
     began = time.monotonic()
     while not (job.out / "report.json").exists():
         assert (elapsed := time.monotonic() - began) < 60
-        port.count(port_xmit_data=int(elapsed * 600e6 / 4))
+        port.has_sent(int(elapsed * 600e6))
         time.sleep(0.02)
     assert elapsed > 7
 

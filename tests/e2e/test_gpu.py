@@ -117,7 +117,9 @@ def test_work_on_a_healthy_gpu_finishes_beside_a_lost_one(sandbox, gpus):
     assert (job.wait(), job.report()["ground"], job.stdout.count("done")) == (124, "broken-part", 1)
 
 
-def test_ranks_that_share_a_spinning_gpu_are_told_so(sandbox, build, gpus):
+@pytest.mark.parametrize("driver", ["current", "early-r535", "r470", "r418"])
+def test_ranks_that_share_a_spinning_gpu_are_told_so(sandbox, build, gpus, driver):
+    gpus.set(0, driver)
     job = watch_flow(sandbox, build, gpus, 1)
     gpus.set(0, "stuck")
     report = job.report()
@@ -147,7 +149,8 @@ def test_a_call_that_hangs_or_is_not_supported_costs_only_its_figure(sandbox, gp
     assert (status, second["watts"], second["uncorrected_errors"]) == (0, 70, 0)
 
 
-@pytest.mark.parametrize("fault, words", [("lost", "fallen off the bus"), ("damaged", "2 uncorrected memory errors")])
+@pytest.mark.parametrize("fault, words", [("lost", "fallen off the bus"), ("lost-unknown", "fallen off the bus"),
+                                          ("damaged", "2 uncorrected memory errors")])
 def test_check_finds_a_bad_gpu(sandbox, gpus, fault, words):
     gpus.set(1, fault)
     status, found = gpus_in_check(sandbox, gpus)
@@ -159,3 +162,9 @@ def test_without_a_driver_there_is_no_word_of_gpus(sandbox, gpus):
     gpus.set(0, "no-driver")
     status, found = gpus_in_check(sandbox, gpus)
     assert (status, found["nodes"][0]["gpus"]) == (0, []) and "GPU" not in json.dumps(found)
+
+
+def test_the_gpu_of_another_job_is_no_fault(sandbox, gpus):
+    gpus.set(1, "of-another-job")
+    status, found = gpus_in_check(sandbox, gpus)
+    assert (status, len(found["nodes"][0]["gpus"])) == (0, 1)

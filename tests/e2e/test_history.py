@@ -82,3 +82,16 @@ def test_a_wrong_import_says_why(sandbox, header, row, complaint):
 def test_an_empty_history(sandbox):
     assert history(sandbox)["suspects"] == []
     assert "No runs are recorded" in sandbox.call("history").stdout
+
+
+@pytest.mark.parametrize("code, outcome, words", [
+    ("139:0", "crashed", "died of SIGSEGV"), ("11:0", "crashed", "most likely died of SIGSEGV"),
+    ("0:11", "crashed", "died of SIGSEGV"), ("7:0", "error", "exited"), ("0:53", "error", "output file")])
+def test_exit_codes_as_sacct_shows_them(sandbox, code, outcome, words):
+    now = time.strftime("%FT%T")
+    (sandbox.folder / "rows").write_text("JobID|JobName|State|ExitCode|End|NodeList\n" + "".join(
+        f"{name}|job|FAILED|{code}|{now}|n1\n" for name in ("7", "7.batch")))
+    assert words in json.loads(sandbox.call("explain", "--json", "rows").stdout)["summary"]
+    sandbox.call("history", "--import", "rows", env={"HANGDOG_HOME": "home"})
+    assert f"outcome {outcome}\n" in "".join(
+        path.read_text() for path in (sandbox.folder / "home").rglob("*") if path.is_file())

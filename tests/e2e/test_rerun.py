@@ -68,3 +68,10 @@ def test_launcher_gives_up_the_rest_of_a_line_and_goes_on_to_the_next(sandbox):
     assert (job.wait(), job.report()["culprits"]["tasks"], job.processes()) == (124, list(range(1, 9)), [])
     assert (list(sandbox.folder.glob("on*")), job.stdout.splitlines().count("healthy")) == ([], 8)
     assert job.stdout.count("completed") == 16
+
+
+def test_a_variable_that_only_looks_like_a_launchers_is_repeated(sandbox):
+    job = sandbox.watch(["bash", "-c", "HYDRA_FULL_ERROR=1 PMI_FD=9 sleep 60 & wait"], "--tasks", "--max-silence", "1s")
+    assert job.wait() == 124
+    line = (job.out / "rerun.txt").read_text()
+    assert "HYDRA_FULL_ERROR=1" in line and "PMI_FD" not in line

@@ -28,7 +28,7 @@ Threads find_mutex_cycle(const PartView& part) {
 // fork() copies only the thread that calls it, and the locks of the others stay as they were.
 bool is_orphaned_by_fork(const ThreadView& thread) {
   if (!thread.process->forked || !thread.is_main() || thread.process->own_threads() != 1 ||
-      thread.wait().between_processes)
+      thread.wait().between_processes || thread.wait().in_outline)
     return false;
   return thread.activity == Activity::in_pool ||
          (!thread.wait().timed && (thread.waits_in(WaitKind::condition) || thread.waits_in(WaitKind::mutex)));
@@ -143,6 +143,8 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
   // Idle workers are not where it is either.
   std::stable_partition(waiters.begin(), waiters.end(),
                         [](const ThreadView* thread) { return !thread->process->forked; });
+  if (waiters[0]->wait().in_outline)
+    return blame(waiters, model::Cause::lock, {"waits-for-unread-lock", {{"who", who_and_where(part, waiters)}}});
   Diagnosis diagnosis =
       blame(waiters, model::Cause::lock, {"nobody-left-to-wake", {{"who", who_and_where(part, waiters)}}});
   for (const ThreadView* thread :

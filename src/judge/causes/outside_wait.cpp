@@ -28,6 +28,8 @@ std::optional<Awaited> awaited_by(const ThreadView& thread) {
     if (Awaited awaited = awaited_on(channel); !best || awaited.interest > best->interest) best = std::move(awaited);
   }
   if (best) return best;
+  if (wait.in_outline && wait.kind == model::WaitKind::channel)
+    return Awaited{{"awaits-unread", {{"call", wait.call}}}, thread.is_main() ? 2 : 0};
   if (wait.kind == model::WaitKind::signal) return Awaited{{"awaits-signal"}, 1};
   if (wait.timed) return Awaited{{"awaits-timer"}, 1};
   return std::nullopt;

@@ -49,7 +49,7 @@ bool in_recorded_call(const ThreadView& thread) { return thread.activity == Acti
 Reading by_its_world(const ThreadView& thread, const PartView& part) {
   if (part.mpi.outside.contains(thread.rank())) return because(VetoReason::outside, {"another-world"});
   const bool may_change_data = thread.snapshot->state == model::RunState::running || thread.snapshot->cpu > 0.2;
-  if (thread.stack == nullptr || thread.wait().kind == WaitKind::unknown ||
+  if (thread.stack == nullptr || thread.wait().kind == WaitKind::unknown || thread.wait().in_outline ||
       (may_change_data && !thread.process->motion))
     return because(VetoReason::unread);
   const auto& finding = part.mpi.finding;
@@ -266,6 +266,8 @@ Reading read_wait(const ThreadView& thread, const PartView& part) {
   const model::Wait& wait = thread.wait();
   if (thread.activity == Activity::waiting && wait.timed)
     return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, {}, {}, wait.runs_out_within};
+  if (thread.activity == Activity::waiting && wait.in_outline && wait.kind != WaitKind::file)
+    return because(VetoReason::unread);
   const auto* known = std::ranges::find_if(known_waits, [&](const KnownWait& kind) { return kind.is_it(thread); });
   if (known == std::end(known_waits)) return why_it_may_go_on(thread);
   Reading reading = known->enders(thread, part);

@@ -24,13 +24,25 @@ namespace {
 constexpr model::Seconds call_limit{0.5};
 
 Result query_users(const nvml::Library& library, nvml::Device device, model::Gpu& gpu) {
-  std::vector<nvml::Process> users(1024);
-  auto count = static_cast<unsigned>(users.size());
-  const Result result = library.processes(device, &count, users.data());
+  constexpr unsigned most_users = 1024;
+  // The first drivers of R535 add a figure, which is 0, to each entry.
+  constexpr size_t entry_of_early_r535 = sizeof(nvml::Process) + 8;
+  std::vector<uint64_t> list(most_users * entry_of_early_r535 / sizeof(uint64_t));
+  const auto pid_at = [&](size_t offset) {
+    return static_cast<model::Pid>(list[offset / sizeof(uint64_t)] & UINT32_MAX);
+  };
+  unsigned count = most_users;
+  auto* entries = reinterpret_cast<nvml::Process*>(list.data());
+  Result result = library.processes(device, &count, entries);
+  if (result == Result::not_supported) result = library.processes_before_r510(device, &count, entries);
+  size_t entry = pid_at(sizeof(nvml::Process)) == 0 ? entry_of_early_r535 : sizeof(nvml::Process);
+  if (result == Result::not_supported) {
+    result = library.processes_before_r450(device, &count, reinterpret_cast<nvml::OldProcess*>(list.data()));
+    entry = sizeof(nvml::OldProcess);
+  }
   if (result != Result::success) return result;
-  users.resize(std::min<size_t>(count, users.size()));
   gpu.pids.emplace();
-  for (const nvml::Process& user : users) gpu.pids->push_back(static_cast<model::Pid>(user.pid));
+  for (size_t user = 0; user < std::min(count, most_users); ++user) gpu.pids->push_back(pid_at(user * entry));
   return result;
 }
 
@@ -106,6 +118,8 @@ GpuDevices::GpuDevices(const nvml::Library& library) : library_(library) {
     Device device{.known = {.index = static_cast<int32_t>(index)}};
     const Result result = library_.device(index, &device.handle);
     note_failure(result, device.known);
+    // One that has fallen off the bus often gives no better reason.
+    device.known.lost |= result == Result::unknown;
     if (result != Result::success) device.handle = nullptr;
     // A device that the scheduler has given to another job refuses us.
     if (device.handle == nullptr && !device.known.lost && !device.known.needs_reset) continue;

@@ -14,6 +14,7 @@ enum class Result : int {
   gpu_is_lost = 15,
   reset_required = 16,
   version_mismatch = 18,
+  unknown = 999,
 };
 
 using Device = struct OpaqueDevice*;
@@ -48,6 +49,12 @@ struct Process {
   unsigned instances[2];
 };
 
+// Of the first version of the list.
+struct OldProcess {
+  unsigned pid;
+  unsigned long long memory;
+};
+
 struct Event {
   Device device;
   unsigned long long type;
@@ -56,20 +63,22 @@ struct Event {
 };
 
 // Our name, the library's, and the parameters.
-#define HANGDOG_NVML_CALLS(CALL)                                                                 \
-  CALL(init, nvmlInit_v2, ())                                                                    \
-  CALL(count, nvmlDeviceGetCount_v2, (unsigned*))                                                \
-  CALL(device, nvmlDeviceGetHandleByIndex_v2, (unsigned, Device*))                               \
-  CALL(name, nvmlDeviceGetName, (Device, char*, unsigned))                                       \
-  CALL(pci, nvmlDeviceGetPciInfo_v3, (Device, Pci*))                                             \
-  CALL(utilization, nvmlDeviceGetUtilizationRates, (Device, Utilization*))                       \
-  CALL(milliwatts, nvmlDeviceGetPowerUsage, (Device, unsigned*))                                 \
-  CALL(milliwatts_limit, nvmlDeviceGetEnforcedPowerLimit, (Device, unsigned*))                   \
-  CALL(memory, nvmlDeviceGetMemoryInfo, (Device, Memory*))                                       \
-  CALL(errors, nvmlDeviceGetTotalEccErrors, (Device, ErrorType, ErrorSpan, unsigned long long*)) \
-  CALL(processes, nvmlDeviceGetComputeRunningProcesses_v3, (Device, unsigned*, Process*))        \
-  CALL(make_event_set, nvmlEventSetCreate, (EventSet*))                                          \
-  CALL(subscribe, nvmlDeviceRegisterEvents, (Device, unsigned long long, EventSet))              \
+#define HANGDOG_NVML_CALLS(CALL)                                                                      \
+  CALL(init, nvmlInit_v2, ())                                                                         \
+  CALL(count, nvmlDeviceGetCount_v2, (unsigned*))                                                     \
+  CALL(device, nvmlDeviceGetHandleByIndex_v2, (unsigned, Device*))                                    \
+  CALL(name, nvmlDeviceGetName, (Device, char*, unsigned))                                            \
+  CALL(pci, nvmlDeviceGetPciInfo_v3, (Device, Pci*))                                                  \
+  CALL(utilization, nvmlDeviceGetUtilizationRates, (Device, Utilization*))                            \
+  CALL(milliwatts, nvmlDeviceGetPowerUsage, (Device, unsigned*))                                      \
+  CALL(milliwatts_limit, nvmlDeviceGetEnforcedPowerLimit, (Device, unsigned*))                        \
+  CALL(memory, nvmlDeviceGetMemoryInfo, (Device, Memory*))                                            \
+  CALL(errors, nvmlDeviceGetTotalEccErrors, (Device, ErrorType, ErrorSpan, unsigned long long*))      \
+  CALL(processes, nvmlDeviceGetComputeRunningProcesses_v3, (Device, unsigned*, Process*))             \
+  CALL(processes_before_r510, nvmlDeviceGetComputeRunningProcesses_v2, (Device, unsigned*, Process*)) \
+  CALL(processes_before_r450, nvmlDeviceGetComputeRunningProcesses, (Device, unsigned*, OldProcess*)) \
+  CALL(make_event_set, nvmlEventSetCreate, (EventSet*))                                               \
+  CALL(subscribe, nvmlDeviceRegisterEvents, (Device, unsigned long long, EventSet))                   \
   CALL(next_event, nvmlEventSetWait_v2, (EventSet, Event*, unsigned))
 
 // A call that the installed driver lacks answers "not supported".

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <linux/hw_breakpoint.h>
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -79,6 +80,26 @@ std::optional<Sampler::Sample> Sampler::take(sys::Instant deadline) {
     sample.stack = {sample.registers.general[processor().stack_pointer].value_or(0), {bytes.begin(), bytes.end()}};
   }
   return sample;
+}
+
+bool passes(model::Pid tid, uint64_t address, sys::Instant deadline) {
+  constexpr sys::Seconds between_readings{0.005};
+  perf_event_attr wanted{};
+  wanted.type = PERF_TYPE_BREAKPOINT;
+  wanted.size = sizeof wanted;
+  wanted.bp_type = HW_BREAKPOINT_X;
+  wanted.bp_addr = address;
+  wanted.bp_len = sizeof(long);
+  wanted.sample_period = 1;
+  wanted.disabled = wanted.exclude_kernel = wanted.exclude_hv = 1;
+  const sys::Fd event(static_cast<int>(syscall(SYS_perf_event_open, &wanted, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  if (!event || ioctl(event.get(), PERF_EVENT_IOC_REFRESH, 1) != 0) return false;
+  uint64_t times = 0;
+  while (times == 0 && sys::now() < deadline) {
+    sys::sleep_for(between_readings);
+    if (read(event.get(), &times, sizeof times) != sizeof times) break;
+  }
+  return times > 0;
 }
 
 }  // namespace hangdog::probe::stack

@@ -35,4 +35,8 @@ class Sampler {
   size_t ring_bytes_;
 };
 
+// Whether the thread runs the instruction at `address` by the deadline. It takes one of the processor's breakpoints,
+// which fires at most once. False where that is not allowed.
+bool passes(model::Pid tid, uint64_t address, sys::Instant deadline);
+
 }  // namespace hangdog::probe::stack

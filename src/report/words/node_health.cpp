@@ -11,7 +11,7 @@ std::span<const Words> words_on_node_health() {
       {"unread", fact, "{reason}"},
       {"ptrace-restricted", fact,
        "ptrace is restricted (Yama scope {scope}), so {scope:on a job that `run` did not start, `why`|hangdog} cannot "
-       "take stacks."},
+       "take the stacks of sleeping threads."},
 
       {"folder-slower", fact,
        "{path} takes {seconds.1} s to answer, and {usual_ms.0} ms on the others.{mount? It is on the mount {mount}.}"},
@@ -30,6 +30,7 @@ std::span<const Words> words_on_node_health() {
 
       {"port-missing", fact, "It lacks the network port {port}, which the others have."},
       {"port-down", fact, "The network port {port} is {state}, and up on the others."},
+      {"used-port-down", fact, "The network port {port} is {state}, although it is set up or has been in use."},
       {"port-slower", fact, "The network port {port} runs at {gigabits} Gb/s, and at {usual} on the others."},
       {"port-went-down", fact, "The network port {port} went down during the check."},
       {"port-errors", fact, "The network port {port} has errors: {errors} during the check."},

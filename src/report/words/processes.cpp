@@ -65,6 +65,13 @@ std::span<const Words> words_on_processes() {
        "fork does not copy.",
        "Fork before any threads start, or start a fresh program instead. In Python, use "
        "multiprocessing.set_start_method(\"spawn\").\n{openmp?OMP_NUM_THREADS=1 avoids it too.}"},
+      {"waits-for-unread-lock", summary,
+       "{Who} {who:waits|wait} for a lock, a condition or another thread. hangdog could not read which, nor whether "
+       "the wait has a time-out.",
+       "Start the job under `hangdog run`, which sees the lock, its holder and the line."},
+      {"awaits-unread", summary,
+       "{Who} {who:waits|wait} in {call}. hangdog could not read for what, nor whether the wait has a time-out.",
+       "Start the job under `hangdog run`, which sees what is awaited, and the line."},
       {"nobody-left-to-wake", summary,
        "{Who} {who:waits|wait} for a lock, condition or queue, and no thread is left at work to release it.",
        "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "

@@ -44,6 +44,21 @@ std::vector<QueuedJob> ask_squeue(const std::vector<std::string>& selection, mod
   return jobs;
 }
 
+// The components of a heterogeneous job are named "4711+0", "4711+1".
+std::string leader_of(const QueuedJob& component) { return component.name.substr(0, component.name.find('+')); }
+
+QueuedJob as_one_job(const std::vector<QueuedJob>& components) {
+  if (components.empty()) throw NoSuchJob("the job has just ended");
+  QueuedJob job = components[0];
+  job.id = job.name = leader_of(job);
+  for (size_t at = 1; at < components.size(); ++at) {
+    job.hosts.insert(job.hosts.end(), components[at].hosts.begin(), components[at].hosts.end());
+    job.cores += components[at].cores;
+  }
+  job.hosts = model::sorted_hosts(std::move(job.hosts));
+  return job;
+}
+
 }  // namespace
 
 sys::Launch unsteered(Names command, std::string_view prefix_of_variables) {
@@ -71,6 +86,8 @@ QueuedJob find_slurm_job(const std::string& name, model::Seconds limit) {
   const auto jobs = ask_squeue({"--states=all", "--jobs=" + name}, limit);
   if (jobs.empty())
     throw NoSuchJob(fmt::format("Slurm knows no job {}; if it is over, try `hangdog explain` on its output", name));
+  if (model::contains(jobs[0].name, "+"))
+    return as_one_job(ask_squeue({"--states=all", "--jobs=" + leader_of(jobs[0])}, limit));
   // The last task of an array has the array's own number.
   const auto own = std::find_if(jobs.begin(), jobs.end(), [&](const auto& job) { return job.id == name; });
   if (jobs.size() > 1 && (own == jobs.end() || sys::variable("SLURM_JOB_ID") != name)) {

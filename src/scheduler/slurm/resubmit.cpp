@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "model/host_list.hpp"
@@ -26,6 +27,19 @@ std::vector<std::string> script_arguments() {
     }
   }
   return {};
+}
+
+// "a100:2" of "gpu:a100:2", "gres:gpu:a100:2" or "cpu=4,gres/gpu:a100=2", as the release has it.
+std::string gpus_asked_for(std::string_view resources) {
+  Names asked;
+  for (std::string_view item : model::split(resources, ',')) {
+    if (item.starts_with("gres")) item.remove_prefix(std::min<size_t>(item.size(), 5));
+    if (item != "gpu" && !model::starts_with_any(item, {"gpu:", "gpu="})) continue;
+    std::string& gpus = asked.emplace_back(item.substr(std::min<size_t>(item.size(), 4)));
+    std::ranges::replace(gpus, '=', ':');
+    if (!model::to_number<int>(gpus.substr(gpus.rfind(':') + 1))) gpus += gpus.empty() ? "1" : ":1";
+  }
+  return model::join(asked, ",");
 }
 
 }  // namespace
@@ -60,11 +74,16 @@ std::string resubmit_slurm_job(const Allocation& allocation, std::vector<std::st
                                      {"cpus-per-task", "SLURM_CPUS_PER_TASK"},
                                      {"mem", "SLURM_MEM_PER_NODE"},
                                      {"mem-per-cpu", "SLURM_MEM_PER_CPU"},
-                                     {"gpus-per-node", "SLURM_GPUS_ON_NODE"},
+
                                      {"job-name", "SLURM_JOB_NAME"},
                                      {"array", "SLURM_ARRAY_TASK_ID"}}) {
     carry(option, sys::variable(name).value_or(""));
   }
+  for (const auto& [option, field] : {std::pair("gpus", "TresPerJob"),
+                                      {"gpus-per-node", "TresPerNode"},
+                                      {"gpus-per-socket", "TresPerSocket"},
+                                      {"gpus-per-task", "TresPerTask"}})
+    carry(option, gpus_asked_for(job_field(job, field)));
   const std::string folder = job_field(job, "WorkDir", true);
   carry("chdir", folder);
   launch.command.emplace_back("/dev/stdin");

@@ -8,6 +8,7 @@
 #include "scheduler/slurm/job_record.hpp"
 #include "scheduler/slurm/queue.hpp"
 #include "scheduler/slurm/resubmit.hpp"
+#include "scheduler/slurm/steps.hpp"
 
 namespace hangdog::scheduler {
 namespace {
@@ -48,6 +49,36 @@ int keep_first_counts(std::string& text, size_t nodes) {
   return sum;
 }
 
+std::optional<int> own_release() {
+  try {
+    return release_in(answer_of({{"squeue", "--version"}}, passing_question_limit));
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
+// A job that is not heterogeneous is one component, whose variables have no suffix.
+void add_components(const Submission& submission, Allocation& allocation) {
+  const auto components = model::to_number<int>(submission.value("SLURM_HET_SIZE"));
+  for (int component = 0; component < components.value_or(1); ++component) {
+    const std::string suffix = components ? fmt::format("_HET_GROUP_{}", component) : "";
+    for (const int cores : counts_by_node(submission.value("SLURM_JOB_CPUS_PER_NODE" + suffix)))
+      allocation.cores += cores;
+    Names hosts = model::expand_hosts(submission.value("SLURM_JOB_NODELIST" + suffix)).value_or(Names());
+    // Components may share a node.
+    if (component > 0)
+      std::erase_if(hosts, [&](const auto& host) { return std::ranges::count(allocation.hosts, host) > 0; });
+    allocation.hosts.insert(allocation.hosts.end(), hosts.begin(), hosts.end());
+    if (components) allocation.groups.push_back({std::move(hosts), component});
+  }
+}
+
+bool has_gpus(const sys::Environment& variables) {
+  return std::ranges::any_of(variables, [](const auto& variable) {
+    return model::starts_with_any(variable.first, {"SLURM_GPUS", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"});
+  });
+}
+
 std::string name_of_job(const std::string& id, const Submission& submission) {
   const std::string array = submission.value("SLURM_ARRAY_JOB_ID");
   const std::string task = submission.value("SLURM_ARRAY_TASK_ID");
@@ -77,11 +108,34 @@ class Slurm : public Scheduler {
     if (allocation.job_id.empty()) return std::nullopt;
     allocation.job_name = name_of_job(allocation.job_id, submission);
     if (std::string node = submission.value(traits.node_variable); !node.empty()) allocation.own_host = std::move(node);
-    for (const int cores : counts_by_node(submission.value("SLURM_JOB_CPUS_PER_NODE"))) allocation.cores += cores;
-    // Started once for each task of a step, each of us keeps to its own process.
-    const bool one_of_many = model::to_number<int>(submission.value("SLURM_STEP_NUM_TASKS")) > 1;
-    if (!one_of_many) allocation.hosts = model::expand_hosts(submission.value("SLURM_JOB_NODELIST")).value_or(Names{});
+    add_components(submission, allocation);
+    // Started once for each task of a step, each of us keeps to its own process. A step's shell is its only task at
+    // work.
+    const bool is_a_shell = !submission.value("SLURM_PTY_PORT").empty();
+    if (model::to_number<int>(submission.value("SLURM_STEP_NUM_TASKS")) > 1 && !is_a_shell) allocation.hosts.clear();
+    if (allocation.other_hosts().empty() || !has_gpus(submission.variables)) return allocation;
+    if (auto groups = groups_of(allocation.job_id, passing_question_limit); !groups.empty()) {
+      allocation.groups = std::move(groups);
+      return allocation;
+    }
+    // Agents that ask for no GPU are sure to start.
+    if (allocation.groups.empty()) allocation.groups = {{allocation.hosts}};
+    for (NodeGroup& group : allocation.groups) group.gpus = 0;
     return allocation;
+  }
+
+  std::vector<NodeGroup> groups_of(const std::string& job_id, model::Seconds limit) const override {
+    try {
+      return groups_in(answer_of({{"scontrol", "--details", "show", "job", job_id}}, limit), job_id);
+    } catch (const std::runtime_error&) {
+      return {};
+    }
+  }
+
+  void pass_on(const sys::Environment& added, const Allocation& allocation, const Names& command,
+               sys::Environment& variables) const override {
+    Scheduler::pass_on(added, allocation, command, variables);
+    export_to_steps(added, variables);
   }
 
   // The components of a heterogeneous job have ids of their own, and are one job.
@@ -90,7 +144,10 @@ class Slurm : public Scheduler {
   }
 
   std::string way_onto(const Allocation& allocation, const std::string& host) const override {
-    return fmt::format("srun --jobid={} --overlap -N1 -n1 -w {}", allocation.job_id, host);
+    const NodeGroup& group = allocation.group_of(host);
+    return fmt::format("srun --jobid={} --overlap -N1 -n1 -w {}{}{}", allocation.job_id, host,
+                       group.component ? fmt::format(" --het-group={}", *group.component) : "",
+                       group.gpus ? " --gres=none" : "");
   }
 
   std::optional<model::Seconds> time_left(const Allocation& allocation) const override {
@@ -124,6 +181,12 @@ class Slurm : public Scheduler {
     keep_first_counts(variables["SLURM_JOB_CPUS_PER_NODE"], hosts.size());
     rewrite({"SLURM_NTASKS", "SLURM_NPROCS"},
             std::to_string(keep_first_counts(variables["SLURM_TASKS_PER_NODE"], hosts.size())));
+    // `--gpus=N` is of the whole job, and may begin with a type.
+    if (const auto asked = variables.find("SLURM_GPUS"); asked != variables.end()) {
+      int gpus = 0;
+      for (const std::string& host : hosts) gpus += allocation.group_of(host).gpus.value_or(0);
+      if (gpus > 0) asked->second.replace(asked->second.rfind(':') + 1, std::string::npos, std::to_string(gpus));
+    }
     // A step on a dead node stays listed, and a new one would wait for it.
     if (after_a_failure) variables["SLURM_OVERLAP"] = "1";
 
@@ -147,13 +210,12 @@ class Slurm : public Scheduler {
 
  private:
   void wrap_launch(const Allocation& allocation, const Names& hosts, sys::Launch& launch) const override {
-    const std::string count = std::to_string(hosts.size());
+    static const std::optional<int> release = own_release();
     std::erase_if(*launch.environment, [](const auto& variable) { return would_steer_srun(variable.first); });
-    launch.command.insert(launch.command.begin(),
-                          {"srun", "--jobid=" + allocation.job_id, "--overlap", "--nodes=" + count, "--ntasks=" + count,
-                           "--nodelist=" + model::compress_hosts(hosts), "--ntasks-per-node=1", "--cpus-per-task=1",
-                           "--mem=0", "--cpu-bind=none", "--mpi=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0",
-                           "--input=none", "--export=ALL", "--job-name=hangdog"});
+    // As a variable, since the first releases of 20.11 have no such option.
+    launch.environment->emplace("SLURM_EXACT", "1");
+    const Names step = helper_step(allocation, hosts, release);
+    launch.command.insert(launch.command.begin(), step.begin(), step.end());
   }
 };
 

@@ -55,17 +55,19 @@ RecorderPath::~RecorderPath() {
 }
 
 sys::Environment job_environment(sys::Environment variables, const std::string& mark, const std::string& recorder,
-                                 const scheduler::Allocation& allocation) {
-  variables["HANGDOG_MARK"] = mark;
+                                 const scheduler::Allocation& allocation, const std::vector<std::string>& command) {
+  sys::Environment added{{"HANGDOG_MARK", mark}};
   if (!recorder.empty()) {
-    std::string& preload = variables["LD_PRELOAD"];
-    preload += (preload.empty() ? "" : ":") + recorder;
+    added["LD_PRELOAD"] = recorder;
     // The recorder tells AddressSanitizer the same, unless the program has defaults of its own.
-    std::string& sanitizer = variables["ASAN_OPTIONS"];
-    sanitizer += (sanitizer.empty() ? "" : ":") + std::string("verify_asan_link_order=0");
-    if (sys::read_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n") variables["HANGDOG_GRANT_PTRACE"] = "1";
+    added["ASAN_OPTIONS"] = "verify_asan_link_order=0";
+    if (sys::read_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n") added["HANGDOG_GRANT_PTRACE"] = "1";
   }
-  allocation.scheduler->pass_on({"HANGDOG_MARK", "HANGDOG_GRANT_PTRACE", "LD_PRELOAD", "ASAN_OPTIONS"}, variables);
+  for (const auto& [name, value] : added) {
+    std::string& whole = variables[name];
+    whole = whole.empty() || name.starts_with("HANGDOG_") ? value : whole.append(":").append(value);
+  }
+  allocation.scheduler->pass_on(added, allocation, command, variables);
   return variables;
 }
 

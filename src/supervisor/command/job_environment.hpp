@@ -27,7 +27,7 @@ class RecorderPath {
 
 // With an empty `recorder`, the job is only marked.
 sys::Environment job_environment(sys::Environment variables, const std::string& mark, const std::string& recorder,
-                                 const scheduler::Allocation& allocation);
+                                 const scheduler::Allocation& allocation, const std::vector<std::string>& command);
 
 // Those variables by which tasks and ranks are known, where whatever started the job has set them already.
 std::map<std::string, std::string> inherited_identity(const sys::Environment& variables);

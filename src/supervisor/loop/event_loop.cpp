@@ -36,7 +36,9 @@ std::vector<std::string> addresses_to_listen_on() {
 void require_descriptors(const scheduler::Allocation& allocation, size_t addresses, uint64_t limit) {
   constexpr size_t for_all_else = 128;
   const size_t nodes = allocation.hosts.size();
-  const size_t needed = nodes * (addresses + (allocation.scheduler->traits.passes_input ? 1 : 0)) + for_all_else;
+  const size_t needed =
+      nodes * (addresses + (allocation.scheduler->traits.secret_by == scheduler::Scheduler::Delivery::input ? 1 : 0)) +
+      for_all_else;
   if (needed <= limit) return;
   throw std::runtime_error(
       fmt::format("{} nodes take {} open files, but the hard limit here, `ulimit -Hn`, is {}", nodes, needed, limit));
@@ -75,7 +77,12 @@ Agents::Layout EventLoop::open_link(const scheduler::Allocation& allocation) {
     say(fmt::format("cannot watch the other nodes ({}), so this job will not be ended", error.what()));
   }
   const scheduler::Scheduler::Traits& traits = allocation.scheduler->traits;
-  return {allocation.own_host, allocation.hosts, traits.launches_many, !traits.name.empty(), launches_ != nullptr};
+  Agents::Layout layout{allocation.own_host, allocation.hosts, traits.launches_many, !traits.name.empty(),
+                        launches_ != nullptr};
+  for (size_t group = 0; group < allocation.groups.size(); ++group) {
+    for (const std::string& host : allocation.groups[group].hosts) layout.groups.emplace(host, group);
+  }
+  return layout;
 }
 
 void EventLoop::start_local_agent() {

@@ -24,11 +24,11 @@ class Launches {
   struct Helper {
     pid_t pid = 0;
     bool starts_agents = false;
-    sys::Fd lifeline;  // an agent under ssh ends with its input
   };
   void start_agents(const StartAgents& order);
-  void start(HelperId id, const sys::Launch& launch, Helper helper);
-  // Their first words; empty if none.
+  void start(HelperId id, const sys::Launch& launch, bool starts_agents);
+  void leave_invitation();
+  // The first of their errors; empty if they have said nothing.
   std::string complaint() const;
 
   scheduler::Allocation allocation_;
@@ -36,6 +36,9 @@ class Launches {
   sys::Children& children_;
   sys::Fd complaints_;
   std::map<HelperId, Helper> running_;
+  std::vector<sys::Fd> lifelines_;  // an agent under ssh ends with its input
+  std::string invitation_file_;
+  std::vector<HelperExited> unstarted_;
 };
 
 }  // namespace hangdog::supervisor

@@ -59,9 +59,9 @@ class Driver {
 
   Outcome run() {
     try {
-      loop_.run({[this](Event event) { return step(attempt_, std::move(event)); },
-                 [this] { return attempt_.is_finished(); }, [this] { return attempt_.longest_sleep(); },
-                 [this](Action& action) { std::visit(*this, action); }, [this] { return gather(); }});
+      loop_.run({[this](Event event) { return take_step(std::move(event)); }, [this] { return attempt_.is_finished(); },
+                 [this] { return attempt_.longest_sleep(); }, [this](Action& action) { std::visit(*this, action); },
+                 [this] { return gather(); }});
       if (attempt_.ended_the_job) relay_.drain();
     } catch (const std::exception& error) {
       if (pid_ == 0) throw;
@@ -72,9 +72,10 @@ class Driver {
   }
 
   void operator()(StartCommand& /*order*/) {
-    sys::Launch launch{
-        attempt_.observer.job.command,
-        job_environment(sys::own_environment(), attempt_.watch.mark, context_.recorder, context_.allocation), false};
+    sys::Launch launch{attempt_.observer.job.command,
+                       job_environment(sys::own_environment(), attempt_.watch.mark, context_.recorder,
+                                       context_.allocation, attempt_.observer.job.command),
+                       false};
     context_.placement.confine(launch.command, *launch.environment);
     launch.before_exec = [this] {
       relay_.connect();
@@ -110,6 +111,13 @@ class Driver {
   }
 
  private:
+  Actions take_step(Event event) {
+    Actions actions = step(attempt_, std::move(event));
+    // A step that throws has ordered nothing, whatever it has noted.
+    has_ordered_the_end_ = attempt_.ended_the_job;
+    return actions;
+  }
+
   std::optional<model::Exit> exit_of_command() {
     context_.children.collect();
     const auto status = context_.children.status(pid_);
@@ -137,6 +145,8 @@ class Driver {
   }
 
   void wait_unwatched() {
+    if (attempt_.is_finished()) return;
+    attempt_.ended_the_job = has_ordered_the_end_;
     // SIGCHLD wakes us; this is in case another reader has taken it.
     constexpr int milliseconds_between_checks = 1000;
     for (pollfd arrival{context_.signals.fd(), POLLIN, 0};
@@ -152,6 +162,7 @@ class Driver {
   Relay relay_;
   Attempt attempt_;
   pid_t pid_ = 0;
+  bool has_ordered_the_end_ = false;
 };
 
 }  // namespace

@@ -27,6 +27,11 @@ struct StartAgents {
   std::vector<std::string> hosts;
 };
 
+// Has that launcher give its step back, or stop asking for one.
+struct WithdrawAgents {
+  HelperId id = 0;
+};
+
 // Runs a command that does nothing there.
 struct TryNode {
   HelperId id = 0;
@@ -98,9 +103,9 @@ struct PrintNotice {
 struct NoteRecovery {};
 
 using Action =
-    std::variant<Say, Send, StartLocalAgent, StartAgents, TryNode, DropHelper, TellOfUnwatched, ForgetSharedValues,
-                 StartCommand, KillCommand, AskTimeLeft, ReadTaskList, ReadLastWords, NoteProgress, NoteEvent,
-                 SaveReport, ReviseCheckpoints, Notify, PrintReport, PrintNotice, NoteRecovery>;
+    std::variant<Say, Send, StartLocalAgent, StartAgents, WithdrawAgents, TryNode, DropHelper, TellOfUnwatched,
+                 ForgetSharedValues, StartCommand, KillCommand, AskTimeLeft, ReadTaskList, ReadLastWords, NoteProgress,
+                 NoteEvent, SaveReport, ReviseCheckpoints, Notify, PrintReport, PrintNotice, NoteRecovery>;
 using Actions = std::vector<Action>;
 
 }  // namespace hangdog::supervisor

@@ -21,7 +21,11 @@ constexpr Seconds local_agent_stuck_after{30};
 constexpr int most_local_starts = 10;
 // When many nodes fall silent together, the fault is not in each of them.
 constexpr int most_inquiries = 16;
-constexpr HelperId first_launch = 1;
+
+// Slurm wakes a waiting srun as soon as a step ends.
+constexpr Seconds time_for_a_step_to_start{6};
+// Each time costs the job some seconds.
+constexpr int most_ways_given = 3;
 
 }  // namespace
 
@@ -43,11 +47,16 @@ void Agents::start(Actions& actions) {
 }
 
 void Agents::start_agents(const std::vector<std::string>& hosts, Actions& actions) {
-  if (!layout_.launches_many) {
-    for (const auto& host : hosts) actions.emplace_back(StartAgents{++helpers_, {host}});
-  } else if (!hosts.empty()) {
-    actions.emplace_back(StartAgents{++helpers_, hosts});
+  std::map<size_t, std::vector<std::string>> by_group;
+  for (const auto& host : hosts) {
+    const auto group = layout_.groups.find(host);
+    by_group[!layout_.launches_many          ? by_group.size()
+             : group == layout_.groups.end() ? 0
+                                             : group->second]
+        .push_back(host);
   }
+  for (auto& entry : by_group)
+    actions.emplace_back(StartAgents{launches_.emplace_back(++helpers_), std::move(entry.second)});
 }
 
 void Agents::watch(const link::Watch& watch, Actions& actions) {
@@ -80,6 +89,7 @@ void Agents::broadcast(link::Message message, Actions& actions) const {
 // Nothing if the message is to be passed over.
 std::optional<std::string> Agents::host_of(const Received& received, Actions& actions) {
   if (received.peer.empty()) return layout_.own_host;
+  if (way_ == Way::given || way_ == Way::given_for_good) return std::nullopt;
   const auto* hello = std::get_if<link::Hello>(&received.message);
   if (const auto known = hosts_by_peer_.find(received.peer); known != hosts_by_peer_.end())
     return hello == nullptr ? std::optional(known->second) : std::nullopt;
@@ -120,6 +130,8 @@ std::optional<std::string> Agents::hear(Event& event, Actions& actions) {
     since_hello_ = {};
     send_watch(*host, actions);
   }
+  if (const auto* pulse = std::get_if<model::Pulse>(&received->message); pulse != nullptr && *host == layout_.own_host)
+    mind_waiting_step(pulse->step_waits, actions);
   auto* roster = std::get_if<link::Roster>(&received->message);
   if (roster == nullptr) return host;
   nodes_.at(*host).roster = std::move(*roster);
@@ -133,7 +145,9 @@ std::optional<int> Agents::status_of(HelperId helper) const {
 
 // With one node dead, srun starts the agents on the others, only to kill them some seconds later.
 void Agents::settle_first_launch(Actions& actions) {
-  if (since_hello_ <= std::min(timing_.inquiry * 0.7, longest_first_launch) && !status_of(first_launch)) return;
+  if (since_hello_ <= std::min(timing_.inquiry * 0.7, longest_first_launch) &&
+      std::ranges::none_of(launches_, [this](HelperId launch) { return status_of(launch).has_value(); }))
+    return;
   first_launch_settled_ = true;
   auto hosts = other_hosts();
   if (layout_.launches_many && std::erase_if(hosts, [this](const auto& host) { return !answers(host); }) > 0)
@@ -182,6 +196,42 @@ void Agents::drop_inquiry(Node& node, Actions& actions) {
   --inquiries_;
 }
 
+void Agents::expect_silence(Seconds length) { excused_for_ = std::max(excused_for_, length); }
+
+// Whether it is our step that the job's waits for can only be found out by trying.
+void Agents::mind_waiting_step(bool waits, Actions& actions) {
+  if (way_ == Way::held && waits && layout_.launches_many && !launches_.empty()) return give_way(actions);
+  if (way_ == Way::given_in_vain && !waits) way_ = Way::held;
+  if (way_ != Way::given || waits) return;
+  if (++ways_given_ < most_ways_given) return come_back(actions);
+  way_ = Way::given_for_good;
+  actions.emplace_back(
+      Say{"the job's steps wait for the one that hangdog's agents run in, so from now on only this node is watched, "
+          "and the job will not be ended. Ask the administrators why `srun --overlap` does not share here"});
+}
+
+void Agents::give_way(Actions& actions) {
+  way_ = Way::given;
+  excused_for_ = time_for_a_step_to_start;
+  for (const std::string& host : other_hosts()) {
+    send(host, link::Goodbye{}, actions);
+    Node& node = nodes_.at(host);
+    drop_inquiry(node, actions);
+    node = {.in_use = node.in_use,
+            .absence = node.absence == Absence::lost ? Absence::lost : Absence::unwatched,
+            .roster = node.roster};
+  }
+  hosts_by_peer_.clear();
+  for (const HelperId launch : std::exchange(launches_, {})) actions.emplace_back(WithdrawAgents{launch});
+}
+
+void Agents::come_back(Actions& actions) {
+  way_ = Way::held;
+  excused_for_ = since_hello_ = {};
+  first_launch_settled_ = false;
+  start_agents(other_hosts(), actions);
+}
+
 void Agents::tend_own_node(Node& node, Actions& actions) {
   if (!local_agent_gone_ && node.silence <= local_agent_stuck_after) return;
   node.answers = false;
@@ -209,16 +259,25 @@ void Agents::advance(Seconds passed, Actions& actions) {
     actions.emplace_back(ForgetSharedValues{});
   }
   since_hello_ += elapsed;
-  if (layout_.has_link && !first_launch_settled_) settle_first_launch(actions);
+  excused_for_ -= std::min(excused_for_, elapsed);
+  if (way_ == Way::given && excused_for_ == Seconds(0)) {
+    come_back(actions);
+    way_ = Way::given_in_vain;
+  }
+  const bool may_launch = layout_.has_link && excused_for_ == Seconds(0) && way_ != Way::given_for_good;
+  if (may_launch && !first_launch_settled_) settle_first_launch(actions);
   for (auto& [host, node] : nodes_) {
     // Until it is told what to watch, an agent has nothing to say.
     if (watch_ || !node.answers) node.silence += elapsed;
     if (node.silence > timing_.silent_after) node.answers = false;
     if (host == layout_.own_host) {
       tend_own_node(node, actions);
+    } else if (!may_launch) {
+      drop_inquiry(node, actions);
+      if (!node.answers && node.absence == Absence::silent) node.absence = Absence::unwatched;
     } else if (node.inquiry) {
       if (node.silence >= node.inquiry->ends) conclude_inquiry(host, node, *node.inquiry, actions);
-    } else if (!node.answers && layout_.has_link) {
+    } else if (!node.answers) {
       begin_inquiry(host, node, actions);
     }
   }

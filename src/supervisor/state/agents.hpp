@@ -16,7 +16,8 @@ class Agents {
     std::vector<std::string> hosts;
     bool launches_many = false;
     bool has_scheduler = false;
-    bool has_link = true;  // else only this node can be watched
+    bool has_link = true;                  // else only this node can be watched
+    std::map<std::string, size_t> groups;  // of hosts that one launch can serve; those left out are in the first
   };
   Agents(Layout layout, AgentTiming timing);
 
@@ -26,6 +27,9 @@ class Agents {
   // For a message that is for others to read, the host that it is from. That includes a Hello: such an agent knows
   // nothing of the time before.
   std::optional<std::string> hear(Event& event, Actions& actions);
+
+  // The scheduler is ending the job, and its agents with it. Their silence says nothing for a while.
+  void expect_silence(model::Seconds length);
 
   // Sent to every agent, now and whenever one comes.
   void watch(const link::Watch& watch, Actions& actions);
@@ -67,6 +71,9 @@ class Agents {
   std::vector<std::string> other_hosts() const;
   void start_agents(const std::vector<std::string>& hosts, Actions& actions);
   void settle_first_launch(Actions& actions);
+  void mind_waiting_step(bool waits, Actions& actions);
+  void give_way(Actions& actions);
+  void come_back(Actions& actions);
   void tend_own_node(Node& node, Actions& actions);
   void begin_inquiry(const std::string& host, Node& node, Actions& actions);
   void conclude_inquiry(const std::string& host, Node& node, const Inquiry& inquiry, Actions& actions);
@@ -88,6 +95,10 @@ class Agents {
   int inquiries_ = 0;
   bool first_launch_settled_ = false;
   bool told_of_unwatched_ = false;
+  std::vector<HelperId> launches_;  // of agents
+  model::Seconds excused_for_{};    // silent nodes are, from inquiries
+  enum class Way { held, given, given_in_vain, given_for_good } way_ = Way::held;
+  int ways_given_ = 0;
 };
 
 }  // namespace hangdog::supervisor

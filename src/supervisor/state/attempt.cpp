@@ -14,6 +14,8 @@ using model::Seconds;
 constexpr Seconds wait_for_agents{0.3};
 // A short job need not trouble the scheduler at all.
 constexpr Seconds first_limit_check{1};
+// Twice what Slurm waits by default between SIGTERM and SIGKILL. A job that lives longer has been spared.
+constexpr Seconds time_to_be_ended{60};
 
 // Takes in what has happened, and decides nothing.
 void record(Attempt& attempt, Event& event, Actions& actions) {
@@ -36,6 +38,10 @@ void record(Attempt& attempt, Event& event, Actions& actions) {
     attempt.exit = exited->exit;
   } else if (const auto* signal = std::get_if<SignalSeen>(&event)) {
     attempt.signals.insert(signal->number);
+    if (signal->number == SIGTERM && !observer.job.scheduler.empty()) {
+      attempt.being_ended_until = observer.clock() + time_to_be_ended;
+      observer.agents.expect_silence(time_to_be_ended);
+    }
   } else if (const auto* match = std::get_if<PatternMatched>(&event)) {
     observer.pacing.match_all(match->advanced);
   } else if (const auto* time = std::get_if<TimeLeftKnown>(&event)) {

@@ -50,7 +50,8 @@ struct Attempt {
   model::Seconds until_limit_check;  // in real time, as the scheduler counts
   std::optional<model::Evidence> before_the_end;
   bool saved_on_sigterm = false;
-  bool concluding = false;  // the command's exit has been acted on
+  model::Seconds being_ended_until{};  // by the scheduler, on the observer's clock
+  bool concluding = false;             // the command's exit has been acted on
 
   Outcome outcome;  // whole once it has finished
 

@@ -58,12 +58,14 @@ Next save_before_the_end(const Turn& turn, model::Evidence evidence, Occasion oc
   model::Verdict& verdict = result.judgement.verdict;
   if (attempt.diagnosis && result.evidence.occasion == Occasion::terminated)
     restore_diagnosis(*attempt.diagnosis, turn.observer.clock(), verdict);
+  // A healthy job that is cancelled or requeued is no incident.
+  const bool is_an_incident = verdict.cause || occasion == Occasion::time_limit;
   attempt.outcome.verdict = verdict;
   attempt.before_the_end = result.evidence;
   turn.note_progress();
   turn.act(SaveReport{std::move(result.evidence), std::move(verdict),
                       occasion == Occasion::terminated ? Deed::sigterm : Deed::time_limit, revises});
-  turn.act(Notify{});
+  if (is_an_incident) turn.act(Notify{});
   if (occasion == Occasion::terminated) turn.act(PrintReport{});
   return attempt.concluding ? conclude(turn) : turn.keep_watching();
 }

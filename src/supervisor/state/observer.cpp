@@ -54,7 +54,7 @@ void Observer::hear_pulse(const std::string& host, model::Pulse& pulse) {
     if (deaths_.size() < most_deaths) deaths_.emplace_back(host, std::move(death));
   }
   traces.add(std::move(pulse.footprint));
-  recorder_pushed_out |= pulse.recorder_pushed_out;
+  recorder_loss = std::max(recorder_loss, pulse.recorder_loss);
   if (!pulse.mpi_library.empty()) job.mpi_library = pulse.mpi_library;
 }
 

@@ -46,7 +46,7 @@ class Observer {
   judge::Pacing pacing;
   TaskBook tasks;
   Traces traces;
-  bool recorder_pushed_out = false;
+  model::RecorderLoss recorder_loss{};
   std::vector<std::pair<model::Seconds, model::Seconds>> progress;  // stretches of it, for the timeline
 
  private:

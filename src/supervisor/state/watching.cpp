@@ -37,6 +37,8 @@ Next look_if_due(const Turn& turn) {
   Attempt& attempt = turn.attempt;
   tell_of_the_recorder(turn);
   tell_of_no_match(turn);
+  // Processes that are winding up look stuck, and the scheduler has ended the agents.
+  if (turn.observer.clock() < attempt.being_ended_until) return turn.keep_watching();
   LookSchedule::Plan plan = attempt.looks.plan(turn.observer.pacing, turn.observer.clock());
   for (const auto& task : plan.moved) {
     if (attempt.episodes.contains(task) && !attempt.episodes[task].lasting) note_movement(turn, task);
@@ -66,10 +68,20 @@ void revise_diagnosis(std::optional<Attempt::Diagnosis>& diagnosis, const std::s
 }  // namespace
 
 void tell_of_the_recorder(const Turn& turn) {
-  if (!turn.observer.recorder_pushed_out || std::exchange(turn.attempt.told_of_the_recorder, true)) return;
+  const model::RecorderLoss loss = turn.observer.recorder_loss;
+  if (loss == model::RecorderLoss::none || std::exchange(turn.attempt.told_of_the_recorder, true)) return;
+  if (loss == model::RecorderLoss::container) {
+    turn.act(
+        Say{"hangdog's recorder could not follow the job into its container, so a hang in MPI is neither proven nor "
+            "ended. It needs an image with a glibc no older than hangdog's (2.28 for the tarball), and `exec` or `run` "
+            "without --writable. --max-silence ends a hang without it"});
+    return;
+  }
   turn.act(
-      Say{"the job's own LD_PRELOAD has pushed out hangdog's recorder, so a hang in MPI is neither proven nor ended. "
-          "To keep both, set yours before `hangdog run`, or add to what is there: LD_PRELOAD=yours.so:$LD_PRELOAD"});
+      Say{"the job's own LD_PRELOAD or launch line has pushed out hangdog's recorder, so a hang in MPI is neither "
+          "proven nor ended. To keep both, set yours before `hangdog run`, or add to what is there: "
+          "LD_PRELOAD=yours.so:$LD_PRELOAD. A list of variables for the ranks (srun --export, mpirun -x) must name "
+          "LD_PRELOAD"});
 }
 
 void note_movement(const Turn& turn, const std::string& task) {

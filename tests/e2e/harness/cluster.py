@@ -59,10 +59,12 @@ class BatchJob:
 
 
 class Cluster:
-    def __init__(self, *settings):
-        """`settings` are more lines for slurm.conf."""
+    def __init__(self, *settings, gpus=0, accounting=False):
+        """`settings` are more lines for slurm.conf. With CLUSTER_SYSTEM set, it runs that root's Slurm."""
         require(os.geteuid() == 0 and shutil.which("slurmctld"), "root and Slurm, for the test cluster")
-        self.environment = os.environ | {"CLUSTER_NAME": f"t{os.getpid()}", "CLUSTER_SSH": "1",
+        self.environment = os.environ | {"CLUSTER_NAME": f"t{os.getpid()}", "CLUSTER_GPUS": str(gpus),
+                                         "CLUSTER_SSH": "" if os.environ.get("CLUSTER_SYSTEM") else "1",
+                                         "CLUSTER_SACCT": "1" if accounting else "",
                                          "CLUSTER_CONF": "\n".join(["KillWait=5", *settings])}
         self.jobs = []
         self.control("up")

@@ -1,6 +1,7 @@
-"""Stand-ins for a node's GPUs and for its InfiniBand port."""
+"""Stand-ins for a node's GPUs and for its RDMA port."""
 import os
 import socket
+import time
 from pathlib import Path
 
 from .tools import CONDA, require
@@ -51,6 +52,34 @@ class Port:
 
     def count(self, **counters):
         self.set(**{f"counters/{name}": value for name, value in counters.items()})
+
+    def has_sent(self, count):
+        self.count(port_xmit_data=count // 4)
+
+
+class EfaPort(Port):
+    """As the kernel's efa driver has it: no `counters`, but `hw_counters`."""
+
+    def __init__(self, root):
+        self._folder = root / "class/infiniband/rdmap0s6/ports/1"
+        (self._folder / "hw_counters").mkdir(parents=True)
+        self.set(state="4: ACTIVE", rate="100 Gb/sec (4X EDR)", link_layer="Unknown")
+        self.has_sent(0)
+
+    def has_sent(self, count):
+        self.set(**{"hw_counters/tx_bytes": count})
+
+
+class SlingshotPort(Port):
+    """The telemetry of the cxi driver."""
+
+    def __init__(self, root):
+        self._folder = root / "class/cxi/cxi0/device/telemetry"
+        self._folder.mkdir(parents=True)
+        self.has_sent(0)
+
+    def has_sent(self, count):
+        self.set(hni_sts_tx_ok_octets=f"{count}@{time.time():.9f}")
 
 
 def ports_on(cluster, folder, hosts):

@@ -42,6 +42,8 @@ OPENMPI4 = Mpi("openmpi4", ".openmpi")
 MPICH4 = Mpi("mpich4", ".mpich")
 OPENMPI5 = Mpi("openmpi5")
 MPICH5 = Mpi("mpich5")
+INTEL_MPI = Mpi("intel")
+MVAPICH = Mpi("mvapich")
 
 
 class Builder:
@@ -70,6 +72,11 @@ class Builder:
                   for name, tool in (("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran"))}
         program = folder / source.stem
         command = [mpi.tool(wrapper) if mpi else compiler, source, "-o", program, *flags, "-pthread", "-lm"]
+        if mpi == INTEL_MPI:
+            # conda-forge has only its runtime, whose interface is MPICH's.
+            (headers,) = Path("/usr/include").glob("*/mpich")
+            library = conda(mpi.name) / "lib"
+            command = [compiler, *command[1:], f"-I{headers}", library / "libmpi.so.12", f"-Wl,-rpath,{library}"]
         done = subprocess.run(command, cwd=folder, env=os.environ | system, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return [str(program)]

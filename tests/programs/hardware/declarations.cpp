@@ -1,4 +1,5 @@
 // Compiles only if hangdog's declarations of NVML agree with NVIDIA's header.
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 
 #include <cstddef>
@@ -36,6 +37,7 @@ SAME(Pci, nvmlPciInfo_t);
 SAME(Utilization, nvmlUtilization_t);
 SAME(Memory, nvmlMemory_t);
 SAME(Process, nvmlProcessInfo_t);
+SAME(OldProcess, nvmlProcessInfo_v1_t);
 SAME(Event, nvmlEventData_t);
 
 #define SAME_CALL(our_name, their_name, parameters) \
@@ -63,6 +65,7 @@ SAME_VALUE(Result::driver_not_loaded, NVML_ERROR_DRIVER_NOT_LOADED);
 SAME_VALUE(Result::gpu_is_lost, NVML_ERROR_GPU_IS_LOST);
 SAME_VALUE(Result::reset_required, NVML_ERROR_RESET_REQUIRED);
 SAME_VALUE(Result::version_mismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
+SAME_VALUE(Result::unknown, NVML_ERROR_UNKNOWN);
 SAME_VALUE(ErrorType::uncorrected, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 SAME_VALUE(ErrorSpan::since_driver_load, NVML_VOLATILE_ECC);
 SAME_VALUE(xid_events, nvmlEventTypeXidCriticalError);

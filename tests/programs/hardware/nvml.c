@@ -1,4 +1,5 @@
 // Stands in for libnvidia-ml.so.1. NVIDIA's own header declares all that it defines.
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 
 #include "stand_in.h"
@@ -28,6 +29,8 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device) {
   *device = (nvmlDevice_t)&devices[index];
+  if (is(index, "lost-unknown")) return NVML_ERROR_UNKNOWN;
+  if (is(index, "of-another-job")) return NVML_ERROR_NO_PERMISSION;
   return is(index, "lost") ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 
@@ -74,19 +77,36 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
   return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* users) {
+// Each version of the list has the pid first in entries of its own size.
+static nvmlReturn_t list_users(nvmlDevice_t device, unsigned* count, void* users, size_t entry) {
   ANSWER_OR_FAIL(device, "processes");
   char path[PATH_SIZE];
   FILE* list = fopen(gpu_file(path, gpu, "pids"), "r");
   unsigned found = 0;
-  while (list && found < *count && fscanf(list, "%u", &users[found].pid) == 1) {
+  for (unsigned pid = 0; list && found < *count && fscanf(list, "%u", &pid) == 1;) {
     char process[PATH_SIZE];
-    snprintf(process, sizeof process, "/proc/%u", users[found].pid);
-    if (access(process, F_OK) == 0) ++found;
+    snprintf(process, sizeof process, "/proc/%u", pid);
+    if (access(process, F_OK) == 0)
+      *(nvmlProcessInfo_v1_t*)((char*)users + entry * found++) = (nvmlProcessInfo_v1_t){pid, 1 << 30};
   }
   if (list) fclose(list);
   *count = found;
   return NVML_SUCCESS;
+}
+
+// A driver that is too old for a call lacks it altogether, which hangdog takes for this answer.
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* users) {
+  if (is(0, "r470") || is(0, "r418")) return NVML_ERROR_NOT_SUPPORTED;
+  return list_users(device, count, users, sizeof *users + (is(0, "early-r535") ? sizeof(long long) : 0));
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned* count,
+                                                     nvmlProcessInfo_v2_t* users) {
+  return is(0, "r418") ? NVML_ERROR_NOT_SUPPORTED : list_users(device, count, users, sizeof *users);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v1_t* users) {
+  return list_users(device, count, users, sizeof *users);
 }
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {

@@ -20,6 +20,14 @@ TEST(Identify, OnlyWhatSlurmStartedIsATaskOfItsStep) {
   EXPECT_EQ(child_of("orted", "solver", under_orted).identity.rank, 11);
 }
 
+TEST(Identify, AStepsTaskIsKnownWhereItsParentIsHidden) {
+  probe::Variables step{
+      {"SLURM_STEP_ID", "2"}, {"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_PROCID", "3"}, {"SLURM_TASK_PID", "7"}};
+  EXPECT_EQ(child_of("", "solver", step).identity.rank, 3);
+  step["SLURM_TASK_PID"] = "5";
+  EXPECT_EQ(child_of("", "orphan", step).identity.rank, -1);
+}
+
 TEST(Identify, ATaskThatStartedHangdogIsNoTaskOfItsJob) {
   const probe::Variables task{{"PARALLEL_SEQ", "5"}, {"PARALLEL_PID", "6"}};
   EXPECT_EQ(child_of("perl", "solver", task).task->number, 5);

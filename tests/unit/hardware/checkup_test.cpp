@@ -38,11 +38,29 @@ Blamed blamed_after(const std::function<void(std::vector<Health>&)>& change, boo
   return blamed;
 }
 
+TEST(Checkup, BlamesAPortThatIsDownOnlyIfItIsMeantToWork) {
+  const auto with_second_port = [](bool meant_to_work, size_t nodes_with_it) {
+    return blamed_after([=](std::vector<Health>& nodes) {
+      for (size_t at = 0; at < nodes_with_it; ++at) {
+        nodes[at].hardware.ports.push_back({.name = "mlx5_1 port 1",
+                                            .kind = model::PortKind::roce,
+                                            .state = "DOWN",
+                                            .up = false,
+                                            .meant_to_work = meant_to_work});
+      }
+    });
+  };
+  EXPECT_EQ(with_second_port(true, 1), (Blamed{{"n1", Probe::fabric}}));
+  EXPECT_EQ(with_second_port(false, 1), Blamed{});
+  EXPECT_EQ(with_second_port(true, 3), Blamed{});
+}
+
 TEST(Checkup, BlamesTheNodeThatFailsOrStandsOut) {
   const std::pair<Probe, void (*)(Health&)> faults[] = {
       {Probe::folder, [](Health& node) { node.folders[0].answered_in.reset(); }},
       {Probe::folder, [](Health& node) { node.folders[0].answered_in = model::Seconds(1); }},
       {Probe::folder, [](Health& node) { node.folders[0].error = "No such file or directory"; }},
+      {Probe::folder, [](Health& node) { node.folders.push_back({"/only/here"}); }},
       {Probe::gpu, [](Health& node) { node.hardware.gpu_driver_fault = "does not answer"; }},
       {Probe::fabric, [](Health& node) { node.hardware.ports[0].up = false; }},
       {Probe::fabric, [](Health& node) { node.hardware.ports.clear(); }},

@@ -175,6 +175,41 @@ TEST_P(Seeded, NoWaitOutlastsTheCommand) {
 
 INSTANTIATE_TEST_SUITE_P(Attempt, Seeded, testing::Range(0U, 30U));
 
+TEST(Attempt, AgentsGiveWayToAStepThatWaitsAndThenComeBack) {
+  SimulatedJob job(1);
+  job.run_for(Seconds(3));
+  for (const size_t afterwards : {3, 3, 1}) {
+    job.step_waits = true;
+    job.run_for(Seconds(3));
+    EXPECT_EQ(job.agents_that_live(), 1);
+    job.step_waits = false;
+    job.run_for(Seconds(30));
+    EXPECT_EQ(job.agents_that_live(), afterwards);
+  }
+  job.works = false;
+  EXPECT_FALSE(job.run_for(ample));
+}
+
+TEST(Attempt, AgentsGiveWayOnlyOnceToAStepThatWaitsForSomethingElse) {
+  SimulatedJob job(1);
+  job.run_for(Seconds(3));
+  job.step_waits = true;
+  job.run_for(ample);
+  EXPECT_EQ(times_ordered<WithdrawAgents>(job), 1);
+  EXPECT_EQ(job.agents_that_live(), 3);
+}
+
+TEST(Attempt, AHealthyJobThatIsRequeuedBringsNoWarningAndNoMail) {
+  SimulatedJob job(1);
+  job.run_for(Seconds(3));
+  job.post(SignalSeen{SIGTERM});
+  for (const char* host : {"n2", "n3"}) job.kill_agent(host);
+  job.run_for(Seconds(25));
+  job.exit({.signal = SIGTERM});
+  ASSERT_TRUE(job.run_for(ample));
+  EXPECT_EQ(times_ordered<Say>(job) + times_ordered<Notify>(job) + times_ordered<TryNode>(job), 0);
+}
+
 TEST(Attempt, OnlyReportsWhereAskedTo) {
   SimulatedJob job(1, OnHang::report);
   hang_soon(job);

@@ -85,6 +85,7 @@ class SimulatedJob {
 
   // What the test sets.
   bool works = true;
+  bool step_waits = false;
   std::string dead_node;
   Seconds longest_delay{0.05};
   Seconds suspension{};  // of the supervisor, before its next turn
@@ -96,6 +97,7 @@ class SimulatedJob {
   std::vector<std::string> ended_on;  // the hosts whose agents have signalled the job
   int endings_ordered = 0;
   bool ordered_an_ending_unconfirmed = false;
+  size_t agents_that_live() const { return std::ranges::count(all_agents_, true, &Agent::lives); }
   std::vector<std::pair<Deed, model::State>> reports;
 
  private:
@@ -110,6 +112,7 @@ class SimulatedJob {
 
   void pulse(Agent& agent) {
     model::Pulse pulse;
+    pulse.step_waits = step_waits;
     if (runs_) pulse.parts = {{.processes = 1, .active = works, .past_start = true}};
     tell(agent, pulse);
   }
