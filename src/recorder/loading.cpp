@@ -5,10 +5,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
+#include <sys/utsname.h>
 #include <cerrno>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "recorder/containers.hpp"
 #include "recorder/linking.hpp"
@@ -17,32 +20,49 @@
 namespace hangdog::recorder {
 namespace {
 
+// The job's first processes may come before the agent listens. Yama lets in the descendants of whom we name, and on the
+// first node the agent is the supervisor's child.
+void admit_supervisor(const char* address) {
+  utsname node{};
+  struct stat pids {};
+  if (uname(&node) != 0 || stat("/proc/self/ns/pid", &pids) != 0) return;
+  char here[sizeof node.nodename + 32];
+  snprintf(here, sizeof here, "@%.*s@%lu", static_cast<int>(strcspn(node.nodename, ".")), node.nodename, pids.st_ino);
+  const char* place = strchr(address, '@');
+  if (!place || strcmp(place, here) != 0) return;
+  unsigned long pid = 0;
+  for (const char* digit = address; digit != place; ++digit) pid = pid * 10 + (*digit - '0');
+  prctl(PR_SET_PTRACER, pid, 0, 0, 0);
+}
+
 [[gnu::constructor]] void on_load(int count, char** words) {
   const int saved = errno;
   wrap_mpi();
   start_noting_alarms();
   follow_into_container(count, words);
-  if (getenv("HANGDOG_GRANT_PTRACE")) greet_agent();
+  if (const char* supervisor = getenv("HANGDOG_GRANT_PTRACE"); supervisor && !greet_agent())
+    admit_supervisor(supervisor);
   errno = saved;
 }
 
 }  // namespace
 
-void greet_agent() {
+bool greet_agent() {
   const char* mark = getenv("HANGDOG_MARK");
-  if (!mark) return;
+  if (!mark) return false;
   sockaddr_un address{.sun_family = AF_UNIX};
   const size_t length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "hangdog-%s", mark);
-  if (length >= sizeof address.sun_path - 1) return;
+  if (length >= sizeof address.sun_path - 1) return false;
   const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (fd < 0) return;
+  if (fd < 0) return false;
   ucred agent{};
   socklen_t size = sizeof agent;
-  if (connect(fd, reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0 &&
-      getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &agent, &size) == 0 && agent.uid == geteuid() && agent.pid > 0) {
-    prctl(PR_SET_PTRACER, agent.pid, 0, 0, 0);
-  }
+  const bool is_there =
+      connect(fd, reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0 &&
+      getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &agent, &size) == 0 && agent.uid == geteuid() && agent.pid > 0;
+  if (is_there) prctl(PR_SET_PTRACER, agent.pid, 0, 0, 0);
   close(fd);
+  return is_there;
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)

@@ -3,8 +3,8 @@
 
 namespace hangdog::recorder {
 
-// Wakes the agent and, where Yama allows only ancestors to look, lets it look.
-void greet_agent();
+// Wakes the agent and, where Yama allows only ancestors to look, lets it look. False if it does not listen.
+bool greet_agent();
 // Makes ready to follow the process's alarm, and notes one that it has inherited.
 void start_noting_alarms();
 

@@ -163,8 +163,8 @@ def test_a_soft_roce_port_that_goes_down(sandbox):
     try:
         wait_for(lambda: "ACTIVE" in state.read_text(), "the port")
         assert check(sandbox) == (0, [])
-        job = sandbox.watch(["sh", "-c", "echo running; sleep 600"], "--patience", "15s")
-        job.wait_for_output("running")
+        job = sandbox.watch(["sleep", "600"], "--patience", "15s")
+        wait_for(lambda: "@hangdog-" in Path("/proc/net/unix").read_text(), "the agent")
         as_root("ip link set roce0 down")
         wait_for(lambda: "DOWN" in state.read_text(), "the port's end")
         status, [(probe, seen)] = check(sandbox)

@@ -1,13 +1,17 @@
 """Each way of submitting a Slurm job. scripts/check-slurm runs these on other releases too."""
 import json
+import os
 import re
 import shutil
+import subprocess
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
 
 from harness.cluster import ENVIRONMENT, Cluster
-from harness.tools import PROGRAMS, wait_for
+from harness.mpi import MPICH5
+from harness.tools import PROGRAMS, conda, wait_for
 
 SIX_RANKS = "-N3 --ntasks-per-node=2"
 
@@ -16,7 +20,7 @@ SIX_RANKS = "-N3 --ntasks-per-node=2"
 class Way:
     options: str
     submitter: str = "sbatch"
-    launch: str = "srun --mpi=pmix {0}"
+    launch: str = "srun {0}"
 
 
 WAYS = {
@@ -25,7 +29,8 @@ WAYS = {
     "gpus": Way(f"{SIX_RANKS} --gpus=6"),
     "gpus-per-task": Way(f"{SIX_RANKS} -n6 --gpus-per-task=1"),
     "exclusive": Way(f"{SIX_RANKS} --exclusive"),
-    "heterogeneous": Way("-N1 -n2 -wn1 --gpus=1 : -N2 --ntasks-per-node=2 -wn[2-3]", launch="srun --mpi=pmix {0} : {0}"),
+    "heterogeneous": Way("-N1 -n2 -wn1 --gpus=1 : -N2 --ntasks-per-node=2 -wn[2-3]",
+                         launch="srun -n2 {0} : -n4 {0}"),
     "salloc": Way(SIX_RANKS, "salloc"),
     "array": Way(f"{SIX_RANKS} --array=3"),
 }
@@ -35,16 +40,21 @@ WAYS = {
 def cluster(sandbox):
     nodes = Cluster(gpus=2)
     nodes.release = tuple(map(int, re.search(r"(\d+)\.(\d+)", nodes.run("srun", "--version").stdout).groups()))
+    listing = nodes.run("srun", "--mpi=list")
+    nodes.pmi = "pmix" if "pmix" in listing.stdout + listing.stderr else "pmi2"
     yield nodes
     nodes.close()
 
 
 @pytest.fixture
-def ranks(cluster, sandbox):
+def ranks(cluster, sandbox, build):
     """A command that sets what the test cluster's MPI needs, since no variable may be exported to it."""
-    source = shutil.copy(PROGRAMS / "mpi/submitted.c", sandbox.folder)
-    cluster.run("mpicc.openmpi", "-g", source, "-o", "submitted", cwd=sandbox.folder)
-    settings = ENVIRONMENT | {"PMIX_MCA_psec": "native", "OMPI_MCA_btl": "self,tcp"}
+    if cluster.pmi == "pmix":
+        source = shutil.copy(PROGRAMS / "mpi/submitted.c", sandbox.folder)
+        cluster.run("mpicc.openmpi", "-g", source, "-o", "submitted", cwd=sandbox.folder)
+    else:
+        shutil.copy(*build("mpi/submitted.c", MPICH5, ("-g", f"-Wl,-rpath,{conda('mpich5')}/lib")), sandbox.folder)
+    settings = ENVIRONMENT | {"PMIX_MCA_psec": "native", "OMPI_MCA_btl": "self,tcp", "HOME": sandbox.folder}
     return f"/usr/bin/env {' '.join(f'{name}={value}' for name, value in settings.items())} {sandbox.folder}/submitted"
 
 
@@ -68,13 +78,14 @@ def ways_of(cluster):
     if cluster.release >= (21, 8):
         return WAYS
     return WAYS | {"heterogeneous": Way("-N1 -wn1 : -N2 --ntasks-per-node=3 -wn[2-3]",
-                                        launch="srun --mpi=pmix --het-group=1 {0}")}
+                                        launch="srun --het-group=1 {0}")}
 
 
 @pytest.mark.parametrize("name", WAYS)
 def test_a_healthy_job_runs_as_it_does_bare_and_a_hang_is_ended(cluster, sandbox, ranks, name):
     way = ways_of(cluster)[name]
-    healthy, hang = way.launch.format(ranks), way.launch.format(f"{ranks} hang")
+    launch = way.launch.replace("srun", f"srun --mpi={cluster.pmi}")
+    healthy, hang = launch.format(ranks), launch.format(f"{ranks} hang")
     output = submit(cluster, sandbox, way, f"""{healthy} >bare 2>&1; echo status $?
                     hangdog run -- {healthy} >watched 2>&1; echo status $?
                     hangdog run --out hung -- {hang}; echo status $?""")
@@ -90,7 +101,7 @@ def test_a_healthy_job_runs_as_it_does_bare_and_a_hang_is_ended(cluster, sandbox
 @pytest.mark.alone
 def test_the_first_step_starts_at_most_a_second_later(cluster, sandbox):
     for name, way in ways_of(cluster).items():
-        step = way.launch.format("/bin/date +%s.%N").replace("--mpi=pmix", "")
+        step = way.launch.format("/bin/date +%s.%N")
         output = submit(cluster, sandbox, way, "\n".join(
             f"echo times $(date +%s.%N) $({watcher} {step} 2>/dev/null | sort | head -n 1)"
             for watcher in ("", "hangdog run --") * 2))
@@ -139,8 +150,11 @@ def test_a_healthy_job_that_is_requeued_brings_no_warning_and_no_mail(cluster, s
 
 
 def test_a_shell_from_srun_pty_watches_every_node(cluster, sandbox):
-    shell = f"srun --pty -N3 -n3 sh -c '[ -t 0 ] && {sandbox.hangdog} check --json >check.json'"
-    cluster.run("env", "SHELL=/bin/sh", "script", "-qc", shell, "/dev/null", cwd=sandbox.folder)
+    with ExitStack() as terminal:
+        _, tty = (terminal.enter_context(open(end, "rb")) for end in os.openpty())
+        subprocess.run([*cluster.on("head"), "-u", "srun", "--pty", "-N3", "-n3", "sh", "-c",
+                        f"[ -t 0 ] && {sandbox.hangdog} check --json >check.json"],
+                       env=cluster.environment, cwd=sandbox.folder, stdin=tty, stdout=tty, timeout=60)
     assert [node["host"] for node in json.loads((sandbox.folder / "check.json").read_text())["nodes"]] == [
         "n1", "n2", "n3"]
 

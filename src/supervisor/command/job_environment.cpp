@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <sys/stat.h>
 #include <random>
 
 #include "model/launchers.hpp"
@@ -15,6 +16,13 @@ namespace {
 constexpr std::string_view by_platform = "${PLATFORM}/";
 
 bool fits_ld_preload(const std::string& path) { return path.find_first_of(" :$(") == std::string::npos; }
+
+// Our pid, and where it means us: "812@node1@4026531836". The recorder reads it.
+std::string own_address() {
+  struct stat pids {};
+  stat("/proc/self/ns/pid", &pids);
+  return fmt::format("{}@{}@{}", getpid(), sys::host_name(), pids.st_ino);
+}
 
 }  // namespace
 
@@ -61,7 +69,7 @@ sys::Environment job_environment(sys::Environment variables, const std::string& 
     added["LD_PRELOAD"] = recorder;
     // The recorder tells AddressSanitizer the same, unless the program has defaults of its own.
     added["ASAN_OPTIONS"] = "verify_asan_link_order=0";
-    if (sys::read_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n") added["HANGDOG_GRANT_PTRACE"] = "1";
+    if (sys::read_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n") added["HANGDOG_GRANT_PTRACE"] = own_address();
   }
   for (const auto& [name, value] : added) {
     std::string& whole = variables[name];
