@@ -132,7 +132,10 @@ class Identifier {
 
   void find_rank() {
     model::Identity& identity = result_.identity;
-    if (identity.rank >= 0 && !process_.parent.identity->launcher) return;
+    const Relative& parent = process_.parent;
+    if (identity.rank >= 0 &&
+        (!parent.identity->launcher || model::runs_a_container(program_name(parent.name, parent.command))))
+      return;
     if (is_task_of_a_step()) {
       if (number(steps_.world_size) <= 1) return;
       identity.rank = number(steps_.rank).value_or(-1);

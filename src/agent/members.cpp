@@ -118,7 +118,7 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
   if (process.pid == watch_.root) return true;
   if (process.variables.contains("HANGDOG_HELPER") || (stat.parent == watch_.supervisor && stat.name == "hangdog"))
     return false;
-  if (process.parent.identity || is(watch_.job_variable, watch_.job_id)) return true;
+  if (members_.contains(stat.parent) || is(watch_.job_variable, watch_.job_id)) return true;
   if (stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty()) return true;
   // Some launchers pass on only variables with a prefix of their own.
   const auto is_the_mark = [&](const auto& variable) {
@@ -128,13 +128,26 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
          !other_jobs_.claims(process.pid, stat, process.variables);
 }
 
+// A container's runtime sheds its variables, so if we have met it late, only its command can tell which rank it is.
+Pid Members::launcher_behind(Pid parent) const {
+  const auto member = members_.find(parent);
+  if (member != members_.end()) {
+    const Member& above = member->second;
+    const bool says_nothing = above.identity.rank < 0 && above.identity.part.task.empty();
+    return says_nothing && model::runs_a_container(above.program) ? launcher_behind(above.stat.parent) : parent;
+  }
+  const auto stat = probe::read_stat(parent);
+  const bool is_a_runtime = stat && (stat->name.starts_with("starter") || model::runs_a_container(stat->name));
+  return is_a_runtime ? launcher_behind(stat->parent) : parent;
+}
+
 std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat) {
   Newcomer process{pid, stat.name};
-  process.parent.pid = stat.parent;
-  if (const auto parent = members_.find(stat.parent); parent != members_.end()) {
-    // We may have met the parent between its fork and its exec.
-    refresh(parent->second);
-    process.parent = {stat.parent, parent->second.stat.name, *parent->second.command, parent->second.identity};
+  // We may have met the parent between its fork and its exec.
+  if (const auto parent = members_.find(stat.parent); parent != members_.end()) refresh(parent->second);
+  process.parent.pid = launcher_behind(stat.parent);
+  if (const auto parent = members_.find(process.parent.pid); parent != members_.end()) {
+    process.parent = {parent->first, parent->second.stat.name, *parent->second.command, parent->second.identity};
   }
   return sys::within(read_limit,
                      [process]() mutable {

@@ -76,6 +76,7 @@ class Members {
  private:
   bool consider(model::Pid pid);
   bool belongs(const Newcomer& process, const probe::Stat& stat);
+  model::Pid launcher_behind(model::Pid parent) const;
   std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat);
   void adopt(Member& member, const Newcomer& process);
   void check_preload(Member& member, const Newcomer& process);

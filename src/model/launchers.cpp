@@ -92,8 +92,9 @@ std::span<const Launcher> launchers() {
       {.wrappers = {"torchrun", "torch.distributed.run", "torch.distributed.launch"},
        .own_variables = {"RANK", "LOCAL_RANK"}},
       // Apptainer and Singularity: what waits for a container's command, and what serves its image
-      {.helpers = {"container-runtime", "appinit", "sinit", "squashfuse", "squashfuse_ll", "fuse-overlayfs",
-                   "fuse2fs"}},
+      {.runtimes = {"container-runtime", "appinit", "sinit"},
+       .servers = {"squashfuse", "squashfuse_ll", "fuse-overlayfs", "fuse2fs"},
+       .wrappers = {"apptainer", "singularity"}},
       {.wrappers = {"make", "gmake"}},
       {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"}, .wraps_with = "run"},
       {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}, .owns_them_all = true},
@@ -104,8 +105,13 @@ std::span<const Launcher> launchers() {
 const Launcher& launcher_of(Farm farm) { return *std::ranges::find(launchers(), farm, &Launcher::farm); }
 
 bool is_launcher(std::string_view name) {
-  return launcher_with(&Launcher::commands, name) != nullptr || launcher_with(&Launcher::helpers, name) != nullptr;
+  return launcher_with(&Launcher::commands, name) != nullptr || launcher_with(&Launcher::helpers, name) != nullptr ||
+         only_serves(name) || runs_a_container(name);
 }
+
+bool runs_a_container(std::string_view name) { return launcher_with(&Launcher::runtimes, name) != nullptr; }
+
+bool only_serves(std::string_view name) { return launcher_with(&Launcher::servers, name) != nullptr; }
 
 bool starts_remotely(std::string_view name) {
   return launcher_with(&Launcher::commands, name) != nullptr || launcher_with(&Launcher::relays, name) != nullptr;

@@ -16,6 +16,8 @@ struct Launcher {
 
   Names commands;  // they have programs started by a daemon, perhaps on another node, and do no work of their own
   Names helpers;   // daemons and scripts, which do none either
+  Names runtimes;  // of containers: helpers that stand between a rank and its launcher
+  Names servers;   // helpers that start nothing
   Names relays;    // they have programs started elsewhere too, but may do more than that
   Names wrappers;  // they run a command, and have no plan of their own for its hang
   std::string_view wraps_with;  // the word with which they do
@@ -46,6 +48,8 @@ const Launcher& launcher_of(Farm farm);
 
 // By the name of a program or script.
 bool is_launcher(std::string_view name);
+bool only_serves(std::string_view name);
+bool runs_a_container(std::string_view name);
 bool starts_remotely(std::string_view name);
 bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command);
 // It starts a scheduler's steps, as srun does.

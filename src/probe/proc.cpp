@@ -119,6 +119,21 @@ std::optional<Schedule> read_schedule(Pid pid, Pid tid) {
   return Schedule{std::chrono::nanoseconds(field(0)), std::chrono::nanoseconds(field(1)), field(2)};
 }
 
+Pid thread_known_as(Pid pid, Pid id) {
+  const auto numbering_of = [](Pid process) { return sys::read_link(proc_path(process, "ns/pid")); };
+  const auto numbering = numbering_of(pid);
+  if (!numbering || numbering == numbering_of(getpid())) return id;
+  for (const Pid process : list_processes()) {
+    if (numbering_of(process) != numbering) continue;
+    for (const Pid tid : list_threads(process)) {
+      const std::string status = sys::read_file(proc_path(process, tid, "status")).value_or("");
+      const auto ids = model::words(value_in(status, "NSpid:").value_or(""));
+      if (!ids.empty() && model::to_number<Pid>(ids.back()) == id) return tid;
+    }
+  }
+  return id;
+}
+
 bool is_in_its_turn(Pid pid, Pid tid, const Schedule& schedule) {
   const std::string status = sys::read_file(proc_path(pid, tid, "status")).value_or("");
   const auto given_up = number_in(status, "voluntary_ctxt_switches:");

@@ -77,6 +77,10 @@ std::optional<Schedule> read_schedule(Pid pid, Pid tid);
 // Whether it has yet to leave the CPU that it got with its latest turn.
 bool is_in_its_turn(Pid pid, Pid tid, const Schedule& schedule);
 
+// Our id for the thread that `pid` knows as `id`, which differs where it is in a container with ids of its own. `id`
+// itself if there is no such thread.
+Pid thread_known_as(Pid pid, Pid id);
+
 // The rest of the line that begins with `key`, in files like /proc/meminfo.
 std::optional<std::string_view> value_in(std::string_view text, std::string_view key);
 std::optional<uint64_t> number_in(std::string_view text, std::string_view key);

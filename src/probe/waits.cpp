@@ -45,7 +45,7 @@ std::optional<Pid> mutex_owner(Pid pid, const Syscall& call) {
   const bool names_owner = mutex->lock == (FUTEX_WAITERS | static_cast<uint32_t>(mutex->owner));
   // A condition variable's words can look like one, but it is never waited on with plain FUTEX_WAIT and no time-out.
   const bool as_glibc_locks = operation != FUTEX_WAIT_BITSET || call.arguments[3] != 0 || names_owner;
-  if ((plain || names_owner) && as_glibc_locks) return mutex->owner;
+  if ((plain || names_owner) && as_glibc_locks) return thread_known_as(pid, mutex->owner);
   return std::nullopt;
 }
 
@@ -210,11 +210,12 @@ class WaitReader {
     } else if (mapping->shared) {
       wait_.sharers = descriptors_.sharers_of(*mapping);
     }
-    const Pid expected = integer(2);
+    const bool may_join = integer(2) > 1 && (call_.arguments[1] & FUTEX_PRIVATE_FLAG) == 0;
+    const Pid expected = may_join ? thread_known_as(pid_, integer(2)) : 0;
     if (const auto owner = mutex_owner(pid_, call_)) {
       wait_.kind = WaitKind::mutex;
       wait_.owner = *owner;
-    } else if (expected > 1 && (call_.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 && read_stat(pid_, expected)) {
+    } else if (may_join && read_stat(pid_, expected)) {
       wait_.kind = WaitKind::join;
       wait_.owner = expected;
     } else {

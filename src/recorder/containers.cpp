@@ -15,16 +15,20 @@ namespace {
 
 using Path = char[PATH_MAX];
 
-const char* container_program() {
-  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  const char* slash = path ? strrchr(path, '/') : nullptr;
-  const char* name = slash ? slash + 1 : path;
-  return name && (strcmp(name, "apptainer") == 0 || strcmp(name, "singularity") == 0) ? path : nullptr;
+constexpr char script_inside[] = "/.singularity.d/env/99-zz-hangdog.sh";
+
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+bool variable_holds(const char* name, const char* text) {
+  const char* value = getenv(name);
+  return value && strstr(value, text);
 }
 
 // The text is changed where it stands, since Go does not ask the C library for it. `folder` gets that of our entry.
-void leave_the_preload(Path& folder) {
-  char* list = getenv("LD_PRELOAD");
+void leave_the_preload(const char* variable, Path& folder) {
+  char* list = getenv(variable);
   if (!list) return;
   char* kept = list;
   for (const char* entry = list; *entry;) {
@@ -42,12 +46,13 @@ void leave_the_preload(Path& folder) {
   memset(kept, 0, strlen(kept));
 }
 
-// Mount points are made in a layer over the image. With these options there is none, or the mounts would outlast us.
+// Mount points are made in a layer over the image. With these options there is none, the points would be made in a
+// folder of the user's, or the container is an instance that others join.
 bool forbids_a_mount(std::string_view word) {
-  if (word.starts_with("instance://") || word == "--writable" || word.starts_with("--writable=") || word == "--oci")
-    return true;
-  return word.starts_with('-') && word.find('w') != std::string_view::npos &&
-         word.find_first_not_of("-cCefiInpuw") == std::string_view::npos && !word.starts_with("--");
+  if (word.starts_with("instance://") || word.find("/.singularity.d") != std::string_view::npos) return true;
+  if (word.starts_with("--")) return is_any_of(word.substr(0, word.find('=')), {"--writable", "--oci", "--sharens"});
+  // Letters can be joined, up to one that takes a value.
+  return word.starts_with('-') && word.find('w') < word.find_first_of("BHSWo=");
 }
 
 // Where in the command more options may go; 0 if none may.
@@ -60,12 +65,17 @@ int place_for_options(int count, char** words) {
   }
   if (at >= count || (strcmp(words[at], "exec") != 0 && strcmp(words[at], "run") != 0)) return 0;
   for (const char* name : {"APPTAINER_WRITABLE", "SINGULARITY_WRITABLE", "APPTAINER_CONFIG_FILE",
-                           "SINGULARITY_CONFIG_FILE", "SINGULARITY_OCI"}) {
+                           "SINGULARITY_CONFIG_FILE", "SINGULARITY_OCI", "APPTAINER_SHARENS"}) {
     if (getenv(name)) return 0;
   }
-  // The options end at the image. Only one that can be told by its name is taken for that.
-  for (int later = at + 1; later < count && !std::string_view(words[later - 1]).ends_with(".sif"); ++later) {
+  for (const char* name : {"APPTAINER_BIND", "APPTAINER_BINDPATH", "APPTAINER_MOUNT", "SINGULARITY_BIND",
+                           "SINGULARITY_BINDPATH", "SINGULARITY_MOUNT"}) {
+    if (variable_holds(name, "/.singularity.d")) return 0;
+  }
+  // The options end at the image: at the latest, the first word that is no option and cannot be the value of one.
+  for (int later = at + 1; later < count; ++later) {
     if (forbids_a_mount(words[later])) return 0;
+    if (*words[later] != '-' && *words[later - 1] != '-') break;
   }
   return at + 1;
 }
@@ -112,10 +122,22 @@ void export_to_container(const char* name) {
 }  // namespace
 
 void follow_into_container(int count, char** words) {
-  const char* program = container_program();
+  const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   if (!program) return;
+  const char* slash = strrchr(program, '/');
+  const std::string_view name = slash ? slash + 1 : program;
+  const bool starts_one = is_any_of(name, {"apptainer", "singularity"});
+  // What these start is outside the container, where our mount is not.
+  const bool leaves_one = is_any_of(name, {"srun", "sbatch", "salloc", "qsub", "bsub", "chroot"}) &&
+                          variable_holds("LD_PRELOAD", "/.hangdog/");
+  if (!starts_one && !leaves_one) return;
   Path folder{};
-  leave_the_preload(folder);
+  leave_the_preload("LD_PRELOAD", folder);
+  if (!starts_one) return;
+  for (const char* passed_on : {"APPTAINERENV_LD_PRELOAD", "SINGULARITYENV_LD_PRELOAD"}) {
+    Path unused{};
+    leave_the_preload(passed_on, unused);
+  }
   const int place = place_for_options(count, words);
   // In a list of mounts, commas and quotes have a meaning.
   if (place == 0 || *folder != '/' || strpbrk(folder, ",\"\\") || site_forbids_a_mount()) return;
@@ -126,8 +148,8 @@ void follow_into_container(int count, char** words) {
   char mounts[5 * PATH_MAX];
   snprintf(mounts, sizeof mounts,
            "--bind=%s/libhangdog.so:/.hangdog/libhangdog.so:ro,%s/hangdog-preload:/.hangdog/hangdog-preload:ro,"
-           "%s:/.singularity.d/env/99-zz-hangdog.sh:ro",
-           folder, folder, script);
+           "%s:%s:ro",
+           folder, folder, script, script_inside);
   auto** longer = static_cast<char**>(calloc(count + 2, sizeof(char*)));
   if (!longer) return;
   std::copy(words, words + place, longer);

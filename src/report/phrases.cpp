@@ -90,7 +90,9 @@ std::string headline(const model::Incident& incident) {
       verdict.state == State::suspect && (verdict.proven || verdict.cause == model::Cause::left_behind);
   // There, `why` knows the silence only from the job's files.
   if (in_part && incident.watched_for) return text;
-  if (in_part && *verdict.silence < silence_of_work) return text + " The rest still works.";
+  const bool rest_works = verdict.cause == model::Cause::left_behind ||
+                          std::ranges::count(verdict.observations, "rest-at-work", &model::Observation::kind) > 0;
+  if (in_part && rest_works && *verdict.silence < silence_of_work) return text + " The rest still works.";
   if (incident.watched_for) {
     const bool by_files = *verdict.silence > *incident.watched_for * 1.5 + time_of_a_look;
     return text + fmt::format(" No progress in {} of watching{}.", model::spoken(*incident.watched_for),

@@ -1,4 +1,5 @@
 """Jobs in conda-forge's Apptainer, as the ordinary user of the test cluster."""
+import json
 import re
 import shutil
 import subprocess
@@ -8,6 +9,8 @@ import pytest
 
 from harness.mpi import MPICH4
 from harness.mpi_programs import program
+from harness.programs import hangs
+from harness.reports import observed
 from harness.tools import conda
 
 
@@ -37,7 +40,8 @@ def image(public, build):
     """Its programs are nowhere else under these names."""
     return make_image(public / "solver.sif", with_libraries({
         "/bin/sh": "/bin/dash", "/app/hangs": program(build, "collectives.c", MPICH4)[0],
-        "/app/healthy": program(build, "healthy.c", MPICH4)[0]}))
+        "/app/healthy": program(build, "healthy.c", MPICH4)[0], "/app/threads": hangs(build, "mutex_cycle")[0],
+        "/bin/srun": "/usr/bin/env"}))
 
 
 @pytest.fixture
@@ -65,6 +69,26 @@ def test_a_deadlock_across_nodes_is_ended_with_the_line_from_the_image(submit, i
     assert "may be stuck" not in job.output and "in part" not in job.output
 
 
+@pytest.mark.parametrize("launch", ["mpirun.mpich -n 3", "srun --mpi=pmi2 -n3"])
+def test_why_knows_the_ranks_of_containers_that_it_meets_late(submit, sandbox, image, launch):
+    submit(f"""{launch} apptainer exec --pid {image} /app/hangs other_call &
+               for try in $(seq 15); do hangdog why $SLURM_JOB_ID --watch 1s --json >why
+               grep -q collective-mismatch why && break; done""")
+    assert json.loads((sandbox.folder / "why").read_text())["culprits"]["ranks"] == [1]
+
+
+@pytest.mark.parametrize("options", ["", "--containall"])
+def test_threads_that_wait_for_each_other_are_ended(submit, image, options):
+    job = submit(f"hangdog run --patience 3s -- apptainer exec {options} {image} /app/threads mutex_cycle")
+    assert (job.status, job.report()["proven"], observed(job.report(), "mutex-cycle")["threads"]) == (124, True, 2)
+
+
+def test_what_leaves_the_container_takes_no_path_from_inside(submit, sandbox, image):
+    submit(f"hangdog run -- apptainer exec {image} srun >variables")
+    assert "PATH=" in (variables := (sandbox.folder / "variables").read_text())
+    assert "/.hangdog" not in variables and "zz-hangdog" not in variables
+
+
 def test_a_healthy_job_finishes(submit, image):
     job = submit(f"hangdog run --patience 2s -- mpirun.mpich -n 3 apptainer exec {image} /app/healthy one_rank_works")
     assert job.status == 0
@@ -73,10 +97,11 @@ def test_a_healthy_job_finishes(submit, image):
 @pytest.mark.parametrize("before, options", [
     ("", ""), ("", "--cleanenv"), ("LD_PRELOAD=libm.so.6", ""), ("LD_PRELOAD=libm.so.6", "--cleanenv"),
     ("APPTAINERENV_LD_PRELOAD=libm.so.6", "--containall"), ("", "--env LD_PRELOAD=libm.so.6"),
-    ("SINGULARITY_BIND=/etc/passwd:/bound", "")])
+    ("SINGULARITY_BIND=/etc/passwd:/bound", ""), ("", "--env LD_PRELOAD=libm.so.6:$LD_PRELOAD")])
 def test_the_recorder_joins_what_the_user_has_set(submit, sandbox, image, before, options):
-    command = f"apptainer exec {options} {image} sh -c 'echo $LD_PRELOAD; echo /bound*'"
-    submit(f"{before} {command} >bare 2>&1; {before} hangdog run -- {command} >watched 2>&1")
+    (sandbox.folder / "step").write_text(
+        f"apptainer exec {options} {image} sh -c 'echo ${{LD_PRELOAD%:}}; echo /bound* $APPTAINER_BIND'")
+    submit(f"{before} sh step >bare 2>&1; {before} hangdog run -- sh step >watched 2>&1")
     bare, watched = ((sandbox.folder / name).read_text() for name in ("bare", "watched"))
     assert re.subn(r":?/\.hangdog/\S*libhangdog.so", "", watched) == (bare, 1)
 
@@ -101,7 +126,7 @@ def same_glibc(_):
 
 
 @pytest.mark.parametrize("files, options", [(old_glibc, ""), (musl, ""), (same_glibc, "--writable"),
-                                            (same_glibc, "-ew")])
+                                            (same_glibc, "-ewB /tmp"), (same_glibc, "--env IMAGE=a.sif -w=true")])
 def test_an_image_that_cannot_take_the_recorder_runs_as_it_does_bare(submit, sandbox, files, options):
     image = make_image(sandbox.folder / "image", files(sandbox.folder))
     command = f"apptainer exec --no-home --pwd / --no-mount cwd {options} {image} /bin/sh -c 'echo hello $LD_PRELOAD'"

@@ -257,7 +257,8 @@ def test_output_that_may_not_be_counted_is_not_silence(sandbox):
 
 def test_ranks_out_of_view_are_not_silent(cluster, sandbox):
     work = shell(["sh", "-c", "for n in $(seq 6); do echo $n >> steps; sleep 1; done"])
-    script = shell(["sh", "-c", f"srun -n1 true; env -u SLURM_HANGDOG_MARK srun -n1 --export=NONE /bin/{work}; sleep 1"])
+    hidden = f"env -u SLURM_HANGDOG_MARK srun -n1 --export=NONE /bin/{work}"
+    script = shell(["sh", "-c", f"srun -n1 true; {hidden}; sleep 1"])
     unseen = cluster.sbatch(sandbox, f"hangdog run --max-silence 2s -- {script}", "-N1", "-n1")
     seen = cluster.sbatch(sandbox, "hangdog run --max-silence 2s -- srun sleep 600", "-N1", "-n1")
     assert (unseen.wait(), seen.wait()) == (0, 124)

@@ -102,7 +102,7 @@ class NfsMount:
 
     def __init__(self, folder):
         self.point = folder / "scratch"
-        as_root(f"""modprobe -a nfsd nfsv4; mount --mkdir -t tmpfs -o mode=1777 served /run/served
+        as_root("""modprobe -a nfsd nfsv4; mount --mkdir -t tmpfs -o mode=1777 served /run/served
                     mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
                     mountpoint -q /var/lib/nfs || mount -t tmpfs state /var/lib/nfs; touch /var/lib/nfs/etab
                     mkdir -p /var/lib/nfs/v4recovery

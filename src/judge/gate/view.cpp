@@ -85,6 +85,7 @@ std::optional<model::Veto> unseen_launch(const model::Evidence& evidence, const 
 bool has_launched(const ThreadView& launcher, const PartView& part) {
   const model::Process& process = *launcher.process;
   if (is_watchdog_of_srun(process) || !part.graph.children_of(*launcher.node, process.pid).empty()) return true;
+  if (model::only_serves(process.program)) return true;
   // A copy that a launcher has made of itself serves that one.
   if (process.forked && process.identity.launcher) return true;
   return !model::starts_steps(process.program) && has_had_arrivals(launcher, part.evidence);

@@ -26,6 +26,8 @@ constexpr int most_inquiries = 16;
 constexpr Seconds time_for_a_step_to_start{6};
 // Each time costs the job some seconds.
 constexpr int most_ways_given = 3;
+// Not for good, since the steps may only have been waiting for one another.
+constexpr Seconds time_to_stay_away{300};
 
 }  // namespace
 
@@ -89,7 +91,7 @@ void Agents::broadcast(link::Message message, Actions& actions) const {
 // Nothing if the message is to be passed over.
 std::optional<std::string> Agents::host_of(const Received& received, Actions& actions) {
   if (received.peer.empty()) return layout_.own_host;
-  if (way_ == Way::given || way_ == Way::given_for_good) return std::nullopt;
+  if (way_ == Way::given || way_ == Way::given_for_long) return std::nullopt;
   const auto* hello = std::get_if<link::Hello>(&received.message);
   if (const auto known = hosts_by_peer_.find(received.peer); known != hosts_by_peer_.end())
     return hello == nullptr ? std::optional(known->second) : std::nullopt;
@@ -204,10 +206,13 @@ void Agents::mind_waiting_step(bool waits, Actions& actions) {
   if (way_ == Way::given_in_vain && !waits) way_ = Way::held;
   if (way_ != Way::given || waits) return;
   if (++ways_given_ < most_ways_given) return come_back(actions);
-  way_ = Way::given_for_good;
+  way_ = Way::given_for_long;
+  excused_for_ = time_to_stay_away;
+  if (ways_given_ > most_ways_given) return;
   actions.emplace_back(
-      Say{"the job's steps wait for the one that hangdog's agents run in, so from now on only this node is watched, "
-          "and the job will not be ended. Ask the administrators why `srun --overlap` does not share here"});
+      Say{fmt::format("the job's steps keep waiting, perhaps for the one that hangdog's agents run in. Whenever they "
+                      "do, only this node is watched for {}, and nothing is ended meanwhile",
+                      model::spoken(time_to_stay_away))});
 }
 
 void Agents::give_way(Actions& actions) {
@@ -264,7 +269,8 @@ void Agents::advance(Seconds passed, Actions& actions) {
     come_back(actions);
     way_ = Way::given_in_vain;
   }
-  const bool may_launch = layout_.has_link && excused_for_ == Seconds(0) && way_ != Way::given_for_good;
+  if (way_ == Way::given_for_long && excused_for_ == Seconds(0)) come_back(actions);
+  const bool may_launch = layout_.has_link && excused_for_ == Seconds(0);
   if (may_launch && !first_launch_settled_) settle_first_launch(actions);
   for (auto& [host, node] : nodes_) {
     // Until it is told what to watch, an agent has nothing to say.

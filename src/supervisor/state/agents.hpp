@@ -97,7 +97,7 @@ class Agents {
   bool told_of_unwatched_ = false;
   std::vector<HelperId> launches_;  // of agents
   model::Seconds excused_for_{};    // silent nodes are, from inquiries
-  enum class Way { held, given, given_in_vain, given_for_good } way_ = Way::held;
+  enum class Way { held, given, given_in_vain, given_for_long } way_ = Way::held;
   int ways_given_ = 0;
 };
 

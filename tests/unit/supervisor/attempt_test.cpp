@@ -187,7 +187,9 @@ TEST(Attempt, AgentsGiveWayToAStepThatWaitsAndThenComeBack) {
     EXPECT_EQ(job.agents_that_live(), afterwards);
   }
   job.works = false;
-  EXPECT_FALSE(job.run_for(ample));
+  EXPECT_FALSE(job.run_for(Seconds(200)));
+  EXPECT_TRUE(job.run_for(Seconds(100) + ample));
+  EXPECT_EQ(job.endings_ordered, 1);
 }
 
 TEST(Attempt, AgentsGiveWayOnlyOnceToAStepThatWaitsForSomethingElse) {
