@@ -21,7 +21,7 @@ template <typename T, typename Visit>
 void for_each_key(T& record, Visit visit) {
   with_keys(record, [&](auto... keys) {
     constexpr size_t count = sizeof...(keys);
-    record.with_fields([](const auto&... members) {
+    record.with_fields([]([[maybe_unused]] const auto&... members) {
       static_assert(sizeof...(members) == count, "each member needs a key in stored_keys.hpp");
     });
     (visit(keys.name, keys.member), ...);
