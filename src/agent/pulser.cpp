@@ -127,8 +127,9 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     if (member.recorder ? counters.mpi.rank < 0
                         : now_and_then && member.identity.rank >= 0 && member.preloads_the_recorder)
       members.find_recorder(member);
+    // What we know of its variables may be from before the exec that loaded MPI.
     if (now_and_then && member.recorder_loss != model::RecorderLoss::none && member.identity.rank == 0 &&
-        has_loaded_mpi(member.pid))
+        has_loaded_mpi(member.pid) && members.refresh(member))
       recorder_loss = member.recorder_loss;
     const bool moved_before = counters.mpi_moved;
     model::PartPulse scratch{.past_start = true};

@@ -57,8 +57,12 @@ void Transfers::credit(Members& members, Equipment& equipment, model::Pulse& pul
   if (moved == 0 || moved < least_transfer_rate * span.count()) return;
   for (model::PartPulse& part : pulse.parts) {
     const auto credited = credited_.find(part.part);
-    if (credited == credited_.end() || credited->second + moved > bytes_at_stake_in(part.part, members)) continue;
-    credited->second += moved;
+    if (credited == credited_.end()) continue;
+    const uint64_t at_stake = bytes_at_stake_in(part.part, members);
+    const bool fits = credited->second + moved <= at_stake;
+    // No remainder is kept: traffic that fitted it later would pass for the end of a stall, and lengthen the patience.
+    credited->second = fits ? credited->second + moved : std::max(credited->second, at_stake);
+    if (!fits) continue;
     part.active = true;
   }
 }

@@ -105,7 +105,9 @@ void Reporter::perform(const NoteProgress& order) {
 }
 
 void Reporter::perform(SaveReport order) {
-  auto& [evidence, verdict, deed, revises] = order;
+  model::Evidence& evidence = order.evidence;
+  const model::Verdict& verdict = order.verdict;
+  const bool revises = order.revises;
   std::string action = words_on(order, options_.on_hang);
   if (verdict.state == model::State::timed_out && verdict.cause && verdict.silence && evidence.job.cores > 0) {
     action += fmt::format(" The standstill cost {}.", core_hours(*verdict.silence, evidence.job.cores));
@@ -117,7 +119,7 @@ void Reporter::perform(SaveReport order) {
                .action = std::move(action),
                .timeline = timeline_};
   kill_commands_ = kill_commands(evidence);
-  store(std::move(evidence), std::move(verdict), revises);
+  store(std::move(order.evidence), std::move(order.verdict), revises);
 }
 
 void Reporter::store(model::Evidence evidence, model::Verdict verdict, bool revises) {
@@ -144,15 +146,15 @@ void Reporter::keep_a_copy() const {
 }
 
 void Reporter::perform(ReviseCheckpoints order) {
-  auto& [evidence, verdict] = order;
+  model::Evidence& evidence = order.evidence;
   // As after a crash, nothing has a file open any more.
   const model::Occasion occasion = std::exchange(evidence.occasion, model::Occasion::crash);
-  std::vector<std::string> advice = checkpoints_.advice(evidence, verdict);
+  std::vector<std::string> advice = checkpoints_.advice(evidence, order.verdict);
   evidence.occasion = occasion;
   if (advice.empty() || advice == incident_.checkpoint_advice) return;
   say("Now that the job is over: " + advice[0]);
   incident_.checkpoint_advice = std::move(advice);
-  store(std::move(evidence), std::move(verdict), true);
+  store(std::move(order.evidence), std::move(order.verdict), true);
 }
 
 void Reporter::perform(Notify /*order*/) {
