@@ -32,7 +32,7 @@ std::vector<std::string> passed_over_lines(const Plan& plan, const Search& searc
                                 shown(plan, search.cut_short[0].path),
                                 count > 1 ? fmt::format(" and {} more", count - 1) : ""));
   }
-  if (!search.newest && search.from_earlier_runs > 0)
+  if (!search.last_whole() && search.from_earlier_runs > 0)
     lines.push_back(
         fmt::format("Passed over {} from before this run.", model::counted(search.from_earlier_runs, "checkpoint")));
   return lines;
@@ -55,11 +55,11 @@ std::vector<std::string> checkpoint_advice(const Plan& plan, const Search& searc
     return model::spoken(std::max(std::min(time, moment.age) - moment.silence, Seconds(0)));
   };
   std::vector<std::string> lines = passed_over_lines(plan, search);
-  if (search.newest) {
-    const Seconds old(std::max(moment.now - search.newest->written, 0.0));
+  if (const auto& newest = search.last_whole()) {
+    const Seconds old(std::max(moment.now - newest->written, 0.0));
     lines.insert(lines.begin(),
                  fmt::format("The newest whole checkpoint, {}, is {} old. A restart from it repeats about {} of work.",
-                             shown(plan, search.newest->path), model::spoken(old), work_in(old)));
+                             shown(plan, newest->path), model::spoken(old), work_in(old)));
     for (std::string& line : results_lines(plan, search)) lines.push_back(std::move(line));
     return lines;
   }

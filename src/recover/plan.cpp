@@ -31,6 +31,13 @@ void apply_recipe(Plan& plan) {
 
 void add_restart_notices(Plan& plan) {
   if (!plan.request.resume.empty()) return;
+  if (plan.resumes_by_itself()) {
+    plan.notices.push_back(fmt::format(
+        "A restart will run the same command again, which must resume by itself. There will be none if a checkpoint "
+        "is cut short. {}",
+        plan.recipe->resume.needs));
+    return;
+  }
   const bool can_resume = plan.recipe && plan.recipe->resume.possible();
   if (plan.recipe && plan.patterns.empty()) {
     plan.notices.push_back(fmt::format("This {} run seems to write no checkpoints, so a restart would begin again. {}",

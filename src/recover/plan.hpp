@@ -26,6 +26,9 @@ struct Plan {
   std::vector<std::string> results;                  // patterns of files that a restart bears on
   std::map<std::string, std::string> further_files;  // to name when resuming, if they are there: by option
   std::vector<std::string> notices;                  // to print before the job starts
+
+  // Whether the program alone decides which checkpoint it loads, if any.
+  bool resumes_by_itself() const { return recipe && recipe->resume.by_itself && request.resume.empty(); }
 };
 
 // Throws std::runtime_error for a broken recipe, and for {checkpoint} with no way to find one.

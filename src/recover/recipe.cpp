@@ -43,6 +43,12 @@ class Table {
     return node == nullptr ? "" : node->as_string()->get();
   }
 
+  bool flag(std::string_view key) const {
+    const toml::node* node = table_->get(key);
+    if (node != nullptr && !node->is_boolean()) refuse_at(key, "must be true or false");
+    return node != nullptr && node->as_boolean()->get();
+  }
+
   std::vector<std::string> texts(std::string_view key) const {
     const toml::node* node = table_->get(key);
     if (node == nullptr) return {};
@@ -115,18 +121,18 @@ std::vector<std::string> file_patterns(const Recipe& recipe, const Table& table)
 
 CheckpointRule checkpoint_rule(const Recipe& recipe, const Table& table) {
   const std::string format = table.text("format");
-  if (!model::is_one_of(format, {"", "hdf5", "namd"})) table.refuse_at("format", R"(must be "hdf5" or "namd")");
-  if (table["rotated"] != nullptr && !table["rotated"]->is_boolean())
-    table.refuse_at("rotated", "must be true or false");
+  if (!model::is_one_of(format, {"", "hdf5", "namd", "zip"}))
+    table.refuse_at("format", R"(must be "hdf5", "namd" or "zip")");
   for (const char* key : {"beside", "unless"}) check_value(recipe, table, key, table.text(key));
   return {.files = file_patterns(recipe, table),
           .beside = table.text("beside"),
           .exclude = table.expression("exclude"),
           .unless = table.text("unless"),
-          .rotated = table.all()["rotated"].value_or(false),
+          .rotated = table.flag("rotated"),
           .shape = {table.bytes("starts_with"), table.bytes("ends_with"),
                     format == "hdf5"   ? Format::hdf5
                     : format == "namd" ? Format::namd
+                    : format == "zip"  ? Format::zip
                                        : Format::plain},
           .how = table.text("how")};
 }
@@ -142,10 +148,11 @@ Recipe recipe_in(const toml::table& document) {
       recipe, Table(top["checkpoint"],
                     {"files", "beside", "exclude", "unless", "rotated", "starts_with", "ends_with", "format", "how"}));
   if (recipe.checkpoint.files.empty()) top.refuse_at("checkpoint", "needs `files`");
-  const Table resume(top["resume"], {"option", "after", "remove", "replace", "needs", "add"});
+  const Table resume(top["resume"], {"option", "after", "remove", "replace", "needs", "add", "by_itself"});
   recipe.resume = {resume.text("option"),       resume.expression("after"),
                    resume.expression("remove"), Table(resume["replace"], {}).text_map(),
-                   resume.text("needs"),        Table(resume["add"], {}).text_map()};
+                   resume.text("needs"),        Table(resume["add"], {}).text_map(),
+                   resume.flag("by_itself")};
   if (!recipe.resume.possible() && recipe.resume.needs.empty())
     top.refuse_at("resume", "needs one of `option`, `after` and `needs`");
   const Table results(top["results"], {"files", "called", "advice"});

@@ -25,7 +25,7 @@ struct ValueRule {
   std::string wildcards;
 };
 
-enum class Format { plain, hdf5, namd };
+enum class Format { plain, hdf5, namd, zip };
 
 // What a whole checkpoint looks like.
 struct Shape {
@@ -51,6 +51,7 @@ struct ResumeRule {
   std::map<std::string, std::string> replace;
   std::string needs;
   std::map<std::string, std::string> add;
+  bool by_itself = false;
 
   bool possible() const { return !option.empty() || !after.empty(); }
 };

@@ -37,23 +37,38 @@ std::vector<std::string> by_recipe(const ResumeRule& rule, const LaunchLine& lin
   return placed || !rule.option.empty() ? command : std::vector<std::string>();
 }
 
+// Such a program tends to load the newest file. It would fail on this one, or begin again over the whole ones.
+std::string objection_to_a_cut_file(const Plan& plan, const Search& search) {
+  const auto& whole = search.last_whole();
+  return fmt::format(
+      "Not restarting: {} is cut short or was still being written, and the script may load it. {} Move that file away "
+      "before you start the job again.",
+      shown(plan, search.cut_short.front().path),
+      whole ? fmt::format("The last whole checkpoint is {}.", shown(plan, whole->path))
+            : "This run has left no whole checkpoint.");
+}
+
 }  // namespace
 
 Resumption resumption(const Plan& plan, const Search& search) {
   const Request& request = plan.request;
+  if (plan.resumes_by_itself() && !search.cut_short.empty())
+    return {.notes = {objection_to_a_cut_file(plan, search), plan.recipe->resume.needs}};
   Resumption next{.command = request.command, .notes = passed_over_lines(plan, search)};
   if (!request.resume.empty() && plan.patterns.empty()) {
     next.command = {"/bin/sh", "-c", request.resume};
     next.notes.emplace_back("Resuming with the --resume command.");
     return next;
   }
-  if (!search.newest) {
-    next.notes.push_back(fmt::format(
-        "{}, so the same command runs again, from the beginning unless it resumes by itself.",
-        plan.patterns.empty() ? "hangdog knows of no checkpoint" : "This run has written no whole checkpoint"));
+  if (!search.last_whole()) {
+    next.notes.push_back(
+        fmt::format("{}, so the same command runs again, from the beginning unless it resumes by itself.",
+                    plan.patterns.empty()      ? "hangdog knows of no checkpoint"
+                    : plan.resumes_by_itself() ? "hangdog found no whole checkpoint of this run"
+                                               : "This run has written no whole checkpoint"));
     return next;
   }
-  const std::string& path = search.newest->path;
+  const std::string& path = search.last_whole()->path;
   const std::string name = shown(plan, path);
   if (!request.resume.empty()) {
     next.command = resume_command(request.resume, path);
@@ -63,7 +78,7 @@ Resumption resumption(const Plan& plan, const Search& search) {
           name));
       return next;
     }
-  } else if (plan.recipe) {
+  } else if (plan.recipe && !plan.resumes_by_itself()) {
     next.command = by_recipe(plan.recipe->resume, plan.line, path);
     if (!next.command.empty())
       next.command.insert(next.command.end(), search.options_to_add.begin(), search.options_to_add.end());
@@ -87,6 +102,7 @@ Resumption resumption(const Plan& plan, const Search& search) {
 }
 
 std::string objection_to_restarting_a_script(const Plan& plan, const Search& search) {
+  if (plan.resumes_by_itself() && !search.cut_short.empty()) return objection_to_a_cut_file(plan, search);
   const std::string& option = plan.recipe->resume.option;
   if (!search.newest || option.empty() || has_option(plan.line, option)) return "";
   return fmt::format(

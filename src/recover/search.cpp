@@ -121,9 +121,11 @@ Search find_checkpoint(const Plan& plan, const Circumstances& circumstances) {
   search.from_earlier_runs =
       std::erase_if(files, [&](const Checkpoint& file) { return is_among(file, circumstances.before); });
   const std::set<std::string> busy = busy_paths(circumstances.open_files.value_or(std::vector<std::string>()));
-  for (size_t at = 0; at < files.size() && !search.newest; ++at) {
+  const Shape shape = plan.recipe ? plan.recipe->checkpoint.shape : Shape();
+  size_t at = 0;
+  for (; at < files.size() && !search.newest; ++at) {
     const Checkpoint& file = files[at];
-    const Wholeness wholeness = wholeness_of(file.path, plan.recipe ? plan.recipe->checkpoint.shape : Shape());
+    const Wholeness wholeness = wholeness_of(file.path, shape);
     if (wholeness == Wholeness::foreign && plan.request.checkpoint.empty()) continue;
     std::error_code error;
     // With no other sign, a last file that is smaller than the one before it was probably being written.
@@ -141,6 +143,13 @@ Search find_checkpoint(const Plan& plan, const Circumstances& circumstances) {
     }
   }
   if (search.newest) sort_results(plan, search);
+  if (plan.request.restart && plan.resumes_by_itself()) {
+    // Where each rank saves a file of its own, the one that is cut short need not be the newest.
+    for (; at < files.size(); ++at) {
+      if (wholeness_of(files[at].path, shape) == Wholeness::cut_short) search.cut_short.push_back(files[at]);
+    }
+    if (plan.request.checkpoint.empty()) search.newest.swap(search.left_to_the_program);
+  }
   for (const auto& [option, name] : plan.further_files) {
     if (std::error_code error; fs::exists(path_from(plan.line.folder, name), error))
       search.options_to_add.insert(search.options_to_add.end(), {option, name});

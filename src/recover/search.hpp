@@ -32,12 +32,17 @@ struct Circumstances {
 
 struct Search {
   std::optional<Checkpoint> newest;
+  // In place of `newest` where a restart may well begin again and write the same files, which would be no progress.
+  std::optional<Checkpoint> left_to_the_program;
   std::vector<Checkpoint> cut_short;  // newer ones that were passed over
   size_t from_earlier_runs = 0;
   std::vector<std::string> results_kept;      // written up to the checkpoint
   std::vector<std::string> results_repeated;  // written after it
   std::vector<std::string> options_to_add;
-  HANGDOG_FIELDS(newest, cut_short, from_earlier_runs, results_kept, results_repeated, options_to_add)
+  HANGDOG_FIELDS(newest, left_to_the_program, cut_short, from_earlier_runs, results_kept, results_repeated,
+                 options_to_add)
+
+  const std::optional<Checkpoint>& last_whole() const { return newest ? newest : left_to_the_program; }
 };
 
 Search find_checkpoint(const Plan& plan, const Circumstances& circumstances);

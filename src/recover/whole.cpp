@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <tuple>
 
 #include "model/text.hpp"
@@ -60,6 +61,60 @@ Wholeness namd_wholeness(const std::string& path) {
                   time_of(path) <= time_of(velocities));
 }
 
+constexpr std::string_view zip_start = "PK\x03\x04";
+
+// The last record says where the list of members lies, which is right before it. The mark alone could be a member's
+// data.
+bool ends_a_zip(const std::string& path, uint64_t record_at) {
+  constexpr uint64_t locator_size = 20;
+  const std::string record = bytes_at(path, record_at, 20);
+  if (record.size() < 20) return false;
+  uint64_t list_size = little_endian(record.substr(12, 4));
+  uint64_t list_at = little_endian(record.substr(16, 4));
+  const std::string locator = record_at < locator_size ? "" : bytes_at(path, record_at - locator_size, locator_size);
+  if (locator.size() == locator_size && locator.starts_with("PK\x06\x07")) {
+    const uint64_t wide_at = little_endian(locator.substr(8, 8));
+    const std::string wide = wide_at < record_at ? bytes_at(path, wide_at, 56) : "";
+    if (wide.size() < 56 || !wide.starts_with("PK\x06\x06") ||
+        wide_at + 12 + little_endian(wide.substr(4, 8)) + locator_size != record_at)
+      return false;
+    list_size = little_endian(wide.substr(40, 8));
+    list_at = little_endian(wide.substr(48, 8));
+    record_at = wide_at;
+  }
+  return list_at < record_at && list_size == record_at - list_at && bytes_at(path, list_at, 4) == "PK\x01\x02";
+}
+
+Wholeness zip_wholeness(const std::string& path) {
+  constexpr size_t record_size = 22;
+  constexpr size_t longest_comment = 65535;
+  const std::string start = bytes_at(path, 0, zip_start.size());
+  // torch.save wrote a bare pickle before 1.6, and still does on request.
+  if (start == "\x80\x02\x8a\x0a") return Wholeness::unknown;
+  if (!zip_start.starts_with(start)) return Wholeness::foreign;
+  const auto size = static_cast<uint64_t>(status_of(path).st_size);
+  const uint64_t tail_at = size - std::min<uint64_t>(size, record_size + longest_comment);
+  const std::string tail = bytes_at(path, tail_at, size - tail_at);
+  for (size_t at = 0; (at = tail.find("PK\x05\x06", at)) != std::string::npos && at + record_size <= tail.size();
+       ++at) {
+    if (at + record_size + little_endian(tail.substr(at + 20, 2)) == tail.size() && ends_a_zip(path, tail_at + at))
+      return Wholeness::whole;
+  }
+  return Wholeness::cut_short;
+}
+
+bool is_zip(const std::string& path) { return bytes_at(path, 0, zip_start.size()) == zip_start; }
+
+// Nothing shows that a folder has all of its files, but one of them may show that it has not.
+Wholeness folder_wholeness(const std::string& path) {
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (is_zip(entry->path()) && zip_wholeness(entry->path()) == Wholeness::cut_short) return Wholeness::cut_short;
+  }
+  return Wholeness::unknown;
+}
+
 }  // namespace
 
 std::string bytes_at(const std::string& path, int64_t offset, size_t length) {
@@ -81,10 +136,13 @@ Wholeness wholeness_of(const std::string& path, const Shape& shape) {
       return hdf5_wholeness(path);
     case Format::namd:
       return namd_wholeness(path);
+    case Format::zip:
     case Format::plain:
       break;
   }
-  return shape.ends_with.empty() ? Wholeness::unknown : Wholeness::whole;
+  if (shape.format == Format::plain && !shape.ends_with.empty()) return Wholeness::whole;
+  if (S_ISDIR(status_of(path).st_mode)) return folder_wholeness(path);
+  return shape.format == Format::zip || is_zip(path) ? zip_wholeness(path) : Wholeness::unknown;
 }
 
 }  // namespace hangdog::recover
