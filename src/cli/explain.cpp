@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "logs/explain.hpp"
+#include "logs/flight_record.hpp"
 #include "model/text.hpp"
 #include "report/files.hpp"
 #include "supervisor/console/console.hpp"
@@ -28,6 +29,16 @@ model::Saved reopen(const std::string& folder) {
 
 bool holds_incident(const std::string& path) {
   return access(fmt::format("{}/{}", path, supervisor::evidence_file).c_str(), F_OK) == 0;
+}
+
+std::vector<std::string> with_folders_opened(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    const std::vector<std::string> dumps = logs::dumps_in(path);
+    if (dumps.empty()) files.push_back(path);
+    files.insert(files.end(), dumps.begin(), dumps.end());
+  }
+  return files;
 }
 
 // Names each file that is of no use. Nothing if all are.
@@ -63,7 +74,7 @@ int explain(const ExplainOptions& options) {
     supervisor::say(fmt::format("showing the incident in {} alone; give logs without it to have them read",
                                 model::printable(*folder)));
   }
-  auto saved = folder != options.files.end() ? reopen(*folder) : from_logs(options.files);
+  auto saved = folder != options.files.end() ? reopen(*folder) : from_logs(with_folders_opened(options.files));
   if (!saved) return could_not;
   // The evidence has no real commands.
   const std::string rerun = folder != options.files.end() ? sys::read_file(*folder + "/rerun.txt").value_or("")

@@ -15,7 +15,7 @@ std::string cite(model::Verdict& verdict, model::Quote quote);
 std::string add_farm(model::Verdict& verdict, const Farm& farm);
 
 // Ranks that gave up on a collective, and ranks declared dead under ULFM: who is missing matters more than who spoke.
-void add_collective_timeouts(model::Verdict& verdict, const std::vector<Event>& events);
+void add_holdups(model::Verdict& verdict, const Standings& standings);
 void add_declared_deaths(model::Verdict& verdict, const std::vector<Event>& events);
 
 // The job that the other files name; else the last that went wrong; else the last.

@@ -22,6 +22,7 @@ enum class Kind {
   abort,
   hang,
   collective_timeout,
+  rendezvous,
   declared_dead,
   exit,
   killed,
@@ -59,6 +60,7 @@ struct Event {
   std::optional<int32_t> code;
   std::string job;
   std::string detail;
+  int64_t last_line = 0;
 };
 
 // "rank 3 on node n2 died of SIGSEGV (signal 11)"

@@ -28,7 +28,7 @@ const Event* find_kind(const std::vector<Event>& events, Kind kind) {
   return found == events.end() ? nullptr : &*found;
 }
 
-void add_first_failure(Verdict& verdict, const Sequence& sequence, const std::vector<Event>& events) {
+void add_first_failure(Verdict& verdict, const Sequence& sequence, const Standings& standings) {
   const Event& first = *sequence.first;
   const Meaning& meaning = meaning_of(first.kind);
   verdict.state = meaning.state;
@@ -37,7 +37,9 @@ void add_first_failure(Verdict& verdict, const Sequence& sequence, const std::ve
   std::string source = cite(verdict, first.quote);
   for (const model::Quote& quote : sequence.sources) source += cite(verdict, quote);
   replace_all(source, ") (", ", ");
-  verdict.facts.push_back(fmt::format("First failure: {}{}.", clause(first), source));
+  // The rank that gave up first is one of those that waited.
+  if (first.kind != Kind::collective_timeout)
+    verdict.facts.push_back(fmt::format("First failure: {}{}.", clause(first), source));
   if (*meaning.advice != 0) verdict.advice.emplace_back(meaning.advice);
   if (*meaning.unseen != 0) verdict.unseen.emplace_back(meaning.unseen);
   if (sequence.across_files)
@@ -45,7 +47,13 @@ void add_first_failure(Verdict& verdict, const Sequence& sequence, const std::ve
         "The order of failures in different files. The one that can explain the others is put first.");
 
   model::Culprits& culprits = verdict.culprits;
-  if (first.kind == Kind::collective_timeout) return add_collective_timeouts(verdict, events);
+  if (first.kind == Kind::collective_timeout) {
+    add_holdups(verdict, standings);
+    verdict.facts.push_back(
+        fmt::format("The first message of a time-out is at {}.", source.substr(2, source.size() - 3)));
+    return;
+  }
+  if (first.kind == Kind::rendezvous) return;
   if (first.kind != Kind::peer_gone) {
     if (first.ranks.size() <= most_culprit_ranks) culprits.ranks = first.ranks;
     culprits.hosts = first.hosts;
@@ -58,6 +66,18 @@ void add_first_failure(Verdict& verdict, const Sequence& sequence, const std::ve
         "Which node failed. The one in Slurm's CANCELLED line only printed the message; `sacct -o FailedNode` may "
         "know.");
   }
+}
+
+// Dumps with no word of a time-out beside them.
+void add_dumps(Verdict& verdict, const Standings& standings) {
+  add_holdups(verdict, standings);
+  if (!verdict.cause) {
+    verdict.summary = "The dumps show no rank waiting or behind.";
+    return;
+  }
+  verdict.state = State::suspect;
+  verdict.unseen.emplace_back(
+      "Whether the job stood still. Dumps of a running job, taken moments apart, can look the same.");
 }
 
 // Where several nodes complain of the same one, that one is implicated and they are not.
@@ -185,7 +205,14 @@ Explanation explain(const Reading& reading) {
   }
 
   const Sequence sequence = put_in_sequence(events);
-  if (sequence.first) add_first_failure(verdict, sequence, events);
+  if (sequence.first) add_first_failure(verdict, sequence, reading.standings);
+  if (const bool dumped = !reading.standings.dumped.empty(); dumped && !sequence.first) {
+    add_dumps(verdict, reading.standings);
+  } else if (dumped && sequence.first->kind != Kind::collective_timeout) {
+    Verdict by_dumps;
+    add_dumps(by_dumps, reading.standings);
+    verdict.facts.push_back("From the dumps: " + by_dumps.summary);
+  }
   if (verdict.cause == Cause::network) narrow_to_shared_peer(verdict, events);
   add_declared_deaths(verdict, events);
   if (sequence.ending) add_ending(verdict, *sequence.ending);
@@ -209,7 +236,7 @@ Explanation explain(const Reading& reading) {
   }
 
   if (!verdict.cause && !verdict.culprits.tasks.empty()) verdict.cause = Cause::unknown;
-  if (verdict.cause == Cause::unknown && !sequence.first) {
+  if (verdict.cause == Cause::unknown && !sequence.first && verdict.culprits.ranks.empty()) {
     verdict.unseen.insert(
         verdict.unseen.begin(),
         verdict.culprits.tasks.empty()

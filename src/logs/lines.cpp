@@ -128,7 +128,8 @@ void LineCutter::emit(std::string_view text, bool cut) {
   visit_(line);
 }
 
-int64_t read_lines(const std::string& path, const LineCutter::Visit& visit) {
+int64_t read_lines(const std::string& path, const LineCutter::Visit& visit,
+                   const std::function<bool(std::string_view)>& divert) {
   const sys::Fd file = path == "-" ? sys::Fd(dup(STDIN_FILENO)) : sys::open_to_read(path);
   if (!file) sys::fail("it cannot be opened");
   bool any = false;
@@ -137,14 +138,18 @@ int64_t read_lines(const std::string& path, const LineCutter::Visit& visit) {
     visit(line);
   });
   std::vector<char> block(size_t{256} << 10);
-  for (bool first = true;;) {
+  for (bool first = true, diverted = false;;) {
     const ssize_t count = read(file.get(), block.data(), block.size());
     if (count == 0) break;
     if (count < 0 && errno == EINTR) continue;
     if (count < 0 && errno == EISDIR)
-      throw std::runtime_error("it is a folder, and has no saved incident (evidence.json)");
+      throw std::runtime_error("it is a folder, and has no saved incident (evidence.json) and no Flight Recorder dump");
     if (count < 0) sys::fail("it cannot be read");
     const std::string_view bytes(block.data(), count);
+    if (divert && (first || diverted) && divert(bytes)) {
+      any = diverted = true;
+      continue;
+    }
     if (std::exchange(first, false) && is_binary(bytes)) {
       throw std::runtime_error("it is binary, not plain text (unpack a compressed file; save UTF-16 as UTF-8)");
     }

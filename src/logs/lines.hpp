@@ -50,7 +50,9 @@ class LineCutter {
 
 // Streams a file, or standard input for "-", and gives the number of lines that were cut.
 // Throws std::runtime_error, saying what is wrong with it, if it is unreadable, empty or no text.
-int64_t read_lines(const std::string& path, const LineCutter::Visit& visit);
+// `divert` sees each block first. If it takes the first, it gets all the others too, and no line is visited.
+int64_t read_lines(const std::string& path, const LineCutter::Visit& visit,
+                   const std::function<bool(std::string_view)>& divert = {});
 
 // How messages name a path.
 std::string shown_path(const std::string& path);

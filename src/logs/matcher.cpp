@@ -9,6 +9,8 @@
 #include <memory>
 
 #include "logs/patterns.hpp"
+#include "logs/torch_patterns.hpp"
+#include "logs/wrapping.hpp"
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 
@@ -19,6 +21,7 @@ constexpr size_t most_tries = 50000;  // of one pattern in one file
 constexpr size_t most_windows = 64;
 constexpr size_t most_window_bytes = 32768;
 constexpr size_t most_event_hosts = 256;
+constexpr size_t longest_key = 32;
 constexpr int32_t highest_rank = 1 << 24;
 
 constexpr std::pair<std::string_view, std::string_view> shorthands[] = {
@@ -59,17 +62,11 @@ std::optional<int32_t> signal_called(std::string_view name) {
 class KeyIndex {
  public:
   KeyIndex() {
-    for (size_t index = 0; index < patterns().size(); ++index) {
-      for (size_t offset = 0; offset < stride; ++offset) {
-        uint16_t& slot = slots_[hash(patterns()[index].key.data() + offset)];
-        if (slot == 0) {
-          slot = buckets_.size();
-          buckets_.emplace_back();
-        }
-        buckets_[slot].push_back({patterns()[index].key, offset, index});
-      }
-    }
+    for (size_t index = 0; index < patterns().size(); ++index) add(patterns()[index].key, index);
+    for (const TorchPattern& pattern : torch_patterns()) add(pattern.key, of_pytorch);
   }
+
+  static constexpr size_t of_pytorch = SIZE_MAX;
 
   template <typename Visit>
   void find(std::string_view text, Visit visit) const {
@@ -91,6 +88,17 @@ class KeyIndex {
   static constexpr size_t stride = sizeof(uint32_t);
   static_assert(shortest_key >= 2 * stride - 1);
 
+  void add(std::string_view key, size_t pattern) {
+    for (size_t offset = 0; offset < stride; ++offset) {
+      uint16_t& slot = slots_[hash(key.data() + offset)];
+      if (slot == 0) {
+        slot = buckets_.size();
+        buckets_.emplace_back();
+      }
+      buckets_[slot].push_back({key, offset, pattern});
+    }
+  }
+
   static size_t hash(const char* bytes) {
     uint32_t word = 0;
     std::memcpy(&word, bytes, sizeof word);
@@ -107,16 +115,30 @@ const KeyIndex& key_index() {
 }
 
 // Latin-1 lets "." match any byte, so invalid UTF-8 hides nothing.
-const RE2& expression_of(size_t pattern) {
-  static std::vector<std::unique_ptr<RE2>> compiled(patterns().size());
-  if (!compiled[pattern]) {
+// Where lines are glued together, the space at a break may be lost.
+const RE2& expression_of(size_t pattern, bool glued) {
+  static std::vector<std::array<std::unique_ptr<RE2>, 2>> all(patterns().size());
+  std::unique_ptr<RE2>& compiled = all[pattern][glued ? 1 : 0];
+  if (!compiled) {
     std::string text(patterns()[pattern].expression);
-    for (const auto& [mark, meaning] : shorthands) replace_all(text, mark, meaning);
+    for (const auto& [mark, meaning] : shorthands) replace_all(text, mark, glued && mark == " " ? R"(\s*)" : meaning);
     RE2::Options options(RE2::Latin1);
     options.set_max_mem(1 << 19);
-    compiled[pattern] = std::make_unique<RE2>(text, options);
+    compiled = std::make_unique<RE2>(text, options);
   }
-  return *compiled[pattern];
+  return *compiled;
+}
+
+// Without the line breaks that a terminal may have made.
+std::string glued_lines(std::string_view text) {
+  std::string glued;
+  size_t columns = 0;
+  for (const std::string_view line : model::split(text, '\n')) {
+    if (!glued.empty() && !may_continue(columns, line)) glued += '\n';
+    glued += line;
+    columns = columns_of(line);
+  }
+  return glued;
 }
 
 void set_member(Event& event, std::string_view name, std::string_view value) {
@@ -158,6 +180,8 @@ void add_speaker(Event& event, std::string_view first_line, std::optional<int32_
   if (label && *label < highest_rank) event.ranks = {*label};
 }
 
+size_t most_events(Kind kind) { return kind == Kind::rank_failed ? 10000 : 200; }
+
 // False if it turns out to be no event.
 bool refine(Event& event) {
   if (event.kind == Kind::declared_dead) event.detail = event.ranks.named();
@@ -194,17 +218,43 @@ void join_banners(std::vector<Event>& events) {
 
 }  // namespace
 
-size_t most_events(Kind kind) { return kind == Kind::collective_timeout || kind == Kind::rank_failed ? 10000 : 200; }
-
 Matcher::Matcher(std::string file) : file_(std::move(file)), tallies_(patterns().size()) {}
 
-void Matcher::read(const Line& line) {
+bool Matcher::read(const Line& line) {
+  if (serial_ < lines_of_a_paste) open_at_break(line);
   ++serial_;
   if (!windows_.empty()) std::erase_if(windows_, [&](Window& window) { return !extend(window, line); });
-  if (line.body.size() < shortest_key) return;
+  bool of_pytorch = false;
+  if (line.body.size() < shortest_key) return false;
   key_index().find(line.body, [&](size_t pattern) {
-    if (std::exchange(tallies_[pattern].seen_at, serial_) != serial_) open(pattern, line);
+    if (pattern == KeyIndex::of_pytorch) {
+      of_pytorch = true;
+    } else if (std::exchange(tallies_[pattern].seen_at, serial_) != serial_) {
+      open(pattern, line);
+    }
   });
+  return of_pytorch;
+}
+
+// Finds the keys that wrapping has split between the last line and this one.
+void Matcher::open_at_break(const Line& line) {
+  if (!line.label && !previous_.text.empty() && may_continue(columns_of(previous_.text), line.text)) {
+    const std::string_view head = line.body.substr(0, longest_key);
+    for (const char* gap : {"", " "}) {
+      const std::string seam =
+          previous_.text.substr(previous_.text.size() - std::min(previous_.text.size(), longest_key))
+              .append(gap)
+              .append(head);
+      key_index().find(seam, [&](size_t pattern) {
+        if (pattern != KeyIndex::of_pytorch && !model::contains(head, patterns()[pattern].key) &&
+            std::exchange(tallies_[pattern].seen_at, serial_) != serial_)
+          open(pattern, {.number = previous_.number, .label = previous_.label, .body = previous_.text});
+      });
+    }
+  }
+  previous_.number = line.number;
+  previous_.label = line.label;
+  previous_.text = line.body;
 }
 
 bool Matcher::extend(Window& window, const Line& line) {
@@ -212,6 +262,7 @@ bool Matcher::extend(Window& window, const Line& line) {
   // ends.
   if (line.number == window.last_added && line.number > 1) {
     window.text.resize(window.text.rfind('\n'));
+    window.numbers.pop_back();
     ++window.lines_left;
     window.last_added = 0;
   }
@@ -220,8 +271,13 @@ bool Matcher::extend(Window& window, const Line& line) {
     return false;
   }
   // Labels keep the lines of ranks that print at once apart.
-  if (window.label == line.label) {
+  const bool wrapped =
+      window.label && !line.label && window.had_last_line &&
+      may_continue(columns_of(std::string_view(window.text).substr(window.text.rfind('\n') + 1)), line.text);
+  window.had_last_line = window.label == line.label || wrapped;
+  if (window.had_last_line) {
     window.text.append("\n").append(line.body);
+    window.numbers.push_back(line.number);
     --window.lines_left;
     window.last_added = line.number;
   }
@@ -245,21 +301,28 @@ void Matcher::open(size_t pattern, const Line& line) {
 }
 
 void Matcher::close(const Window& window) {
+  if (match(window, window.text, false) || window.numbers.empty()) return;
+  if (const std::string glued = glued_lines(window.text); glued.size() < window.text.size()) match(window, glued, true);
+}
+
+bool Matcher::match(const Window& window, std::string_view text, bool glued) {
   const Pattern& pattern = patterns()[window.pattern];
-  const RE2& expression = expression_of(window.pattern);
-  const std::string_view text = window.text;
-  const std::string_view first_line = text.substr(0, text.find('\n'));
+  const RE2& expression = expression_of(window.pattern, glued);
+  const std::string_view first_line = text.substr(0, window.text.find('\n'));
   std::vector<re2::StringPiece> groups(expression.NumberOfCapturingGroups() + 1);
-  if (!expression.Match(window.text, 0, text.size(), RE2::UNANCHORED, groups.data(), groups.size())) return;
+  if (!expression.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, groups.data(), groups.size()))
+    return false;
   const size_t start = groups[0].data() - text.data();
-  if (start > first_line.size()) return;  // a later message, which has a window of its own
+  if (start >= first_line.size()) return false;  // a later message, which has a window of its own
 
   Event event{.kind = pattern.kind, .what = std::string(pattern.what)};
   for (const auto& [name, index] : expression.NamedCapturingGroups()) {
     if (!groups[index].empty()) set_member(event, name, {groups[index].data(), groups[index].size()});
   }
   if (model::contains(pattern.what, "{who}")) add_speaker(event, first_line, window.label);
-  if (!refine(event)) return;
+  if (!refine(event)) return true;
+  const auto breaks = std::ranges::count(text.substr(0, start + groups[0].size() - 1), '\n');
+  event.last_line = breaks == 0 ? window.number : window.numbers[breaks - 1];
 
   // The quote is the whole of a short message, and the first line of a long one, without the progress bar before it.
   const size_t from = start > 100 ? start : 0;
@@ -269,6 +332,7 @@ void Matcher::close(const Window& window) {
   event.quote = {file_, window.number, model::printable(model::shortened(quoted, 240))};
   ++tallies_[window.pattern].found;
   events_.push_back(std::move(event));
+  return true;
 }
 
 std::vector<Event> Matcher::finish() {

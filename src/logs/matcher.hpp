@@ -13,7 +13,8 @@ class Matcher {
  public:
   explicit Matcher(std::string file);
 
-  void read(const Line& line);
+  // True if the line holds a key of torch_patterns.hpp, which one search finds with the others.
+  bool read(const Line& line);
   // In the file's order. Of a message that is repeated without end, only the first few hundred and the last are there.
   std::vector<Event> finish();
 
@@ -27,6 +28,8 @@ class Matcher {
     int lines_left = 0;
     int patience = 0;  // lines under other labels that may still come between
     int64_t last_added = 0;
+    bool had_last_line = true;
+    std::vector<int64_t> numbers;  // of the lines after the first
   };
   struct Tally {
     size_t found = 0;
@@ -36,18 +39,18 @@ class Matcher {
   };
 
   void open(size_t pattern, const Line& line);
+  void open_at_break(const Line& line);
   // False once it is full, and closed.
   bool extend(Window& window, const Line& line);
   void close(const Window& window);
+  bool match(const Window& window, std::string_view text, bool glued);
 
   std::string file_;
   int64_t serial_ = 0;
+  Window previous_;
   std::vector<Tally> tallies_;
   std::vector<Window> windows_;
   std::vector<Event> events_;
 };
-
-// With as many events of its kind, a file may have had more.
-size_t most_events(Kind kind);
 
 }  // namespace hangdog::logs

@@ -40,6 +40,10 @@ constexpr Meaning meanings[] = {
     {Kind::hang, Cause::unknown, State::hung, "", ""},
     {Kind::collective_timeout, Cause::unknown, State::hung,
      "Look at the ranks that did not wait with the rest. A longer time-out helps only if they were merely slow.", ""},
+    {Kind::rendezvous, Cause::launch, State::crashed,
+     "Check that as many processes start as WORLD_SIZE or --nnodes says, that all have the same MASTER_ADDR and port, "
+     "and that none failed or was busy before it got there.",
+     "Which processes did not come: those print nothing."},
     {Kind::declared_dead, Cause::left_behind, State::suspect,
      "Raise mpi_ft_detector_timeout, or turn the heartbeat detector off: a busy rank misses its heartbeats.", ""},
     {Kind::exit, Cause::rank_exited, State::crashed, read_before, ""},

@@ -133,17 +133,10 @@ constexpr Pattern table[] = {
     {clean_up, "tag-receive", R"(unexpected tag-receive descriptor \S+ was not matched)",
      "a message was never received"},
 
-    // NCCL, PyTorch and CUDA
-    {collective_timeout, "Watchdog caught",
-     R"(Watchdog caught collective operation timeout: WorkNCCL\((?P<detail>(?:SeqNum=\d+, )?OpType=\w+),)",
-     "{who} gave up waiting in a collective operation ({detail})"},
-    {collective_timeout, "detected by watchdog", R"(Exception \(either an error or timeout\) detected by watchdog)",
-     "{who} gave up waiting in a collective operation"},
+    // NCCL, PyTorch and CUDA. PyTorch's time-outs are in torch_patterns.cpp.
     {hang, "watchdog got stuck", "ProcessGroupNCCL's watchdog got stuck",
      "{who} was stuck, and so was PyTorch's watchdog"},
-    {launch, "Timed out initializing",
-     R"(Timed out initializing process group~on rank: {rank}~(?P<detail>world_size=\d+, worker_count=\d+))",
-     "not all ranks had started when {who} gave up waiting ({detail})"},
+    {hang, "Heartbeat monitor", "Heartbeat monitor timed out", "{who} was stuck, and so was PyTorch's watchdog"},
     {network, "WARN NET/IB", R"((?:{host}:\d+:\d+ .*)?NCCL WARN NET/IB ?: Got completion from peer {peer})", no_answer},
     {gpu, "CUDA error", "CUDA error: (?P<detail>uncorrectable (?:ECC|NVLink) error|unspecified launch failure)",
      "{who} met a fault of its GPU: {detail}"},
@@ -152,7 +145,7 @@ constexpr Pattern table[] = {
 
     // Any program
     {exception, "Traceback (most",
-     R"(Traceback \(most recent call last\):~(?m:^)(?:\S*\d\]\S*: )?(?P<detail>[\w.]*(?:Error|Exception|Interrupt)\b.*))",
+     R"(Traceback \(most recent call last\):~(?m:^)(?:\(.*pid=[^)\n]*\) )?(?:\S*\d\]\S*: ?)?(?P<detail>[\w.]*(?:Error|Exception|Interrupt)\b.*))",
      "{who} raised {detail}", 200},
     {exception, "terminate called", R"(terminate called after throwing an instance of '{words}')",
      "{who} threw {detail}"},

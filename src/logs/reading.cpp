@@ -4,7 +4,9 @@
 
 #include <stdexcept>
 
+#include "logs/flight_record.hpp"
 #include "logs/matcher.hpp"
+#include "logs/torch_reader.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::logs {
@@ -12,6 +14,7 @@ namespace {
 
 constexpr size_t most_accounted_jobs = 5000;
 constexpr size_t most_events_in_all = 30000;
+constexpr const char* nothing_known = "it has no message that hangdog knows from a scheduler, a launcher or a library";
 
 // LSF repeats the job's script in its report, between two rules.
 class ScriptEcho {
@@ -32,21 +35,33 @@ class ScriptEcho {
 }  // namespace
 
 void Reading::read_file(const std::string& path) {
-  read(shown_path(path), [&](const LineCutter::Visit& visit) { return read_lines(path, visit); });
+  std::string dump;
+  const auto take_dump = [&](std::string_view block) {
+    if (dump.empty() && dump_form(block) == DumpForm::none) return false;
+    if (dump.size() <= largest_dump) dump += block;
+    return true;
+  };
+  const bool known =
+      read(shown_path(path), [&](const LineCutter::Visit& visit) { return read_lines(path, visit, take_dump); });
+  if (!dump.empty()) return read_dump(shown_path(path), dump, standings);
+  if (!known) throw std::runtime_error(nothing_known);
 }
 
 void Reading::read_text(const std::string& name, std::string_view text) {
-  read(name, [&](const LineCutter::Visit& visit) {
+  if (dump_form(text) != DumpForm::none) return read_dump(name, text, standings);
+  const bool known = read(name, [&](const LineCutter::Visit& visit) {
     LineCutter cutter(visit);
     cutter.feed(text);
     cutter.finish();
     return cutter.long_lines();
   });
+  if (!known) throw std::runtime_error(nothing_known);
 }
 
-void Reading::read(const std::string& name, const std::function<int64_t(const LineCutter::Visit&)>& source) {
+bool Reading::read(const std::string& name, const std::function<int64_t(const LineCutter::Visit&)>& source) {
   bool known = false;
   Matcher matcher(name);
+  TorchReader torch(name, standings);
   ScriptEcho echo;
   SacctReader sacct([&](AccountedJob job) {
     known = true;
@@ -61,12 +76,14 @@ void Reading::read(const std::string& name, const std::function<int64_t(const Li
     if (tasks.read(line)) {
       known = true;
     } else if (!sacct.read(line)) {
-      matcher.read(line);
+      torch.read(line, matcher.read(line));
     }
   });
   sacct.finish();
   size_t passed_over = 0;
-  for (Event& event : matcher.finish()) {
+  std::vector<Event> found = matcher.finish();
+  torch.finish(found);
+  for (Event& event : found) {
     known = true;
     if (events.size() < most_events_in_all || (is_ending(event.kind) && events.size() < most_events_in_all + 1000)) {
       events.push_back(std::move(event));
@@ -78,7 +95,7 @@ void Reading::read(const std::string& name, const std::function<int64_t(const Li
     if (!sacct.problems.empty()) throw std::runtime_error(sacct.problems.front());
     if (sacct.saw_padded_table) throw std::runtime_error("sacct cuts its columns in this form: run it again with -P");
     if (sacct.saw_header()) throw std::runtime_error("sacct lists no job in it");
-    throw std::runtime_error("it has no message of a scheduler, an MPI library or a task launcher that hangdog knows");
+    return false;
   }
   for (const std::string& problem : sacct.problems)
     remarks.push_back(fmt::format("Passed over {}, {}.", name, problem));
@@ -89,6 +106,7 @@ void Reading::read(const std::string& name, const std::function<int64_t(const Li
     remarks.push_back(fmt::format("Of {} in {}, only the first and last {} were read.",
                                   model::counted(long_lines, "long line"), name, model::spoken_bytes(line_limit)));
   }
+  return true;
 }
 
 }  // namespace hangdog::logs

@@ -8,6 +8,7 @@
 #include "logs/event.hpp"
 #include "logs/farm.hpp"
 #include "logs/sacct.hpp"
+#include "logs/standing.hpp"
 
 namespace hangdog::logs {
 
@@ -19,12 +20,13 @@ class Reading {
 
   std::vector<Event> events;  // file by file, each in its order
   FarmReader tasks;
+  Standings standings;
   std::deque<std::pair<std::string, AccountedJob>> accounted;  // the last few thousand, with their files
   std::vector<std::string> remarks;                            // on parts that were passed over
 
  private:
-  // `source` feeds the lines, and gives the number that it cut.
-  void read(const std::string& name, const std::function<int64_t(const LineCutter::Visit&)>& source);
+  // `source` feeds the lines, and gives the number that it cut. False if nothing in them is known.
+  bool read(const std::string& name, const std::function<int64_t(const LineCutter::Visit&)>& source);
 };
 
 }  // namespace hangdog::logs

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <map>
 
+#include "model/text.hpp"
+
 namespace hangdog::logs {
 namespace {
 
@@ -23,6 +25,9 @@ bool explains(const Event& later, const Event& earlier) {
   }
   if (earlier.kind == Kind::killed || earlier.kind == Kind::peer_gone)
     return later.kind < earlier.kind || (later.kind == Kind::killed && earlier.kind != later.kind);
+  // Only the store's own process knows how many came.
+  if (earlier.kind == Kind::rendezvous)
+    return machine || death || (later.kind == Kind::rendezvous && earlier.detail.empty() && !later.detail.empty());
   if (earlier.kind == Kind::collective_timeout || earlier.kind == Kind::declared_dead)
     return machine || death || later.kind == Kind::gpu;
   if (earlier.kind == Kind::network || earlier.kind == Kind::mpi_error)
@@ -32,9 +37,17 @@ bool explains(const Event& later, const Event& earlier) {
   return false;
 }
 
+// PyTorch's launchers raise these when a worker has failed, and its watchdog throws to end the process.
+bool only_passes_on(const Event& event) {
+  return event.kind == Kind::exception &&
+         model::contains_any(
+             event.detail, {"torch.distributed.elastic.multiprocessing.", "torch.multiprocessing.spawn.", "c10::Dist"});
+}
+
 // Whether `other` tells of the same process's end as `first`, and so may say who it was.
 bool retells(const Event& other, const Event& first) {
   if (!same_process(other, first)) return false;
+  if (first.kind == Kind::rendezvous) return other.what == first.what;
   if (other.kind == first.kind) return other.signal == first.signal;
   if (first.kind == Kind::memory) return other.kind == Kind::killed && other.ranks.size() <= 1;
   if (first.kind == Kind::node_lost || first.kind >= Kind::hang) return false;
@@ -84,8 +97,14 @@ Sequence put_in_sequence(const std::vector<Event>& events) {
     return found == ended_at.end() ? event.kind == Kind::exit : event.quote.line > found->second;
   };
 
+  const bool cause_is_told = std::ranges::any_of(events, [&](const Event& event) {
+    return (event.kind <= Kind::rendezvous || event.kind == Kind::killed) && !only_passes_on(event) &&
+           !is_effect_of_ending(event);
+  });
+
   std::map<std::string, const Event*> firsts;
   for (const Event& event : events) {
+    if (cause_is_told && only_passes_on(event)) continue;
     if (!is_failure(event.kind) || is_effect_of_ending(event)) continue;
     if (sequence.ending && event.kind == Kind::killed) continue;
     const Event*& first = firsts[event.quote.file];
@@ -96,9 +115,11 @@ Sequence put_in_sequence(const std::vector<Event>& events) {
     if (first != nullptr && first->kind != candidate->kind) sequence.across_files = true;
     // A crash of the process that reported a fault comes after that report, wherever each was written.
     const auto weight = [](const Event* event) {
-      return event->kind == Kind::crash && event->signal == SIGABRT ? Kind::hang : event->kind;
+      return event->kind == Kind::crash && event->signal == SIGABRT ? Kind::declared_dead : event->kind;
     };
-    if (first == nullptr || weight(candidate) < weight(first)) first = candidate;
+    if (first == nullptr || weight(candidate) < weight(first) ||
+        (first->kind == Kind::rendezvous && candidate->kind == first->kind && explains(*candidate, *first)))
+      first = candidate;
   }
   const auto waiting = step_never_created(events);
   if (waiting && (first == nullptr || first->kind >= Kind::exit || first->kind == Kind::launch)) first = &*waiting;
@@ -106,7 +127,7 @@ Sequence put_in_sequence(const std::vector<Event>& events) {
 
   bool others_ended = false;
   for (const Event& event : events) {
-    if (&event == first || (!is_failure(event.kind) && event.kind != Kind::clean_up)) continue;
+    if (&event == first || only_passes_on(event) || (!is_failure(event.kind) && event.kind != Kind::clean_up)) continue;
     const bool usable = first != nullptr && !is_effect_of_ending(event) &&
                         (!others_ended || event.kind == first->kind || !sequence.first->ranks.empty());
     if (usable && retells(event, *sequence.first)) {

@@ -2,6 +2,7 @@
 import gzip
 import json
 import os
+import pickle
 import shutil
 
 import pytest
@@ -54,6 +55,35 @@ def test_a_real_launcher_reports_a_crash(sandbox, mpi):
     assert (report["state"], report["cause"]) == ("crashed", "crash")
     assert "SIGSEGV" in report["summary"]
     assert report["culprits"]["ranks"] == ([] if mpi is MPICH4 else [1])
+
+
+def test_a_pytorch_time_out_names_the_rank_that_did_not_come(sandbox):
+    files = copied(sandbox, "real/gloo-timeout.log")
+    report = explain(sandbox, *files)
+    assert (report["state"], report["culprits"]["ranks"]) == ("hung", [1])
+    assert "MPI" not in sandbox.call("explain", *files).stdout
+
+
+def test_a_folder_of_flight_recorder_dumps(sandbox):
+    folder = shutil.copytree(LOGS / "dumps/behind", sandbox.folder / "dumps")
+    (folder / "notes.txt").write_text("not a dump")
+    os.mkfifo(folder / "trace_0.pipe")
+    report = explain(sandbox, "dumps")
+    assert (report["cause"], report["culprits"]["ranks"]) == ("unknown", [1])
+    assert "MPI" not in sandbox.call("explain", "dumps").stdout
+
+
+def test_pickled_dumps_are_converted_as_the_error_says(sandbox):
+    (sandbox.folder / "dumps").mkdir()
+    for rank in range(3):
+        dump = json.loads((LOGS / f"dumps/differs/trace_{rank}.json").read_text())
+        (sandbox.folder / f"dumps/trace_{rank}").write_bytes(pickle.dumps(dump, protocol=2))
+    refusal = sandbox.call("explain", "dumps")
+    assert refusal.status == 2 and "pickled Flight Recorder dump" in refusal.stderr
+    command = refusal.stderr.split("convert it with: ")[1].strip()
+    for rank in range(3):
+        assert sandbox.start(["sh", "-c", command.replace("FILE", f"dumps/trace_{rank}")]).wait() == 0
+    assert explain(sandbox, "dumps")["culprits"]["ranks"] == [2]
 
 
 def test_standard_input(sandbox):

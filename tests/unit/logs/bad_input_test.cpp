@@ -36,6 +36,13 @@ TEST(BadInput, ALogAsPeopleKeepItGivesTheSameAnswer) {
   }
 }
 
+TEST(BadInput, AMessageIsFoundWhereverItsLineIsBroken) {
+  const std::string line =
+      "[2025-06-01T10:00:00.123] slurmstepd-n1: error: *** JOB 7 ON n1 CANCELLED AT 10:00 DUE TO TIME LIMIT ***";
+  for (size_t at = line.size() / 2; at < line.size(); ++at)
+    EXPECT_EQ(gist(verdict_of({std::string(line).insert(at, "\n")})), "timed-out unknown") << at;
+}
+
 TEST(BadInput, LabelsHideNoTask) {
   for (const char* name : {"written/launcher.out", "written/queuestate", "real/parallel.log", "written/sacct.txt"}) {
     EXPECT_EQ(gist(verdict_of({around_lines(sample(name), " 0: ", "\n")})), gist(verdict_of({sample(name)}))) << name;

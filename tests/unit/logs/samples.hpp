@@ -65,6 +65,9 @@ inline const std::vector<std::pair<std::string, std::string>> gists = {
     {"written/queuestate", "suspect unknown tasks 1-2"},
     {"written/sacct.txt", "crashed node-lost hosts n7"},
     {"written/ucx.log", "crashed network ranks 70 hosts n4"},
+    {"real/gloo-timeout.log", "hung unknown ranks 1"},
+    {"real/gloo-monitored.log", "hung unknown ranks 1"},
+    {"real/torch-store.log", "crashed launch"},
     {"written/nccl.log", "hung unknown ranks 2"},
 };
 
