@@ -17,7 +17,7 @@ inline constexpr int ranks_on_a_node = 128;
 class Simulation {
  public:
   Simulation(int size, model::Cause cause)
-      : size_(size), cause_(cause), members_(std::vector<model::MpiRun>{{0, 1, size}}), models_(ranks_on_a_node) {
+      : size_(size), cause_(cause), members_(std::vector<model::RankRun>{{0, 1, size}}), models_(ranks_on_a_node) {
     model::Settings settings;
     for (int number = 0; number < 60; ++number) {
       settings[fmt::format("env:VARIABLE_{}", number)] = "(hidden 123)";
@@ -91,33 +91,35 @@ class Simulation {
     return stack;
   }
 
-  model::MpiState state(model::Rank rank, model::Pid pid) const {
+  model::RankRecord state(model::Rank rank, model::Pid pid) const {
     using enum model::Cause;
     const bool odd = rank == culprit();
     const model::Rank next = (rank + 1) % size_;
     const model::Rank previous = (rank + size_ - 1) % size_;
-    model::MpiState state{{model::MpiPhase::running, rank, size_, 400000, 0, true},
-                          "Open MPI v4.1.4",
-                          false,
-                          {{pid, "MPI_Recv", true, 0, 400001}}};
-    model::MpiComm& world = state.comms.emplace_back(model::MpiComm{.id = model::mpi_world, .members = members_});
+    model::RankRecord state{{model::RankPhase::running, rank, size_, 400000, 0, true},
+                            "Open MPI v4.1.4",
+                            false,
+                            {{pid, "MPI_Recv", true, 0, 400001}}};
+    model::Comm& world = state.comms.emplace_back(model::Comm{.id = model::world_comm, .members = members_});
     world.channels = {{std::min(previous, next), {100000}, {100000}}, {std::max(previous, next), {100000}, {100000}}};
     state.pulse.tolerates_failures = cause_ == left_behind;
     if (cause_ == collective_mismatch || ((cause_ == rank_exited || cause_ == stopped) && !odd)) {
       state.threads[0].call = odd ? "MPI_Barrier" : "MPI_Allreduce";
-      state.ops.push_back({.kind = model::MpiOpKind::collective, .comm = model::mpi_world, .number = 1, .waiter = pid});
+      state.ops.push_back(
+          {.kind = model::OperationKind::collective, .comm = model::world_comm, .number = 1, .waiter = pid});
       world.collectives = 1;
       world.recent = odd ? barrier_ : allreduce_;
     } else if (cause_ == rank_exited || cause_ == stopped) {
       state.pulse.blocked = state.threads[0].blocked = false;
     } else if (cause_ == left_behind && !odd) {
       state.threads[0].call = "MPIX_Comm_agree";
-      state.ops.push_back({.kind = model::MpiOpKind::recovery, .comm = model::mpi_world, .number = 1, .waiter = pid});
+      state.ops.push_back(
+          {.kind = model::OperationKind::recovery, .comm = model::world_comm, .number = 1, .waiter = pid});
       state.pulse.failures = world.recoveries = 1;
       state.declared_dead = {culprit()};
     } else {
       state.ops.push_back(
-          {.kind = model::MpiOpKind::receive, .comm = model::mpi_world, .peer = next, .tag = 0, .waiter = pid});
+          {.kind = model::OperationKind::receive, .comm = model::world_comm, .peer = next, .tag = 0, .waiter = pid});
       if (cause_ == network && odd) ++world.channels[0].sent.count;
     }
     return state;
@@ -125,11 +127,11 @@ class Simulation {
 
   int size_;
   model::Cause cause_;
-  model::Shared<std::vector<model::MpiRun>> members_;
+  model::Shared<std::vector<model::RankRun>> members_;
   std::vector<model::Process> models_;  // for their settings, by CPU
   model::Shared<std::vector<std::string>> command_ = std::vector<std::string>{"/home/user/solver", "case.ini"};
-  model::Shared<std::vector<model::MpiCollective>> barrier_ = std::vector<model::MpiCollective>{{"MPI_Barrier"}};
-  model::Shared<std::vector<model::MpiCollective>> allreduce_ = std::vector<model::MpiCollective>{{"MPI_Allreduce"}};
+  model::Shared<std::vector<model::Collective>> barrier_ = std::vector<model::Collective>{{"MPI_Barrier"}};
+  model::Shared<std::vector<model::Collective>> allreduce_ = std::vector<model::Collective>{{"MPI_Allreduce"}};
   model::Shared<model::Stack> stack_ = stack_at(10);
   model::Shared<model::Stack> odd_stack_ = stack_at(20);
 };

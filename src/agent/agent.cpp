@@ -9,6 +9,7 @@
 #include "agent/examination.hpp"
 #include "agent/footprints.hpp"
 #include "agent/pulser.hpp"
+#include "agent/repeats.hpp"
 #include "agent/signs_of_life.hpp"
 #include "agent/snapshotter.hpp"
 #include "agent/srun.hpp"
@@ -46,7 +47,7 @@ struct Watching {
         interval(watch.mark.empty() ? watch.interval : first_interval),
         members(watch, host),
         outputs(watch),
-        pulser(stacks),
+        pulser(stacks, host),
         snapshotter(stacks) {
     if (watch.with_footprint) footprints.emplace();
   }
@@ -57,6 +58,7 @@ struct Watching {
   Members members;
   Outputs outputs;
   Pulser pulser;
+  Repeats repeats;
   Transfers transfers;
   Snapshotter snapshotter;
   std::optional<Footprints> footprints;
@@ -168,7 +170,8 @@ class Agent {
 
   void pulse(const std::set<model::Part>& also_active) {
     Watching& now = *watching_;
-    model::Pulse pulse = now.pulser.take(now.members, also_active);
+    model::Pulse pulse = now.pulser.take(now.members, also_active, now.repeats.tasks());
+    now.repeats.follow(now.members, pulse);
     pulse.step_waits = only_waits_for_steps(now.members);
     now.outputs.follow(now.members, pulse);
     now.transfers.credit(now.members, equipment_, pulse);

@@ -85,7 +85,8 @@ bool Ender::cleans_up(const Member& member, const Signalled& then) const {
 
 void Ender::note_progress(const model::Pulse& pulse) {
   for (const model::PartPulse& part : pulse.parts) {
-    if (part.active && !chatters_ && (task_.empty() || part.part.task == task_)) last_progress_ = sys::now();
+    if ((part.active || part.chatter) && !chatters_ && (task_.empty() || part.part.task == task_))
+      last_progress_ = sys::now();
   }
 }
 

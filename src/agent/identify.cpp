@@ -35,7 +35,7 @@ class Identifier {
          model::base_name(process_.command[0]).starts_with("perl")) ||
         (program == "launcher" && process_.variables.contains(model::launcher_of(Farm::launcher).task_owner));
     if (identity.part.task.empty() && identity.rank < 0) find_task(program);
-    if (!identity.launcher) find_rank();
+    if (!identity.launcher && !find_torch_rank()) find_rank();
     return result_;
   }
 
@@ -130,6 +130,31 @@ class Identifier {
     return fmt::format("{}:{}", host_, process_.parent.pid);
   }
 
+  // Scripts export these names for purposes of their own, so they count only in a Python or under a launcher.
+  bool find_torch_rank() {
+    const model::Launcher& torchrun = model::torchrun();
+    model::Identity& identity = result_.identity;
+    const Relative& parent = process_.parent;
+    const int32_t rank = number(torchrun.rank).value_or(-1);
+    const int32_t size = number(torchrun.world_size).value_or(0);
+    const bool launched = model::starts_torch_ranks(program_name(parent.name, parent.command), parent.command);
+    const bool by_hand = identity.rank < 0 && size > 1 && is_python(process_.command) && set_within({torchrun.rank}) &&
+                         !is_task_of_a_step() && !has_rank_of_another_launcher();
+    if (rank < 0 || rank >= size || value(torchrun.store_port).empty() || !(launched || by_hand)) return false;
+    identity.rank = rank;
+    identity.world_size = size;
+    identity.ranks_on_node = number(torchrun.ranks_on_node).value_or(0);
+    identity.part.world =
+        fmt::format("torch:{}:{}:{}", identity.ranks_on_node == size ? host_ : "", value(torchrun.store_port), size);
+    return true;
+  }
+
+  bool has_rank_of_another_launcher() const {
+    return std::ranges::any_of(model::launchers(), [this](const model::Launcher& launcher) {
+      return launcher.daemon.empty() && launcher.store_port.empty() && number(launcher.rank) >= 0;
+    });
+  }
+
   void find_rank() {
     model::Identity& identity = result_.identity;
     const Relative& parent = process_.parent;
@@ -144,7 +169,9 @@ class Identifier {
       return;
     }
     for (const model::Launcher& launcher : model::launchers()) {
-      if (launcher.rank.empty() || !launcher.daemon.empty() || number(launcher.rank) < 0) continue;
+      if (launcher.rank.empty() || !launcher.daemon.empty() || !launcher.store_port.empty() ||
+          number(launcher.rank) < 0)
+        continue;
       identity.rank = number(launcher.rank).value_or(-1);
       identity.world_size = number(launcher.world_size).value_or(0);
       identity.ranks_on_node = set_within({launcher.rank}) ? number(launcher.ranks_on_node).value_or(0) : 0;
@@ -175,7 +202,12 @@ std::string program_name(const std::string& name, const Command& command) {
   for (size_t at = 1; at < command.size() && command[at] != "-c"; ++at) {
     if (!command[at].starts_with("-")) return std::string(model::base_name(command[at]));
   }
-  return name;
+  // PyTorch renames its threads, the main one too.
+  return name.starts_with("pt_") ? std::string(first) : name;
+}
+
+bool is_python(const Command& command) {
+  return !command.empty() && model::base_name(command[0]).starts_with("python");
 }
 
 Identified identify(const Newcomer& process, const link::Watch& watch, const std::string& host) {

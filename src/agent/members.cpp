@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "agent/invocation.hpp"
+#include "agent/torch_ranks.hpp"
 #include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
@@ -202,12 +203,16 @@ void Members::adopt(Member& member, const Newcomer& process) {
   if (!member.identity.part.task.empty() && (!task || member.heads_task != model::Farm::launcher)) {
     identity.part.task = member.identity.part.task;
   }
+  const bool starts_torch_ranks = model::starts_torch_ranks(member.program, process.command);
   if (member.identity.rank >= 0) {
     member.identity.launcher = identity.launcher;
+    if (starts_torch_ranks) give_up_rank(member, members_);
     return;
   }
+  if (!member.former_world.empty() && !identity.part.world.starts_with("torch:")) return;
   member.identity = identity;
-  member.heads_rank = identity.rank >= 0 && (!process.parent.identity || process.parent.identity->rank < 0);
+  if (starts_torch_ranks) give_up_rank(member, members_);
+  member.heads_rank = member.identity.rank >= 0 && (!process.parent.identity || process.parent.identity->rank < 0);
   if (member.heads_rank && !member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
   if (task && task->farm == model::Farm::launcher) take_in_subshells(member);
   if (!task || member.heads_task) return;
@@ -313,7 +318,7 @@ void Members::find_recorder(Member& member) {
   }
   identity.rank = pulse->rank;
   identity.world_size = pulse->size;
-  if (!library_told_) news_.mpi_library = member.recorder->state().value_or(model::MpiState{}).library;
+  if (!library_told_) news_.mpi_library = member.recorder->state().value_or(model::RankRecord{}).library;
   library_told_ = true;
 }
 

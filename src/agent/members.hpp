@@ -15,6 +15,7 @@
 #include "link/messages.hpp"
 #include "probe/proc.hpp"
 #include "probe/recorder.hpp"
+#include "probe/torch/process.hpp"
 #include "sys/deadline.hpp"
 #include "sys/fd.hpp"
 
@@ -34,10 +35,15 @@ struct Member {
   bool preloads_the_recorder = false;
   model::RecorderLoss recorder_loss{};
   std::shared_ptr<probe::Recorder> recorder;
+  std::optional<probe::torch::Process> torch;
+  bool has_torchs_rank = false;
+  std::string former_world;  // that it was a rank of, until it turned out only to start the ranks of another
   sys::Fd exit_notice;
 
   bool is_monitor = false;  // or the passing child of one, as of the last pulse
   sys::Instant last_active;
+  std::set<model::Pid> chatterers;  // its threads whose latest reading or writing was chatter
+  uint64_t just_wrote = 0;          // in the last pulse, but for what it only passes on
 
   model::ProcessRef ref() const { return {pid, stat.started}; }
 };

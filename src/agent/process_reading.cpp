@@ -32,7 +32,7 @@ void need_map(ProcessReading& look) {
 // On a crowded node, some look misses each stack now and then. One from earlier in the same MPI call does as well.
 void keep_stacks_of_calls(ProcessReading& look) {
   if (!is_recorded_in_mpi(look.process)) return;
-  for (const model::MpiThread& call : look.process.mpi->threads) {
+  for (const model::CallingThread& call : look.process.mpi->threads) {
     const auto thread = std::ranges::find(look.process.threads, call.tid, &model::Thread::tid);
     if (!call.blocked || thread == look.process.threads.end()) continue;
     auto& earlier = look.in_this_call.stacks[call.tid];
@@ -138,7 +138,7 @@ void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant 
 void mark_helper_threads(model::Process& process) {
   std::set<model::Pid> needed{process.pid};
   for (const auto& thread : process.threads) needed.insert(thread.wait->owner);
-  for (const auto& thread : process.mpi ? process.mpi->threads : std::vector<model::MpiThread>()) {
+  for (const auto& thread : process.mpi ? process.mpi->threads : std::vector<model::CallingThread>()) {
     if (thread.blocked) needed.insert(thread.tid);
   }
   for (model::Thread& thread : process.threads) {
@@ -162,6 +162,7 @@ void read_surroundings(ProcessReading& look) {
     if (model::names_a_secret(name) && model::is_worth_tracing(name, value)) look.secrets.push_back(std::move(value));
   }
   if (process.identity.launcher) return;
+  if (look.torch) process.torch = look.torch->state();
   probe::read_exposure(process, look.map);
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);

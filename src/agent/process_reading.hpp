@@ -10,6 +10,7 @@
 #include "probe/descriptors.hpp"
 #include "probe/motion.hpp"
 #include "probe/stacks.hpp"
+#include "probe/torch/process.hpp"
 
 namespace hangdog::agent {
 
@@ -29,6 +30,7 @@ struct ProcessReading {
   std::vector<std::string> unseen;
   sys::Instant sampled_at;
   CallHistory in_this_call;
+  std::optional<probe::torch::Process> torch;
   bool polls_by_sleeping = false;  // it sleeps, or waits for a child that does
 };
 

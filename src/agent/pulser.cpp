@@ -24,29 +24,67 @@ void Pulser::read_recorder(const Member& member, Counters& counters, model::Part
   const auto mpi = member.recorder ? member.recorder->pulse() : std::nullopt;
   counters.mpi_moved = counters.held_in_mpi = false;
   if (!mpi) return;
-  const model::MpiPulse before = std::exchange(counters.mpi, *mpi);
+  const model::RankPulse before = std::exchange(counters.mpi, *mpi);
   const bool completed = mpi->completed != before.completed || mpi->phase != before.phase;
   if (completed || counters.pulses == 0) counters.completed_at = sys::now();
   counters.mpi_moved = completed && !(counters.pulses == 0 && member.older_than_the_watch);
   counters.held_in_mpi = !completed && mpi->blocked && before.blocked;
-  part.active |= counters.mpi_moved;
-  part.past_start &= mpi->phase != model::MpiPhase::starting;
+  if (counters.mpi_moved) part.credit(model::by_operations);
+  part.past_start &= mpi->phase != model::RankPhase::starting;
   if (sys::now() - counters.completed_at > a_while && (mpi->blocked || mpi->polls != before.polls)) {
     part.waiters += token(member.pid, mpi->completed * 2 + (mpi->blocked ? 1 : 0));
   }
   if (mpi->failures != 0) part.waiters += token(member.pid, ~uint64_t{mpi->failures});
 }
 
-void Pulser::read_proc(Member& member, Counters& counters, model::PartPulse& part) {
-  const auto change = counters.traffic.files_and_pipes(member, counters.held_in_mpi, stacks_);
-  if (change.active) member.last_active = sys::now();
-  part.written += change.written;
+void Pulser::read_torch(const Member& member, Counters& counters, model::PartPulse& part) {
+  const auto now = member.torch ? member.torch->operations() : std::nullopt;
+  const auto before = std::exchange(counters.torch_operations, now);
+  if (now && before && now != before) part.credit(model::by_operations);
+  // Its stalls while it imports say nothing of its steps. Without a count, that is taken to be over after this long.
+  constexpr model::Seconds start_up{60};
+  if (member.heads_rank && member.identity.part.world.starts_with("torch:"))
+    part.past_start &= now ? *now > 0 : member.stat.age() > start_up;
+}
+
+// A little traffic on behalf of that process, by a thread or program that would keep it up anyway.
+void Pulser::credit_messengers(const Member& served, model::PartPulse& part) {
+  // A rank spins while it waits for its GPU. Its own count tells when it goes on.
+  if (served.torch && served.torch->backends().nccl) return;
+  Counters& counters = counters_[served.ref()];
+  if (!counters.stir) counters.stir = counters.traffic.roles.stir(served, stacks_);
+  if (counters.stir == Stir::works) part.credit(model::by_network);
+  part.chatter |= counters.stir == Stir::ticks;
+}
+
+void Pulser::read_proc(Member& member, Members& members, bool repeats_itself, model::PartPulse& part) {
+  Counters& counters = counters_[member.ref()];
+  if (counters.pulses == 1 && member.older_than_the_watch && !member.identity.launcher)
+    counters.traffic.roles.take_baseline(member);
+  const auto change = counters.traffic.files_and_pipes(member, {counters.held_in_mpi, repeats_itself}, stacks_);
+  const bool moved = change.signs != 0 || change.chatter;
+  if (moved) member.last_active = sys::now();
   // What tee passes on has been counted where it was written.
   if (member.is_monitor || member.program == "tee") {
-    part.monitor_active |= change.active;
+    part.written += change.written;
+    part.monitor_active |= moved;
     return;
   }
-  part.active |= change.active;
+  if (const auto chatter = model::chatter_of_program(member.program, *member.command);
+      chatter != model::Chatter::none) {
+    if (change.bulk && !model::starts_torch_ranks(member.program, *member.command)) part.credit(change.signs);
+    // A launcher's start-up is mostly the reading of its modules. What it writes is its ranks' output.
+    if (change.bulk && change.written == 0) part.credit(change.signs);
+    const auto served = members.all().find(member.stat.parent);
+    if (chatter != model::Chatter::messenger || part.active || served == members.all().end()) return;
+    const auto over_tcp = counters.traffic.over_tcp(member, connections_);
+    part.credit(over_tcp.signs);
+    if (moved || over_tcp.by_messengers) credit_messengers(served->second, part);
+    return;
+  }
+  part.written += member.just_wrote = change.written;
+  part.credit(change.signs);
+  part.chatter |= change.chatter;
   // Of a program that forbids a look at its counters, as a setuid one does, we see only whether it has run at all.
   if (change.unread && !member.identity.launcher) {
     probe::Schedule all;
@@ -57,9 +95,11 @@ void Pulser::read_proc(Member& member, Counters& counters, model::PartPulse& par
     part.blind |= std::exchange(counters.schedule, all) != all || all.turns == 0;
   }
   // A session may outlive MPI_Finalize, and the record counts none of its calls.
-  const bool recorded = member.recorder && counters.mpi.phase != model::MpiPhase::finalized;
-  if (!part.active && !recorded && !member.identity.launcher)
-    part.active = counters.traffic.over_tcp(member, connections_);
+  const bool recorded = member.recorder && counters.mpi.phase != model::RankPhase::finalized;
+  if (part.active || member.identity.launcher) return;
+  const auto over_tcp = recorded ? Traffic::Change{} : counters.traffic.over_tcp(member, connections_);
+  part.credit(over_tcp.signs);
+  if (!part.active && (change.by_messengers || over_tcp.by_messengers)) credit_messengers(member, part);
 }
 
 // A few threads each time, so that a deadlock beside threads that work is found in the end.
@@ -108,8 +148,10 @@ void Pulser::mark_monitors(Members& members) {
   for (auto& entry : members.all()) entry.second.is_monitor = monitors_.covers(members, entry.second);
 }
 
-model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_active) {
+model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_active,
+                          const std::set<std::string>& repeating) {
   members.discover(false);
+  torch_ranks_.find(members);
   std::map<model::Part, model::PartPulse> parts;
   const auto part_of = [&](const Member& member) -> model::PartPulse& {
     const model::Part& key = member.identity.part;
@@ -134,10 +176,13 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     const bool moved_before = counters.mpi_moved;
     model::PartPulse scratch{.past_start = true};
     read_recorder(member, counters, scratch);
+    read_torch(member, counters, scratch);
+    counters.stir.reset();
+    member.just_wrote = 0;
     const bool skip = counters.mpi_moved && moved_before && member.identity.rank > 0;
     if (!skip && !members.refresh(member)) continue;
     model::PartPulse& part = part_of(member);
-    part.active |= scratch.active;
+    part.credit(scratch.signs);
     part.past_start &= scratch.past_start;
     part.waiters += scratch.waiters;
     if (!member.identity.launcher) {
@@ -160,7 +205,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
   connections_.reset();
   for (Member* member : to_read) {
     Counters& counters = counters_[member->ref()];
-    read_proc(*member, counters, part_of(*member));
+    read_proc(*member, members, repeating.contains(member->identity.part.task), part_of(*member));
     std::erase_if(counters.mutex_waiters, [&](const auto& waiter) {
       const auto schedule = probe::read_schedule(member->pid, waiter.first);
       return !schedule || schedule->turns != waiter.second;
@@ -168,6 +213,8 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     for (const auto& waiter : counters.mutex_waiters) part_of(*member).waiters += token(waiter.first, waiter.second);
   }
   search_mutex_waiters(members);
+
+  for (auto& [key, part] : parts) part.credit(also_active.contains(key) ? model::by_operations : 0);
 
   model::Pulse pulse;
   members.take_news(pulse);

@@ -6,6 +6,7 @@
 
 #include "agent/members.hpp"
 #include "agent/monitors.hpp"
+#include "agent/torch_ranks.hpp"
 #include "agent/traffic.hpp"
 #include "agent/uncounted_io.hpp"
 
@@ -13,32 +14,38 @@ namespace hangdog::agent {
 
 class Pulser {
  public:
-  explicit Pulser(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {}
+  Pulser(StackReading stacks, std::string host) : stacks_(std::move(stacks)), torch_ranks_(std::move(host)) {}
 
   void mark_monitors(Members& members);
   // `also_active`: parts in which a look has seen progress that no counter shows.
-  model::Pulse take(Members& members, const std::set<model::Part>& also_active);
+  // `repeating`: tasks whose output only repeats itself.
+  model::Pulse take(Members& members, const std::set<model::Part>& also_active, const std::set<std::string>& repeating);
 
  private:
   struct Counters {
     model::Pid parent = 0;
     std::optional<model::Part> launches_unseen;  // set if it has its programs started elsewhere
     std::optional<probe::Schedule> schedule;     // if its bytes may not be read
-    model::MpiPulse mpi;
+    model::RankPulse mpi;
     sys::Instant completed_at;
     bool held_in_mpi = false;
     bool mpi_moved = false;
     int pulses = 0;
+    std::optional<uint64_t> torch_operations;
+    std::optional<Stir> stir;  // in this pulse, once it has been asked for
     Traffic traffic;
     std::map<model::Pid, uint64_t> mutex_waiters;  // with how often each had run when it was found
   };
   void read_recorder(const Member& member, Counters& counters, model::PartPulse& part);
-  void read_proc(Member& member, Counters& counters, model::PartPulse& part);
+  static void read_torch(const Member& member, Counters& counters, model::PartPulse& part);
+  void read_proc(Member& member, Members& members, bool repeats_itself, model::PartPulse& part);
+  void credit_messengers(const Member& served, model::PartPulse& part);
   void search_mutex_waiters(Members& members);
   // Returns the parts in which a launcher has ended.
   std::set<model::Part> forget_the_ended(Members& members);
 
-  std::shared_ptr<probe::StackReader> stacks_;
+  StackReading stacks_;
+  TorchRanks torch_ranks_;
   std::map<model::ProcessRef, Counters> counters_;
   Monitors monitors_;
   std::optional<Connections> connections_;

@@ -38,7 +38,7 @@ std::map<model::Pid, probe::Schedule> read_schedules(const Member& member) {
 }
 
 // A rank in a container may number its threads in a namespace of its own.
-void use_our_thread_ids(model::Pid pid, const std::map<model::Pid, probe::Schedule>& threads, model::MpiState& mpi) {
+void use_our_thread_ids(model::Pid pid, const std::map<model::Pid, probe::Schedule>& threads, model::RankRecord& mpi) {
   if (std::any_of(mpi.threads.begin(), mpi.threads.end(),
                   [&](const auto& thread) { return threads.contains(thread.tid); }))
     return;
@@ -58,7 +58,7 @@ std::set<model::Pid> sleepers_in(const model::Process& process) {
   for (const model::Thread& thread : process.threads) {
     if (thread.settled && !thread.helper) tids.insert(thread.tid);
   }
-  for (const auto& thread : process.mpi ? process.mpi->threads : std::vector<model::MpiThread>()) {
+  for (const auto& thread : process.mpi ? process.mpi->threads : std::vector<model::CallingThread>()) {
     if (thread.blocked) tids.erase(thread.tid);
   }
   return tids;
@@ -89,6 +89,7 @@ std::vector<Snapshotter::Subject> Snapshotter::choose(const link::Look& request,
     subject.look.process.started = member.stat.started;
     subject.look.process.background = runs_in_background(member, members);
     subject.look.process.monitor = member.is_monitor;
+    subject.look.torch = member.torch;
   }
   return subjects;
 }
@@ -123,6 +124,7 @@ void Snapshotter::read_threads(Subject& subject, Members& members) {
     model::Thread& thread = process.threads.emplace_back(
         model::Thread{tid, stat->name, run_state(stat->state, subject.look.cgroup.frozen)});
     const probe::Schedule& start = subject.at_start[tid];
+    thread.chatters = member.chatterers.contains(tid);
     const bool measured = now.turns != 0;
     thread.cpu = measured ? static_cast<float>((now.ran - start.ran).count() / window) : (stat->state == 'R' ? 1 : 0);
     thread.kept_waiting = static_cast<float>((now.kept_waiting - start.kept_waiting).count() / window);
@@ -196,7 +198,7 @@ void Snapshotter::look_deeply(std::vector<Subject>& subjects, Members& members, 
   for (const Subject& subject : subjects) {
     const model::Process& process = subject.look.process;
     const bool by_command = process.program == "sleep";
-    if (by_command || (!process.threads.empty() && process.threads[0].wait->kind == model::WaitKind::timer)) {
+    if (by_command || (!process.threads.empty() && model::sleeps_or_watches_files(*process.threads[0].wait))) {
       sleepers.insert(by_command ? process.parent : process.pid);
     }
   }
@@ -276,7 +278,7 @@ model::Node Snapshotter::look(const link::Look& request, Members& members, Outpu
   for (Subject& subject : subjects) {
     ProcessReading& look = subject.look;
     // A session may outlive MPI_Finalize, and the record counts none of its calls.
-    const bool recorded = look.process.mpi && look.process.mpi->pulse.phase != model::MpiPhase::finalized;
+    const bool recorded = look.process.mpi && look.process.mpi->pulse.phase != model::RankPhase::finalized;
     if (look.process.uses_mpi && !recorded && look.change) {
       const auto before = std::exchange(subject.past->shared_digest, look.change->shared_digest);
       if (look.change->shared_changed || (before && before != look.change->shared_digest))
@@ -307,7 +309,7 @@ model::Node Snapshotter::look(const link::Look& request, Members& members, Outpu
 
 bool Snapshotter::is_as_it_was(const Member& member, const Past& past) {
   if (const auto now = member.recorder ? member.recorder->pulse() : std::nullopt; now && past.mpi) {
-    const model::MpiPulse& then = past.mpi->pulse;
+    const model::RankPulse& then = past.mpi->pulse;
     if (now->completed != then.completed || now->blocked != then.blocked || now->phase != then.phase) return false;
   }
   const auto schedules = read_schedules(member);

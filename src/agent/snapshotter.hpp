@@ -23,7 +23,7 @@ class Snapshotter {
  private:
   struct Past {
     std::map<model::Pid, probe::Schedule> threads;
-    std::optional<model::MpiState> mpi;
+    std::optional<model::RankRecord> mpi;
     std::optional<uint64_t> shared_digest;
     CallHistory in_this_call;
     std::set<model::Pid> asleep;  // its threads that had not run since the look before, helpers and MPI's calls aside

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/runtimes.hpp"
 #include "probe/descriptors.hpp"
 #include "probe/sockets.hpp"
 
@@ -14,6 +13,8 @@ constexpr sys::Seconds loading_time{0.2};
 
 // More than a program reads to start, or than MPI passes to keep its connections alive.
 constexpr uint64_t chatter = 128 << 10;
+// More than the lines that a thread logs in a pulse.
+constexpr uint64_t log_lines = 16 << 10;
 // More than a runtime's thread reads between our reading of the process's counter and of its own.
 constexpr uint64_t counter_skew = 1 << 10;
 
@@ -31,65 +32,75 @@ Connections Connections::read() {
   return connections;
 }
 
-bool Traffic::serves_a_runtime(model::Pid pid, model::Pid tid, const std::shared_ptr<probe::StackReader>& stacks) {
-  if (const auto known = service_.find(tid); known != service_.end()) return known->second;
-  // It holds up a pulse, once for each thread.
-  constexpr model::Seconds limit{1};
-  const auto read = sys::within(limit, [=] {
-    return stacks->read(pid, probe::read_memory_map(pid), {{tid}, 0, sys::now() + limit});
-  });
-  if (!read) return service_[tid] = false;
-  // A thread that runs just now is asked again next time.
-  if (read->threads.empty() || read->threads[0].samples.empty() || read->threads[0].samples[0].frames.empty())
-    return false;
-  return service_[tid] = model::is_service_thread(read->threads[0].samples[0], false);
+// Now and then it is caught awake, which changes nothing unless it is the next time too.
+bool Traffic::writes_between_sleeps(const Member& member, model::Pid tid) {
+  if (!sleeps_for_a_time(probe::call_site(member.pid, tid))) return seen_asleep_.erase(tid) > 0;
+  seen_asleep_.insert(tid);
+  return true;
 }
 
-Traffic::Change Traffic::files_and_pipes(const Member& member, bool held_in_mpi,
-                                         const std::shared_ptr<probe::StackReader>& stacks) {
+Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumstances, const StackReading& stacks) {
   const auto total = probe::read_io(member.pid);
   if (!total || total == total_) return {.unread = !total};
   const bool only_a_baseline = !total_ && member.older_than_the_watch;
   const bool starting = !total_ || member.stat.age() < loading_time;
   const probe::Io before = std::exchange(total_, total).value_or(probe::Io{});
   probe::Io of_the_ended{rise(before.read, total->read), rise(before.written, total->written)};
-  const auto mpi = held_in_mpi ? member.recorder->state() : std::nullopt;
+  const auto mpi = circumstances.held_in_mpi ? member.recorder->state() : std::nullopt;
 
   Change change;
   std::map<model::Pid, probe::Io> threads;
-  for (const model::Pid tid : member.stat.threads > 1 ? probe::list_threads(member.pid) : std::vector{member.pid}) {
+  const auto tids = member.stat.threads > 1 ? probe::list_threads(member.pid) : std::vector{member.pid};
+  for (const model::Pid tid : tids) {
     const probe::Io now = threads[tid] = probe::read_io(member.pid, tid).value_or(threads_[tid]);
     const probe::Io own{rise(threads_[tid].read, now.read), rise(threads_[tid].written, now.written)};
     of_the_ended = {rise(own.read, of_the_ended.read), rise(own.written, of_the_ended.written)};
     if (member.identity.launcher || only_a_baseline || own == probe::Io{}) continue;
     const bool in_mpi = mpi && std::any_of(mpi->threads.begin(), mpi->threads.end(),
                                            [&](const auto& thread) { return thread.tid == tid && thread.blocked; });
-    if (own.read + own.written < chatter && (in_mpi || (starting && own.written == 0) ||
-                                             (tid != member.pid && serves_a_runtime(member.pid, tid, stacks)))) {
-      continue;
+    const uint64_t bytes = own.read + own.written;
+    change.bulk |= bytes >= chatter;
+    if (bytes < chatter) {
+      if (in_mpi || (starting && own.written == 0) || (tid == member.pid && roles.retries_a_rendezvous(member, stacks)))
+        continue;
+      const model::Chatter known = roles.chatter_of(member, tid, stacks);
+      change.by_messengers |= known == model::Chatter::messenger;
+      if (known != model::Chatter::none) continue;
     }
-    change.active = true;
     change.written += own.written;
+    if ((circumstances.repeats_itself && own.written > 0 && own.read < chatter) ||
+        (tid != member.pid && bytes < log_lines && writes_between_sleeps(member, tid))) {
+      change.chatter = true;
+      member.chatterers.insert(tid);
+    } else {
+      change.signs |= own.written > 0 ? model::by_writing : model::by_reading;
+      member.chatterers.erase(tid);
+    }
   }
   threads_ = std::move(threads);
-  std::erase_if(service_, [&](const auto& entry) { return !threads_.contains(entry.first); });
+  roles.keep_only(tids);
+  for (auto* of_threads : {&seen_asleep_, &member.chatterers})
+    std::erase_if(*of_threads, [&](model::Pid tid) { return !threads_.contains(tid); });
   const uint64_t faults_of_children = std::exchange(faults_of_children_, member.stat.faults_of_children);
   if (only_a_baseline) return {};
 
   // A loop that sleeps by starting `sleep` reads a little each time, and is no work. A launcher's children are.
   const probe::Io counted = std::exchange(counted_in_children_, {});
   const uint64_t written = rise(counted.written, of_the_ended.written);
-  change.active |= written > 0 || rise(counted.read, of_the_ended.read) >= (member.identity.launcher ? 1 : chatter);
+  if (written > 0) change.signs |= model::by_writing;
+  if (rise(counted.read, of_the_ended.read) >= (member.identity.launcher ? 1 : chatter))
+    change.signs |= model::by_reading;
+  change.bulk |= written + rise(counted.read, of_the_ended.read) >= chatter;
   // With no child gone, the reader was a thread that has ended, as those of POSIX AIO do after an idle second.
-  if (!change.active && !starting && rise(counted.read, of_the_ended.read) >= counter_skew) {
+  if (change.signs == 0 && !starting && rise(counted.read, of_the_ended.read) >= counter_skew) {
     const auto stat = probe::read_stat(member.pid);
-    change.active = stat && stat->faults_of_children == faults_of_children;
+    if (stat && stat->faults_of_children == faults_of_children) change.signs = model::by_reading;
   }
   change.written += member.identity.launcher ? 0 : written;
   return change;
 }
 
-bool Traffic::over_tcp(const Member& member, std::optional<Connections>& connections) {
+Traffic::Change Traffic::over_tcp(const Member& member, std::optional<Connections>& connections) {
   if (!connections) connections = Connections::read();
   // Listing descriptors is dear, and finds a new connection only if the node has one.
   if (std::exchange(listed_at_digest_, connections->digest) != connections->digest) {
@@ -103,7 +114,9 @@ bool Traffic::over_tcp(const Member& member, std::optional<Connections>& connect
     if (const auto found = connections->transferred.find(inode); found != connections->transferred.end())
       bytes += found->second;
   }
-  return std::exchange(tcp_bytes_, bytes).value_or(bytes) != bytes;
+  const uint64_t before = std::exchange(tcp_bytes_, bytes).value_or(bytes);
+  if (rise(before, bytes) >= chatter) return {.signs = model::by_network, .bulk = true};
+  return {.by_messengers = before != bytes};
 }
 
 void Traffic::discount(const Traffic& child) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "agent/members.hpp"
-#include "probe/stacks.hpp"
+#include "agent/thread_roles.hpp"
 
 namespace hangdog::agent {
 
@@ -22,25 +22,34 @@ struct Connections {
 class Traffic {
  public:
   struct Change {
-    bool active = false;
+    uint8_t signs = 0;  // of work
+    bool chatter = false;
+    bool by_messengers = false;  // whether that is work is for stir() to say
+    bool bulk = false;           // more than chatter ever comes to
     uint64_t written = 0;
     bool unread = false;
   };
-  // Since the last call. `held_in_mpi`: it has sat in one MPI call all that time.
-  Change files_and_pipes(const Member& member, bool held_in_mpi, const std::shared_ptr<probe::StackReader>& stacks);
-  // send() and recv() are in no counter of the process. `connections` is read on first need.
-  bool over_tcp(const Member& member, std::optional<Connections>& connections);
+  struct Circumstances {
+    bool held_in_mpi = false;     // it has sat in one MPI call all that time
+    bool repeats_itself = false;  // the output of its task does
+  };
+  // Since the last call.
+  Change files_and_pipes(Member& member, Circumstances circumstances, const StackReading& stacks);
+  // send() and recv() are in no counter of the process, nor of a thread. `connections` is read on first need.
+  Change over_tcp(const Member& member, std::optional<Connections>& connections);
   // The kernel adds an ended child's bytes to its parent's, and these have been counted already.
   void discount(const Traffic& child);
 
+  ThreadRoles roles;
+
  private:
-  bool serves_a_runtime(model::Pid pid, model::Pid tid, const std::shared_ptr<probe::StackReader>& stacks);
+  bool writes_between_sleeps(const Member& member, model::Pid tid);
 
   std::optional<probe::Io> total_;
   probe::Io counted_in_children_;
   uint64_t faults_of_children_ = 0;  // as of `total_`
   std::map<model::Pid, probe::Io> threads_;
-  std::map<model::Pid, bool> service_;
+  std::set<model::Pid> seen_asleep_;  // after they last read or wrote
   std::optional<uint64_t> tcp_bytes_;
   std::vector<uint64_t> socket_inodes_;
   std::optional<uint64_t> listed_at_digest_;

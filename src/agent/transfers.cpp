@@ -28,16 +28,16 @@ uint64_t bytes_at_stake_in(const model::Part& part, Members& members) {
 
 }  // namespace
 
-uint64_t bytes_at_stake(const model::MpiState& state, uint64_t resident) {
+uint64_t bytes_at_stake(const model::RankRecord& state, uint64_t resident) {
   uint64_t bytes = 0;
-  for (const model::MpiOp& op : state.ops) {
+  for (const model::Operation& op : state.ops) {
     const auto waiter = std::find_if(state.threads.begin(), state.threads.end(),
                                      [&](const auto& thread) { return thread.tid == op.waiter; });
     // A message is credited where it is sent, since only the sender knows its size.
-    const bool takes_in = op.kind == model::MpiOpKind::probe || op.kind == model::MpiOpKind::receive;
+    const bool takes_in = op.kind == model::OperationKind::probe || op.kind == model::OperationKind::receive;
     if (takes_in || (waiter != state.threads.end() && moves_no_data(waiter->call))) continue;
     // A collective's size may be that of one member's share. Whatever is moved must fit in the rank's memory.
-    const bool sized = op.bytes >= 0 && op.kind != model::MpiOpKind::collective;
+    const bool sized = op.bytes >= 0 && op.kind != model::OperationKind::collective;
     const uint64_t shares = std::max(state.pulse.size, 1);
     bytes += sized ? op.bytes : op.bytes >= 0 ? std::min<uint64_t>(op.bytes * shares, resident) : resident;
   }
@@ -63,7 +63,7 @@ void Transfers::credit(Members& members, Equipment& equipment, model::Pulse& pul
     // No remainder is kept: traffic that fitted it later would pass for the end of a stall, and lengthen the patience.
     credited->second = fits ? credited->second + moved : std::max(credited->second, at_stake);
     if (!fits) continue;
-    part.active = true;
+    part.credit(model::by_network);
   }
 }
 

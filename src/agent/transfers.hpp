@@ -8,7 +8,7 @@
 namespace hangdog::agent {
 
 // The most that this rank's pending operations could put through the port.
-uint64_t bytes_at_stake(const model::MpiState& state, uint64_t resident);
+uint64_t bytes_at_stake(const model::RankRecord& state, uint64_t resident);
 
 class Transfers {
  public:

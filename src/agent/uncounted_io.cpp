@@ -124,7 +124,9 @@ void UncountedIo::credit(Members& members, model::Pulse& pulse) {
   for (const auto& [part, follower] : followed) {
     if (follower->take_news()) active.insert(*part);
   }
-  for (model::PartPulse& part : pulse.parts) part.active |= active.contains(part.part);
+  for (model::PartPulse& part : pulse.parts) {
+    if (active.contains(part.part)) part.credit(model::by_mapping);
+  }
 }
 
 }  // namespace hangdog::agent

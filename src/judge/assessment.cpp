@@ -1,5 +1,6 @@
 #include "judge/assessment.hpp"
 
+#include "judge/chatter.hpp"
 #include "judge/pacing.hpp"
 #include "model/launchers.hpp"
 
@@ -22,11 +23,11 @@ bool works(const ThreadView& thread) { return thread.runs() && !thread.process->
 bool computes_suspiciously(const PartView& part, const Diagnosis& diagnosis) {
   const model::Rules& rules = part.evidence.rules;
   const model::Cause cause = diagnosis.finding.cause;
-  const bool awaited = !part.waiting_in_mpi.empty() || any_in(part.threads, [](const ThreadView& thread) {
-    return thread.activity == Activity::starting ||
+  const bool awaited = !part.waiting_ranks.empty() || any_in(part.threads, [](const ThreadView& thread) {
+    return thread.activity == Activity::starting || thread.activity == Activity::in_collective ||
            (thread.waits_in(model::WaitKind::mutex) && thread.snapshot->settled);
   });
-  if (awaited || part.pace.outputs >= 3 || rules.progress_pattern) return true;
+  if (awaited || part.pace.outputs >= 3 || rules.progress_pattern || repeats_itself(part)) return true;
   if (cause == model::Cause::slow || cause == model::Cause::outside_wait) return false;
   if (cause == model::Cause::starved) return rules.brief_watch || diagnosis.blamed[0]->snapshot->cpu < 0.15;
   if (cause != model::Cause::endless_loop) return true;
@@ -51,7 +52,7 @@ State state_of(const PartView& part, const Diagnosis& diagnosis) {
   const Seconds patience = patience_for(part.evidence.rules, pace);
   if (is_suspended(part)) return std::max(pace.paused, pace.silence) >= patience ? State::suspect : State::moving;
   if (diagnosis.finding.proven) return State::suspect;
-  if (pace.silence < patience) return diagnosis.urgent ? State::suspect : State::moving;
+  if (silence_of_work(part) < patience) return diagnosis.urgent ? State::suspect : State::moving;
   if (any_in(part.threads, works)) {
     const bool at_the_root = any_in(diagnosis.blamed, works) || diagnosis.finding.cause == model::Cause::outside_wait ||
                              diagnosis.finding.cause == model::Cause::lock ||
@@ -63,7 +64,7 @@ State state_of(const PartView& part, const Diagnosis& diagnosis) {
 
 // Which world speaks for a job with several. One that waits for another tells least.
 std::tuple<bool, bool, State> gravity(const PartView& part, const Diagnosis& diagnosis, State state) {
-  return {diagnosis.finding.proven, part.mpi.outside.empty(), state};
+  return {diagnosis.finding.proven, part.domain.outside.empty(), state};
 }
 
 bool has_ranks_left(const PartView& part) {
@@ -95,7 +96,7 @@ bool waits_for_a_sibling(const PartView& part, const Diagnosis& diagnosis) {
     const auto& lock = diagnosis.blamed[0]->process->lock_file;
     if (lock && lock->age <= part.evidence.job.age) return true;
   }
-  return !part.roots.empty() && !any_in(part.roots, works) && any_in(part.roots, [&](const ThreadView& root) {
+  return !part.ends.empty() && !any_in(part.ends, works) && any_in(part.ends, [&](const ThreadView& root) {
     const model::Wait& wait = root.wait();
     if (root.activity == Activity::launching)
       return model::starts_steps(root.process->program) || root.process->program == "parallel";
@@ -150,15 +151,16 @@ Assessment assess(const model::Evidence& evidence, const WaitGraph& graph) {
   const bool rest_works = std::any_of(result.parts.begin(), result.parts.end(), [&](const PartView& part) {
     return !is_judged(part) && is_at_work(part, result.diagnosis);
   });
-  const bool waits_for_the_rest = !worst.mpi.outside.empty() || any_in(worst.roots, [&](const ThreadView& root) {
+  const bool waits_for_the_rest = !worst.domain.outside.empty() || any_in(worst.roots, [&](const ThreadView& root) {
     return root.process->identity.part != worst.key;
   });
   if (waits_for_the_rest && !finding.proven && (a_world_moves || rest_works)) result.state = State::moving;
+  add_chatter(worst, finding);
   if (finding.proven && (a_world_moves || rest_works)) finding.add({"rest-at-work"});
 
   result.suspended = is_suspended(worst);
   result.waits_for_a_sibling = waits_for_a_sibling(worst, result.diagnosis);
-  if (result.state != State::moving) result.silence = worst.pace.silence;
+  if (result.state != State::moving) result.silence = silence_of_work(worst);
   return result;
 }
 

@@ -20,9 +20,9 @@ bool one_gave_up(const model::Evidence& evidence, const model::Part& world) {
   for (const model::Node& node : evidence.nodes) {
     for (const model::Departure& rank : node.departed) {
       if (rank.identity.part != world) continue;
-      const model::MpiPhase phase = rank.mpi ? rank.mpi->pulse.phase : model::MpiPhase::finalized;
-      const bool left_early = !rank.exit.signal && (rank.exit.code != 0 || phase != model::MpiPhase::finalized);
-      if (phase == model::MpiPhase::aborting || left_early) return true;
+      const model::RankPhase phase = rank.mpi ? rank.mpi->pulse.phase : model::RankPhase::finalized;
+      const bool left_early = !rank.exit.signal && (rank.exit.code != 0 || phase != model::RankPhase::finalized);
+      if (phase == model::RankPhase::aborting || left_early) return true;
     }
   }
   return false;

@@ -47,7 +47,7 @@ std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& dia
                                             : std::find(culprits.pids.begin(), culprits.pids.end(),
                                                         thread->process->pid) != culprits.pids.end());
     const model::Wait* wait = thread->activity == Activity::waiting ? &thread->wait() : nullptr;
-    const Looks looks{thread->activity, thread->mpi_call, wait, thread->own, thread->process->program, culprit};
+    const Looks looks{thread->activity, thread->call, wait, thread->own, thread->process->program, culprit};
     bool is_new = false;
     if (known == by_looks.end() || known->first != looks) std::tie(known, is_new) = by_looks.try_emplace(looks);
     if (is_new) {
@@ -106,16 +106,72 @@ std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& dia
   return groups;
 }
 
+// Where the chain of waiting leads through a DataLoader's worker.
+void add_loader(const PartView& part, const ThreadView& root, model::Verdict& verdict) {
+  for (const ThreadView* thread : part.threads) {
+    for (const ThreadView* worker : part.graph.busy_workers_of(*thread)) {
+      if (worker->node != root.node ||
+          (worker->process != root.process && !part.graph.descends_from(root, worker->process->pid)))
+        continue;
+      verdict.observations.insert(verdict.observations.begin() + 1,
+                                  {"waits-for-loader",
+                                   {{"who", who({thread})},
+                                    {"where", place_of(*thread)},
+                                    {"worker", model::worker_number_of(**worker->stack)},
+                                    {"pid", worker->process->pid},
+                                    {"activity", activity_of(*worker)},
+                                    {"worker_where", place_of(*worker)}}});
+      return;
+    }
+  }
+}
+
+// A rank that has raised stands nowhere in the script any more, but its traceback tells where it did.
+void add_exception(const PartView& part, model::Verdict& verdict) {
+  if (verdict.cause != model::Cause::rank_exited) return;
+  for (const model::Node& node : part.evidence.nodes) {
+    for (const model::Output& output : node.outputs) {
+      for (const auto& [rank, place] : output.raised_at) {
+        if (output.task != part.key.task || !verdict.culprits.ranks.contains(rank)) continue;
+        verdict.where = place;
+        return verdict.add({"raised-exception", {{"rank", rank}, {"where", place}}});
+      }
+    }
+  }
+}
+
+// Building with -g helps only where the place is in compiled code.
+void add_lack_of_lines(const Diagnosis& diagnosis, model::Verdict& verdict) {
+  if (verdict.where && verdict.where->line != 0) return;
+  for (const ThreadView* thread : diagnosis.blamed) {
+    const std::string_view language = thread->stack == nullptr ? "" : model::unread_language_of(**thread->stack);
+    if (!language.empty()) return verdict.add({"lines-unread", {{"language", language}}});
+  }
+  if (verdict.where) verdict.add({"no-source-lines"});
+}
+
 // Who else is held up, which is what the user saw from outside.
 void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdict& verdict) {
-  const model::RankSet waiting = part.waiting_in_mpi.without(verdict.culprits.ranks);
+  const model::RankSet waiting = part.waiting_ranks.without(verdict.culprits.ranks);
   const ThreadView* example = waiting.empty() ? nullptr : part.leads[waiting.front()];
-  if (example != nullptr && !(part.mpi.finding && part.mpi.finding->cause == verdict.cause)) {
-    verdict.add(
-        {"others-only-wait", {{"ranks", waiting}, {"spinning", example->snapshot->state == model::RunState::running}}});
+  if (example != nullptr && !(part.domain.finding && part.domain.finding->cause == verdict.cause)) {
+    verdict.add({"others-only-wait",
+                 {{"ranks", waiting},
+                  {"spinning", example->snapshot->state == model::RunState::running},
+                  {"activity", activity_of(*example)},
+                  {"where", place_of(*example)},
+                  {"runtime", only_if(part.runtime != model::Runtime::mpi, model::name_of(part.runtime))}}});
   }
+  const Threads unranked = PartView::select(part.threads, [&](const ThreadView& thread) {
+    return !part.is_world() && thread.is_main() && thread.activity == Activity::in_collective &&
+           std::ranges::count(diagnosis.blamed, &thread) == 0;
+  });
+  if (!unranked.empty())
+    verdict.add({"others-wait-in-collective",
+                 {{"who", who(unranked)}, {"call", unranked[0]->call}, {"where", place_of(*unranked[0])}}});
   if (diagnosis.blamed.empty()) return;
   const ThreadView& root = *diagnosis.blamed[0];
+  add_loader(part, root, verdict);
   for (const ThreadView& other : part.graph.threads_of(*root.node, root.process->pid)) {
     if (verdict.cause == model::Cause::lock || !other.waits_in(model::WaitKind::mutex) ||
         other.wait().owner != root.snapshot->tid)
@@ -169,7 +225,8 @@ void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict
   add_waits(part, verdict);
   verdict.differences = find_differences(part, verdict.culprits.ranks);
   add_telling_difference(verdict);
-  if (verdict.where && verdict.where->line == 0) verdict.add({"no-source-lines"});
+  add_exception(part, verdict);
+  add_lack_of_lines(assessment.diagnosis, verdict);
   add_last_words(part.evidence, part.key.task, verdict);
 }
 

@@ -64,6 +64,25 @@ void add_lack_of_a_match(const model::Evidence& evidence, model::Verdict& verdic
   if (lacks) verdict.add({"no-progress-match"});
 }
 
+Observation signs_of_progress(const model::Evidence& evidence) {
+  unsigned signs = 0;
+  std::string value;
+  bool chatter = false;
+  for (const auto& [part, pace] : evidence.paces) {
+    signs |= pace.signs;
+    chatter |= pace.chattered_for > model::Seconds(0);
+    if (!pace.value.empty()) value = pace.value;
+  }
+  model::Observations seen;
+  if ((signs & model::by_pattern) != 0) seen.push_back({"sign-of-pattern", {{"value", value}}});
+  if ((signs & model::by_operations) != 0) seen.push_back({"sign-of-operations"});
+  if ((signs & model::by_writing) != 0 || (signs == 0 && chatter)) seen.push_back({"sign-of-writing"});
+  if ((signs & model::by_reading) != 0) seen.push_back({"sign-of-reading"});
+  if ((signs & model::by_network) != 0) seen.push_back({"sign-of-network"});
+  if ((signs & model::by_mapping) != 0) seen.push_back({"sign-of-mapping"});
+  return {"signs-of-progress", {{"signs", seen}}};
+}
+
 void mark_as_timed_out(const model::Evidence& evidence, model::Verdict& verdict) {
   if (verdict.state == State::moving) {
     verdict.observations = {
@@ -113,7 +132,7 @@ Judgement decide(const model::Evidence& evidence) {
     judgement.permits.merge(farm.permits);
     judgement.nearly.merge(farm.nearly);
   }
-  if (verdict.observations.empty()) verdict.add({"making-progress"});
+  if (verdict.observations.empty()) verdict.observations = {{"making-progress"}, signs_of_progress(evidence)};
   if (evidence.rules.brief_watch && verdict.state != State::moving) add_silence_of_files(evidence, verdict);
   if (evidence.occasion != model::Occasion::watch) mark_as_timed_out(evidence, verdict);
   add_lack_of_a_match(evidence, verdict);
@@ -125,7 +144,7 @@ bool is_worth_a_deep_look(const model::Evidence& evidence) {
   ThreadClassifier classifier;
   for (const auto& entry : build_graphs(evidence, classifier)) {
     for (const PartView& part : view_parts(evidence, entry.second, true)) {
-      const auto& finding = part.mpi.finding;
+      const auto& finding = part.domain.finding;
       if ((finding && finding->cause != model::Cause::network) || mutex_cycle(part)) return true;
       if (std::any_of(part.threads.begin(), part.threads.end(), [&](const ThreadView* thread) {
             const auto& motion = thread->process->motion;

@@ -19,7 +19,7 @@ std::vector<Rank> short_cycle_from(Rank start, const std::vector<Rank>& waits_fo
 
 void add_waits_of_ranks(const PartView& part, model::Verdict& verdict) {
   auto& groups = verdict.groups;
-  const std::vector<Rank>& waits_for = part.mpi.waits_for;
+  const std::vector<Rank>& waits_for = part.domain.waits_for;
   std::vector<int32_t> group_of(waits_for.size(), -1);
   for (size_t group = 0; group < groups.size(); ++group) {
     for (const Rank rank : groups[group].ranks.ids()) {
@@ -32,7 +32,7 @@ void add_waits_of_ranks(const PartView& part, model::Verdict& verdict) {
     if (waits_for[rank] >= 0 && group_of[waits_for[rank]] >= 0) {
       model::IdSet& awaited = groups[group_of[rank]].waits_for;
       if (!awaited.contains(group_of[waits_for[rank]])) awaited.add(group_of[waits_for[rank]]);
-    } else if (!stuck_groups.contains(group_of[rank]) && part.mpi.stuck.contains(rank)) {
+    } else if (!stuck_groups.contains(group_of[rank]) && part.domain.stuck.contains(rank)) {
       stuck_groups.add(group_of[rank]);
     }
   }
@@ -48,7 +48,7 @@ void add_waits_of_ranks(const PartView& part, model::Verdict& verdict) {
   }
 }
 
-// Outside MPI, an arrow leads to where the chain ends.
+// Outside a world, an arrow leads to where the chain ends.
 void add_waits_of_processes(const PartView& part, model::Verdict& verdict) {
   constexpr size_t most_groups = 64;
   auto& groups = verdict.groups;
@@ -62,7 +62,7 @@ void add_waits_of_processes(const PartView& part, model::Verdict& verdict) {
     const auto first = std::find_if(part.threads.begin(), part.threads.end(),
                                     [&](const ThreadView* thread) { return holds(group, *thread); });
     if (first == part.threads.end()) continue;
-    for (const ThreadView* root : part.graph.roots_from({*first})) {
+    for (const ThreadView* root : part.graph.culprits_from({*first})) {
       for (size_t other = 0; other < count; ++other) {
         if (root->process != (*first)->process && holds(other, *root))
           groups[group].waits_for.add(static_cast<int32_t>(other));

@@ -25,7 +25,7 @@ auto parts_of(const std::map<model::Part, model::Pace>& paces, const std::string
 
 void keep_least(std::optional<Seconds>& least, Seconds length) { least = std::min(least.value_or(length), length); }
 
-void start_afresh(model::Pace& pace) { pace.silence = pace.stillness = pace.stirred_for = {}; }
+void start_afresh(model::Pace& pace) { pace.silence = pace.stillness = pace.stirred_for = pace.chattered_for = {}; }
 
 }  // namespace
 
@@ -71,8 +71,10 @@ void Pacing::advance(Seconds elapsed) {
   }
 }
 
-void Pacing::credit(Track& track) {
-  if (track.started) track.pace.longest_stall = std::max(track.pace.longest_stall, track.pace.silence);
+void Pacing::credit(Track& track, bool only_chatter) {
+  const Seconds stall = only_chatter ? track.pace.silence : track.pace.silence_of_work();
+  track.pace.chattered_for = only_chatter ? track.pace.silence_of_work() : Seconds(0);
+  if (track.started) track.pace.longest_stall = std::max(track.pace.longest_stall, stall);
   track.pace.silence = track.pace.stillness = {};
   track.pace.outlived_a_proof |= track.beside_a_proof;
   track.waits_its_turn = false;
@@ -90,12 +92,16 @@ void Pacing::begin(const model::Part& part) {
   track.handover_left = script->second.handover_left;
 }
 
-void Pacing::match(Track& track) { track.pace.awaits_a_match &= track.handover_left > Seconds(0); }
+void Pacing::match(Track& track, bool advanced, const std::string& value) {
+  track.pace.awaits_a_match &= track.handover_left > Seconds(0);
+  if (advanced) track.pace.signs |= model::by_pattern;
+  if (advanced) track.pace.value = value;
+}
 
 // The file is often read on a node that has none of the ranks that printed to it.
-void Pacing::match(const std::string& task, bool advanced) {
+void Pacing::match(const std::string& task, bool advanced, const std::string& value) {
   for (auto entry = tracks_.lower_bound({task, ""}); entry != tracks_.end() && entry->first.task == task; ++entry) {
-    match(entry->second);
+    match(entry->second, advanced, value);
     if (advanced) credit(entry->second);
   }
 }
@@ -128,17 +134,17 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
     }
     count(pulse, 1);
     Track& track = tracks_[pulse.part];
-    const bool active = pulse.active || pulse.monitor_active;
+    const bool active = pulse.active || pulse.chatter || pulse.monitor_active;
     const bool advanced = rules_.progress_pattern && pulse.advanced;
-    track.pace.stirred_for = pulse.active || advanced ? Seconds(0)
-                             : active                 ? track.pace.standstill()
-                                                      : track.pace.stirred_for;
+    track.pace.stirred_for = pulse.active || pulse.chatter || advanced ? Seconds(0)
+                             : active                                  ? track.pace.standstill()
+                                                                       : track.pace.stirred_for;
     if (pulse.blind) track.pace.in_view_for = Seconds(0);
     if (active) track.pace.stillness = {};
-    if (pulse.matched) match(pulse.part.task, pulse.advanced);
+    if (pulse.matched) match(pulse.part.task, pulse.advanced, pulse.value);
     if (advanced || (active && (!rules_.progress_pattern || track.pace.awaits_a_match))) {
-      credit(track);
-
+      credit(track, !pulse.active && !advanced && (pulse.chatter || track.pace.chattered_for > Seconds(0)));
+      track.pace.signs |= pulse.signs;
       track.started |= pulse.part.world.empty() ? pulse.written > 0 || track.pace.age > import_time : pulse.past_start;
       progress = true;
     }
@@ -177,7 +183,7 @@ void Pacing::hear_of_steps(const model::Pulse& pulse) {
   }
   for (const model::StepMatch& step : pulse.step_matches) {
     for (const uint16_t port : step.srun_ports) {
-      if (const auto task = steps_.find(port); task != steps_.end()) match(task->second, step.advanced);
+      if (const auto task = steps_.find(port); task != steps_.end()) match(task->second, step.advanced, step.value);
     }
   }
 }
@@ -191,10 +197,10 @@ bool Pacing::lacks_a_match() const {
   });
 }
 
-void Pacing::match_all(bool advanced) {
+void Pacing::match_all(bool advanced, const std::string& value) {
   matched_before_any_pulse_ |= tracks_.empty();
   for (auto& entry : tracks_) {
-    match(entry.second);
+    match(entry.second, advanced, value);
     if (!advanced) continue;
     credit(entry.second);
     start_afresh(entry.second.pace);

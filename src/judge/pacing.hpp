@@ -30,7 +30,7 @@ class Pacing {
   // What it tells of the output of Slurm steps.
   void hear_of_steps(const model::Pulse& pulse);
   // A value for --progress that cannot be pinned on one part, in relayed output.
-  void match_all(bool advanced);
+  void match_all(bool advanced, const std::string& value = "");
   // Whether some of the work has gone on for the shortest limit with no value for --progress.
   bool lacks_a_match() const;
   // After a gap in the watching.
@@ -60,10 +60,10 @@ class Pacing {
 
  private:
   void count(const model::PartPulse& pulse, int sign);
-  static void credit(Track& track);
+  static void credit(Track& track, bool only_chatter = false);
   void begin(const model::Part& part);
-  static void match(Track& track);
-  void match(const std::string& task, bool advanced);
+  static void match(Track& track, bool advanced, const std::string& value);
+  void match(const std::string& task, bool advanced, const std::string& value);
   void await_a_new_match(const std::string& task);
 
   model::Rules rules_;

@@ -1,54 +1,28 @@
 #include "judge/part_view.hpp"
 
+#include <set>
+
+#include "judge/sources/sources.hpp"
+
 namespace hangdog::judge {
 namespace {
 
+using domain::RankState;
 using model::WaitKind;
-using mpi::RankState;
 
 // No more than this is believed of a world's size, which comes from the job.
 constexpr int32_t largest_world = 1 << 24;
 
-bool waits_for_mpi(const ThreadView& thread) {
-  return thread.activity == Activity::in_mpi || thread.activity == Activity::polling ||
-         thread.activity == Activity::runtime_idle;
-}
-
 // How well the thread speaks for its rank, which may also have a wrapper, helpers and side threads.
 int claim_to_lead(const ThreadView& thread) {
   const model::Process& process = *thread.process;
-  const int of_process = process.forked                     ? 0
-                         : process.mpi                      ? 3
+  const int of_process = process.forked && !process.torch   ? 0
+                         : process.mpi || process.torch     ? 3
                          : process.uses_mpi                 ? 2
                          : thread.waits_in(WaitKind::child) ? 0
                                                             : 1;
-  return of_process * 4 + (waits_for_mpi(thread) ? 2 : 0) + (thread.is_main() ? 1 : 0);
-}
-
-RankState rank_state_of(const ThreadView& lead, const WaitGraph& graph, bool hopeful) {
-  if (!waits_for_mpi(lead)) return RankState::free;
-  const model::Process& process = *lead.process;
-  RankState state = lead.activity == Activity::in_mpi ? RankState::blocked : RankState::polling;
-  if (process.mpi && !process.mpi->any_thread_may_call) return state;
-  if (process.threads_left_out > 0) state = RankState::polling;
-  // The threads of a process lie side by side.
-  const ThreadView* first = &lead;
-  while (first != graph.threads().data() && (first - 1)->process == &process) --first;
-  for (const ThreadView* other = first;
-       other != graph.threads().data() + graph.threads().size() && other->process == &process; ++other) {
-    if (other->activity == Activity::in_mpi || other->activity == Activity::in_pool) continue;
-    if (hopeful && other->activity == Activity::waiting) continue;
-    const model::Wait& wait = other->wait();
-    if (!waits_for_mpi(*other) &&
-        (other->activity != Activity::waiting || wait.kind == WaitKind::file || wait.kind == WaitKind::child)) {
-      return RankState::free;
-    }
-    const bool only_its_own_threads_wake_it =
-        (wait.kind == WaitKind::mutex || wait.kind == WaitKind::join || wait.kind == WaitKind::condition) &&
-        !wait.timed && !wait.between_processes && other->snapshot->settled;
-    if (waits_for_mpi(*other) || !only_its_own_threads_wake_it) state = RankState::polling;
-  }
-  return state;
+  return of_process * 4 + (waits_for_mpi(thread) || thread.activity == Activity::in_collective ? 2 : 0) +
+         (thread.is_main() ? 1 : 0);
 }
 
 void find_leads(PartView& part, int32_t size) {
@@ -68,20 +42,22 @@ bool holds_the_whole_world(const PartView& part) {
   }
   size_t ranks = 0;
   for (const auto& entry : ranks_on) ranks += entry.second;
-  return ranks == part.leads.size() && !part.waiting_in_mpi.empty();
+  return ranks == part.leads.size() && !part.waiting_ranks.empty();
+}
+
+// A worker that a rank of PyTorch has left behind keeps its connections open, so that the others notice nothing.
+bool is_left_over(const ThreadView& lead, const model::Departure& departure, model::Runtime runtime) {
+  return runtime != model::Runtime::mpi && !lead.process->torch && lead.activity != Activity::in_collective &&
+         lead.process->pid != departure.pid;
 }
 
 void analyse_world(PartView& part, bool hopeful) {
-  std::vector<mpi::RankView> world(part.leads.size());
+  Source source = describe_ranks(part, hopeful);
+  std::vector<domain::RankView>& world = source.world;
+  part.runtime = source.runtime;
   for (size_t rank = 0; rank < world.size(); ++rank) {
-    const ThreadView* lead = part.leads[rank];
-
-    if (lead == nullptr) continue;
-    const model::Process& process = *lead->process;
-    const auto& before = process.mpi_at_the_last_look();
-    world[rank] = {rank_state_of(*lead, part.graph, hopeful), before ? &*before : nullptr,
-                   process.mpi ? &*process.mpi : nullptr, lead->mpi_call, lead->node->host};
-    if (world[rank].state != RankState::free) part.waiting_in_mpi.add(static_cast<model::Rank>(rank));
+    if (world[rank].state == RankState::blocked || world[rank].state == RankState::polling)
+      part.waiting_ranks.add(static_cast<model::Rank>(rank));
   }
   for (const model::Node& node : part.evidence.nodes) {
     for (const model::Departure& departure : node.departed) {
@@ -89,10 +65,11 @@ void analyse_world(PartView& part, bool hopeful) {
       if (departure.identity.part != part.key || rank >= world.size()) continue;
       // A wrapper may end before the program that it started, or after it. The program is what counts.
       const ThreadView* lead = part.leads[rank];
-      if ((lead != nullptr && (!departure.mpi || lead->process->mpi)) ||
+      if ((lead != nullptr && !is_left_over(*lead, departure, part.runtime) &&
+           (!departure.mpi || lead->process->mpi)) ||
           (world[rank].state == RankState::gone && !departure.mpi))
         continue;
-      const model::MpiState* last = departure.mpi ? &*departure.mpi : nullptr;
+      const model::RankRecord* last = departure.mpi && part.runtime == model::Runtime::mpi ? &*departure.mpi : nullptr;
       world[rank] = {RankState::gone, last, last, "", node.host, departure.exit};
       part.gone.push_back({&node, &departure});
       part.leads[rank] = nullptr;
@@ -107,7 +84,25 @@ void analyse_world(PartView& part, bool hopeful) {
       part.unseen.add(static_cast<model::Rank>(rank));
     }
   }
-  part.mpi = mpi::analyse(world);
+  part.domain = domain::analyse(world);
+  if (part.runtime != model::Runtime::mpi) revise_for_runtime(part);
+}
+
+// With no ranks to go by, processes in a collective wait for those that run the same command and are in none.
+void keep_the_absent(Threads& start) {
+  std::set<const model::Process*> waiting;
+  std::set<std::string_view> programs;
+  for (const ThreadView* thread : start) {
+    if (thread->activity != Activity::in_collective) continue;
+    waiting.insert(thread->process);
+    programs.insert(thread->process->program);
+  }
+  Threads absent = PartView::select(start, [&](const ThreadView& thread) {
+    const auto is_its_child = [&](const model::Process* process) { return process->parent == thread.process->pid; };
+    return programs.contains(thread.process->program) && !waiting.contains(thread.process) &&
+           !(thread.waits_in(WaitKind::child) && std::ranges::any_of(waiting, is_its_child));
+  });
+  if (!absent.empty()) start = std::move(absent);
 }
 
 }  // namespace
@@ -126,12 +121,17 @@ PartView view_part(const model::Evidence& evidence, const WaitGraph& graph, cons
   }
   Threads start = PartView::select(part.threads, [&](const ThreadView& thread) {
     return thread.activity != Activity::launching &&
-           (part.waiting_in_mpi.empty() || part.mpi.awaited.contains(thread.rank()));
+           (part.waiting_ranks.empty() || part.domain.awaited.contains(thread.rank()));
   });
   if (start.empty() && !part.is_world()) start = part.threads;
-  part.roots = graph.roots_from(start);
+  if (!part.is_world()) keep_the_absent(start);
+  part.roots = graph.culprits_from(start);
+  if (part.roots.empty()) part.roots = graph.roots_from(start);
+  if (!key.task.empty()) part.ends = graph.roots_from(start);
   const auto is_monitor = [](const ThreadView* thread) { return thread->process->monitor; };
-  if (!std::ranges::all_of(part.roots, is_monitor)) std::erase_if(part.roots, is_monitor);
+  for (Threads* threads : {&part.roots, &part.ends}) {
+    if (!std::ranges::all_of(*threads, is_monitor)) std::erase_if(*threads, is_monitor);
+  }
   return part;
 }
 

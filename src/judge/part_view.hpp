@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "judge/mpi/analysis.hpp"
+#include "judge/domain/analysis.hpp"
 #include "judge/wait_graph.hpp"
 
 namespace hangdog::judge {
@@ -22,11 +22,13 @@ struct PartView {
   model::Pace pace;
   Threads threads;
   Threads roots;
-  // In an MPI world:
+  Threads ends;  // of a task: its roots, with those that only serve
+  // In a world of ranks:
   Threads leads;  // by rank, the thread that speaks for it; null where none is seen
   std::vector<GoneRank> gone;
-  mpi::Analysis mpi;
-  model::RankSet waiting_in_mpi;
+  model::Runtime runtime = model::Runtime::mpi;  // that its ranks wait in
+  domain::Analysis domain;
+  model::RankSet waiting_ranks;
   model::RankSet unseen;
 
   bool is_world() const { return !leads.empty(); }

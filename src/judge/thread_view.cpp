@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "model/calls.hpp"
+#include "model/chatter.hpp"
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
@@ -13,11 +15,6 @@ namespace {
 using model::Library;
 using model::RunState;
 using model::WaitKind;
-
-bool is_poll_call(std::string_view call) {
-  return model::starts_with_any(call,
-                                {"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test"});
-}
 
 // The innermost frames, as far as MPI's or the recorder's, may be a function that the program has handed to MPI.
 void read_callback(const model::Stack& stack, StackTraits& traits) {
@@ -66,10 +63,17 @@ StackTraits read_traits(const model::Stack& stack) {
                model::contains_any(frame.place.function, {"clock", "time", "access", "stat", "open"});
       });
   if (model::is_one_of(traits.mpi_call, {"MPI_Wtime", "MPI_Comm_rank", "MPI_Comm_size"})) traits.mpi_call.clear();
+  traits.runtime_call = model::runtime_call_of(stack);
+  traits.rendezvous = model::rendezvous_of(stack);
+  traits.role = model::worker_role_of(stack);
+  traits.of_the_user = model::has_users_frames(stack);
+  traits.of_a_chatterer = model::chatter_of_thread(stack) != model::Chatter::none;
+  traits.compiles = model::is_compiling(stack);
+  traits.past_its_script = model::is_past_its_script(stack);
   return traits;
 }
 
-const model::MpiThread* recorded(const std::optional<model::MpiState>& state, model::Pid tid) {
+const model::CallingThread* recorded(const std::optional<model::RankRecord>& state, model::Pid tid) {
   if (!state) return nullptr;
   const auto found =
       std::find_if(state->threads.begin(), state->threads.end(), [&](const auto& thread) { return thread.tid == tid; });
@@ -127,14 +131,17 @@ struct Candidate {
     if (thread.state == RunState::stopped || thread.state == RunState::frozen) return {Activity::stopped, ""};
     if (thread.state == RunState::debugged) return {Activity::debugged, ""};
     if (process.identity.launcher) return {Activity::launching, ""};
-    if (process.mpi && process.mpi->pulse.phase == model::MpiPhase::starting && thread.tid == process.pid) {
+    if (process.mpi && process.mpi->pulse.phase == model::RankPhase::starting && thread.tid == process.pid) {
       return {within_mpi("MPI_Init"), "MPI_Init"};
     }
-    if (const model::MpiThread* now = recorded(process.mpi, thread.tid)) {
+    if (const model::CallingThread* now = recorded(process.mpi, thread.tid)) {
       // An error handler that jumps out of MPI leaves its call on record.
       const bool left_it = always([](const auto& traits) { return traits.clear_of_mpi; });
-      if (now->blocked && !left_it) return {within_mpi(now->call), now->call};
-      const model::MpiThread* before = recorded(process.mpi_at_the_last_look(), thread.tid);
+      const model::CallingThread* before = recorded(process.mpi_at_the_last_look(), thread.tid);
+      // A flush is a call that can block, but a loop of them only polls.
+      const bool keeps_flushing =
+          before != nullptr && now->polls != before->polls && now->call.starts_with("MPI_Win_flush");
+      if (now->blocked && !left_it && !keeps_flushing) return {within_mpi(now->call), now->call};
       // It may have polled for a while and then got stuck elsewhere; the next look shows that.
       const bool held_up = thread.wait->kind == WaitKind::file || thread.settled;
       if (!held_up && (before != nullptr ? now->polls != before->polls : !now->call.empty()))
@@ -142,7 +149,7 @@ struct Candidate {
     }
     // With no recorder, or in a call that it does not cover, the stack tells.
     for (const StackTraits* traits : samples) {
-      if (is_poll_call(traits->mpi_call) || traits->idle_loop) return {between_polls(), traits->mpi_call};
+      if (model::is_poll_call(traits->mpi_call) || traits->idle_loop) return {between_polls(), traits->mpi_call};
     }
     if (always([&](const auto& traits) {
           return !traits.mpi_call.empty() && traits.mpi_call == samples[0]->mpi_call &&
@@ -150,7 +157,20 @@ struct Candidate {
         })) {
       return {within_mpi(samples[0]->mpi_call), samples[0]->mpi_call};
     }
-    return {outside_mpi(), ""};
+    return in_another_runtime().value_or(std::pair(outside_mpi(), ""));
+  }
+
+  std::optional<std::pair<Activity, std::string_view>> in_another_runtime() const {
+    const WaitKind kind = thread.wait->kind;
+    // Where MPI carries its operations, the recorder knows more.
+    if ((process.mpi && process.mpi->pulse.blocked) || kind == WaitKind::file || kind == WaitKind::page_fault)
+      return std::nullopt;
+    if (always([](const auto& traits) { return traits.rendezvous.has_value(); }))
+      return std::pair(Activity::starting, samples[0]->rendezvous->call);
+    if (!always([](const auto& traits) { return traits.runtime_call.has_value(); }) ||
+        outside_mpi() != Activity::waiting)
+      return std::nullopt;
+    return std::pair(Activity::in_collective, std::string_view(samples[0]->runtime_call->name));
   }
 
   // The sample whose place in the user's code comes up most often.
@@ -166,6 +186,38 @@ struct Candidate {
     return best;
   }
 };
+
+// As a pool's worker, a signal listener, a poller or a collector does between two pieces of work.
+bool idles(const ThreadView& thread) {
+  if (thread.activity != Activity::waiting) return false;
+  const model::Wait& wait = thread.wait();
+  if (wait.kind == WaitKind::channel) return model::contains_any(wait.call, {"poll", "select", "accept"});
+  return wait.kind == WaitKind::timer || wait.kind == WaitKind::signal ||
+         (wait.kind == WaitKind::condition && !wait.between_processes);
+}
+
+void mark_those_that_serve(std::span<ThreadView> threads) {
+  const auto main = std::ranges::find_if(threads, &ThreadView::is_main);
+  if (main == threads.end()) return;
+  for (ThreadView& thread : threads) {
+    const bool of_the_user = thread.traits == nullptr || thread.traits->of_the_user;
+    if (thread.is_main()) {
+      thread.serves = threads.size() > 1 && !of_the_user && thread.traits->of_a_chatterer && !thread.runs();
+    } else if (thread.activity == Activity::in_collective && !of_the_user && main->waits_in(WaitKind::condition)) {
+      // It carries the operation out for the main thread, as under XLA.
+      main->activity = Activity::in_collective;
+      main->call = thread.call;
+      thread.serves = true;
+    } else {
+      // The kernel's poller for io_uring has no stack.
+      const bool is_known = thread.snapshot->name.starts_with("iou-sqp") ||
+                            model::chatter_of_thread(thread.snapshot->name) != model::Chatter::none ||
+                            (!of_the_user && thread.traits->of_a_chatterer);
+      thread.serves = is_known ? thread.snapshot->cpu < 0.3 && !thread.waits_in(WaitKind::file)
+                               : idles(thread) && (!of_the_user || thread.snapshot->chatters);
+    }
+  }
+}
 
 }  // namespace
 
@@ -193,7 +245,7 @@ const StackTraits& ThreadClassifier::traits_of(const model::Shared<model::Stack>
 
 void ThreadClassifier::add(const model::Node& node, const model::Process& process, std::vector<ThreadView>& views) {
   const auto runs_outside_mpi = [&](const model::Thread& thread) {
-    const model::MpiThread* calls = recorded(process.mpi, thread.tid);
+    const model::CallingThread* calls = recorded(process.mpi, thread.tid);
     return thread.state == RunState::running && !thread.helper && (calls == nullptr || !calls->blocked);
   };
   const auto runners = std::count_if(process.threads.begin(), process.threads.end(), runs_outside_mpi);
@@ -207,19 +259,21 @@ void ThreadClassifier::add(const model::Node& node, const model::Process& proces
     for (const auto& sample : thread.samples) samples.push_back(&traits_of(sample));
     const Candidate candidate{process, thread, samples, runners == 0 || (runners == 1 && runs_outside_mpi(thread))};
     ThreadView& view = views.emplace_back(ThreadView{&node, &process, &thread, process.identity.rank});
-    std::tie(view.activity, view.mpi_call) = candidate.classify();
-    if (view.mpi_call != last_call_) last_call_ = view.mpi_call;
-    view.mpi_call = last_call_;
+    std::tie(view.activity, view.call) = candidate.classify();
+    if (view.call != last_call_) last_call_ = view.call;
+    view.call = last_call_;
     if (view.activity == Activity::in_pool) in_the_pool = candidate.at_work();
-    const model::MpiThread* calls = recorded(process.mpi, thread.tid);
+    const model::CallingThread* calls = recorded(process.mpi, thread.tid);
     view.recorded = calls != nullptr && calls->blocked;
     if (samples.empty()) continue;
     view.in_foreign_code = candidate.count([](const auto& traits) { return traits.in_foreign_code; }) > 0;
     const size_t typical = candidate.typical();
     view.stack = &thread.samples[typical];
     view.own = samples[typical]->own;
+    view.traits = samples[typical];
     view.asks_outside = candidate.count([](const auto& traits) { return traits.asks_outside; }) * 2 >= samples.size();
   }
+  if (views.size() > first + 1) mark_those_that_serve({views.begin() + first, views.end()});
   // A team that is all inside its runtime waits for nobody: its steps are only short.
   const std::span team(views.begin() + first, views.end());
   if (!process.forked &&

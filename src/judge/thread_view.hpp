@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/evidence.hpp"
+#include "model/python_calls.hpp"
 
 namespace hangdog::judge {
 
@@ -16,15 +17,16 @@ using model::only_if;
 using model::Share;
 
 enum class Activity : uint8_t {
-  computing,     // runs, and changes its data
-  spinning,      // runs, and changes next to nothing
-  in_mpi,        // waits inside an MPI call
-  polling,       // polls MPI, in a loop of the program's own
-  runtime_idle,  // polls MPI, in a known runtime's idle loop
-  starting,      // is in MPI_Init
-  on_gpu,        // waits for a device
-  in_pool,       // spins until its OpenMP team is done
-  waiting,       // sleeps: see its Wait
+  computing,      // runs, and changes its data
+  spinning,       // runs, and changes next to nothing
+  in_mpi,         // waits inside an MPI call
+  polling,        // polls MPI, in a loop of the program's own
+  runtime_idle,   // polls MPI, in a known runtime's idle loop
+  in_collective,  // waits inside a call of another runtime, which has a time-out of its own
+  starting,       // is in MPI_Init, or in a rendezvous
+  on_gpu,         // waits for a device
+  in_pool,        // spins until its OpenMP team is done
+  waiting,        // sleeps: see its Wait
   stopped,
   debugged,
   launching,
@@ -42,6 +44,13 @@ struct StackTraits {
   bool gpu = false;
   bool pool = false;
   bool asks_outside = false;  // it reads the clock, or asks for a file
+  std::optional<model::RuntimeCall> runtime_call;
+  std::optional<model::Rendezvous> rendezvous;
+  model::WorkerRole role{};
+  bool of_the_user = false;
+  bool of_a_chatterer = false;
+  bool compiles = false;
+  bool past_its_script = false;
 };
 
 struct ThreadView {
@@ -53,7 +62,10 @@ struct ThreadView {
   bool asks_outside = false;
   bool recorded = false;  // the recorder has it in a call that blocks
   bool in_foreign_code = false;
-  std::string_view mpi_call;
+  // It is there for the threads that do the work, and is never blamed while they are. The gate pays this no heed.
+  bool serves = false;
+  std::string_view call;
+  const StackTraits* traits = nullptr;                 // of `stack`
   const model::Shared<model::Stack>* stack = nullptr;  // its most typical sample
   const model::Frame* own = nullptr;
 
@@ -62,6 +74,10 @@ struct ThreadView {
   bool runs() const { return activity == Activity::computing || activity == Activity::spinning; }
   bool is_main() const { return snapshot->tid == process->pid; }
   model::Rank rank() const { return world_rank; }
+  model::WorkerRole role() const { return traits == nullptr ? model::WorkerRole::none : traits->role; }
+  const model::Rendezvous* rendezvous() const {
+    return activity == Activity::starting && traits != nullptr && traits->rendezvous ? &*traits->rendezvous : nullptr;
+  }
 };
 
 class ThreadClassifier {

@@ -13,6 +13,10 @@ bool only_ticks(const ThreadView& thread) {
   return !thread.is_main() && thread.activity == Activity::waiting && thread.wait().timed && !thread.snapshot->settled;
 }
 
+bool is_passed_over(const ThreadView& thread, bool for_blame) {
+  return only_ticks(thread) || (for_blame && thread.serves);
+}
+
 }  // namespace
 
 void WaitGraph::add(ThreadClassifier& classifier, const model::Node& node, const model::Process& process) {
@@ -75,21 +79,36 @@ bool WaitGraph::descends_from(const ThreadView& thread, model::Pid ancestor) con
   return false;
 }
 
+Threads WaitGraph::busy_workers_of(const ThreadView& thread) const {
+  Threads workers;
+  if (thread.role() != model::WorkerRole::awaits_a_batch) return workers;
+  for (const auto& [pid, threads] : index_of(*thread.node)) {
+    if (threads[0].role() == model::WorkerRole::loads_a_batch && descends_from(threads[0], thread.process->pid))
+      workers.push_back(threads.data());
+  }
+  return workers;
+}
+
 // A vertex is a thread or, offset by their number, the whole of the process whose first thread that is.
-std::vector<size_t> WaitGraph::successors(size_t vertex) const {
+std::vector<size_t> WaitGraph::successors(size_t vertex, bool for_blame) const {
   std::vector<size_t> next;
   const ThreadView& thread = threads_[vertex % threads_.size()];
   if (vertex >= threads_.size()) {
     for (const ThreadView& sibling : threads_of(*thread.node, thread.process->pid)) {
-      if (!only_ticks(sibling)) next.push_back(&sibling - threads_.data());
+      if (!is_passed_over(sibling, for_blame)) next.push_back(&sibling - threads_.data());
     }
     return next;
   }
+  for (const ThreadView* worker : for_blame ? busy_workers_of(thread) : Threads())
+    next.push_back(worker - threads_.data());
+  if (!next.empty()) return next;
   const auto add_process = [&](model::Pid pid) {
     const auto threads = threads_of(*thread.node, pid);
     if (!threads.empty()) next.push_back(threads_.size() + (threads.data() - threads_.data()));
   };
   const model::Wait& wait = thread.wait();
+  if (for_blame && thread.role() == model::WorkerRole::awaits_its_parent && thread.waits_in(WaitKind::timer))
+    add_process(thread.process->parent);
   if (thread.activity == Activity::in_pool) add_process(thread.process->pid);
   if (thread.activity != Activity::waiting) return next;
   if (wait.kind == WaitKind::mutex || wait.kind == WaitKind::join) {
@@ -120,7 +139,7 @@ std::vector<size_t> WaitGraph::successors(size_t vertex) const {
 }
 
 // The strongly connected components that no edge leaves, by Tarjan's method without recursion.
-Threads WaitGraph::roots_from(const Threads& start) const {
+Threads WaitGraph::ends_from(const Threads& start, bool for_blame) const {
   struct Mark {
     size_t order;
     size_t lowest;
@@ -134,7 +153,7 @@ Threads WaitGraph::roots_from(const Threads& start) const {
   const auto enter = [&](size_t vertex) {
     marks.emplace(vertex, Mark{marks.size(), marks.size()});
     pending.push_back(vertex);
-    path.emplace_back(vertex, successors(vertex));
+    path.emplace_back(vertex, successors(vertex, for_blame));
   };
   const auto close_component = [&](size_t head) {
     const auto first = std::find(pending.rbegin(), pending.rend(), head).base() - 1;
@@ -146,7 +165,8 @@ Threads WaitGraph::roots_from(const Threads& start) const {
     pending.erase(first, pending.end());
   };
   for (const ThreadView* thread : start) {
-    if (const size_t vertex = thread - threads_.data(); !marks.contains(vertex) && !only_ticks(*thread)) enter(vertex);
+    if (const size_t vertex = thread - threads_.data(); !marks.contains(vertex) && !is_passed_over(*thread, for_blame))
+      enter(vertex);
     while (!path.empty()) {
       auto& [vertex, next] = path.back();
       Mark& mark = marks.at(vertex);

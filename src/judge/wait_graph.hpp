@@ -32,13 +32,18 @@ class WaitGraph {
   bool descends_from(const ThreadView& thread, model::Pid ancestor) const;
 
   // Follows who waits for whom from `start`, to those that wait for nobody here, or only for one another.
-  Threads roots_from(const Threads& start) const;
+  Threads roots_from(const Threads& start) const { return ends_from(start, false); }
+  // The same for blame, which passes over the threads that only serve others.
+  Threads culprits_from(const Threads& start) const { return ends_from(start, true); }
+  // The DataLoader workers that have yet to bring it a batch.
+  Threads busy_workers_of(const ThreadView& thread) const;
 
  private:
   // The threads of each process of a node, built for the nodes that are asked about.
   using Index = std::map<model::Pid, std::span<const ThreadView>>;
   const Index& index_of(const model::Node& node) const;
-  std::vector<size_t> successors(size_t vertex) const;
+  std::vector<size_t> successors(size_t vertex, bool for_blame) const;
+  Threads ends_from(const Threads& start, bool for_blame) const;
 
   std::vector<ThreadView> threads_;
   std::map<model::Part, PartThreads> parts_;

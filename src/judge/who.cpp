@@ -97,15 +97,19 @@ std::optional<model::Place> place_of(const ThreadView& thread) {
 model::Observation activity_of(const ThreadView& thread) {
   switch (thread.activity) {
     case Activity::computing:
+      if (thread.traits != nullptr && thread.traits->compiles) return {"compiles"};
       return {"computes"};
     case Activity::spinning:
       return {"spins"};
     case Activity::in_mpi:
     case Activity::starting:
-      return {"in-mpi-call", {{"call", thread.mpi_call}}};
+      if (thread.rendezvous() == nullptr) return {"in-mpi-call", {{"call", thread.call}}};
+      [[fallthrough]];
+    case Activity::in_collective:
+      return {"in-call", {{"call", thread.call}}};
     case Activity::polling:
     case Activity::runtime_idle:
-      return {"polls-mpi", {{"call", thread.mpi_call}}};
+      return {"polls-mpi", {{"call", thread.call}}};
     case Activity::on_gpu:
       return {"waits-for-gpu"};
     case Activity::in_pool:
@@ -120,6 +124,11 @@ model::Observation activity_of(const ThreadView& thread) {
     case Activity::waiting:
       break;
   }
+  if (thread.role() == model::WorkerRole::awaits_its_parent && thread.waits_in(model::WaitKind::timer))
+    return {"waits-to-be-collected"};
+  if (thread.role() == model::WorkerRole::awaits_a_batch) return {"waits-for-batch"};
+  if (thread.traits != nullptr && thread.traits->past_its_script && thread.process->torch) return {"is-exiting"};
+  if (thread.traits != nullptr && thread.traits->compiles) return {"compiles"};
   return activity_in(thread.wait());
 }
 

@@ -35,11 +35,16 @@ struct Pace {
   Seconds stirred_for{};               // before `stillness` began, for how long only its monitors were active
   std::optional<Seconds> in_view_for;  // since it last may have made progress unseen, if it ever may have
   bool awaits_a_match = false;         // of --progress; until then the ordinary measures count
+  Seconds chattered_for{};             // before `silence` began, for how long there was only chatter
+  uint8_t signs = 0;                   // of all its progress
+  std::string value;                   // the last that --progress matched
   HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written, outlived_a_proof,
-                 stirred_for, in_view_for, awaits_a_match)
+                 stirred_for, in_view_for, awaits_a_match, chattered_for, signs, value)
 
   // Since the last activity of anything but a monitor.
   Seconds standstill() const { return stillness + stirred_for; }
+  // Since the last progress of the threads that do its work.
+  Seconds silence_of_work() const { return silence + chattered_for; }
 };
 
 struct Job {

@@ -7,12 +7,6 @@
 namespace hangdog::model {
 namespace {
 
-bool is_among(std::string_view name, const Launcher::Names& names) {
-  return std::ranges::any_of(names, [&](std::string_view known) {
-    return known.ends_with('*') ? name.starts_with(known.substr(0, known.size() - 1)) : name == known;
-  });
-}
-
 const Launcher* launcher_with(Launcher::Names Launcher::*column, std::string_view name) {
   const auto found =
       std::ranges::find_if(launchers(), [&](const Launcher& row) { return is_among(name, row.*column); });
@@ -89,8 +83,16 @@ std::span<const Launcher> launchers() {
        .task_number = "PARALLEL_SEQ",
        .task_owner = "PARALLEL_PID",
        .own_variables = {"PARALLEL_*"}},
-      {.wrappers = {"torchrun", "torch.distributed.run", "torch.distributed.launch"},
-       .own_variables = {"RANK", "LOCAL_RANK"}},
+      // PyTorch's, and those that set the same variables
+      {.wrappers = {"torchrun", "torch.distributed.run", "torch.distributed.launch", "deepspeed",
+                    "deepspeed.launcher.launch"},
+       .starts_torch_ranks = true,
+       .rank = "RANK",
+       .world_size = "WORLD_SIZE",
+       .ranks_on_node = "LOCAL_WORLD_SIZE",
+       .store_port = "MASTER_PORT",
+       .own_variables = {"RANK", "LOCAL_RANK", "ROLE_RANK", "GROUP_RANK", "TORCHELASTIC_ERROR_FILE"}},
+      {.wrappers = {"accelerate"}, .wraps_with = "launch", .starts_torch_ranks = true},
       // Apptainer and Singularity: what waits for a container's command, and what serves its image
       {.runtimes = {"container-runtime", "appinit", "sinit"},
        .servers = {"squashfuse", "squashfuse_ll", "fuse-overlayfs", "fuse2fs"},
@@ -120,6 +122,28 @@ bool starts_remotely(std::string_view name) {
 bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command) {
   const Launcher* launcher = launcher_with(&Launcher::wrappers, name);
   return launcher != nullptr && (launcher->wraps_with.empty() || std::ranges::count(command, launcher->wraps_with) > 0);
+}
+
+bool starts_torch_ranks(std::string_view name, const std::vector<std::string>& command) {
+  return only_runs_a_command(name, command) && launcher_with(&Launcher::wrappers, name)->starts_torch_ranks;
+}
+
+const Launcher& torchrun() { return *std::ranges::find_if(launchers(), &Launcher::starts_torch_ranks); }
+
+TorchrunOptions read_torchrun_options(const std::vector<std::string>& command) {
+  const auto option = [&](std::string_view name, const char* otherwise) -> std::string {
+    for (auto word = command.begin(); word != command.end(); ++word) {
+      const size_t equals = word->find('=');
+      std::string given = word->substr(0, equals);
+      std::ranges::replace(given, '_', '-');
+      if (given != name) continue;
+      return equals != std::string::npos ? word->substr(equals + 1) : word + 1 == command.end() ? "" : word[1];
+    }
+    return otherwise;
+  };
+  const std::string endpoint = option("--rdzv-endpoint", "");
+  return {to_number<int32_t>(split(option("--nnodes", ""), ':')[0]),
+          endpoint.empty() ? option("--master-addr", "127.0.0.1") + ":" + option("--master-port", "29500") : endpoint};
 }
 
 bool starts_steps(std::string_view name) { return is_among(name, launcher_of(Farm::steps).commands); }

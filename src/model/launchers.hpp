@@ -20,12 +20,14 @@ struct Launcher {
   Names servers;   // helpers that start nothing
   Names relays;    // they have programs started elsewhere too, but may do more than that
   Names wrappers;  // they run a command, and have no plan of their own for its hang
-  std::string_view wraps_with;  // the word with which they do
+  std::string_view wraps_with;      // the word with which they do
+  bool starts_torch_ranks = false;  // they watch over what they start, and keep up a traffic of their own
 
   std::string_view rank;
   std::string_view world_size;
   std::string_view ranks_on_node;
-  Names world;  // the first that is set names it
+  Names world;                  // the first that is set names it
+  std::string_view store_port;  // must be set too, where the other names are common words
 
   Farm farm = Farm::none;
   std::string_view task_number;
@@ -52,6 +54,14 @@ bool only_serves(std::string_view name);
 bool runs_a_container(std::string_view name);
 bool starts_remotely(std::string_view name);
 bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command);
+bool starts_torch_ranks(std::string_view name, const std::vector<std::string>& command);
+// The row with the variables of their ranks.
+const Launcher& torchrun();
+struct TorchrunOptions {
+  std::optional<int32_t> least_nodes;
+  std::string address;  // of its rendezvous
+};
+TorchrunOptions read_torchrun_options(const std::vector<std::string>& command);
 // It starts a scheduler's steps, as srun does.
 bool starts_steps(std::string_view name);
 // Whether this line of output is that command's complaint that its step has to wait.

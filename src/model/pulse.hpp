@@ -6,16 +6,26 @@
 #include <string>
 #include <vector>
 
+#include "model/domain.hpp"
 #include "model/identity.hpp"
-#include "model/mpi.hpp"
 
 namespace hangdog::model {
+
+// What was taken for progress, as bits.
+enum Sign : uint8_t {
+  by_operations = 1,
+  by_writing = 2,
+  by_reading = 4,
+  by_network = 8,
+  by_pattern = 16,
+  by_mapping = 32
+};
 
 // All of it is about the time since the previous pulse.
 struct PartPulse {
   Part part;
   int32_t processes = 0;    // launchers aside
-  bool active = false;      // it completed an MPI operation, or read or wrote
+  bool active = false;      // it completed an operation between ranks, or read or wrote
   bool advanced = false;    // its output showed a new value for --progress
   bool past_start = false;  // no rank is still in MPI_Init
   bool paused = false;      // every one of its processes is stopped
@@ -25,15 +35,25 @@ struct PartPulse {
   bool monitor_active = false;  // one of its monitors read or wrote, which `active` leaves out
   bool blind = false;           // it may have made progress that no counter shows
   bool matched = false;         // its output showed any value for --progress, new or not
+  // A side thread read or wrote a little between sleeps, or output repeated itself. `active` leaves that out.
+  bool chatter = false;
+  uint8_t signs = 0;
+  std::string value;  // the last that matched
   HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters, monitor_active, blind,
-                 matched)
+                 matched, chatter, signs, value)
+
+  void credit(uint8_t more) {
+    active |= more != 0;
+    signs |= more;
+  }
 };
 
 // A value for --progress in the output of an srun, whose step may be a task on another node.
 struct StepMatch {
   std::vector<uint16_t> srun_ports;
   bool advanced = false;
-  HANGDOG_FIELDS(srun_ports, advanced)
+  std::string value;
+  HANGDOG_FIELDS(srun_ports, advanced, value)
 };
 
 // A rank that has ended.
@@ -42,7 +62,7 @@ struct Departure {
   Pid pid = 0;
   std::string program;
   Exit exit;
-  std::optional<MpiState> mpi;
+  std::optional<RankRecord> mpi;
   HANGDOG_FIELDS(identity, pid, program, exit, mpi)
 };
 

@@ -20,6 +20,34 @@ bool is_borrowed_function(std::string_view function) {
          is_one_of(function, {"_start", "clone", "clone3", "start_thread"});
 }
 
+// By a part of the path of the interpreter, or of a library that is written in its language or comes with it.
+std::string_view language_in(std::string_view module_path) {
+  constexpr std::pair<std::string_view, std::string_view> languages[] = {{"/libjulia", "Julia"},
+                                                                         {"/lib/julia/", "Julia"},
+                                                                         {"/julia/compiled/", "Julia"},
+                                                                         {"/.julia/compiled/", "Julia"},
+                                                                         {"/bin/julia", "Julia"},
+                                                                         {"/R/lib/", "R"},
+                                                                         {"/R/bin/", "R"},
+                                                                         {"/R/library/", "R"},
+                                                                         {"/R/modules/", "R"},
+                                                                         {"/libjvm.", "Java"},
+                                                                         {"/libjli.", "Java"},
+                                                                         {"/libjava.", "Java"},
+                                                                         {"/libnio.", "Java"},
+                                                                         {"/bin/java", "Java"},
+                                                                         {"/bin/perl", "Perl"},
+                                                                         {"/libperl", "Perl"},
+                                                                         {"/libruby", "Ruby"},
+                                                                         {"/liboctinterp", "Octave"},
+                                                                         {"/glnxa64/", "MATLAB"}};
+  const auto* found =
+      std::ranges::find_if(languages, [&](const auto& row) { return contains(module_path, row.first); });
+  return found == std::end(languages) ? "" : found->second;
+}
+
+bool is_torch_generated(std::string_view file) { return contains_any(file, {"/torchinductor_", "<eval_with_key>"}); }
+
 // 0 is the best claim to be the user's own code, and `no_claim` the worst.
 constexpr int no_claim = 5;
 int claim_of(const Frame& frame) {
@@ -27,9 +55,12 @@ int claim_of(const Frame& frame) {
   if (frame.python) {
     if (contains_any(place.file, {"/site-packages/", "/dist-packages/"}))
       return contains(place.file, "/mpi4py/") ? 3 : 1;
-    return contains(place.file, "/lib/python3") || place.file.starts_with("<frozen") ? 3 : 0;
+    return contains(place.file, "/lib/python3") || place.file.starts_with("<frozen") || is_torch_generated(place.file)
+               ? 3
+               : 0;
   }
-  if (library_of(frame) != Library::own || is_borrowed_source(place.file) || is_borrowed_function(place.function)) {
+  if (library_of(frame) != Library::own || is_borrowed_source(place.file) || is_borrowed_function(place.function) ||
+      !language_in(frame.module.path).empty()) {
     return no_claim;
   }
   const bool installed_library = starts_with_any(frame.module.path, {"/usr/lib", "/lib"}) ||
@@ -185,6 +216,31 @@ bool has_frame(const Stack& stack, Library library) {
                      [&](const Frame& frame) { return !frame.python && library_of(frame) == library; });
 }
 
+bool is_users_python(const Frame& frame) {
+  // multiprocessing starts its workers with a line of its own, and a package's commands are such a line too.
+  const bool only_starts =
+      frame.place.function == "<module>" && (frame.place.file == "<string>" || contains(frame.place.file, "/bin/"));
+  return frame.python && !only_starts && claim_of(frame) == 0;
+}
+
+bool has_users_frames(const Stack& stack) {
+  const bool interpreted = std::ranges::any_of(stack.frames, &Frame::python) || !unread_language_of(stack).empty();
+  return std::ranges::any_of(stack.frames, [&](const Frame& frame) {
+    if (frame.python) return is_users_python(frame);
+    const int claim = claim_of(frame);
+    return claim == 2 || (claim == 4 && !interpreted && !contains(frame.module.path, ".so"));
+  });
+}
+
+std::string_view unread_language_of(const Stack& stack) {
+  if (std::ranges::any_of(stack.frames, &Frame::python)) return "";
+  for (const Frame& frame : stack.frames) {
+    if (const std::string_view language = language_in(frame.module.path); !language.empty()) return language;
+    if (frame.place.function == "_PyEval_EvalFrameDefault") return "Python";
+  }
+  return "";
+}
+
 const Frame* own_frame(const Stack& stack) {
   const Frame* best = nullptr;
   int best_claim = no_claim;
@@ -194,9 +250,11 @@ const Frame* own_frame(const Stack& stack) {
       best_claim = claim;
     }
   }
+  // A library of the interpreter's, such as its event loop, is no place of the user's.
+  if (best_claim == 4 && !is_one_of(unread_language_of(stack), {"", "Python"})) return nullptr;
   if (best_claim != 0) return best;
   // A script that only starts an installed package, as `pyfr` does, says nothing of where that stands.
-  const bool only_starts = contains(best->place.file, "/bin/") && best->place.function == "<module>";
+  const bool only_starts = !is_users_python(*best);
   const auto in_package =
       std::find_if(stack.frames.begin(), stack.frames.end(), [](const Frame& frame) { return claim_of(frame) == 1; });
   return only_starts && in_package != stack.frames.end() ? &*in_package : best;

@@ -38,6 +38,12 @@ bool in_runtime_idle_loop(const Stack& stack);
 bool has_frame(const Stack& stack, std::initializer_list<std::string_view> function_parts);
 bool has_frame(const Stack& stack, Library library);
 
+bool is_users_python(const Frame& frame);
+// Whether some frame is of the user's script or program, as against a package or a library.
+bool has_users_frames(const Stack& stack);
+// The language of an interpreter on the stack whose own lines are not known: "Julia". Empty if there is none.
+std::string_view unread_language_of(const Stack& stack);
+
 // The innermost frame in the user's own code; null if there is none.
 const Frame* own_frame(const Stack& stack);
 // As a place to show: a frame with no name reads "solver+0x1a2b".

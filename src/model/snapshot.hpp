@@ -12,6 +12,7 @@
 #include "model/hardware.hpp"
 #include "model/pulse.hpp"
 #include "model/signals.hpp"
+#include "model/torch.hpp"
 #include "model/verdict.hpp"
 
 namespace hangdog::model {
@@ -86,6 +87,12 @@ struct Wait {
                  runs_out_within, in_outline)
 };
 
+// As a program does that waits for a file to come or go.
+inline bool sleeps_or_watches_files(const Wait& wait) {
+  return wait.kind == WaitKind::timer ||
+         std::ranges::any_of(wait.channels, [](const Channel& channel) { return channel.name.ends_with("inotify"); });
+}
+
 enum class RunState { running, sleeping, stopped, debugged, frozen };
 
 struct Thread {
@@ -101,8 +108,9 @@ struct Thread {
   std::vector<Shared<Stack>> samples;
   bool helper = false;         // it only serves a known runtime, and its wait and stacks are left out
   bool call_returned = false;  // it was seen to come back from the MPI call in its last sample
+  bool chatters = false;       // of late, it has read or written only a little between sleeps, or repeated itself
   HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples, helper,
-                 call_returned)
+                 call_returned, chatters)
 };
 
 // How much of a sample of the process's memory changed, in blocks.
@@ -117,7 +125,10 @@ struct Motion {
 struct LockFile {
   std::string path;
   Seconds age{};
-  HANGDOG_FIELDS(path, age)
+  Pid owner = 0;  // as the file names it
+  std::string owner_host;
+  std::optional<bool> owner_lives;  // known on its own host
+  HANGDOG_FIELDS(path, age, owner, owner_host, owner_lives)
 };
 
 // What might set one rank apart from another, by attribute: "cpu-affinity", "env:OMP_NUM_THREADS".
@@ -164,9 +175,9 @@ struct Process {
   MemoryLimit memory;
   std::vector<Thread> threads;
   std::optional<Motion> motion;
-  std::optional<MpiState> mpi;
+  std::optional<RankRecord> mpi;
   bool mpi_as_before = false;
-  std::optional<MpiState> mpi_before;  // at the previous look, if it differed
+  std::optional<RankRecord> mpi_before;  // at the previous look, if it differed
   std::optional<LockFile> lock_file;
   Shared<Settings> settings;      // read both through settings.hpp
   Shared<Settings> own_settings;  // those in which it differs from its like on the node
@@ -175,13 +186,15 @@ struct Process {
   std::optional<Seconds> data_still_for;  // in an MPI call: since memory last changed that it does not change anyway
   bool background = false;                // a shell would not be waiting for it
   bool monitor = false;  // it, or its parent, keeps coming round to the same sleep and does little else
+  std::optional<TorchState> torch;
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
-                 mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor)
+                 mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
+                 torch)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }
-  const std::optional<MpiState>& mpi_at_the_last_look() const { return mpi_as_before ? mpi : mpi_before; }
+  const std::optional<RankRecord>& mpi_at_the_last_look() const { return mpi_as_before ? mpi : mpi_before; }
 };
 
 // One of the job's TCP connections that does not get through.
@@ -199,8 +212,10 @@ struct Output {
   std::string path;
   std::string task;
   std::optional<Seconds> unchanged_for;
-  std::vector<std::string> last_error;  // the lines of the last error or traceback near its end
-  HANGDOG_FIELDS(path, task, unchanged_for, last_error)
+  std::vector<std::string> last_error;            // the lines of the last error or traceback near its end
+  std::vector<std::string> repeated;              // the lines that its end consists of, over and over
+  std::vector<std::pair<Rank, Place>> raised_at;  // by the tracebacks near its end that name their rank
+  HANGDOG_FIELDS(path, task, unchanged_for, last_error, repeated, raised_at)
 };
 
 // A process of the job that a daemon started, for a launcher that may be on another node.

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,9 @@ struct Frame {
   bool python = false;
   // The outermost Python frame of one call of the interpreter's loop. It tells where it belongs among native frames.
   bool enters_interpreter = false;
+  std::map<std::string, std::string> values;  // of the few variables that model/python_calls.cpp asks for
   auto operator<=>(const Frame&) const = default;
-  HANGDOG_FIELDS(module, offset, place, python, enters_interpreter)
+  HANGDOG_FIELDS(module, offset, place, python, enters_interpreter, values)
 };
 
 // Innermost frame first. As it leaves the probe, `frames` is native only and `python` holds the interpreter's frames.

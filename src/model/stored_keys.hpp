@@ -28,7 +28,7 @@ HANGDOG_KEYS(IdSet, key("ranges", it.ranges))
 HANGDOG_KEYS(Module, key("path", it.path), key("build_id", it.build_id))
 HANGDOG_KEYS(Place, key("function", it.function), key("file", it.file), key("line", it.line))
 HANGDOG_KEYS(Frame, key("module", it.module), key("offset", it.offset), key("place", it.place),
-             key("python", it.python), key("enters_interpreter", it.enters_interpreter))
+             key("python", it.python), key("enters_interpreter", it.enters_interpreter), key("values", it.values))
 HANGDOG_KEYS(Stack, key("frames", it.frames), key("python", it.python), key("complete", it.complete))
 HANGDOG_KEYS(Who, key("ranks", it.ranks), key("pids", it.pids), key("programs", it.programs), key("hosts", it.hosts),
              key("thread", it.thread), key("main_thread", it.main_thread))
@@ -46,25 +46,31 @@ HANGDOG_KEYS(Task, key("farm", it.farm), key("number", it.number), key("command"
              key("srun_port", it.srun_port), key("invocation", it.invocation))
 HANGDOG_KEYS(Identity, key("part", it.part), key("rank", it.rank), key("world_size", it.world_size),
              key("ranks_on_node", it.ranks_on_node), key("launcher", it.launcher))
-HANGDOG_KEYS(MpiPulse, key("phase", it.phase), key("rank", it.rank), key("size", it.size),
+HANGDOG_KEYS(RankPulse, key("phase", it.phase), key("rank", it.rank), key("size", it.size),
              key("completed", it.completed), key("polls", it.polls), key("blocked", it.blocked),
              key("failures", it.failures), key("tolerates_failures", it.tolerates_failures))
-HANGDOG_KEYS(MpiOp, key("kind", it.kind), key("comm", it.comm), key("peer", it.peer), key("tag", it.tag),
+HANGDOG_KEYS(Operation, key("kind", it.kind), key("comm", it.comm), key("peer", it.peer), key("tag", it.tag),
              key("bytes", it.bytes), key("number", it.number), key("waiter", it.waiter))
-HANGDOG_KEYS(MpiRun, key("first", it.first), key("stride", it.stride), key("count", it.count))
-HANGDOG_KEYS(MpiCollective, key("call", it.call), key("root", it.root), key("bytes", it.bytes))
-HANGDOG_KEYS(MpiTally, key("count", it.count), key("tags", it.tags), key("squares", it.squares))
-HANGDOG_KEYS(MpiChannel, key("peer", it.peer), key("sent", it.sent), key("received", it.received))
-HANGDOG_KEYS(MpiComm, key("id", it.id), key("kind", it.kind), key("exact", it.exact), key("revoked", it.revoked),
+HANGDOG_KEYS(RankRun, key("first", it.first), key("stride", it.stride), key("count", it.count))
+HANGDOG_KEYS(Collective, key("call", it.call), key("root", it.root), key("bytes", it.bytes))
+HANGDOG_KEYS(MessageTally, key("count", it.count), key("tags", it.tags), key("squares", it.squares))
+HANGDOG_KEYS(PeerTraffic, key("peer", it.peer), key("sent", it.sent), key("received", it.received))
+HANGDOG_KEYS(Comm, key("id", it.id), key("kind", it.kind), key("exact", it.exact), key("revoked", it.revoked),
              key("unfinished", it.unfinished), key("members", it.members), key("path", it.path),
              key("collectives", it.collectives), key("recoveries", it.recoveries), key("recent", it.recent),
              key("channels", it.channels))
-HANGDOG_KEYS(MpiThread, key("tid", it.tid), key("call", it.call), key("blocked", it.blocked), key("polls", it.polls),
-             key("entries", it.entries), key("wants_any", it.wants_any))
-HANGDOG_KEYS(MpiState, key("pulse", it.pulse), key("library", it.library),
+HANGDOG_KEYS(CallingThread, key("tid", it.tid), key("call", it.call), key("blocked", it.blocked),
+             key("polls", it.polls), key("entries", it.entries), key("wants_any", it.wants_any))
+HANGDOG_KEYS(RankRecord, key("pulse", it.pulse), key("library", it.library),
              key("any_thread_may_call", it.any_thread_may_call), key("threads", it.threads), key("exact", it.exact),
              key("ops", it.ops), key("comms", it.comms), key("declared_dead", it.declared_dead),
              key("detector_settings", it.detector_settings))
+HANGDOG_KEYS(TorchCollective, key("call", it.call), key("elements", it.elements), key("pending", it.pending))
+HANGDOG_KEYS(ProcessGroup, key("name", it.name), key("size", it.size), key("collectives", it.collectives),
+             key("count_is_exact", it.count_is_exact), key("recent", it.recent),
+             key("has_pending_message", it.has_pending_message))
+HANGDOG_KEYS(TorchState, key("rank", it.rank), key("size", it.size), key("uses_nccl", it.uses_nccl),
+             key("recorded", it.recorded), key("groups", it.groups), key("times_out_within", it.times_out_within))
 HANGDOG_KEYS(Exit, key("code", it.code), key("signal", it.signal))
 HANGDOG_KEYS(Xid, key("code", it.code), key("age", it.age))
 HANGDOG_KEYS(Gpu, key("index", it.index), key("name", it.name), key("bus", it.bus), key("lost", it.lost),
@@ -112,9 +118,10 @@ HANGDOG_KEYS(Wait, key("kind", it.kind), key("call", it.call), key("timed", it.t
 HANGDOG_KEYS(Thread, key("tid", it.tid), key("name", it.name), key("state", it.state), key("cpu", it.cpu),
              key("kept_waiting", it.kept_waiting), key("settled", it.settled), key("holds_gil", it.holds_gil),
              key("nan_in_registers", it.nan_in_registers), key("wait", it.wait), key("samples", it.samples),
-             key("helper", it.helper), key("call_returned", it.call_returned))
+             key("helper", it.helper), key("call_returned", it.call_returned), key("chatters", it.chatters))
 HANGDOG_KEYS(Motion, key("sampled", it.sampled), key("changed", it.changed))
-HANGDOG_KEYS(LockFile, key("path", it.path), key("age", it.age))
+HANGDOG_KEYS(LockFile, key("path", it.path), key("age", it.age), key("owner", it.owner),
+             key("owner_host", it.owner_host), key("owner_lives", it.owner_lives))
 HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))
 HANGDOG_KEYS(Exposure, key("signals", it.signals), key("cpu_limit", it.cpu_limit), key("async_io", it.async_io),
              key("holds_device", it.holds_device), key("gpu", it.gpu))
@@ -127,11 +134,12 @@ HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program
              key("motion", it.motion), key("mpi", it.mpi), key("mpi_as_before", it.mpi_as_before),
              key("mpi_before", it.mpi_before), key("lock_file", it.lock_file), key("settings", it.settings),
              key("own_settings", it.own_settings), key("started", it.started), key("exposure", it.exposure),
-             key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor))
+             key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor),
+             key("torch", it.torch))
 HANGDOG_KEYS(StuckConnection, key("pid", it.pid), key("local", it.local), key("remote", it.remote),
              key("connecting", it.connecting), key("unacknowledged", it.unacknowledged))
 HANGDOG_KEYS(Output, key("path", it.path), key("task", it.task), key("unchanged_for", it.unchanged_for),
-             key("last_error", it.last_error))
+             key("last_error", it.last_error), key("repeated", it.repeated), key("raised_at", it.raised_at))
 HANGDOG_KEYS(Arrival, key("step", it.step), key("age", it.age), key("lives", it.lives))
 HANGDOG_KEYS(Node, key("host", it.host), key("window", it.window), key("cpus", it.cpus), key("runnable", it.runnable),
              key("memory_total", it.memory_total), key("memory_available", it.memory_available),
@@ -145,7 +153,8 @@ HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillnes
              key("longest_stall", it.longest_stall), key("paused", it.paused), key("outputs", it.outputs),
              key("writing_span", it.writing_span), key("written", it.written),
              key("outlived_a_proof", it.outlived_a_proof), key("stirred_for", it.stirred_for),
-             key("in_view_for", it.in_view_for), key("awaits_a_match", it.awaits_a_match))
+             key("in_view_for", it.in_view_for), key("awaits_a_match", it.awaits_a_match),
+             key("chattered_for", it.chattered_for), key("signs", it.signs), key("value", it.value))
 HANGDOG_KEYS(Job, key("id", it.id), key("scheduler", it.scheduler), key("command", it.command),
              key("folder", it.folder), key("hosts", it.hosts), key("cores", it.cores), key("age", it.age),
              key("time_left", it.time_left), key("mpi_library", it.mpi_library), key("raw_id", it.raw_id))

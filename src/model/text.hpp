@@ -22,6 +22,8 @@ std::string_view base_name(std::string_view path);
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
+// A name that ends in '*' stands for all that begin so.
+bool is_among(std::string_view name, const std::vector<std::string_view>& names);
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes);
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 

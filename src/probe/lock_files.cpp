@@ -9,6 +9,7 @@
 #include "probe/proc.hpp"
 #include "sys/deadline.hpp"
 #include "sys/file.hpp"
+#include "sys/process.hpp"
 
 namespace hangdog::probe {
 namespace {
@@ -31,6 +32,41 @@ void add_lock_names(std::string_view memory, std::set<std::string>& names) {
   }
 }
 
+// Runtimes with a collector reserve far more than they use, so only pages that have been touched are read.
+std::string read_touched_pages(Pid pid, int pagemap, const Mapping& mapping, size_t most) {
+  constexpr size_t most_pages = size_t{1} << 16;
+  const size_t page = getpagesize();
+  std::vector<uint64_t> entries(std::min(mapping.size() / page, most_pages), ~uint64_t{0});
+  if (!mapping.path.starts_with("/") &&
+      pread(pagemap, entries.data(), entries.size() * 8, static_cast<off_t>(value_of(mapping.start) / page * 8)) < 0)
+    return "";
+  const auto is_present = [](uint64_t entry) { return entry >> 63 != 0; };
+  std::string memory;
+  for (auto end = entries.begin(); end != entries.end() && memory.size() < most;) {
+    const auto first = std::find_if(end, entries.end(), is_present);
+    end = std::find_if_not(first, entries.end(), is_present);
+    const size_t before = memory.size();
+    memory.resize(std::min(before + (end - first) * page, most));
+    read_memory(pid, mapping.start + (first - entries.begin()) * page,
+                std::as_writable_bytes(std::span(memory).subspan(before)));
+  }
+  return memory;
+}
+
+// Many lock files hold a pid, and then perhaps a host.
+void read_owner(model::LockFile& lock) {
+  struct stat status {};
+  if (lstat(lock.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const std::string text = sys::read_file(lock.path).value_or("");
+  const auto words = model::words(text);
+  if (words.empty() || words.size() > 2) return;
+  lock.owner = std::max(model::to_number<Pid>(words[0]).value_or(0), 0);
+  if (lock.owner == 0 || words.size() == 1) return;
+  lock.owner_host = model::printable(model::shortened(words[1], 64));
+  if (model::split(lock.owner_host, '.')[0] == model::split(sys::host_name(), '.')[0])
+    lock.owner_lives = read_stat(lock.owner).has_value();
+}
+
 }  // namespace
 
 bool is_named_like_a_lock(std::string_view path) {
@@ -40,7 +76,8 @@ bool is_named_like_a_lock(std::string_view path) {
   if (model::is_one_of(name, {"uv.lock", "pixi.lock", "poetry.lock", "pdm.lock", "pipfile.lock", "cargo.lock",
                               "yarn.lock", "renv.lock", "spack.lock", "flake.lock"}))
     return false;
-  if (name.ends_with(".lck") || name.ends_with(".pid") || model::starts_with_any(name, {"lock_", "lock-", ".lock"})) {
+  if (name.ends_with(".lck") || name.ends_with(".pid") || name.ends_with(".pidfile") ||
+      model::starts_with_any(name, {"lock_", "lock-", ".lock"})) {
     return !name.ends_with(".py") && !name.ends_with(".c");
   }
   for (const std::string_view ending : {"lock", "lockfile", "lockdir", "lock.d", "lock.txt"}) {
@@ -56,14 +93,13 @@ std::optional<model::LockFile> find_lock_file(Pid pid, const MemoryMap& map) {
   size_t budget = size_t{48} << 20;
   const std::string executable = sys::read_link(proc_path(pid, "exe")).value_or("");
   std::set<std::string> names;
-  std::string memory;
+  const sys::Fd pagemap = sys::open_to_read(proc_path(pid, "pagemap"));
   // From the top: the stack, with the arguments, comes first.
   for (auto mapping = map.rbegin(); mapping != map.rend() && budget > 0; ++mapping) {
     const bool data = mapping->writable && !mapping->shared && !mapping->path.starts_with("/");
     if (!mapping->readable || !(data || mapping->path == executable)) continue;
-    memory.resize(std::min({mapping->size(), most_of_a_mapping, budget}));
+    const std::string memory = read_touched_pages(pid, pagemap.get(), *mapping, std::min(most_of_a_mapping, budget));
     budget -= memory.size();
-    memory.resize(read_memory(pid, mapping->start, std::as_writable_bytes(std::span(memory))));
     add_lock_names(memory, names);
   }
 
@@ -80,6 +116,7 @@ std::optional<model::LockFile> find_lock_file(Pid pid, const MemoryMap& map) {
     const model::Seconds age(std::max(0.0, sys::wall_clock() - status.st_mtim.tv_sec - status.st_mtim.tv_nsec * 1e-9));
     if (!newest || age < newest->age) newest = model::LockFile{path, age};
   }
+  if (newest) read_owner(*newest);
   return newest;
 }
 

@@ -3,8 +3,10 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::probe {
@@ -54,6 +56,51 @@ std::vector<std::string> last_error_in(std::string_view end_of_output) {
   // "Fatal error:" says what it is on the next line.
   const bool goes_on = last != lines.rbegin() && model::trim(*last).ends_with(':');
   return {before.base(), last.base() + (goes_on ? 1 : 0)};
+}
+
+std::vector<std::pair<model::Rank, model::Place>> exceptions_of_ranks_in(std::string_view end_of_output) {
+  static const RE2 frame_line(R"re(\[rank(\d+)\]: +File "(.*)", line (\d+), in (\S+))re");
+  std::map<model::Rank, model::Place> places;
+  for (const auto line : model::split(end_of_output, '\n')) {
+    model::Rank rank = 0;
+    model::Frame frame{.python = true};
+    if (RE2::PartialMatch(line, frame_line, &rank, &frame.place.file, &frame.place.line, &frame.place.function) &&
+        model::is_users_python(frame))
+      places[rank] = std::move(frame.place);
+  }
+  return {places.begin(), places.end()};
+}
+
+std::vector<std::string> repeated_lines_in(std::string_view end_of_output) {
+  constexpr size_t longest_block = 24;
+  constexpr size_t least_rounds = 4;
+  constexpr size_t least_lines = 8;
+  auto lines =
+      model::split(end_of_output.substr(end_of_output.size() - std::min(end_of_output.size(), repeats_horizon)), '\n');
+  // A row of dots grows, and that is no repetition.
+  if (const std::string_view unfinished = lines.back();
+      std::none_of(lines.begin(), lines.end() - 1, [&](auto line) { return line.starts_with(unfinished); }))
+    return {};
+  lines.pop_back();
+  std::erase_if(lines, [](auto line) { return model::trim(line).empty() || line.starts_with("hangdog: "); });
+  // Several ranks may print the block at once, so its order is not asked for: only that each line keeps coming.
+  std::map<std::string_view, size_t> counts;
+  for (auto line = lines.rbegin(); line != lines.rend() && counts.size() <= longest_block; ++line) {
+    ++counts[*line];
+    if (static_cast<size_t>(line - lines.rbegin()) + 1 < least_lines ||
+        std::ranges::any_of(counts, [](const auto& entry) { return entry.second < least_rounds; }))
+      continue;
+    std::vector<std::string> block;
+    for (auto at = line.base() - 1; at != lines.end(); ++at) {
+      if (counts.erase(*at) > 0) block.push_back(model::shortened(*at, 400));
+    }
+    return block;
+  }
+  return {};
+}
+
+std::string ProgressPattern::value() const {
+  return recent_.empty() ? "" : model::printable(model::shortened(recent_.back(), 80));
 }
 
 ProgressPattern::ProgressPattern(const std::string& pattern) : pattern_(std::make_shared<RE2>(pattern, RE2::Quiet)) {

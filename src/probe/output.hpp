@@ -7,6 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "model/id_set.hpp"
+#include "model/stack.hpp"
+
 namespace re2 {
 class RE2;
 }
@@ -15,6 +18,13 @@ namespace hangdog::probe {
 
 // The lines of the last error or traceback, if little follows it. hangdog's own lines are passed over.
 std::vector<std::string> last_error_in(std::string_view end_of_output);
+
+// The innermost line of the user's own in each traceback that PyTorch has marked with its rank.
+std::vector<std::pair<model::Rank, model::Place>> exceptions_of_ranks_in(std::string_view end_of_output);
+
+// The few lines that it ends with over and over, if it does. No more than the last `repeats_horizon` bytes count.
+inline constexpr size_t repeats_horizon = 8 << 10;
+std::vector<std::string> repeated_lines_in(std::string_view end_of_output);
 
 // Follows one stream of output.
 class ProgressPattern {
@@ -26,6 +36,8 @@ class ProgressPattern {
   bool advances(std::string_view bytes);
   // Whether those bytes showed any value, new or not.
   bool matched() const { return matched_; }
+  // The last new one.
+  std::string value() const;
 
  private:
   bool is_new_in(std::string_view line);

@@ -20,7 +20,7 @@ namespace record_reading {
 namespace {
 
 namespace layout = hangdog::recorder;
-using model::MpiOpKind;
+using model::OperationKind;
 
 constexpr int32_t largest_world = 1 << 24;
 constexpr size_t freed_comms_shown = 8;
@@ -49,9 +49,9 @@ std::string call_name(uint32_t id) {
 // A communicator with its groups checked.
 struct Comm {
   layout::Comm raw;
-  std::vector<model::MpiRun> local;
-  std::vector<model::MpiRun> remote;
-  model::MpiComm value;
+  std::vector<model::RankRun> local;
+  std::vector<model::RankRun> remote;
+  model::Comm value;
 
   std::optional<model::Rank> world_rank(int32_t rank) const {
     if (rank < 0) return std::nullopt;
@@ -64,9 +64,9 @@ struct Comm {
 };
 using Comms = std::map<layout::CommRef, Comm>;
 
-std::optional<std::vector<model::MpiRun>> read_group(const layout::Record& record, layout::Group group, int32_t size) {
+std::optional<std::vector<model::RankRun>> read_group(const layout::Record& record, layout::Group group, int32_t size) {
   if (uint32_t{group.begin} + group.length > layout::max_runs) return std::nullopt;
-  std::vector<model::MpiRun> runs;
+  std::vector<model::RankRun> runs;
   int64_t total = 0;
   for (uint32_t i = 0; i < group.length; ++i) {
     const auto run = copy_of(record.runs[group.begin + i]);
@@ -80,25 +80,25 @@ std::optional<std::vector<model::MpiRun>> read_group(const layout::Record& recor
   return runs;
 }
 
-model::MpiComm describe(const layout::Record& record, const Comm& comm) {
+model::Comm describe(const layout::Record& record, const Comm& comm) {
   const layout::Comm& raw = comm.raw;
   auto members = comm.local;
   members.insert(members.end(), comm.remote.begin(), comm.remote.end());
-  std::vector<model::MpiCollective> recent;
+  std::vector<model::Collective> recent;
   for (uint64_t back = std::min<uint64_t>(raw.collectives, layout::kept_collectives); back > 0; --back) {
     const auto& made = raw.recent[(raw.collectives - back + 1) % layout::kept_collectives];
-    recent.push_back({call_name(made.call), comm.world_rank(made.root).value_or(model::mpi_any),
-                      std::max<int64_t>(made.bytes, model::mpi_any)});
+    recent.push_back({call_name(made.call), comm.world_rank(made.root).value_or(model::any_value),
+                      std::max<int64_t>(made.bytes, model::any_value)});
   }
-  model::MpiComm value{.id = raw.id,
-                       .kind = static_cast<model::MpiCommKind>(raw.kind),
-                       .exact = !raw.inexact,
-                       .revoked = raw.revoked != 0,
-                       .unfinished = raw.unfinished != 0,
-                       .members = std::move(members),
-                       .collectives = raw.collectives,
-                       .recoveries = raw.recoveries,
-                       .recent = std::move(recent)};
+  model::Comm value{.id = raw.id,
+                    .kind = static_cast<model::CommKind>(raw.kind),
+                    .exact = !raw.inexact,
+                    .revoked = raw.revoked != 0,
+                    .unfinished = raw.unfinished != 0,
+                    .members = std::move(members),
+                    .collectives = raw.collectives,
+                    .recoveries = raw.recoveries,
+                    .recent = std::move(recent)};
   if (raw.path - 1U < layout::max_paths) value.path = text_of(record.paths[raw.path - 1]);
   return value;
 }
@@ -127,7 +127,7 @@ Comms read_comms(const layout::Record& record, int32_t size) {
 }
 
 void read_channels(const layout::Record& record, Comms& comms) {
-  const auto tally = [](const layout::Tally& raw) { return model::MpiTally{raw.count, raw.tags, raw.squares}; };
+  const auto tally = [](const layout::Tally& raw) { return model::MessageTally{raw.count, raw.tags, raw.squares}; };
   const uint64_t used_blocks = copy_of(record.header.used_channel_blocks);
   for (uint32_t slot = 0; slot < layout::max_channels; ++slot) {
     if ((used_blocks >> slot / layout::channels_a_block & 1) == 0) continue;
@@ -143,42 +143,42 @@ void read_channels(const layout::Record& record, Comms& comms) {
   }
 }
 
-std::optional<MpiOpKind> kind_of(layout::OpKind kind) {
+std::optional<OperationKind> kind_of(layout::OpKind kind) {
   switch (kind) {
     case layout::OpKind::none:
     case layout::OpKind::buffered_send:
       return std::nullopt;
     case layout::OpKind::send:
-      return MpiOpKind::send;
+      return OperationKind::send;
     case layout::OpKind::synchronous_send:
-      return MpiOpKind::synchronous_send;
+      return OperationKind::synchronous_send;
     case layout::OpKind::receive:
-      return MpiOpKind::receive;
+      return OperationKind::receive;
     case layout::OpKind::probe:
-      return MpiOpKind::probe;
+      return OperationKind::probe;
     case layout::OpKind::collective:
     case layout::OpKind::latest_collective:
-      return MpiOpKind::collective;
+      return OperationKind::collective;
     case layout::OpKind::recovery:
-      return MpiOpKind::recovery;
+      return OperationKind::recovery;
     case layout::OpKind::outside:
-      return MpiOpKind::outside;
+      return OperationKind::outside;
     case layout::OpKind::file_io:
-      return MpiOpKind::file_io;
+      return OperationKind::file_io;
     case layout::OpKind::opaque:
       break;
   }
-  return MpiOpKind::opaque;
+  return OperationKind::opaque;
 }
 
-void add_op(layout::Op raw, model::Pid waiter, const Comms& comms, std::vector<model::MpiOp>& ops) {
+void add_op(layout::Op raw, model::Pid waiter, const Comms& comms, std::vector<model::Operation>& ops) {
   const auto kind = kind_of(raw.kind);
   if (!kind) return;
-  model::MpiOp& op = ops.emplace_back(model::MpiOp{.kind = *kind, .waiter = waiter});
+  model::Operation& op = ops.emplace_back(model::Operation{.kind = *kind, .waiter = waiter});
   const auto found = comms.find(raw.comm);
-  const bool self_contained = *kind == MpiOpKind::outside || *kind == MpiOpKind::file_io;
+  const bool self_contained = *kind == OperationKind::outside || *kind == OperationKind::file_io;
   if (found == comms.end() || found->second.raw.outside) {
-    if (!self_contained) op.kind = found == comms.end() ? MpiOpKind::opaque : MpiOpKind::outside;
+    if (!self_contained) op.kind = found == comms.end() ? OperationKind::opaque : OperationKind::outside;
     return;
   }
   const Comm& comm = found->second;
@@ -187,18 +187,18 @@ void add_op(layout::Op raw, model::Pid waiter, const Comms& comms, std::vector<m
     raw = {.peer = latest.root, .tag = layout::any, .bytes = latest.bytes, .order = comm.raw.collectives};
   }
   op.comm = comm.raw.id;
-  op.peer = comm.world_rank(raw.peer).value_or(model::mpi_any);
-  op.tag = std::max(raw.tag, model::mpi_any);
-  const bool receives = *kind == MpiOpKind::receive || *kind == MpiOpKind::probe;
-  op.bytes = receives ? model::mpi_any : std::max<int64_t>(raw.bytes, model::mpi_any);
+  op.peer = comm.world_rank(raw.peer).value_or(model::any_value);
+  op.tag = std::max(raw.tag, model::any_value);
+  const bool receives = *kind == OperationKind::receive || *kind == OperationKind::probe;
+  op.bytes = receives ? model::any_value : std::max<int64_t>(raw.bytes, model::any_value);
   if (!receives) op.number = raw.order;
-  if (*kind <= MpiOpKind::probe && op.peer == model::mpi_any && !(receives && raw.peer == layout::any)) {
-    op.kind = MpiOpKind::opaque;
+  if (*kind <= OperationKind::probe && op.peer == model::any_value && !(receives && raw.peer == layout::any)) {
+    op.kind = OperationKind::opaque;
   }
 }
 
 void read_requests(const layout::Record& record, const std::vector<layout::Thread>& threads, const Comms& comms,
-                   std::vector<model::MpiOp>& ops) {
+                   std::vector<model::Operation>& ops) {
   std::vector<layout::Request> active;
   const uint32_t used = std::min(copy_of(record.header.requests), layout::max_requests);
   for (const auto table : {std::span<const layout::Request>(record.near_requests), {record.requests, used}}) {
@@ -220,16 +220,16 @@ void read_requests(const layout::Record& record, const std::vector<layout::Threa
   }
 }
 
-std::optional<model::MpiPulse> read_pulse(const layout::Record& record) {
+std::optional<model::RankPulse> read_pulse(const layout::Record& record) {
   const auto header = copy_of(record.header);
   if (header.magic != layout::record_magic || header.phase > layout::Phase::aborting ||
       header.threads > layout::max_threads) {
     return std::nullopt;
   }
-  model::MpiPulse pulse{.phase = static_cast<model::MpiPhase>(header.phase),
-                        .completed = header.stray_completions,
-                        .failures = header.failures,
-                        .tolerates_failures = header.tolerates_failures != 0};
+  model::RankPulse pulse{.phase = static_cast<model::RankPhase>(header.phase),
+                         .completed = header.stray_completions,
+                         .failures = header.failures,
+                         .tolerates_failures = header.tolerates_failures != 0};
   if (header.phase != layout::Phase::starting) {
     if (header.rank < 0 || header.rank >= header.size || header.size > largest_world) return std::nullopt;
     pulse.rank = header.rank;
@@ -244,15 +244,15 @@ std::optional<model::MpiPulse> read_pulse(const layout::Record& record) {
   return pulse;
 }
 
-std::optional<model::MpiState> read_state(const layout::Record& record) {
+std::optional<model::RankRecord> read_state(const layout::Record& record) {
   const auto pulse = read_pulse(record);
   if (!pulse) return std::nullopt;
   const auto header = copy_of(record.header);
-  model::MpiState state{.pulse = *pulse,
-                        .library = model::printable(text_of(record.library)),
-                        .any_thread_may_call = header.any_thread_may_call != 0,
-                        .exact = !header.inexact,
-                        .detector_settings = model::printable(text_of(record.settings))};
+  model::RankRecord state{.pulse = *pulse,
+                          .library = model::printable(text_of(record.library)),
+                          .any_thread_may_call = header.any_thread_may_call != 0,
+                          .exact = !header.inexact,
+                          .detector_settings = model::printable(text_of(record.settings))};
   std::vector<layout::Thread> threads;
   for (uint32_t slot = 0; slot < std::min(header.threads, layout::max_threads); ++slot) {
     threads.push_back(copy_of(record.threads[slot]));
@@ -274,10 +274,10 @@ std::optional<model::MpiState> read_state(const layout::Record& record) {
   }
   for (auto& [ref, comm] : comms) {
     if (comm.raw.outside) continue;
-    std::ranges::sort(comm.value.channels, {}, &model::MpiChannel::peer);
+    std::ranges::sort(comm.value.channels, {}, &model::PeerTraffic::peer);
     state.comms.push_back(std::move(comm.value));
   }
-  std::ranges::sort(state.comms, {}, &model::MpiComm::id);
+  std::ranges::sort(state.comms, {}, &model::Comm::id);
   for (uint32_t i = 0; i < std::min(header.declared, layout::max_declared); ++i) {
     if (const int32_t rank = copy_of(record.declared[i]); rank >= 0 && rank < pulse->size) {
       state.declared_dead.add(rank);
@@ -311,9 +311,9 @@ std::unique_ptr<Recorder> Recorder::open(model::Pid pid) {
 
 Recorder::~Recorder() { munmap(const_cast<recorder::Record*>(record_), sizeof(recorder::Record)); }
 
-std::optional<model::MpiPulse> Recorder::pulse() const { return record_reading::read_pulse(*record_); }
+std::optional<model::RankPulse> Recorder::pulse() const { return record_reading::read_pulse(*record_); }
 
-std::optional<model::MpiState> Recorder::state() const {
+std::optional<model::RankRecord> Recorder::state() const {
   auto state = record_reading::read_state(*record_);
   // Or the rank's pages would stay counted as ours.
   madvise(const_cast<recorder::Record*>(record_), sizeof(recorder::Record), MADV_DONTNEED);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "model/mpi.hpp"
+#include "model/domain.hpp"
 
 namespace hangdog::recorder {
 struct Record;
@@ -21,8 +21,8 @@ class Recorder {
   ~Recorder();
 
   // A few memory reads and no system call. Both are empty if the record is damaged or the MPI is unknown.
-  std::optional<model::MpiPulse> pulse() const;
-  std::optional<model::MpiState> state() const;
+  std::optional<model::RankPulse> pulse() const;
+  std::optional<model::RankRecord> state() const;
 
  private:
   explicit Recorder(const recorder::Record* record) : record_(record) {}

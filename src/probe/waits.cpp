@@ -301,7 +301,12 @@ std::optional<CallSite> call_site(Pid pid, Pid tid) {
   const auto call = read_syscall(pid, tid);
   if (!call) return std::nullopt;
   const Call* known = find_call(call->number);
-  return CallSite{call->program_counter, call->stack_pointer, known != nullptr && is_timed(*call, *known)};
+  if (known == nullptr) return CallSite{call->program_counter, call->stack_pointer};
+  const bool on_futex = known->shape == CallShape::futex;
+  // Before 3.11, Python sleeps in a select() on nothing.
+  const bool sleeps =
+      known->shape == CallShape::sleep || (known->shape == CallShape::select && call->arguments[0] == 0);
+  return CallSite{call->program_counter, call->stack_pointer, is_timed(*call, *known), on_futex, !on_futex && !sleeps};
 }
 
 std::optional<Pid> awaited_mutex_owner(Pid pid, Pid tid) {

@@ -15,6 +15,8 @@ struct CallSite {
   Remote program_counter{};
   Remote stack_pointer{};
   bool timed = false;
+  bool on_futex = false;
+  bool on_descriptors = false;
   bool operator==(const CallSite&) const = default;
 };
 // Whether its main thread waits in send() or recv() with no time-out, so that it wakes only when bytes have moved.

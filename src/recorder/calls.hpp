@@ -21,6 +21,7 @@ enum class Kind : uint8_t {
   matched_probe,
   opaque,
   flag_poll,
+  flush,  // may block, but completes nothing that was not counted when it began
   file_io,
   // requests.cpp
   complete,

@@ -7,7 +7,7 @@
 namespace hangdog::recorder {
 
 inline constexpr char record_name[] = "hangdog-record";
-inline constexpr uint64_t record_magic = 0x68616e67646f6702;  // the last byte numbers this layout and calls.def
+inline constexpr uint64_t record_magic = 0x68616e67646f6703;  // the last byte numbers this layout and calls.def
 
 inline constexpr uint32_t max_threads = 256;
 inline constexpr uint32_t max_comms = 512;

@@ -55,7 +55,9 @@ void after_message(Invocation& in, int result) {
     const Op& op = call.source >= 0 && (receives || call.kind != Kind::exchange) ? ops[1] : ops[0];
     return add_request(thread, handle_at(in.arguments[call.new_request]), op, call.persistent);
   }
-  const bool found = call.flag >= 0 ? in.output(call.flag) != 0 : call.kind != Kind::flag_poll;
+  const bool found =
+      call.flag >= 0 ? in.output(call.flag) != 0 : call.kind != Kind::flag_poll && call.kind != Kind::flush;
+  if (call.kind == Kind::flush) thread.activity = Activity::polled;
   if (!found || (call.flag >= 0 && call.source >= 0 && !receives)) {
     ++thread.polls;
     return;

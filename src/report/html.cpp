@@ -110,6 +110,17 @@ std::string place_in_source(const model::Verdict& verdict, const std::vector<mod
   return html + "</pre>\n<p class=\"aside\">This is the file as it was when the report was made.</p>\n";
 }
 
+std::string glossary_of(const model::Incident& incident) {
+  const auto is_in_mpi = [](const model::Group& group) { return model::contains(group.doing, "MPI"); };
+  if (incident.job.mpi_library.empty() && std::ranges::none_of(incident.verdict.groups, is_in_mpi))
+    return "<li>A <b>collective call</b>, such as all_reduce, is one that all ranks of a group must make "
+           "together.</li>\n";
+  return "<li><b>MPI</b> is the library through which ranks talk. A rank in a call such as MPI_Recv is waiting for "
+         "others, even at 100% CPU.</li>\n"
+         "<li>A <b>collective call</b>, such as MPI_Barrier, is one that all ranks of a group (a <b>communicator</b>) "
+         "must make together.</li>\n";
+}
+
 std::string about_the_job(const model::Incident& incident) {
   const model::Job& job = incident.job;
   const std::pair<const char*, std::string> rows[] = {
@@ -157,6 +168,7 @@ std::string html_report(const model::Incident& incident, const std::vector<model
                  {"script", std::string(page_script)},
                  {"data", pictures_json(incident, evidence)},
                  {"version", HANGDOG_VERSION},
+                 {"glossary", glossary_of(incident)},
                  {"state", std::string(model::name_of(verdict.state))},
                  {"cause", verdict.cause ? fmt::format(" &middot; {}", model::name_of(*verdict.cause)) : ""},
                  {"headline", escaped(headline_text.substr(0, stop == std::string::npos ? stop : stop + 1))},

@@ -101,7 +101,7 @@ void Mask::apply_to_value(T& value, std::map<const void*, std::shared_ptr<void>>
     value = command(std::move(value));
   } else if constexpr (std::is_same_v<T, model::Invocation>) {
     value = {};
-  } else if constexpr (std::is_same_v<T, model::Part> || std::is_same_v<T, model::MpiState>) {
+  } else if constexpr (std::is_same_v<T, model::Part> || std::is_same_v<T, model::RankRecord>) {
     // Keys and counts, of which a large job has millions.
   } else if constexpr (model::Record<T>) {
     value.with_fields([&](auto&... field) { (apply_to_value(field, done), ...); });

@@ -25,7 +25,7 @@ void write_sentences(auto& told) {
   told.facts.clear();
   told.advice.clear();
   for (const model::Observation& observation : told.observations) {
-    const Words* words = words_for(observation.kind);
+    const Words* words = words_for(observation);
     if (words == nullptr) continue;
     if (words->role == Role::summary) summary.push_back(in_words(observation));
     if (words->role == Role::fact) told.facts.push_back(in_words(observation));
@@ -36,7 +36,7 @@ void write_sentences(auto& told) {
 
 void add_what_was_unseen(model::Verdict& verdict) {
   for (const model::Observation& observation : verdict.observations) {
-    const Words* words = words_for(observation.kind);
+    const Words* words = words_for(observation);
     if (words == nullptr || words->role != Role::unseen) continue;
     const std::string text = in_words(observation);
     if (!std::ranges::binary_search(verdict.unseen, text))
@@ -63,7 +63,7 @@ std::string processes_in_words(const model::Who& who) {
 }  // namespace
 
 std::string in_words(const model::Observation& observation) {
-  const Words* words = words_for(observation.kind);
+  const Words* words = words_for(observation);
   return words == nullptr ? observation.kind : filled_in(words->text, observation);
 }
 

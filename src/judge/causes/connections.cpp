@@ -80,8 +80,12 @@ std::optional<Diagnosis> stuck_connections(const PartView& part) {
                   {"unacknowledged", Bytes{connection.unacknowledged}}}});
   }
   const auto interface = first.from->interfaces.find(first.connection->local);
+  const bool first_uses_torch =
+      part.runtime == model::Runtime::torch || std::ranges::any_of(there, &ThreadView::rendezvous);
   if (first.connection->connecting && interface != first.from->interfaces.end()) {
-    finding.add({"interface-suspected", {{"interface", interface->second}}});
+    finding.add({"interface-suspected",
+                 {{"interface", interface->second},
+                  {"runtime", only_if(first_uses_torch, model::name_of(model::Runtime::torch))}}});
   } else {
     finding.add({"network-suspected", {{"host", hosts.size() == 1 ? hosts[0] : ""}}});
   }

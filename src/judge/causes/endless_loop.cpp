@@ -1,5 +1,7 @@
 #include "judge/causes.hpp"
 
+#include "judge/chatter.hpp"
+
 namespace hangdog::judge {
 namespace {
 
@@ -21,8 +23,19 @@ std::optional<Diagnosis> proven_loop(const PartView& part) {
   return diagnosis;
 }
 
+std::optional<Diagnosis> repeating_output(const PartView& part) {
+  if (repeats_itself(part) == nullptr) return std::nullopt;
+  const Threads writers = PartView::select(
+      part.threads, [](const ThreadView& thread) { return thread.snapshot->chatters && thread.is_main(); });
+  // One that waits for other ranks may say so again and again, and is not the culprit.
+  if (std::ranges::any_of(writers, [](const ThreadView* thread) { return !thread->call.empty(); })) return std::nullopt;
+  return blame(writers, model::Cause::endless_loop,
+               {"only-repeats-itself", {{"who", who_and_where(part, writers)}, {"where", place_of(*writers[0])}}});
+}
+
 std::optional<Diagnosis> endless_loop(const PartView& part) {
   const Threads loops = part.roots_that([](const ThreadView& thread) {
+    if (thread.traits != nullptr && thread.traits->compiles) return false;
     return (thread.activity == Activity::spinning && !thread.asks_outside) ||
            (thread.runs() && thread.snapshot->nan_in_registers && !changes_data(*thread.process));
   });

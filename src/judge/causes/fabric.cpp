@@ -63,8 +63,8 @@ void note_full_counters(const PartView& part, model::Finding& finding) {
 }
 
 bool waits_for_messages(const PartView& part) {
-  if (part.waiting_in_mpi.empty() || !part.roots.empty() || !part.unseen.empty()) return false;
-  const auto& finding = part.mpi.finding;
+  if (part.waiting_ranks.empty() || !part.roots.empty() || !part.unseen.empty()) return false;
+  const auto& finding = part.domain.finding;
   // Without the recorder, a mismatch is only a guess.
   const bool recorded = std::any_of(part.leads.begin(), part.leads.end(),
                                     [](const ThreadView* lead) { return lead != nullptr && lead->process->mpi; });

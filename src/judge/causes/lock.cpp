@@ -93,7 +93,7 @@ std::optional<Diagnosis> file_lock(const PartView& part) {
 
 std::optional<Diagnosis> lock_file(const PartView& part) {
   const auto lock_of = [&](const ThreadView& thread) -> const model::LockFile* {
-    if (!thread.waits_in(WaitKind::timer)) return nullptr;
+    if (thread.activity != Activity::waiting || !model::sleeps_or_watches_files(thread.wait())) return nullptr;
     if (thread.process->lock_file) return &*thread.process->lock_file;
     const auto shell = part.graph.threads_of(*thread.node, thread.process->parent);
     return thread.process->program == "sleep" && !shell.empty() && shell[0].process->lock_file
@@ -109,12 +109,23 @@ std::optional<Diagnosis> lock_file(const PartView& part) {
   }
   const bool leftover = lock.age > std::max(part.evidence.job.age, age_of_waiter);
   // One that it has made itself is no reason to wait.
-  if (!leftover && lock.age < waiters[0]->process->age && part.evidence.tasks.empty() && !part.is_world())
+  const bool of_another = lock.owner != 0 && part.graph.threads_of(*waiters[0]->node, lock.owner).empty();
+  if (!leftover && !of_another && lock.age < waiters[0]->process->age && part.evidence.tasks.empty() &&
+      !part.is_world())
     return std::nullopt;
   Diagnosis diagnosis = blame(waiters, model::Cause::lock,
                               {"waits-for-lock-file", {{"who", who_and_where(part, waiters)}, {"path", lock.path}}});
   diagnosis.finding.culprits.paths = {lock.path};
   diagnosis.add({"lock-file-age", {{"age", lock.age}, {"older_than_job", leftover}}});
+  if (of_another) {
+    const auto& hosts = part.evidence.job.hosts;
+    diagnosis.add({"lock-file-owner",
+                   {{"pid", lock.owner},
+                    {"host", lock.owner_host},
+                    {"dead", lock.owner_lives == false},
+                    {"elsewhere", !lock.owner_host.empty() && !lock.owner_lives &&
+                                      std::ranges::count(hosts, lock.owner_host) == 0}}});
+  }
   return diagnosis;
 }
 

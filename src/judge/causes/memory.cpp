@@ -26,11 +26,11 @@ std::optional<Diagnosis> killed_for_memory(const PartView& part) {
   const auto victim = std::find_if(part.gone.begin(), part.gone.end(), [&](const GoneRank& rank) {
     return rank.departure->exit.signal == 9 && rank.node == (*witness)->node;
   });
-  if (victim != part.gone.end() && part.mpi.finding && part.mpi.finding->cause == model::Cause::rank_exited) {
+  if (victim != part.gone.end() && part.domain.finding && part.domain.finding->cause == model::Cause::rank_exited) {
     const model::Rank rank = victim->departure->identity.rank;
     diagnosis = blame({}, model::Cause::memory, {"rank-killed-for-memory", {{"rank", rank}}});
     diagnosis.finding.culprits = {{rank}, {victim->node->host}};
-    diagnosis.finding.proven = part.mpi.finding->proven;
+    diagnosis.finding.proven = part.domain.finding->proven;
   } else if (!part.roots.empty() && part.roots_that(waits_for_a_colleague).size() == part.roots.size()) {
     const Threads mains =
         part.roots_that([](const ThreadView& thread) { return thread.is_main() && !thread.process->forked; });

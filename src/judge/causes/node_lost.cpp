@@ -24,9 +24,10 @@ std::optional<Diagnosis> lost_node(const PartView& part) {
   const bool only_launchers = std::all_of(part.roots.begin(), part.roots.end(),
                                           [](const ThreadView* root) { return root->activity == Activity::launching; });
   const bool waited_for =
-      part.is_world() ? !ranks.empty() && (part.roots.empty() || part.mpi.awaited.without(ranks) != part.mpi.awaited ||
-                                           part.roots[0]->activity == Activity::starting)
-                      : only_launchers;
+      part.is_world()
+          ? !ranks.empty() && (part.roots.empty() || part.domain.awaited.without(ranks) != part.domain.awaited ||
+                               part.roots[0]->activity == Activity::starting)
+          : only_launchers;
   if (hosts.empty() || !waited_for) return std::nullopt;
 
   Diagnosis diagnosis = blame({}, model::Cause::node_lost, {"node-lost", {{"hosts", Hosts{hosts}}, {"ranks", ranks}}});

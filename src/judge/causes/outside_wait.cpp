@@ -51,10 +51,10 @@ std::optional<Diagnosis> outside_wait(const PartView& part) {
   }
   if (!best) {
     waiters = PartView::select(part.threads, [&](const ThreadView& thread) {
-      return !thread.mpi_call.empty() && part.mpi.outside.contains(thread.rank());
+      return !thread.call.empty() && part.domain.outside.contains(thread.rank());
     });
     if (waiters.empty()) return std::nullopt;
-    best = Awaited{{"awaits-other-world", {{"call", waiters[0]->mpi_call}}}};
+    best = Awaited{{"awaits-other-world", {{"call", waiters[0]->call}}}};
   }
   best->what.fields.emplace_back("who", who_and_where(part, waiters));
   return blame(waiters, model::Cause::outside_wait, std::move(best->what));

@@ -99,7 +99,7 @@ class Closer {
     const model::Process& process = *thread.process;
     if (thread.activity == Activity::stopped || thread.activity == Activity::debugged)
       return refuse(thread, {VetoReason::stopped});
-    if (thread.activity != Activity::in_mpi && only_launches(process)) {
+    if (thread.activity != Activity::in_mpi && thread.rendezvous() == nullptr && only_launches(process)) {
       result_.bystanders.insert(&process);
       return finding_.cause == model::Cause::node_lost || has_launched(thread, part) ||
              refuse(thread, {VetoReason::unknown_wait, {}, {"its-launch"}});
@@ -141,7 +141,8 @@ class Closer {
   bool admit_rank(const ThreadView& thread, const PartView& part) {
     any_stuck_ = true;
     const model::Rules& rules = part.evidence.rules;
-    if ((&part == assessment_.part && finding_.proven) || (part.mpi.finding && part.mpi.finding->proven)) return true;
+    if ((&part == assessment_.part && finding_.proven) || (part.domain.finding && part.domain.finding->proven))
+      return true;
     result_.proven = false;
     const Seconds patience = patience_for(rules, part.pace);
     // On an overloaded node, ranks whose calls match may just not have had the CPU to finish them.

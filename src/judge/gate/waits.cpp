@@ -45,17 +45,17 @@ Reading held_by(const ThreadView& thread, const PartView& part, const std::vecto
 
 bool in_recorded_call(const ThreadView& thread) { return thread.activity == Activity::in_mpi && thread.recorded; }
 
-// Which ranks could release it is the matter of judge/mpi. Here, all of them must be stuck.
+// Which ranks could release it is the matter of judge/domain. Here, all of them must be stuck.
 Reading by_its_world(const ThreadView& thread, const PartView& part) {
-  if (part.mpi.outside.contains(thread.rank())) return because(VetoReason::outside, {"another-world"});
+  if (part.domain.outside.contains(thread.rank())) return because(VetoReason::outside, {"another-world"});
   const bool may_change_data = thread.snapshot->state == model::RunState::running || thread.snapshot->cpu > 0.2;
   if (thread.stack == nullptr || thread.wait().kind == WaitKind::unknown || thread.wait().in_outline ||
       (may_change_data && !thread.process->motion))
     return because(VetoReason::unread);
-  const auto& finding = part.mpi.finding;
-  const bool proven_stuck = finding && finding->proven && part.mpi.stuck.contains(thread.rank());
-  const auto needs_no_rank = [&](const model::MpiOp& op) {
-    return op.kind == model::MpiOpKind::file_io && op.waiter == thread.snapshot->tid;
+  const auto& finding = part.domain.finding;
+  const bool proven_stuck = finding && finding->proven && part.domain.stuck.contains(thread.rank());
+  const auto needs_no_rank = [&](const model::Operation& op) {
+    return op.kind == model::OperationKind::file_io && op.waiter == thread.snapshot->tid;
   };
   if (thread.process->mpi && std::ranges::any_of(thread.process->mpi->ops, needs_no_rank))
     return because(VetoReason::outside, {"file-system"});
@@ -199,13 +199,17 @@ Veto why_it_may_go_on(const ThreadView& thread) {
     case Activity::debugged:
       return because(VetoReason::stopped);
     case Activity::in_mpi:
-      return because(VetoReason::unrecorded, named(thread.mpi_call));
+      return because(VetoReason::unrecorded, named(thread.call));
     case Activity::polling:
       return because(VetoReason::polling);
     case Activity::on_gpu:
       return because(VetoReason::gpu_busy);
+    case Activity::in_collective:
+      return {
+          VetoReason::time_out, {}, {}, thread.process->torch ? thread.process->torch->times_out_within : std::nullopt};
     case Activity::starting:
-      return because(VetoReason::unknown_wait, named("MPI_Init"));
+      return thread.rendezvous() != nullptr ? because(VetoReason::time_out)
+                                            : because(VetoReason::unknown_wait, named("MPI_Init"));
     case Activity::launching:
       return because(VetoReason::unknown_wait, {"its-launch"});
     case Activity::computing:
@@ -236,7 +240,7 @@ bool is_at_the_end_of_the_chain(const ThreadView& thread, const PartView& part) 
                               ? !wait.between_processes
                               : any_peer([&](Pid peer) { return peer == thread.process->pid; });
   if (thread.is_main() && on_its_own) return true;
-  if (part.mpi.awaited.contains(thread.rank()) && part.leads[thread.rank()]->process == thread.process) return true;
+  if (part.domain.awaited.contains(thread.rank()) && part.leads[thread.rank()]->process == thread.process) return true;
   if (any_peer([&](Pid peer) { return only_launches(*part.graph.threads_of(*thread.node, peer)[0].process); }))
     return false;
   const Threads roots = part.graph.roots_from({&thread});

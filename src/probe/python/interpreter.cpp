@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <codecvt>
 #include <locale>
 #include <set>
 
+#include "model/python_calls.hpp"
 #include "model/text.hpp"
 #include "probe/python/line_table.hpp"
 #include "probe/stack/unwind.hpp"
@@ -16,10 +18,14 @@ namespace {
 
 constexpr size_t most_states = 16384;
 constexpr uint64_t longest_name = 1024;
+constexpr uint64_t most_variables = 64;
 constexpr uint64_t longest_line_table = 1 << 20;
 
 // The pointer stored there; null if it cannot be read.
 uint64_t pointer_at(stack::Memory& memory, uint64_t address) { return memory.at(address).value_or(0); }
+
+// 3.14 keeps tags in the low bits of a frame's references.
+uint64_t object_at(stack::Memory& memory, uint64_t address) { return pointer_at(memory, address) & ~uint64_t{3}; }
 
 std::optional<Layout> layout_for(int minor, uint64_t runtime, stack::Memory& memory) {
   const Layout* known = layout_of(minor);
@@ -116,19 +122,19 @@ bool Interpreter::add_frames(uint64_t state, std::vector<model::Frame>& frames) 
       if (!frames.empty()) frames.back().enters_interpreter = true;
       continue;
     }
-    auto place = place_of(frame, memory);
-    if (!place) return false;
+    auto read = read_frame(frame, memory);
+    if (!read) return false;
     // From 3.13 a constructor's frame is followed by one that is the interpreter's own.
-    if (place->file == "__init__" && place->function == "__init__") continue;
-    frames.push_back(
-        {.place = std::move(*place), .python = true, .enters_interpreter = layout.entry != Entry::shim && mark != 0});
+    if (read->place.file == "__init__" && read->place.function == "__init__") continue;
+    read->enters_interpreter = layout.entry != Entry::shim && mark != 0;
+    frames.push_back(std::move(*read));
   }
   return true;
 }
 
-std::optional<model::Place> Interpreter::place_of(uint64_t frame, stack::Memory& memory) {
+std::optional<model::Frame> Interpreter::read_frame(uint64_t frame, stack::Memory& memory) {
   const Layout& layout = *layout_;
-  const uint64_t code = pointer_at(memory, frame + layout.frame.code) & ~uint64_t{3};  // 3.14 keeps tags there
+  const uint64_t code = object_at(memory, frame + layout.frame.code);
   auto known = functions_.find(code);
   if (known == functions_.end()) {
     auto function = read_function(code, memory);
@@ -143,9 +149,33 @@ std::optional<model::Place> Interpreter::place_of(uint64_t frame, stack::Memory&
     offset = memory.at<int32_t>(frame + layout.frame.position).value_or(0);
     if (layout.line_table == LineTable::ranges) offset *= 2;  // 3.10 counts instructions
   }
-  model::Place place = known->second.place;
-  place.line = line_at(layout.line_table, known->second.lines, place.line, offset);
-  return place;
+  model::Frame read{.place = known->second.place, .python = true};
+  read.place.line = line_at(layout.line_table, known->second.lines, read.place.line, offset);
+  for (const auto& [name, index] : known->second.wanted) {
+    if (auto value = read_value(frame + layout.frame.variables + index * 8, memory))
+      read.values[name] = std::move(*value);
+  }
+  return read;
+}
+
+// A text, or a number from 0 to 2^30.
+std::optional<std::string> Interpreter::read_value(uint64_t pointer, stack::Memory& memory) const {
+  const auto type_at = [&](uint64_t at) {
+    const uint64_t type = pointer_at(memory, object_at(memory, at) + object_type);
+    const auto name =
+        memory.at<std::array<char, 5>>(pointer_at(memory, type + type_name)).value_or(std::array<char, 5>{});
+    return std::string(name.begin(), std::ranges::find(name, '\0'));
+  };
+  if (type_at(pointer) == "cell") pointer = object_at(memory, pointer) + cell_content;
+  const std::string type = type_at(pointer);
+  if (type == "str") return read_text(pointer, memory);
+  if (type != "int") return std::nullopt;
+  const uint64_t number = object_at(memory, pointer);
+  // From 3.12 the count of digits stands above three bits, of which the lowest two are 2 for a negative number.
+  const uint64_t length = memory.at(number + object_length).value_or(absent);
+  const uint64_t digits = layout_->minor < 12 ? length : (length & 3) == 2 ? absent : length >> 3;
+  if (digits > 1) return std::nullopt;
+  return std::to_string(digits == 0 ? 0 : memory.at<uint32_t>(number + integer_digits).value_or(0));
 }
 
 std::optional<Interpreter::Function> Interpreter::read_function(uint64_t code, stack::Memory& memory) const {
@@ -162,11 +192,18 @@ std::optional<Interpreter::Function> Interpreter::read_function(uint64_t code, s
     function.lines.clear();
     function.place.line = 0;
   }
+  const auto wanted = model::variables_wanted_in(function.place);
+  const uint64_t names = wanted.empty() ? 0 : pointer_at(memory, code + fields.variable_names);
+  const uint64_t first_name = names + tuple_items + (layout_->minor >= 14 ? 8 : 0);
+  for (size_t index = 0; index < std::min(memory.at(names + object_length).value_or(0), most_variables); ++index) {
+    const std::string variable = read_text(first_name + index * 8, memory).value_or("");
+    if (std::ranges::count(wanted, variable) > 0) function.wanted[variable] = index;
+  }
   return function;
 }
 
 std::optional<std::string> Interpreter::read_text(uint64_t pointer, stack::Memory& memory) const {
-  const uint64_t text = pointer_at(memory, pointer);
+  const uint64_t text = object_at(memory, pointer);
   const uint64_t length = memory.at(text + object_length).value_or(absent);
   const uint8_t state = memory.at<uint8_t>(text + text_state).value_or(0);
   const size_t width = state >> 2 & 7;

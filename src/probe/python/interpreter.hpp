@@ -34,12 +34,14 @@ class Interpreter {
   struct Function {
     model::Place place;  // at its first line
     std::vector<uint8_t> lines;
+    std::map<std::string, size_t> wanted;  // variables, with their places in a frame
   };
 
   Interpreter(model::Pid pid, const MemoryMap& map) : pid_(pid), map_(&map) {}
   void list_threads(uint64_t runtime, const std::vector<model::Pid>& tids, stack::Memory& memory);
   bool add_frames(uint64_t state, std::vector<model::Frame>& frames);
-  std::optional<model::Place> place_of(uint64_t frame, stack::Memory& memory);
+  std::optional<model::Frame> read_frame(uint64_t frame, stack::Memory& memory);
+  std::optional<std::string> read_value(uint64_t pointer, stack::Memory& memory) const;
   std::optional<Function> read_function(uint64_t code, stack::Memory& memory) const;
   std::optional<std::string> read_text(uint64_t pointer, stack::Memory& memory) const;
 

@@ -28,10 +28,10 @@ struct Layout {
     uint64_t frame, frame_in_cframe, pthread, tid;
   } thread;
   struct {
-    uint64_t previous, code, position, entry;
+    uint64_t previous, code, position, entry, variables;
   } frame;
   struct {
-    uint64_t file, name, first_line, lines, instructions;
+    uint64_t file, name, first_line, lines, instructions, variable_names;
   } code;
   struct {
     uint64_t ascii, other;
@@ -48,6 +48,11 @@ constexpr uint64_t next_thread = 8;
 constexpr uint64_t gil_holder = 8;
 constexpr uint64_t gil_locked = 16;
 constexpr uint64_t object_length = 16;
+constexpr uint64_t object_type = 8;
+constexpr uint64_t type_name = 24;
+constexpr uint64_t tuple_items = 24;  // 8 more from 3.14, which keeps the hash before them
+constexpr uint64_t cell_content = 16;
+constexpr uint64_t integer_digits = 24;
 constexpr uint64_t bytes_data = 32;
 constexpr uint64_t text_state = 32;
 constexpr uint8_t first_shim_owner = 3;

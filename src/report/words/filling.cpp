@@ -125,13 +125,22 @@ const Words* words_for(std::string_view kind) {
   static const auto by_kind = [] {
     std::map<std::string_view, const Words*> all;
     for (const auto table : {words_on_hardware(), words_on_jobs(), words_on_mpi(), words_on_node_health(),
-                             words_on_processes(), words_on_waits()}) {
+                             words_on_processes(), words_on_runtimes(), words_on_waits()}) {
       for (const Words& words : table) all[words.kind] = &words;
     }
     return all;
   }();
   const auto found = by_kind.find(kind);
   return found == by_kind.end() ? nullptr : found->second;
+}
+
+const Words* words_for(const model::Observation& observation) {
+  const Words* words = nullptr;
+  if (const auto* runtime = std::get_if<std::string>(&observation["runtime"])) {
+    words = words_for(observation.kind + "/" + *runtime);
+    if (words == nullptr) words = words_for(observation.kind + "/");
+  }
+  return words != nullptr ? words : words_for(observation.kind);
 }
 
 std::string filled_in(std::string_view text, const model::Observation& observation) {

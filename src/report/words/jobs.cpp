@@ -8,6 +8,15 @@ std::span<const Words> words_on_jobs() {
   static constexpr Words words[] = {
       // No hang.
       {"making-progress", summary, "The job is making progress."},
+      {"signs-of-progress", fact,
+       "{signs?What hangdog took for progress: {signs}.|No progress was seen, but nothing has stood still for long "
+       "enough to be suspected.}"},
+      {"sign-of-pattern", phrase, "new values for --progress{value? (the last was {value})}"},
+      {"sign-of-operations", phrase, "operations between its ranks"},
+      {"sign-of-writing", phrase, "bytes written"},
+      {"sign-of-reading", phrase, "bytes read"},
+      {"sign-of-network", phrase, "bytes sent or received"},
+      {"sign-of-mapping", phrase, "files read or written through a mapping or asynchronous I/O"},
       {"computes-silently", summary,
        "The job computes without output, and nothing waits for it. Many healthy programs work that way."},
       {"ended-by-itself", summary, "The job ended by itself."},
@@ -57,7 +66,17 @@ std::span<const Words> words_on_jobs() {
       {"holds-awaited-file-lock", fact, "It holds a lock on {path}, for which {waiter} waits."},
       {"holds-gil", fact, "{Who} holds Python's global lock (the GIL), so no other Python thread there can run."},
       {"past-max-silence", fact, "It has gone without progress for longer than --max-silence {limit$}."},
-      {"no-progress-match", fact, "--progress has had no match, so any reading, writing or MPI call counted."},
+      {"no-progress-match", fact, "--progress has had no match, so any reading, writing or message counted."},
+      {"value-frozen", fact, "The value that --progress follows has stood at {value} for {since}."},
+      {"only-a-side-thread-writes", fact,
+       "The job still writes, but only from {writer}{where?, in {where},}{more? and others like it,} which "
+       "{more?sleep|sleeps} in between.",
+       "{@advice-on-chatter}"},
+      {"output-repeats", fact, "For {since}, it has only repeated this in {path}: {lines+ / }", "{@advice-on-chatter}"},
+      {"advice-on-chatter:", phrase,
+       "To have such a job ended, say what its progress looks like, as in --progress 'step (\\d+)', and add "
+       "--max-silence."},
+      {"lines-unread", unseen, "hangdog cannot read the lines of this {language} program."},
       {"nodes-out-of-view", unseen, "hangdog cannot see {hosts}."},
       {"error-in-output", first_advice, "",
        "Start with the error in the job's output: the rest may only follow from it."},

@@ -13,6 +13,8 @@ std::span<const Words> words_on_processes() {
        "Each pass leaves it in exactly the state of the one before, and nothing from outside enters it."},
       {"spinning", summary, "{Who} {who:spins|spin}{where? in {where}}, with next to no data changing.",
        "{@advice-on-loops}"},
+      {"only-repeats-itself", summary, "{Who} {who:prints|print} the same lines over and over{where?, in {where}}.",
+       "If each round does new work, there is nothing to do. If not, the lines tell what it keeps trying."},
       {"memory-stands-still", fact,
        "In {window}, {changed} of {sampled,} sampled blocks of its memory changed. That fits an endless loop, but also "
        "a long calculation on a few numbers."},
@@ -23,9 +25,10 @@ std::span<const Words> words_on_processes() {
 
       // slow
       {"computes-without-progress", summary,
-       "{Who} {who:is|are} computing{where? in {where}}, with no sign of progress for {silence}.",
-       "If this step is meant to take that long, there is nothing to do. If not, look at that line: an iteration may "
-       "be failing to converge."},
+       "{Who} {who:is|are} {compiles?compiling|computing}{where? in {where}}, with no sign of progress for {silence}.",
+       "{compiles?Compiling can take many minutes, above all where a Python loop is unrolled. Most likely there is "
+       "nothing to do.|If this step is meant to take that long, there is nothing to do. If not, look at that line: an "
+       "iteration may be failing to converge.}"},
       {"data-changes", fact,
        "Its data is changing ({changed,} of {sampled,} sampled blocks), so this may well be real work."},
       {"nan-in-results", fact, "It computes with NaN (not a number), so its results may be worthless."},
@@ -91,6 +94,10 @@ std::span<const Words> words_on_processes() {
        "A run that is killed leaves its lock file behind. If no other run is using it, remove it with rm, or rmdir if "
        "it is a folder: {path$}"},
       {"lock-file-age", fact, "That file is {age} old{older_than_job?, which is older than this job}."},
+
+      {"lock-file-owner", fact,
+       "It names as its owner process {pid}{host? on {host}}{dead?, which is dead}{elsewhere?, which is no node of "
+       "this job. If that run is dead, nothing will remove the file}."},
 
       // pipe
       {"pipe", phrase,

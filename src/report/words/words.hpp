@@ -11,6 +11,7 @@
 //   {code@xid}        the entry "xid:CODE", or else "xid:", which {@xid} names alone
 //
 // Choices may hold fields in turn. A field that is itself an observation reads as that one's text.
+// An observation with a field `runtime` takes the entry "KIND/RUNTIME", or else "KIND/", if there is one.
 #pragma once
 
 #include <span>
@@ -41,6 +42,7 @@ std::span<const Words> words_on_jobs();
 std::span<const Words> words_on_mpi();
 std::span<const Words> words_on_node_health();
 std::span<const Words> words_on_processes();
+std::span<const Words> words_on_runtimes();
 std::span<const Words> words_on_waits();
 
 }  // namespace hangdog::report

@@ -15,8 +15,9 @@ namespace {
 // A process that the job has left behind may hold the pipe open for ever.
 constexpr sys::Seconds drain_limit{1};
 
-constexpr std::string_view new_value = "!";
-constexpr std::string_view old_value = "=";
+// Each word to the supervisor is a line that starts with one of these. A new value follows its mark.
+constexpr char new_value = '!';
+constexpr char old_value = '=';
 constexpr sys::Seconds between_old_values{0.25};
 
 [[noreturn]] void copy_output(int from, int to, int news, const std::string& text) {
@@ -33,7 +34,7 @@ constexpr sys::Seconds between_old_values{0.25};
     const bool advanced = pattern.advances({block, static_cast<size_t>(count)});
     // A job may repeat one value very fast, and each word of that would wake the supervisor.
     if (!advanced && (!pattern.matched() || sys::now() - told_at < between_old_values)) continue;
-    sys::write_all(STDERR_FILENO, advanced ? new_value : old_value);
+    sys::write_all(STDERR_FILENO, (advanced ? new_value + pattern.value() : std::string(1, old_value)) + '\n');
     told_at = sys::now();
   }
   _exit(0);
@@ -69,12 +70,17 @@ void Relay::connect() const {
   for (const auto& [fd, inlet] : inlets_) dup2(inlet.get(), fd);
 }
 
-std::optional<bool> Relay::take_match() {
-  char marks[4096];
+std::optional<PatternMatched> Relay::take_match() {
+  // All that a pipe holds, so that no line is cut.
+  static char marks[65536];
   const ssize_t count = news_ ? read(news_.get(), marks, sizeof marks) : -1;
   if (count == 0) news_ = sys::Fd();
   if (count <= 0) return std::nullopt;
-  return model::contains({marks, static_cast<size_t>(count)}, new_value);
+  PatternMatched match;
+  for (const auto line : model::split({marks, static_cast<size_t>(count)}, '\n')) {
+    if (line.starts_with(new_value)) match = {true, std::string(line.substr(1))};
+  }
+  return match;
 }
 
 void Relay::drain() {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/state/events.hpp"
 #include "sys/fd.hpp"
 
 namespace hangdog::supervisor {
@@ -23,7 +24,7 @@ class Relay {
   // -1 if nothing is relayed.
   int fd() const { return news_.get(); }
   // Nothing if the pattern has not matched since the last call; else whether it showed a new value.
-  std::optional<bool> take_match();
+  std::optional<PatternMatched> take_match();
   // Until what the job has written is through, or for a second.
   void drain();
 

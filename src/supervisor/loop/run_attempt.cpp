@@ -134,7 +134,7 @@ class Driver {
     // A signal that comes before the job is kept for it.
     if (pid_ == 0) return {};
     pass_signals_on();
-    if (const auto advanced = relay_.take_match()) loop_.feed(PatternMatched{*advanced});
+    if (auto match = relay_.take_match()) loop_.feed(std::move(*match));
     // After the signals, since that of its end may have been read just now.
     if (const auto exit = attempt_.exit ? std::nullopt : exit_of_command()) {
       if (!attempt_.ended_the_job) relay_.drain();

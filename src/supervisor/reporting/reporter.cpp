@@ -44,7 +44,8 @@ std::map<std::string, std::string> kill_commands(const model::Evidence& evidence
 }
 
 // What will become of a suspect. It promises no more than the gate would allow.
-std::string outlook(const RunOptions& options, const std::optional<model::Veto>& veto, model::Seconds silence) {
+std::string outlook(const RunOptions& options, const std::optional<model::Veto>& veto, model::Seconds silence,
+                    const model::Observations& seen) {
   using enum model::VetoReason;
   const model::Rules& rules = options.rules;
   const model::VetoReason reason = veto ? veto->reason : working;
@@ -52,6 +53,9 @@ std::string outlook(const RunOptions& options, const std::optional<model::Veto>&
   if (reason == out_of_view || reason == suspended || reason == waits_its_turn)
     return "While that lasts, not even --max-silence ends it";
   if (reason == too_soon) return "It will be ended then, unless it moves";
+  if (model::find_kind(seen, "only-a-side-thread-writes") != nullptr ||
+      model::find_kind(seen, "output-repeats") != nullptr)
+    return "While it writes, --max-silence ends it only together with --progress";
   if (!rules.max_silence)
     return "To have such a silence ended, add --max-silence " + model::as_option(std::max(silence, rules.patience) * 2);
   return "It will be ended if none of it makes progress for --max-silence " + model::as_option(*rules.max_silence);
@@ -209,9 +213,11 @@ void Reporter::perform(const PrintNotice& order) const {
   }
   const auto& veto = task != nullptr ? task->veto : verdict.veto;
   if (veto) what += " " + report::explain_veto(*veto);
-  print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}",
-                    model::printable(mask().text(what)), outlook(options_, veto, silence), model::printable(how_to_end),
-                    folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
+  print(fmt::format(
+      "hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}", model::printable(mask().text(what)),
+      outlook(options_, veto, silence, task != nullptr ? task->finding->observations : verdict.observations),
+      model::printable(how_to_end),
+      folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
 }
 
 }  // namespace hangdog::supervisor

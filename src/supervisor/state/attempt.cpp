@@ -43,7 +43,7 @@ void record(Attempt& attempt, Event& event, Actions& actions) {
       observer.agents.expect_silence(time_to_be_ended);
     }
   } else if (const auto* match = std::get_if<PatternMatched>(&event)) {
-    observer.pacing.match_all(match->advanced);
+    observer.pacing.match_all(match->advanced, match->value);
   } else if (const auto* time = std::get_if<TimeLeftKnown>(&event)) {
     observer.job.time_left = time->left;
     attempt.answer = std::move(event);

@@ -43,6 +43,8 @@ struct Attempt {
   std::set<int> signals;
   std::map<std::string, Episode> episodes;  // by task, where "" is the job
   std::optional<Diagnosis> diagnosis;
+  // One that the job has stirred since, at `at`, as it does when a time-out of its own brings it down.
+  std::optional<Diagnosis> withdrawn;
   bool ended_the_job = false;
   bool told_of_no_match = false;
   bool told_of_the_recorder = false;

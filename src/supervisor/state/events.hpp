@@ -46,6 +46,7 @@ struct SignalSeen {
 // Output that we relay has shown a value for --progress.
 struct PatternMatched {
   bool advanced = false;
+  std::string value;
 };
 
 // The rest answer actions.

@@ -4,6 +4,8 @@
 
 #include "supervisor/state/transitions.hpp"
 
+#include "report/wording.hpp"
+
 namespace hangdog::supervisor {
 namespace {
 
@@ -17,6 +19,11 @@ constexpr Seconds window_before_the_end{0.01};
 constexpr Seconds lag_of_a_signal{0.3};
 // Many programs write a checkpoint on SIGTERM, and a launcher may not wait for that. Slurm kills us after 30 s.
 constexpr Seconds time_for_a_last_checkpoint{20};
+
+// After a time-out, NCCL's watchdog may wait a minute for its dumps, and torchrun half a minute for the other ranks.
+constexpr Seconds time_to_go_down{120};
+// A diagnosis is withdrawn no later than this after the pulse that showed movement.
+constexpr Seconds between_looks_and_pulses{2};
 
 int status_of(const Attempt& attempt) { return attempt.exit.value_or(model::Exit{}).shell_status(); }
 
@@ -34,6 +41,33 @@ void restore_diagnosis(const Attempt::Diagnosis& diagnosis, Seconds clock, model
   }
   verdict.tasks.insert(verdict.tasks.end(), tasks.begin(), tasks.end());
   std::ranges::stable_sort(verdict.tasks, {}, &model::TaskVerdict::number);
+}
+
+// Where a time-out of the job's own has ended it, the rank that it fired in is the one that only waited.
+void lead_with_diagnosis(const Turn& turn, const model::Evidence& evidence, model::Verdict& verdict) {
+  const Attempt& attempt = turn.attempt;
+  const auto& earlier = attempt.diagnosis ? attempt.diagnosis : attempt.withdrawn;
+  const Seconds clock = turn.observer.clock();
+  if (!earlier || status_of(attempt) == 0 || attempt.told_to_end() || !earlier->verdict.tasks.empty()) return;
+  const bool went_on = !attempt.diagnosis && (clock - earlier->at > time_to_go_down ||
+                                              turn.observer.last_operation > earlier->at - between_looks_and_pulses);
+  const auto names_a_runtime = [](const model::Observation& seen) { return seen["runtime"].index() != 0; };
+  if (went_on || std::ranges::none_of(earlier->verdict.observations, names_a_runtime)) return;
+  std::vector<model::Quote> last_words;
+  for (const model::Node& node : evidence.nodes) {
+    for (const model::Output& output : node.outputs) {
+      for (const auto& line : last_words.empty() ? output.last_error : std::vector<std::string>())
+        last_words.push_back({output.path, 0, line});
+    }
+  }
+  verdict = earlier->verdict;
+  verdict.state = State::crashed;
+  verdict.veto.reset();
+  verdict.silence.reset();
+  if (verdict.quotes.empty()) verdict.quotes = std::move(last_words);
+  verdict.observations.insert(verdict.observations.begin() + 1,
+                              {"failed-after-standstill", {{"status", status_of(attempt)}}});
+  report::put_into_words(verdict);
 }
 
 Next conclude(const Turn& turn) {
@@ -172,6 +206,7 @@ std::optional<Next> advance(const Turn& turn, ReadingLastWords& phase) {
   if (auto* words = turn.answer<LastWordsRead>()) add_last_words(std::move(*words), evidence);
   Judged result = judged(std::move(evidence));
   model::Verdict& verdict = result.judgement.verdict;
+  lead_with_diagnosis(turn, result.evidence, verdict);
   const bool crashed = verdict.state == State::crashed;
   attempt.outcome.verdict = model::only_if(crashed, verdict);
   if (!crashed && !attempt.before_the_end) return Next{Finished{}};

@@ -100,7 +100,7 @@ LookSchedule::Plan LookSchedule::plan(const judge::Pacing& pacing, Seconds clock
     // A task that waits its turn must be found out before its silence is held against it.
     Seconds patience = judge::patience_for(rules_, pace);
     if (!part.task.empty() && rules_.max_silence) patience = std::min(patience, *rules_.max_silence / 2);
-    signs.overdue |= std::max({pace.silence, pace.standstill(), pace.paused}) >= patience;
+    signs.overdue |= std::max({pace.silence_of_work(), pace.standstill(), pace.paused}) >= patience;
     signs.waits_its_turn |= track.waits_its_turn;
     signs.outlived_a_proof |= pace.outlived_a_proof;
     signs.stillness = std::max(signs.stillness, pace.standstill());

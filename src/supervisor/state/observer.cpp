@@ -48,6 +48,8 @@ void Observer::hear_pulse(const std::string& host, model::Pulse& pulse) {
     if (progress.empty() || clock_ - progress.back().second > gap) progress.emplace_back(clock_, clock_);
     progress.back().second = clock_;
   }
+  if (std::ranges::any_of(pulse.parts, [](const auto& part) { return (part.signs & model::by_operations) != 0; }))
+    last_operation = clock_;
   pacing.hear_of_steps(pulse);
   for (const auto& [key, pace] : pacing.take_finished()) tasks.finish(key, pace);
   for (auto& death : pulse.deaths) {

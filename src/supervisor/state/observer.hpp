@@ -46,6 +46,7 @@ class Observer {
   judge::Pacing pacing;
   TaskBook tasks;
   Traces traces;
+  model::Seconds last_operation{};  // between ranks, on its clock
   model::RecorderLoss recorder_loss{};
   std::vector<std::pair<model::Seconds, model::Seconds>> progress;  // stretches of it, for the timeline
 

@@ -29,7 +29,7 @@ void tell_of_no_match(const Turn& turn) {
   if (turn.attempt.told_of_no_match || !turn.observer.pacing.lacks_a_match()) return;
   turn.attempt.told_of_no_match = true;
   turn.act(
-      Say{fmt::format("--progress has had no match for {}; until it has, any reading, writing or MPI call is progress",
+      Say{fmt::format("--progress has had no match for {}; until it has, any reading, writing or message is progress",
                       model::spoken(turn.observer.rules.shortest_limit()))});
 }
 
@@ -89,6 +89,8 @@ void note_movement(const Turn& turn, const std::string& task) {
   const std::string words =
       (task.empty() ? "the job" : fmt::format("task {}", episodes[task].task_number)) + " is moving again";
   episodes.erase(task);
+  if (task.empty() && turn.attempt.diagnosis)
+    turn.attempt.withdrawn = {turn.attempt.diagnosis->verdict, turn.observer.clock()};
   revise_diagnosis(turn.attempt.diagnosis, task);
   turn.note(model::EventKind::moving_again, words);
   turn.act(Say{words});

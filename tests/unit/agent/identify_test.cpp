@@ -28,6 +28,14 @@ TEST(Identify, AStepsTaskIsKnownWhereItsParentIsHidden) {
   EXPECT_EQ(child_of("", "orphan", step).identity.rank, -1);
 }
 
+TEST(Identify, RankIsTorchsOnlyUnderItsLauncherOrInAPython) {
+  const probe::Variables torch{{"RANK", "2"}, {"WORLD_SIZE", "4"}, {"MASTER_PORT", "29500"}};
+  EXPECT_EQ(child_of("torchrun", "bash", torch).identity.rank, 2);
+  EXPECT_EQ(child_of("bash", "python3", torch).identity.rank, 2);
+  EXPECT_EQ(child_of("bash", "solver", torch).identity.rank, -1);
+  EXPECT_EQ(child_of("bash", "python3", {{"RANK", "2"}, {"WORLD_SIZE", "4"}}).identity.rank, -1);
+}
+
 TEST(Identify, ATaskThatStartedHangdogIsNoTaskOfItsJob) {
   const probe::Variables task{{"PARALLEL_SEQ", "5"}, {"PARALLEL_PID", "6"}};
   EXPECT_EQ(child_of("perl", "solver", task).task->number, 5);

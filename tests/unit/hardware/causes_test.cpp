@@ -28,7 +28,7 @@ class StillJob : public testing::Test {
       process.motion = model::Motion{1000, 1};
       process.exposure = model::Exposure{.gpu = model::GpuUse::device};
       process.data_still_for = Seconds(400);
-      process.mpi = {.pulse = {model::MpiPhase::running, rank, 3}, .threads = {{process.pid, "MPI_Barrier", true}}};
+      process.mpi = {.pulse = {model::RankPhase::running, rank, 3}, .threads = {{process.pid, "MPI_Barrier", true}}};
       node.hardware.gpus = {{.index = 0, .use = 0, .pids = {{process.pid}}},
                             {.index = 1, .use = 0, .pids = std::vector<model::Pid>()}};
       node.hardware.ports = {{"mlx5_0 port 1", model::PortKind::infiniband, "ACTIVE", true, true}};

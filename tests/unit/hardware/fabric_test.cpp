@@ -91,16 +91,16 @@ TEST_F(Sysfs, ReadsRoceAndRealEthernetOnly) {
 }
 
 TEST(Transfers, OnlyOperationsThatSendDataHaveBytesAtStake) {
-  const auto at_stake = [](const char* call, model::MpiOpKind kind, int64_t bytes) {
+  const auto at_stake = [](const char* call, model::OperationKind kind, int64_t bytes) {
     return agent::bytes_at_stake(
         {.pulse = {.size = 8}, .threads = {{7, call}}, .ops = {{.kind = kind, .bytes = bytes, .waiter = 7}}}, 1000000);
   };
-  using enum model::MpiOpKind;
+  using enum model::OperationKind;
   EXPECT_EQ(at_stake("MPI_Send", send, 100), 400U);
   EXPECT_EQ(at_stake("MPI_Allgather", collective, 100), 3200U);
-  EXPECT_EQ(at_stake("MPI_Alltoallv", collective, model::mpi_any), 4000000U);
-  EXPECT_EQ(at_stake("MPI_Barrier", collective, model::mpi_any), 0U);
-  EXPECT_EQ(at_stake("MPI_Recv", receive, model::mpi_any), 0U);
+  EXPECT_EQ(at_stake("MPI_Alltoallv", collective, model::any_value), 4000000U);
+  EXPECT_EQ(at_stake("MPI_Barrier", collective, model::any_value), 0U);
+  EXPECT_EQ(at_stake("MPI_Recv", receive, model::any_value), 0U);
 }
 
 }  // namespace

@@ -47,13 +47,16 @@ inline model::Process receiving(model::Rank rank, model::Rank from, int size) {
   model::Process waiting = as_rank(runner(100 + rank, 1), rank, size);
   waiting.threads[0].samples = {
       model::Stack{{{{"/lib/libmpi.so"}, 1, {"PMPI_Recv"}}, {{"/app/solver"}, 2, {"main"}}}, {}, true}};
-  model::MpiState& mpi = waiting.mpi.emplace();
-  mpi.pulse = {.phase = model::MpiPhase::running, .rank = rank, .size = size, .blocked = true};
+  model::RankRecord& mpi = waiting.mpi.emplace();
+  mpi.pulse = {.phase = model::RankPhase::running, .rank = rank, .size = size, .blocked = true};
   mpi.any_thread_may_call = false;
   mpi.threads = {{waiting.pid, "MPI_Recv", true}};
-  mpi.ops = {
-      {.kind = model::MpiOpKind::receive, .comm = model::mpi_world, .peer = from, .tag = 0, .waiter = waiting.pid}};
-  mpi.comms = {{.id = model::mpi_world, .members = std::vector<model::MpiRun>{{0, 1, size}}}};
+  mpi.ops = {{.kind = model::OperationKind::receive,
+              .comm = model::world_comm,
+              .peer = from,
+              .tag = 0,
+              .waiter = waiting.pid}};
+  mpi.comms = {{.id = model::world_comm, .members = std::vector<model::RankRun>{{0, 1, size}}}};
   waiting.mpi_as_before = true;
   waiting.data_still_for = Seconds(1e6);
   return waiting;

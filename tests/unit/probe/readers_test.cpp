@@ -68,5 +68,30 @@ TEST(ProgressPattern, WantsANewValueInAWholeLine) {
   EXPECT_TRUE(pattern.advances("step 14\x1b[2K"));
 }
 
+TEST(Output, RepeatsOnlyIfEveryLineKeepsComing) {
+  std::string same = "start\n";
+  std::string counting;
+  std::string interleaved;
+  for (int round = 0; round < 9; ++round) {
+    same += "trying\nfailed\n";
+    counting += "trying\nstep " + std::to_string(round) + "\n";
+    interleaved += round % 2 == 0 ? "trying\ntrying\nfailed\nfailed\n" : "trying\nfailed\ntrying\nfailed\n";
+  }
+  EXPECT_EQ(repeated_lines_in(same), (std::vector<std::string>{"trying", "failed"}));
+  EXPECT_EQ(repeated_lines_in(same + "try").size(), 2U);
+  EXPECT_EQ(repeated_lines_in(interleaved).size(), 2U);
+  for (const std::string& output : {counting, same + "done\n", same + "....", std::string("a\na\na\n"), std::string()})
+    EXPECT_TRUE(repeated_lines_in(output).empty()) << output;
+}
+
+TEST(Output, ARanksTracebackGivesTheInnermostLineOfTheUsers) {
+  const auto places = exceptions_of_ranks_in(
+      "[rank2]:   File \"/work/train.py\", line 40, in <module>\n"
+      "[rank2]:   File \"/work/data.py\", line 7, in load\n"
+      "[rank2]:   File \"/env/lib/python3.12/site-packages/torch/serialization.py\", line 9, in load\n");
+  ASSERT_EQ(places.size(), 1U);
+  EXPECT_EQ(places[0], std::pair(2, model::Place{"load", "/work/data.py", 7}));
+}
+
 }  // namespace
 }  // namespace hangdog::probe

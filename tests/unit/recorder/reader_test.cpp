@@ -53,7 +53,7 @@ class Reader : public testing::Test {
 };
 
 TEST_F(Reader, GivesWorldRanks) {
-  const auto state = open()->state().value_or(model::MpiState{});
+  const auto state = open()->state().value_or(model::RankRecord{});
   EXPECT_TRUE(state.pulse.blocked);
   EXPECT_EQ(state.pulse.completed, 3);
   ASSERT_EQ(state.ops.size(), 2);
@@ -92,9 +92,9 @@ TEST_F(Reader, GivesNothingForAnUnknownMpiOrAnotherLayout) {
   EXPECT_FALSE(reader->state());
 }
 
-void expect_ranks_within_the_world(const model::MpiState& state) {
+void expect_ranks_within_the_world(const model::RankRecord& state) {
   const auto within = [&](int64_t rank) { return rank >= 0 && rank < state.pulse.size; };
-  for (const auto& op : state.ops) EXPECT_TRUE(op.peer == model::mpi_any || within(op.peer));
+  for (const auto& op : state.ops) EXPECT_TRUE(op.peer == model::any_value || within(op.peer));
   for (const auto& comm : state.comms) {
     for (const auto& run : *comm.members) EXPECT_TRUE(within(run.first + int64_t{run.stride} * (run.count - 1)));
     for (const auto& channel : comm.channels) EXPECT_TRUE(within(channel.peer));

@@ -1,0 +1,60 @@
+// Operations match, or a message was sent, and yet nothing arrives.
+#include <set>
+
+#include "judge/domain/causes.hpp"
+
+namespace hangdog::judge::domain {
+namespace {
+
+Observation transport_between(const World& world, const RankSet& ranks) {
+  std::set<std::string_view> hosts;
+  for (const Rank rank : ranks.ids()) {
+    if (hosts.size() < 2) hosts.insert(world[rank].host);
+  }
+  return {"transport-suspected", {{"between_nodes", hosts.size() > 1}}};
+}
+
+}  // namespace
+
+std::optional<model::Finding> find_network(const Standstill& standstill) {
+  if (!standstill.wire) return std::nullopt;
+  const World& world = standstill.world;
+  model::Finding finding{.cause = model::Cause::network};
+  std::vector<Rank> ends;
+  std::vector<Rank> gathered;
+  for (const Rank rank : standstill.stuck) {
+    for (const Need* need : standstill.needs_of(rank)) {
+      if (need->blame != standstill.waits.wire) continue;
+      if (is_collective(need->op->kind)) {
+        gathered.push_back(rank);
+        continue;
+      }
+      const Rank peer = need->release;
+      if (ends.empty()) {
+        const bool sends = is_send(need->op->kind);
+        finding.add({"message-lost", {{"sender", sends ? rank : peer}, {"receiver", sends ? peer : rank}}});
+        finding.add(describe_wait(world, rank, need->op));
+        if (world[rank].host != world[peer].host)
+          finding.add({"hosts-of-ends",
+                       {{"rank", rank}, {"host", world[rank].host}, {"peer", peer}, {"peer_host", world[peer].host}}});
+      }
+      ends.insert(ends.end(), {rank, peer});
+    }
+  }
+  if (ends.empty()) {
+    finding.add({"matched-collective-stuck", {{"ranks", RankSet::of(gathered)}, {"calls", calls_of(world, gathered)}}});
+    finding.add({"counts-not-compared"});
+    ends = std::move(gathered);
+  }
+  finding.culprits.ranks = RankSet::of(std::move(ends));
+  finding.add(transport_between(world, finding.culprits.ranks));
+  return finding;
+}
+
+model::Finding explain_endless_finalize(const RankSet& waiting) {
+  return {.cause = model::Cause::network,
+          .observations = {{"finalize-does-not-end", {{"ranks", waiting}}}},
+          .culprits = {.ranks = waiting}};
+}
+
+}  // namespace hangdog::judge::domain

@@ -1,0 +1,46 @@
+// Ranks wait for one that has died, exited or entered MPI_Finalize.
+#include "judge/domain/causes.hpp"
+
+namespace hangdog::judge::domain {
+
+std::optional<model::Finding> find_rank_exited(const Standstill& standstill) {
+  const World& world = standstill.world;
+  if (standstill.departed.empty()) return std::nullopt;
+  // A death explains more than the orderly end of those that did not need the dead rank.
+  std::vector<Rank> ranks = standstill.departed;
+  std::erase_if(ranks, [&](Rank rank) { return !has_died(world[rank]); });
+  const bool died = !ranks.empty();
+  const RankSet culprits = RankSet::of(died ? ranks : standstill.departed);
+
+  model::Finding finding{.cause = model::Cause::rank_exited, .culprits = {.ranks = culprits}};
+  finding.observations = describe_exits(world, culprits);
+  finding.observations.insert(finding.observations.begin(), {"waits-for-departed",
+                                                             {{"waiting", RankSet::of(standstill.stuck)},
+                                                              {"calls", calls_of(world, standstill.stuck)},
+                                                              {"departed", culprits},
+                                                              {"died", died}}});
+  bool has_near_miss = false;
+  for (const Rank rank : standstill.stuck) {
+    const Operation* op = standstill.op_of(rank);
+    if (!op || is_collective(op->kind) || !culprits.contains(op->peer)) continue;
+    finding.add(describe_wait(world, rank, op));
+    has_near_miss = note_near_miss(world, rank, *op, finding);
+    break;
+  }
+  if (died) {
+    finding.add({"died-without-abort", {{"ranks", culprits}}});
+  } else if (!has_near_miss) {
+    finding.add({"finished-early", {{"ranks", culprits}}});
+  }
+  return finding;
+}
+
+model::Finding explain_exit_before_finalize(const World& world, const RankSet& waiting, const RankSet& dead) {
+  model::Finding finding{.cause = model::Cause::rank_exited, .culprits = {.ranks = dead}};
+  finding.add({"exit-before-finalize", {{"waiting", waiting}, {"dead", dead}}});
+  for (Observation& exit : describe_exits(world, dead)) finding.add(std::move(exit));
+  finding.add({"died-without-abort", {{"ranks", dead}}});
+  return finding;
+}
+
+}  // namespace hangdog::judge::domain

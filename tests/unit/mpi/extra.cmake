@@ -1,2 +1,0 @@
-add_library(mpi INTERFACE)
-target_link_libraries(mpi INTERFACE judge)
