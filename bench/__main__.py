@@ -7,6 +7,7 @@ from pathlib import Path
 import accuracy
 import costs
 import finished_jobs
+import pytorch
 from generated import long_run
 from jobs import HANGDOG
 
@@ -18,7 +19,7 @@ parser.add_argument("--hours", type=float, default=2, help="of healthy jobs, in 
 rows: dict[str, Callable[[Path], None]] = {
     measure.__name__: measure for measure in (costs.calls, costs.whole_runs, costs.idle, costs.holding, costs.why,
                                               costs.large, costs.judge, costs.link, costs.farm, finished_jobs.logs,
-                                              finished_jobs.history)}
+                                              finished_jobs.history, pytorch.torch_campaign, pytorch.torch_step)}
 rows["campaign"] = lambda folder: accuracy.campaign(folder, options.injections, options.hangdog)
 rows["false_alarms"] = lambda folder: accuracy.false_alarms(folder, options.hours)
 rows["generated"] = lambda folder: long_run.generated(folder, options)

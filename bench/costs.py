@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from jobs import (BUILD, ENVIRONMENT, HANGDOG, PROGRAMS, compiled, descendants, mpirun, output_of, prepare, row,
-                  running, wait_for)
+from jobs import (BUILD, CONDA, ENVIRONMENT, HANGDOG, PROGRAMS, compiled, descendants, mpirun, output_of, prepare,
+                  row, running, wait_for)
 
-PY_SPY = Path(os.environ.get("HANGDOG_TEST_CONDA", "/opt/hangdog-test")) / "py-spy/bin/py-spy"
+PY_SPY = CONDA / "py-spy/bin/py-spy"
 
 
 def timed(command: list[str], folder: Path) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 HANGDOG = str(BUILD / "bin" / "hangdog")
+CONDA = Path(os.environ.get("HANGDOG_TEST_CONDA", "/opt/hangdog-test"))
 PROGRAMS = ["lammps", "gromacs", "hpcc"]
 ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_pml": "ob1",

@@ -9,7 +9,7 @@ from harness.cluster import ENVIRONMENT, Cluster
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import gromacs
-from harness.tools import ROOT, wait_for
+from harness.tools import ROOT, conda, wait_for
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 IN_A_JOB = {
     "hangdog run -- srun ./solver case.ini": (0, "solved case.ini"),
     "hangdog check && hangdog run -- srun ./solver case.ini": (0, "solved case.ini"),
+    "hangdog run -- torchrun --nproc-per-node 2 train.py": (0, "trained"),
     "hangdog run --max-silence 30m -- parallel -a tasks.txt": (0, "second task"),
     "hangdog run --on-hang restart --checkpoint 'state.*' --resume 'srun ./solver --from {checkpoint}' "
     "-- srun ./solver": (0, "solved --from"),
@@ -30,6 +31,7 @@ AFTERWARDS = {
     "hangdog explain slurm-4711.out launcher.o4711": (0, "never finished"),
     "sacct -P -j 4711 -o JobID,State,ExitCode,Elapsed,TotalCPU,NCPUS,NodeList | hangdog explain slurm-4711.out -":
         (0, "The job ran for"),
+    "hangdog explain train.err dumps/": (0, "ank 1"),
     "hangdog explain hangdog-4711": (0, "Task 2 hung"),
     "zcat job.out.gz | hangdog explain -": (0, "cancelled"),
     "parallel -a hangdog-4711/rerun.txt": (0, "second task"),
@@ -41,6 +43,7 @@ AFTERWARDS = {
 FILES = {
     "solver": '#!/bin/sh\n[ $# -gt 0 ] || { echo 1 > state.1; kill -SEGV $$; }\necho "solved $*"\n',
     "task": '#!/bin/sh\n[ -e mended ] || sleep 600\necho second task\n',
+    "train.py": "print('trained')\n",
     "tasks.txt": "echo first task\n./task\n",
     "job.sh": "#!/bin/sh\ntrue\n",
     "stuck.sh": "#!/bin/sh\nhangdog run --max-silence 2s -- parallel -a tasks.txt\necho farm over\nsrun sleep 600\n",
@@ -81,6 +84,9 @@ def test_the_manuals_commands_run(cluster_at_4711, sandbox):
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
     shutil.copy(ROOT / "tests/logs/written/launcher.out", folder / "launcher.o4711")
+    shutil.copy(ROOT / "tests/logs/real/gloo-timeout.log", folder / "train.err")
+    shutil.copytree(ROOT / "tests/logs/dumps/behind", folder / "dumps")
+    (folder / "torchrun").symlink_to(conda("torch") / "bin/torchrun")
 
     def typed(command, *through):
         return cluster.run("env", f"PATH={folder}:{sandbox.hangdog.parent}:/usr/bin", f"HANGDOG_HOME={folder}/home",

@@ -61,7 +61,7 @@ def test_a_job_ended_in_a_kernel_frees_the_gpu(sandbox, kernels):
 
 
 @pytest.mark.parametrize("case, mark, cause",
-                         [("locks_twice", "LOCKS", "deadlock"), ("loops", "LOOPS", "endless-loop")])
+                         [("locks_twice", "LOCKS", "lock"), ("loops", "LOOPS", "endless-loop")])
 def test_cudas_threads_hide_no_hang_of_the_program(sandbox, kernels, case, mark, cause):
     report = sandbox.watch([*kernels, case, "0"], "--patience", "3s", env=DRIVER).report(20)
     assert (report["cause"], report["where"]["line"]) == (cause, line_of("hardware/kernels.cu", mark))
@@ -79,3 +79,12 @@ def test_pytorch_that_waits_for_its_gpu(sandbox, training):
     report = job.report()
     assert (report["state"], report["cause"]) == ("suspect", "gpu")
     assert (report["where"]["line"], job.wait()) == (line_of("hardware/training.py"), 0)
+
+
+@needs_torch
+def test_the_rank_that_has_not_come_to_nccls_collective(sandbox, training):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", training[1]]
+    job = sandbox.watch([*launch, "late", "20"], "--patience", "5s", env=DRIVER)
+    report = job.report()
+    assert (report["state"], report["culprits"]["ranks"]) == ("suspect", [1])
+    assert (report["where"]["line"], job.wait()) == (line_of("hardware/training.py", "LATE"), 0)
