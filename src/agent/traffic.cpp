@@ -15,8 +15,8 @@ constexpr sys::Seconds loading_time{0.2};
 constexpr uint64_t chatter = 128 << 10;
 // More than the lines that a thread logs in a pulse.
 constexpr uint64_t log_lines = 16 << 10;
-// More than a runtime's thread reads between our reading of the process's counter and of its own.
-constexpr uint64_t counter_skew = 1 << 10;
+// Less, in a thread that has ended, is no work.
+constexpr uint64_t least_read = 1 << 10;
 
 uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - before : 0; }
 
@@ -45,7 +45,7 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
   const bool only_a_baseline = !total_ && member.older_than_the_watch;
   const bool starting = !total_ || member.stat.age() < loading_time;
   const probe::Io before = std::exchange(total_, total).value_or(probe::Io{});
-  probe::Io of_the_ended{rise(before.read, total->read), rise(before.written, total->written)};
+  probe::Io of_threads = std::exchange(threads_ahead_, {});
   const auto mpi = circumstances.held_in_mpi ? member.recorder->state() : std::nullopt;
 
   Change change;
@@ -54,7 +54,7 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
   for (const model::Pid tid : tids) {
     const probe::Io now = threads[tid] = probe::read_io(member.pid, tid).value_or(threads_[tid]);
     const probe::Io own{rise(threads_[tid].read, now.read), rise(threads_[tid].written, now.written)};
-    of_the_ended = {rise(own.read, of_the_ended.read), rise(own.written, of_the_ended.written)};
+    of_threads = {of_threads.read + own.read, of_threads.written + own.written};
     if (member.identity.launcher || only_a_baseline || own == probe::Io{}) continue;
     const bool in_mpi = mpi && std::any_of(mpi->threads.begin(), mpi->threads.end(),
                                            [&](const auto& thread) { return thread.tid == tid && thread.blocked; });
@@ -77,10 +77,13 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
       member.chatterers.erase(tid);
     }
   }
+  const probe::Io of_all{rise(before.read, total->read), rise(before.written, total->written)};
+  const probe::Io of_the_ended{rise(of_threads.read, of_all.read), rise(of_threads.written, of_all.written)};
+  threads_ahead_ = {rise(of_all.read, of_threads.read), rise(of_all.written, of_threads.written)};
   threads_ = std::move(threads);
   roles.keep_only(tids);
-  for (auto* of_threads : {&seen_asleep_, &member.chatterers})
-    std::erase_if(*of_threads, [&](model::Pid tid) { return !threads_.contains(tid); });
+  for (auto* marked : {&seen_asleep_, &member.chatterers})
+    std::erase_if(*marked, [&](model::Pid tid) { return !threads_.contains(tid); });
   const uint64_t faults_of_children = std::exchange(faults_of_children_, member.stat.faults_of_children);
   if (only_a_baseline) return {};
 
@@ -92,7 +95,7 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
     change.signs |= model::by_reading;
   change.bulk |= written + rise(counted.read, of_the_ended.read) >= chatter;
   // With no child gone, the reader was a thread that has ended, as those of POSIX AIO do after an idle second.
-  if (change.signs == 0 && !starting && rise(counted.read, of_the_ended.read) >= counter_skew) {
+  if (change.signs == 0 && !starting && rise(counted.read, of_the_ended.read) >= least_read) {
     const auto stat = probe::read_stat(member.pid);
     if (stat && stat->faults_of_children == faults_of_children) change.signs = model::by_reading;
   }

@@ -46,6 +46,7 @@ class Traffic {
   bool writes_between_sleeps(const Member& member, model::Pid tid);
 
   std::optional<probe::Io> total_;
+  probe::Io threads_ahead_;  // what they did after we had read the total, which the next total will hold
   probe::Io counted_in_children_;
   uint64_t faults_of_children_ = 0;  // as of `total_`
   std::map<model::Pid, probe::Io> threads_;

@@ -202,7 +202,7 @@ void mark_those_that_serve(std::span<ThreadView> threads) {
   for (ThreadView& thread : threads) {
     const bool of_the_user = thread.traits == nullptr || thread.traits->of_the_user;
     if (thread.is_main()) {
-      thread.serves = threads.size() > 1 && !of_the_user && thread.traits->of_a_chatterer && !thread.runs();
+      thread.serves = !of_the_user && thread.traits->of_a_chatterer && !thread.runs();
     } else if (thread.activity == Activity::in_collective && !of_the_user && main->waits_in(WaitKind::condition)) {
       // It carries the operation out for the main thread, as under XLA.
       main->activity = Activity::in_collective;
@@ -273,7 +273,9 @@ void ThreadClassifier::add(const model::Node& node, const model::Process& proces
     view.traits = samples[typical];
     view.asks_outside = candidate.count([](const auto& traits) { return traits.asks_outside; }) * 2 >= samples.size();
   }
-  if (views.size() > first + 1) mark_those_that_serve({views.begin() + first, views.end()});
+  if (views.size() > first + 1 ||
+      (views.size() > first && views[first].traits != nullptr && views[first].traits->of_a_chatterer))
+    mark_those_that_serve({views.begin() + first, views.end()});
   // A team that is all inside its runtime waits for nobody: its steps are only short.
   const std::span team(views.begin() + first, views.end());
   if (!process.forked &&

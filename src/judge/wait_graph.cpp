@@ -104,7 +104,9 @@ std::vector<size_t> WaitGraph::successors(size_t vertex, bool for_blame) const {
   if (!next.empty()) return next;
   const auto add_process = [&](model::Pid pid) {
     const auto threads = threads_of(*thread.node, pid);
-    if (!threads.empty()) next.push_back(threads_.size() + (threads.data() - threads_.data()));
+    const auto only_serves = [&](const ThreadView& other) { return for_blame && is_passed_over(other, true); };
+    if (!std::ranges::all_of(threads, only_serves))
+      next.push_back(threads_.size() + (threads.data() - threads_.data()));
   };
   const model::Wait& wait = thread.wait();
   if (for_blame && thread.role() == model::WorkerRole::awaits_its_parent && thread.waits_in(WaitKind::timer))

@@ -37,8 +37,14 @@ const Chatterer* find_chatterer(auto fits) {
        {"event_engine", "grpc*", "timer_manager", "lifeguard", "default-executo", "tf_Coordination*",
         "tf_ErrorPolling*"}},
       // Dask's profiler and its watch over processes; then its event loops, but not the threads that run tasks
-      {housekeeping, {}, {}, {"/distributed/profile.py", "/distributed/process.py:_watch_"}},
+      {housekeeping,
+       {},
+       {},
+       {"/distributed/profile.py", "/distributed/process.py:_watch_", "/distributed/process.py:monitor_parent",
+        "/distributed/nanny.py:watch_stop_q"}},
       {messenger, {}, {}, {"/distributed/utils.py:run_loop", "/distributed/nanny.py:_run", "/distributed/cli/"}},
+      // What multiprocessing keeps to tidy up after it
+      {housekeeping, {}, {}, {"/multiprocessing/resource_tracker.py:main"}},
       // Experiment trackers
       {messenger,
        {"wandb-core", "wandb-service*", "gpu_stats", "wandb-xpu"},

@@ -6,8 +6,11 @@
 namespace hangdog::report {
 
 std::string explain_veto(const model::Veto& veto) {
+  // Less would be shown as zero.
+  constexpr model::Seconds least_shown{0.1};
+  const auto within = veto.within ? std::optional(std::max(*veto.within, least_shown)) : std::nullopt;
   const model::Observation fields{"veto:" + std::string(model::name_of(veto.reason)),
-                                  {{"who", veto.who}, {"what", veto.what}, {"within", veto.within}}};
+                                  {{"who", veto.who}, {"what", veto.what}, {"within", within}}};
   return "It does not count as hung: " + in_words(fields) + ".";
 }
 
