@@ -68,6 +68,13 @@ void Pulser::read_proc(Member& member, Members& members, bool repeats_itself, mo
   if (member.is_monitor || member.program == "tee") {
     part.written += change.written;
     part.monitor_active |= moved;
+    // A worker that takes its tasks from an event loop looks like a monitor.
+    if (member.is_monitor && member.stat.threads > 1 && !moved) {
+      const auto over_tcp = counters.traffic.over_tcp(member, connections_);
+      model::PartPulse own{.signs = over_tcp.signs};
+      if (change.by_messengers || over_tcp.by_messengers) credit_messengers(member, own);
+      part.monitor_active |= own.signs != 0 || own.chatter;
+    }
     return;
   }
   if (const auto chatter = model::chatter_of_program(member.program, *member.command);

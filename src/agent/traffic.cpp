@@ -50,8 +50,10 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
 
   Change change;
   std::map<model::Pid, probe::Io> threads;
+  std::vector<model::Pid> new_threads;
   const auto tids = member.stat.threads > 1 ? probe::list_threads(member.pid) : std::vector{member.pid};
   for (const model::Pid tid : tids) {
+    if (!threads_.contains(tid) && tid != member.pid) new_threads.push_back(tid);
     const probe::Io now = threads[tid] = probe::read_io(member.pid, tid).value_or(threads_[tid]);
     const probe::Io own{rise(threads_[tid].read, now.read), rise(threads_[tid].written, now.written)};
     of_threads = {of_threads.read + own.read, of_threads.written + own.written};
@@ -90,12 +92,18 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
   // A loop that sleeps by starting `sleep` reads a little each time, and is no work. A launcher's children are.
   const probe::Io counted = std::exchange(counted_in_children_, {});
   const uint64_t written = rise(counted.written, of_the_ended.written);
-  if (written > 0) change.signs |= model::by_writing;
+  // A timer that sets itself again writes each time from a thread that then ends.
+  const bool of_a_timer = written > 0 && written < log_lines && member.stat.faults_of_children == faults_of_children &&
+                          std::ranges::count_if(new_threads, [&](model::Pid tid) {
+                            return writes_between_sleeps(member, tid) && member.chatterers.insert(tid).second;
+                          }) > 0;
+  change.chatter |= of_a_timer;
+  if (written > 0 && !of_a_timer) change.signs |= model::by_writing;
   if (rise(counted.read, of_the_ended.read) >= (member.identity.launcher ? 1 : chatter))
     change.signs |= model::by_reading;
   change.bulk |= written + rise(counted.read, of_the_ended.read) >= chatter;
   // With no child gone, the reader was a thread that has ended, as those of POSIX AIO do after an idle second.
-  if (change.signs == 0 && !starting && rise(counted.read, of_the_ended.read) >= least_read) {
+  if (change.signs == 0 && !starting && !of_a_timer && rise(counted.read, of_the_ended.read) >= least_read) {
     const auto stat = probe::read_stat(member.pid);
     if (stat && stat->faults_of_children == faults_of_children) change.signs = model::by_reading;
   }

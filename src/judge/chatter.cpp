@@ -23,10 +23,10 @@ bool may_wait_for_the_end_of(const ThreadView& thread, const ThreadView& writer)
   if (!thread.waits_in(model::WaitKind::condition) || thread.stack == nullptr) return false;
   return std::ranges::any_of((*thread.stack)->frames, [](const model::Frame& frame) {
     const model::Place& place = frame.place;
-    return frame.python
-               ? (place.file.ends_with("/threading.py") && model::is_one_of(place.function, {"join", "_shutdown"})) ||
-                     place.file.ends_with("/concurrent/futures/_base.py")
-               : model::contains(place.function, "future");
+    return frame.python ? ((place.file.ends_with("/threading.py") || place.file.ends_with("/queue.py")) &&
+                           model::is_one_of(place.function, {"join", "_shutdown"})) ||
+                              place.file.ends_with("/concurrent/futures/_base.py")
+                        : model::contains(place.function, "future");
   });
 }
 

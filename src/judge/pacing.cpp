@@ -71,10 +71,12 @@ void Pacing::advance(Seconds elapsed) {
   }
 }
 
-void Pacing::credit(Track& track, bool only_chatter) {
+void Pacing::credit(Track& track, bool only_chatter) const {
   const Seconds stall = only_chatter ? track.pace.silence : track.pace.silence_of_work();
   track.pace.chattered_for = only_chatter ? track.pace.silence_of_work() : Seconds(0);
-  if (track.started) track.pace.longest_stall = std::max(track.pace.longest_stall, stall);
+  // The beat of a logging thread says nothing of the work's, and counts only where it would bring a notice each time.
+  if (track.started && (!only_chatter || stall >= rules_.patience))
+    track.pace.longest_stall = std::max(track.pace.longest_stall, stall);
   track.pace.silence = track.pace.stillness = {};
   track.pace.outlived_a_proof |= track.beside_a_proof;
   track.waits_its_turn = false;

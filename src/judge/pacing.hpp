@@ -60,7 +60,7 @@ class Pacing {
 
  private:
   void count(const model::PartPulse& pulse, int sign);
-  static void credit(Track& track, bool only_chatter = false);
+  void credit(Track& track, bool only_chatter = false) const;
   void begin(const model::Part& part);
   static void match(Track& track, bool advanced, const std::string& value);
   void match(const std::string& task, bool advanced, const std::string& value);

@@ -13,7 +13,12 @@ def test_a_heartbeat_hides_no_wait_and_max_silence_leaves_it_be(sandbox, build):
     assert (report["state"], report["cause"], report["where"]["line"]) == ("suspect", "lock", line_of(SOURCE, "WAITS"))
     assert observed(report, "only-a-side-thread-writes")["where"]["file"].endswith("chatter.py")
     job.wait_for_output("heartbeat 40")
-    assert job.running and "--progress" in job.stderr
+    assert job.running and "--progress" in job.stderr and "moving again" not in job.stderr
+
+
+def test_a_timer_that_sets_itself_again_is_chatter_too(sandbox, build):
+    report = sandbox.watch([*build(SOURCE), "timer"], "--patience", "2s").report(30)
+    assert (report["state"], report["where"]["line"]) == ("suspect", line_of(SOURCE, "WAITS"))
 
 
 def test_the_advised_pattern_ends_it_and_the_frozen_value_is_named(sandbox, build):
@@ -37,7 +42,7 @@ def test_output_that_only_repeats_itself_is_quoted(sandbox, build, asked):
 
 
 @pytest.mark.parametrize("case", ["works-beside-a-heartbeat", "thread-is-the-work", "counts", "dots",
-                                  "repeats-and-saves"])
+                                  "repeats-and-saves", "thread-drains-a-queue"])
 def test_a_healthy_writer_gets_no_notice(sandbox, build, case):
     job = sandbox.watch([*build(SOURCE), case, "6"], "--patience", "2s", "--max-silence", "3s")
     assert (job.wait(), job.stdout.endswith("finished\n"), job.stderr) == (0, True, "")

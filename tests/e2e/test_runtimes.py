@@ -13,9 +13,9 @@ from harness.torch import free_port
 pytestmark = pytest.mark.runtimes
 
 
-def watch(sandbox, interpreter, source, *arguments):
+def watch(sandbox, interpreter, source, *arguments, options=()):
     command = [interpreter, shutil.copy(PROGRAMS / "runtimes" / source, sandbox.folder), *arguments]
-    return sandbox.watch(command, "--patience", "3s", env={"JAX_PLATFORMS": "cpu"})
+    return sandbox.watch(command, "--patience", "3s", *options, env={"JAX_PLATFORMS": "cpu"})
 
 
 def report_after(job, output):
@@ -40,6 +40,13 @@ def test_a_dask_task_that_waits_for_a_task(sandbox):
 def test_dask_that_pauses_and_follows_the_advice_finishes(sandbox):
     job = watch(sandbox, conda("jax") / "bin/python", "nested_tasks.py", "pauses")
     assert job.wait() == 0 and "finished 3" in job.stdout and "waits for another task" not in job.stderr
+
+
+def test_dasks_short_tasks_are_progress_and_its_heartbeats_are_not(sandbox):
+    python = conda("jax") / "bin/python"
+    healthy, stuck = (watch(sandbox, python, "nested_tasks.py", case, options=["--max-silence", "5s"])
+                      for case in ("short", "nested"))
+    assert (healthy.wait(), stuck.wait()) == (0, 124)
 
 
 def test_the_jax_process_that_is_not_in_the_collective(sandbox):

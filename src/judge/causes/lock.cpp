@@ -156,8 +156,12 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
                         [](const ThreadView* thread) { return !thread->process->forked; });
   if (waiters[0]->wait().in_outline)
     return blame(waiters, model::Cause::lock, {"waits-for-unread-lock", {{"who", who_and_where(part, waiters)}}});
+  const bool beside_a_writer =
+      std::ranges::any_of(part.graph.threads_of(*waiters[0]->node, waiters[0]->process->pid),
+                          [](const ThreadView& thread) { return thread.snapshot->chatters && thread.serves; });
   Diagnosis diagnosis =
-      blame(waiters, model::Cause::lock, {"nobody-left-to-wake", {{"who", who_and_where(part, waiters)}}});
+      blame(waiters, model::Cause::lock,
+            {"nobody-left-to-wake", {{"who", who_and_where(part, waiters)}, {"beside_a_writer", beside_a_writer}}});
   for (const ThreadView* thread :
        std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
     diagnosis.add({"thread-waits",

@@ -25,7 +25,8 @@ const ThreadView& sleeper_behind(const ThreadView& thread, const WaitGraph& grap
 Veto about(const ThreadView& thread, Veto veto, const WaitGraph& graph) {
   const ThreadView& sleeper = sleeper_behind(thread, graph);
   const size_t children = graph.children_of(*thread.node, sleeper.process->pid).size();
-  const bool is_ancestor = is_about_time(veto) && children > (&sleeper == &thread ? 0 : 1);
+  const bool is_ancestor =
+      is_about_time(veto) && thread.activity != Activity::in_collective && children > (&sleeper == &thread ? 0 : 1);
   if (is_ancestor) veto.reason = VetoReason::ancestor_timer;
   veto.who = is_ancestor ? who({&sleeper}) : which_thread(thread);
   return veto;

@@ -174,7 +174,7 @@ Observation likely_mistake(const PartView& part, const model::RankSet& culprits)
   const bool others_step = std::ranges::any_of(part.waiting_ranks.without(culprits).ids(), steps);
   return {"paths-differ",
           {{"ranks", culprits},
-           {"only_rank_0", culprits == model::RankSet{0}},
+           {"only_rank_0", culprits == model::RankSet{0} || part.waiting_ranks.without(culprits) == model::RankSet{0}},
            {"fewer_batches", others_step && !steps(culprits.front())},
            {"more_batches", !others_step && steps(culprits.front())}}};
 }

@@ -76,7 +76,8 @@ std::span<const Words> words_on_processes() {
        "{Who} {who:waits|wait} in {call}. hangdog could not read for what, nor whether the wait has a time-out.",
        "Start the job under `hangdog run`, which sees what is awaited, and the line."},
       {"nobody-left-to-wake", summary,
-       "{Who} {who:waits|wait} for a lock, condition or queue, and no thread is left at work to release it.",
+       "{Who} {who:waits|wait} for a lock, condition or queue, and {beside_a_writer?only a thread that writes now and "
+       "then is left|no thread is left at work} to release it.",
        "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "
        "output, and send report.html to the program's developers."},
       {"thread-waits", fact,

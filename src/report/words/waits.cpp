@@ -70,7 +70,7 @@ std::span<const Words> words_on_waits() {
       {"veto:woke", phrase, "{who} woke while hangdog looked"},
       {"veto:time-out", phrase, "the wait of {who} has a time-out{within?, which runs out within {within}}"},
       {"veto:timer", phrase, "{who} {what?may have set {what}|wakes on a timer{within? within {within}}}"},
-      {"veto:ancestor-timer", phrase, "{who}, which it runs under, has a timer, and may have a plan for this"},
+      {"veto:ancestor-timer", phrase, "{who} has a timer, and may have a plan for what it has started"},
       {"veto:stopped", phrase, "whoever has paused or traces {who} may let it go on"},
       {"veto:signal", phrase,
        "{what?{who} has a handler for {what}, and may be waiting for that|a signal may end the wait of {who}}"},

@@ -37,6 +37,7 @@ struct LookSchedule::Signs {
   bool overdue = false;
   bool waits_its_turn = false;
   bool outlived_a_proof = false;
+  Seconds standing{};   // by the longest of its measures
   Seconds stillness{};  // of its stillest world
   Seconds silence{};    // of all of it, as --max-silence counts it
   uint64_t waiters = 0;
@@ -53,7 +54,10 @@ void LookSchedule::attend(const std::string& task, const Signs& signs, Seconds c
   // Healthy jobs are often still for less, and need no look then.
   constexpr Seconds quiet{2};
   Attention& attention = attention_[task];
-  const bool overdue = signs.overdue || signs.waits_its_turn;
+  // The gaps in chatter can lengthen the patience, with nothing having moved.
+  const bool stands_on = attention.overdue_at && signs.standing >= *attention.overdue_at;
+  attention.overdue_at = model::only_if(signs.overdue || stands_on, signs.standing);
+  const bool overdue = signs.overdue || stands_on || signs.waits_its_turn;
   if (std::exchange(attention.overdue, overdue) && !overdue) plan.moved.push_back(task);
   if (!overdue) attention.deep = {};
   if (signs.stillness < clock - attention.last_deep && signs.waiters == 0) attention.revisit.reset();
@@ -100,7 +104,9 @@ LookSchedule::Plan LookSchedule::plan(const judge::Pacing& pacing, Seconds clock
     // A task that waits its turn must be found out before its silence is held against it.
     Seconds patience = judge::patience_for(rules_, pace);
     if (!part.task.empty() && rules_.max_silence) patience = std::min(patience, *rules_.max_silence / 2);
-    signs.overdue |= std::max({pace.silence_of_work(), pace.standstill(), pace.paused}) >= patience;
+    const Seconds standing = std::max({pace.silence_of_work(), pace.standstill(), pace.paused});
+    signs.overdue |= standing >= patience;
+    signs.standing = std::max(signs.standing, standing);
     signs.waits_its_turn |= track.waits_its_turn;
     signs.outlived_a_proof |= pace.outlived_a_proof;
     signs.stillness = std::max(signs.stillness, pace.standstill());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "judge/pacing.hpp"
+#include "model/observation.hpp"
 
 namespace hangdog::supervisor {
 
@@ -43,6 +44,7 @@ class LookSchedule {
     Backoff deep;
     Backoff proof;
     bool overdue = false;
+    std::optional<model::Seconds> overdue_at;  // how long it had stood at the last plan
     bool past_the_limit = false;
     bool has_a_proof = false;
     std::optional<model::Seconds> revisit;

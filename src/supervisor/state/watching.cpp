@@ -92,6 +92,8 @@ void note_movement(const Turn& turn, const std::string& task) {
   if (task.empty() && turn.attempt.diagnosis)
     turn.attempt.withdrawn = {turn.attempt.diagnosis->verdict, turn.observer.clock()};
   revise_diagnosis(turn.attempt.diagnosis, task);
+  // Its last words are no recovery.
+  if (turn.attempt.told_to_end()) return;
   turn.note(model::EventKind::moving_again, words);
   turn.act(Say{words});
   if (episodes.empty()) turn.act(NoteRecovery{});

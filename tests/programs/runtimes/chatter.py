@@ -20,14 +20,26 @@ def beat():
         print("heartbeat", count, flush=True)
 
 
+def tick():
+    print("heartbeat", time.monotonic(), flush=True)
+    timer = threading.Timer(0.2, tick)
+    timer.daemon = True
+    timer.start()
+
+
+def drain(items):
+    beat()
+    items.task_done()
+
+
 def work():
     for step in range(3):
         print("step", step, flush=True)
         time.sleep(0.3)
 
 
-if case == "heartbeat":
-    threading.Thread(target=beat, daemon=True).start()
+if case in ("heartbeat", "timer"):
+    threading.Thread(target=beat if case == "heartbeat" else tick, daemon=True).start()
     work()
     queue.Queue().get()  # WAITS
 elif case == "works-beside-a-heartbeat":
@@ -38,6 +50,11 @@ elif case == "thread-is-the-work":
     worker = threading.Thread(target=beat)
     worker.start()
     worker.join()
+elif case == "thread-drains-a-queue":
+    items = queue.Queue()
+    items.put(1)
+    threading.Thread(target=drain, args=[items]).start()
+    items.join()
 elif case == "repeats":
     for _ in rounds(0.05):
         print("opening the next file\nnothing there", flush=True)

@@ -1,4 +1,4 @@
-"""Dask with one thread for tasks. With "nested", its task waits for another; otherwise the work only pauses."""
+"""Dask with one thread for tasks. With "nested", its task waits for another; otherwise it is healthy."""
 import sys
 import time
 
@@ -20,6 +20,9 @@ if __name__ == "__main__":
         print("ready", client.submit(abs, -1).result(), flush=True)
         if sys.argv[1] == "nested":
             client.submit(total, 3).result()
+        if sys.argv[1] == "short":
+            client.gather(client.map(time.sleep, [0.1] * 100, pure=False))
+            sys.exit(print("finished"))
         time.sleep(4)
         client.submit(time.sleep, 4).result()
         print("finished", client.submit(total_on_a_freed_thread, 3).result())
