@@ -7,9 +7,9 @@ import socket
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 from accuracy import PATIENCE, RUN, keep
 from costs import named, own_cpu
@@ -20,6 +20,8 @@ FAULTS = {"fewer": "collective-mismatch", "more": "collective-mismatch", "barrie
           "broadcast": "collective-mismatch", "group": "collective-mismatch", "raises": "rank-exited",
           "exits": "rank-exited", "loader": "lock", "fifo": "pipe", "flock": "lock", "loops": "endless-loop",
           "stops": "stopped", "sleeps": "outside-wait"}
+PULSE_INTERVAL = 1.5
+WINDOW = 0.2
 
 
 def training(start: str, ranks: int, arguments: str) -> list[str]:
@@ -63,44 +65,41 @@ def torch_campaign(base: Path) -> None:
             f"median {statistics.median(delays):.1f} s, longest {max(delays):.1f} s")
 
 
-def steps_in_turns(base: Path, turns: int) -> tuple[float, float]:
-    """How much longer a watched step takes, and the share of hangdog in the job's CPU time.
-
-    The machine's speed drifts by more than hangdog costs. So a bare and a watched job take short turns, and the other
-    is stopped meanwhile, with its hangdog."""
-    with ExitStack() as stack:
-        outputs, jobs = [], []
-        for name in ("bare", "watched"):
-            prefix = [HANGDOG, "run", "--"] if name == "watched" else []
-            (base / name).mkdir(exist_ok=True)
-            command = prefix + training("fork", 2, "none --width 256 --steps 100000000")
-            job = stack.enter_context(running(command, base / name, GLOO_SOCKET_IFNAME="lo"))
-            outputs.append(base / name / "stdout")
-            wait_for(lambda: "step 500" in outputs[-1].read_text(), 300)
-            jobs.append(descendants(job.pid))
-
-        def send(number: int, pids: list[int]) -> None:
-            for pid in pids:
-                os.kill(pid, number)
-        send(signal.SIGSTOP, jobs[0] + jobs[1])
-        watchers = named(jobs[1][0], "hangdog")
-        steps = [output.read_text().count("\n") for output in outputs]
-        cpu, seconds = (own_cpu(watchers), own_cpu(jobs[1])), [0.0, 0.0]
-        for which in [0, 1] * turns:
-            start = time.monotonic()
-            send(signal.SIGCONT, jobs[which][::-1])
-            time.sleep(0.25)
-            send(signal.SIGSTOP, jobs[which])
-            seconds[which] += time.monotonic() - start
-        bare, watched = (spent / (output.read_text().count("\n") - before)
-                         for spent, output, before in zip(seconds, outputs, steps))
-        share = (own_cpu(watchers) - cpu[0]) / (own_cpu(jobs[1]) - cpu[1])
-        send(signal.SIGCONT, jobs[0] + jobs[1])
-    return watched / bare - 1, share
+def steps_a_second(output: TextIO, seconds: float) -> float:
+    output.read()
+    start = time.monotonic()
+    time.sleep(seconds)
+    return output.read().count("\n") / (time.monotonic() - start)
 
 
-def torch_step(base: Path) -> None:
-    longer, shares = zip(*(steps_in_turns(base, 40) for _ in range(9)))
-    row("A DDP step, watched beside bare",
-        f"{statistics.median(longer):+.2%} (median of {len(longer)} pairs, {min(longer):+.2%} to {max(longer):+.2%})",
-        f"hangdog's share of the CPU time: {statistics.median(shares):.2%}")
+def torch_step(folder: Path) -> None:
+    """Whole runs differ by more than hangdog costs. So the same ranks are also timed with hangdog stopped, and at once
+    again with it let go, just as its next pulse is due."""
+    times: dict[bool, list[float]] = {False: [], True: []}
+    for watched in [False, True, True, False] * 2:
+        command = [HANGDOG, "run", "--"] * watched + training("fork", 2, "none --width 256 --steps 3000")
+        with running(command, folder, GLOO_SOCKET_IFNAME="lo") as job:
+            job.wait(300)
+        times[watched].append(float((folder / "stderr").read_text().split("mean step")[1].split()[0]) * 1000)
+    row("A DDP step, in whole runs", f"{min(times[True]):.2f} to {max(times[True]):.2f} ms",
+        f"bare: {min(times[False]):.2f} to {max(times[False]):.2f} ms")
+
+    command = [HANGDOG, "run", "--", *training("fork", 2, "none --width 256 --steps 100000000")]
+    with running(command, folder, GLOO_SOCKET_IFNAME="lo") as job, open(folder / "stdout") as output:
+        wait_for(lambda: "step 500" in (folder / "stdout").read_text(), 300)
+        watchers, everyone = named(job.pid, "hangdog"), descendants(job.pid)
+        own, whole = own_cpu(watchers), own_cpu(everyone)
+        time.sleep(30)
+        share = (own_cpu(watchers) - own) / (own_cpu(everyone) - whole)
+        losses = []
+        for _ in range(80):
+            for pid in watchers:
+                os.kill(pid, signal.SIGSTOP)
+            time.sleep(PULSE_INTERVAL - WINDOW)
+            bare = steps_a_second(output, WINDOW)
+            for pid in watchers:
+                os.kill(pid, signal.SIGCONT)
+            losses.append((1 - steps_a_second(output, WINDOW) / bare) * WINDOW / PULSE_INTERVAL)
+    error = statistics.stdev(losses) / len(losses) ** 0.5
+    row("Added to it by the pulses", f"{statistics.mean(losses):.2%}, with a standard error of {error:.2%}",
+        f"hangdog's share of the CPU time: {share:.2%}")

@@ -43,6 +43,7 @@ struct Member {
   bool is_monitor = false;  // or the passing child of one, as of the last pulse
   sys::Instant last_active;
   std::set<model::Pid> chatterers;  // its threads whose latest reading or writing was chatter
+  bool has_a_timer_chain = false;   // so are all threads that are newer than those: each starts the next
   uint64_t just_wrote = 0;          // in the last pulse, but for what it only passes on
 
   model::ProcessRef ref() const { return {pid, stat.started}; }

@@ -40,7 +40,8 @@ void Pulser::read_recorder(const Member& member, Counters& counters, model::Part
 void Pulser::read_torch(const Member& member, Counters& counters, model::PartPulse& part) {
   const auto now = member.torch ? member.torch->operations() : std::nullopt;
   const auto before = std::exchange(counters.torch_operations, now);
-  if (now && before && now != before) part.credit(model::by_operations);
+  counters.torch_moved = now && before && now != before;
+  if (counters.torch_moved) part.credit(model::by_operations);
   // Its stalls while it imports say nothing of its steps. Without a count, that is taken to be over after this long.
   constexpr model::Seconds start_up{60};
   if (member.heads_rank && member.identity.part.world.starts_with("torch:"))
@@ -180,13 +181,13 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     if (now_and_then && member.recorder_loss != model::RecorderLoss::none && member.identity.rank == 0 &&
         has_loaded_mpi(member.pid) && members.refresh(member))
       recorder_loss = member.recorder_loss;
-    const bool moved_before = counters.mpi_moved;
+    const bool moved_before = counters.mpi_moved || counters.torch_moved;
     model::PartPulse scratch{.past_start = true};
     read_recorder(member, counters, scratch);
     read_torch(member, counters, scratch);
     counters.stir.reset();
     member.just_wrote = 0;
-    const bool skip = counters.mpi_moved && moved_before && member.identity.rank > 0;
+    const bool skip = (counters.mpi_moved || counters.torch_moved) && moved_before && member.identity.rank > 0;
     if (!skip && !members.refresh(member)) continue;
     model::PartPulse& part = part_of(member);
     part.credit(scratch.signs);

@@ -30,6 +30,7 @@ class Pulser {
     sys::Instant completed_at;
     bool held_in_mpi = false;
     bool mpi_moved = false;
+    bool torch_moved = false;
     int pulses = 0;
     std::optional<uint64_t> torch_operations;
     std::optional<Stir> stir;  // in this pulse, once it has been asked for

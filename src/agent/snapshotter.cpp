@@ -124,7 +124,8 @@ void Snapshotter::read_threads(Subject& subject, Members& members) {
     model::Thread& thread = process.threads.emplace_back(
         model::Thread{tid, stat->name, run_state(stat->state, subject.look.cgroup.frozen)});
     const probe::Schedule& start = subject.at_start[tid];
-    thread.chatters = member.chatterers.contains(tid);
+    thread.chatters = member.chatterers.contains(tid) ||
+                      (member.has_a_timer_chain && !member.chatterers.empty() && tid > *member.chatterers.rbegin());
     const bool measured = now.turns != 0;
     thread.cpu = measured ? static_cast<float>((now.ran - start.ran).count() / window) : (stat->state == 'R' ? 1 : 0);
     thread.kept_waiting = static_cast<float>((now.kept_waiting - start.kept_waiting).count() / window);

@@ -98,6 +98,7 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
                             return writes_between_sleeps(member, tid) && member.chatterers.insert(tid).second;
                           }) > 0;
   change.chatter |= of_a_timer;
+  if (written > 0) member.has_a_timer_chain = of_a_timer;
   if (written > 0 && !of_a_timer) change.signs |= model::by_writing;
   if (rise(counted.read, of_the_ended.read) >= (member.identity.launcher ? 1 : chatter))
     change.signs |= model::by_reading;

@@ -22,7 +22,7 @@ def beat():
 
 def tick():
     print("heartbeat", time.monotonic(), flush=True)
-    timer = threading.Timer(0.2, tick)
+    timer = threading.Timer(1, tick)
     timer.daemon = True
     timer.start()
 
