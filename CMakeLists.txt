@@ -49,7 +49,7 @@ hangdog_module(agent model sys probe symbols link scheduler)
 hangdog_module(judge model)
 hangdog_module(report model nlohmann_json::nlohmann_json PkgConfig::RE2)
 hangdog_module(logs model sys PkgConfig::RE2)
-hangdog_module(history model sys logs nlohmann_json::nlohmann_json)
+hangdog_module(history model sys logs nlohmann_json::nlohmann_json PkgConfig::XXHASH)
 hangdog_module(recover model sys PkgConfig::RE2 tomlplusplus::tomlplusplus)
 hangdog_module(supervisor model sys probe link scheduler judge report logs history recover PkgConfig::RE2 PkgConfig::XXHASH)
 

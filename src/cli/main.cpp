@@ -12,15 +12,16 @@ namespace {
 
 using Action = std::function<int()>;
 
+model::Seconds duration_in(const std::string& text, const std::string& option) {
+  const auto length = model::parse_duration(text);
+  if (!length || *length <= model::Seconds(0))
+    throw CLI::ValidationError(option, "'" + text + "' is no length of time; write 90s, 5m, 1.5h, 2d or D-HH:MM:SS");
+  return *length;
+}
+
 template <typename Target>
 CLI::Option* add_duration(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
-  const auto set = [&target, name](const std::string& text) {
-    const auto length = model::parse_duration(text);
-    if (!length || *length <= model::Seconds(0)) {
-      throw CLI::ValidationError(name, "'" + text + "' is no length of time; write 90s, 5m, 1.5h, 2d or D-HH:MM:SS");
-    }
-    target = *length;
-  };
+  const auto set = [&target, name](const std::string& text) { target = duration_in(text, name); };
   return command.add_option_function<std::string>(name, set, help)->type_name("T");
 }
 
@@ -42,8 +43,15 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
       ->type_name("DIR");
   add_duration(command, "--patience", options.rules.patience,
                "How long a job may go without progress before it is questioned (default: 5m)");
-  add_duration(command, "--max-silence", options.rules.max_silence,
-               "Your word that no healthy stretch without progress lasts longer");
+  const auto max_silence = [](const std::string& text) {
+    options.rules.learns = text == "auto";
+    if (!options.rules.learns) options.rules.max_silence = duration_in(text, "--max-silence");
+  };
+  command
+      .add_option_function<std::string>(
+          "--max-silence", max_silence,
+          "Your word that no healthy stretch without progress lasts longer; auto learns that from earlier runs")
+      ->type_name("T|auto");
   command
       .add_option("--progress", options.progress,
                   "Count only a new value of this pattern's first group in the output as progress")

@@ -48,6 +48,14 @@ std::vector<std::string> hosts_in(std::string_view list) {
   return hosts;
 }
 
+std::optional<Lesson> lesson_in(std::string_view text) {
+  const auto milliseconds = model::to_number<int64_t>(take_until(text, ' '));
+  const auto job = model::to_number<uint32_t>(take_until(text, ' '));
+  const auto folder = model::to_number<uint32_t>(take_until(text, ' '));
+  if (!milliseconds || !job || !folder) return std::nullopt;
+  return Lesson{*job, *folder, std::string(text), std::chrono::milliseconds(*milliseconds)};
+}
+
 // Unknown keys are passed over, so that later releases can add some.
 Record take_record(std::string_view& text) {
   Record record;
@@ -67,6 +75,7 @@ Record take_record(std::string_view& text) {
     if (key == "program") record.program = value;
     if (key == "mpi") record.mpi_library = value;
     if (key == "source") record.imported = value == "sacct";
+    if (key == "silence") record.lesson = lesson_in(value);
     if (key != "end") continue;
     if (!outcome || !ended) throw std::runtime_error("its outcome or its time is missing or damaged");
     record.outcome = *outcome;
@@ -101,6 +110,11 @@ std::string to_text(const Record& record) {
   put("program", record.program);
   put("mpi", model::shortened(record.mpi_library.substr(0, record.mpi_library.find('\n')), 200));
   put("source", record.imported ? "sacct" : "");
+  if (const auto& lesson = record.lesson) {
+    put("silence",
+        fmt::format("{} {} {} {}", std::chrono::ceil<std::chrono::milliseconds>(lesson->longest_silence).count(),
+                    lesson->job, lesson->folder, lesson->inputs));
+  }
   return text + "end\n";
 }
 

@@ -25,6 +25,15 @@ enum class Outcome {
 std::string_view name_of(Outcome outcome);
 bool is_failure(Outcome outcome);
 
+// What a healthy run tells of later ones of the same job.
+struct Lesson {
+  uint32_t job = 0;  // digests: see inputs.hpp
+  uint32_t folder = 0;
+  std::string inputs;
+  model::Seconds longest_silence{};
+  bool operator==(const Lesson&) const = default;
+};
+
 struct Record {
   std::string job;    // the scheduler's id; empty without a scheduler
   int64_t ended = 0;  // seconds since 1970
@@ -37,6 +46,7 @@ struct Record {
   std::string mpi_library;
   bool imported = false;
   std::string array_task;  // "33_2"; empty for any other job
+  std::optional<Lesson> lesson;
 
   bool operator==(const Record&) const = default;
 };

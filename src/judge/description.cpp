@@ -230,10 +230,12 @@ void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict
   add_last_words(part.evidence, part.key.task, verdict);
 }
 
-void add_ruling(const model::Rules& rules, const std::optional<model::Ground>& ground,
+void add_ruling(const model::Rules& rules, const std::string& task, const std::optional<model::Ground>& ground,
                 const std::optional<model::Veto>& veto, model::Observations& observations) {
-  if (ground == model::Ground::users_word && rules.max_silence)
-    observations.push_back({"past-max-silence", {{"limit", *rules.max_silence}}});
+  if (const auto limit = rules.silence_limit(task); limit && ground == model::Ground::users_word)
+    observations.push_back(
+        {"past-max-silence",
+         {{"limit", *limit}, {"learned", rules.learns}, {"from_tasks", limit != rules.max_silence}}});
   if (veto && veto->reason == model::VetoReason::ancestor_timer)
     observations.push_back({"under-a-timer", {{"ancestor", veto->who}}});
 }

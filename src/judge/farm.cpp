@@ -76,7 +76,7 @@ model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::stri
   verdict.silence = silence_of(assessment, verdict.ground.has_value());
   if (verdict.ground || verdict.veto) {
     model::Finding& finding = verdict.finding.emplace(assessment.diagnosis.finding);
-    add_ruling(evidence.rules, verdict.ground, verdict.veto, finding.observations);
+    add_ruling(evidence.rules, key, verdict.ground, verdict.veto, finding.observations);
     if (!evidence.rules.brief_watch) finding.add(against_its_past(part.pace, evidence.farm));
     add_four_answers(assessment.diagnosis, finding);
   }

@@ -33,7 +33,7 @@ Judgement judge_whole(const model::Evidence& evidence, const WaitGraph& graph) {
   gate::record(ruling, verdict);
   judgement.keep("", std::move(ruling));
   describe(assessment, verdict.state != State::moving, verdict);
-  add_ruling(evidence.rules, verdict.ground, verdict.veto, verdict.observations);
+  add_ruling(evidence.rules, "", verdict.ground, verdict.veto, verdict.observations);
   if (assessment.part == nullptr) return judgement;
   verdict.silence = silence_of(assessment, verdict.ground.has_value());
   if (verdict.state == State::moving && assessment.silence >= evidence.rules.patience)

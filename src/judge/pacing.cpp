@@ -25,13 +25,17 @@ auto parts_of(const std::map<model::Part, model::Pace>& paces, const std::string
 
 void keep_least(std::optional<Seconds>& least, Seconds length) { least = std::min(least.value_or(length), length); }
 
+// Beside a world, what the script's monitors write is no progress.
+Seconds silence_of(const model::Part& part, const model::Pace& pace, bool has_worlds) {
+  return has_worlds && part.world.empty() ? std::max(pace.silence, pace.standstill()) : pace.silence;
+}
+
 void start_afresh(model::Pace& pace) { pace.silence = pace.stillness = pace.stirred_for = pace.chattered_for = {}; }
 
 }  // namespace
 
 Seconds patience_for(const model::Rules& rules, const model::Pace& pace) {
-  constexpr int stretch = 5;
-  return rules.brief_watch ? rules.patience : std::max(rules.patience, pace.longest_stall * stretch);
+  return rules.brief_watch ? rules.patience : std::max(rules.patience, pace.longest_stall * model::margin_of_a_stall);
 }
 
 Seconds standstill_of(const std::map<model::Part, model::Pace>& paces, const std::string& task) {
@@ -45,10 +49,34 @@ Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const s
   const bool has_worlds = std::ranges::any_of(parts, [](const auto& entry) { return !entry.first.world.empty(); });
   std::optional<Seconds> least;
   for (const auto& [part, pace] : parts) {
-    keep_least(least, has_worlds && part.world.empty() ? std::max(pace.silence, pace.standstill()) : pace.silence);
+    keep_least(least, silence_of(part, pace, has_worlds));
     if (pace.in_view_for) keep_least(least, *pace.in_view_for);
   }
   return least.value_or(Seconds(0));
+}
+
+std::optional<Seconds> silence_limit(const model::Rules& rules, const std::map<model::Part, model::Pace>& paces,
+                                     const std::string& task) {
+  std::optional<Seconds> limit = rules.silence_limit(task);
+  if (!limit || !rules.learns) return limit;
+  for (const auto& entry : parts_of(paces, task)) limit = std::max(*limit, patience_for(rules, entry.second));
+  return limit;
+}
+
+// As silence_in_view() counts, so that a later run is held to the same measure.
+void Pacing::note_silences() {
+  for (auto first = tracks_.begin(), end = first; first != tracks_.end(); first = end) {
+    const std::string& task = first->first.task;
+    end = std::find_if(first, tracks_.end(), [&](const auto& entry) { return entry.first.task != task; });
+    // While tasks run, the launcher only waits for them.
+    if (task.empty() && end != tracks_.end()) continue;
+    const bool has_worlds = !std::prev(end)->first.world.empty();
+    Seconds silence = Seconds::max();
+    for (auto entry = first; entry != end; ++entry)
+      silence = std::min(silence, silence_of(entry->first, entry->second.pace, has_worlds));
+    first->second.pace.longest_silence = std::max(first->second.pace.longest_silence, silence);
+    longest_silence_ = std::max(longest_silence_, silence);
+  }
 }
 
 void Pacing::advance(Seconds elapsed) {
@@ -69,6 +97,7 @@ void Pacing::advance(Seconds elapsed) {
     if (pace.in_view_for) *pace.in_view_for += elapsed;
     track.unmatched_for = pace.awaits_a_match ? track.unmatched_for + elapsed : Seconds(0);
   }
+  note_silences();
 }
 
 void Pacing::credit(Track& track, bool only_chatter) const {

@@ -19,6 +19,10 @@ model::Seconds standstill_of(const std::map<model::Part, model::Pace>& paces, co
 // monitors write is none.
 model::Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const std::string& task);
 
+// The --max-silence that holds for it. One that was learned stretches with its own stalls, as the patience does.
+std::optional<model::Seconds> silence_limit(const model::Rules& rules, const std::map<model::Part, model::Pace>& paces,
+                                            const std::string& task);
+
 class Pacing {
  public:
   explicit Pacing(const model::Rules& rules) : rules_(rules) {}
@@ -55,10 +59,13 @@ class Pacing {
   };
   const std::map<model::Part, Track>& tracks() const { return tracks_; }
   std::map<model::Part, model::Pace> paces() const;
+  // Of the job or of any task, from its start until now.
+  model::Seconds longest_silence() const { return longest_silence_; }
   // Tasks that have left their last node since the previous call.
   std::vector<std::pair<std::string, model::Pace>> take_finished();
 
  private:
+  void note_silences();
   void count(const model::PartPulse& pulse, int sign);
   void credit(Track& track, bool only_chatter = false) const;
   void begin(const model::Part& part);
@@ -71,6 +78,7 @@ class Pacing {
   std::map<std::string, std::vector<model::PartPulse>> latest_;  // by host
   std::vector<std::pair<std::string, model::Pace>> finished_;
   std::map<uint16_t, std::string> steps_;  // the tasks that are steps, by the port of their srun
+  model::Seconds longest_silence_{};
   bool matched_before_any_pulse_ = false;
 };
 

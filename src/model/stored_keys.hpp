@@ -148,13 +148,15 @@ HANGDOG_KEYS(Node, key("host", it.host), key("window", it.window), key("cpus", i
              key("hardware", it.hardware), key("unseen", it.unseen), key("arrivals", it.arrivals),
              key("secrets", it.secrets))
 HANGDOG_KEYS(Rules, key("patience", it.patience), key("max_silence", it.max_silence),
-             key("progress_pattern", it.progress_pattern), key("brief_watch", it.brief_watch))
+             key("progress_pattern", it.progress_pattern), key("brief_watch", it.brief_watch), key("learns", it.learns),
+             key("siblings_limit", it.siblings_limit))
 HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillness", it.stillness),
              key("longest_stall", it.longest_stall), key("paused", it.paused), key("outputs", it.outputs),
              key("writing_span", it.writing_span), key("written", it.written),
              key("outlived_a_proof", it.outlived_a_proof), key("stirred_for", it.stirred_for),
              key("in_view_for", it.in_view_for), key("awaits_a_match", it.awaits_a_match),
-             key("chattered_for", it.chattered_for), key("signs", it.signs), key("value", it.value))
+             key("chattered_for", it.chattered_for), key("signs", it.signs), key("value", it.value),
+             key("longest_silence", it.longest_silence))
 HANGDOG_KEYS(Job, key("id", it.id), key("scheduler", it.scheduler), key("command", it.command),
              key("folder", it.folder), key("hosts", it.hosts), key("cores", it.cores), key("age", it.age),
              key("time_left", it.time_left), key("mpi_library", it.mpi_library), key("raw_id", it.raw_id))

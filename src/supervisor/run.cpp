@@ -8,6 +8,7 @@
 #include "report/mask.hpp"
 #include "supervisor/command/job_environment.hpp"
 #include "supervisor/console/console.hpp"
+#include "supervisor/learner.hpp"
 #include "supervisor/loop/run_attempt.hpp"
 #include "supervisor/restart/recovery.hpp"
 #include "sys/file.hpp"
@@ -30,7 +31,7 @@ history::Outcome outcome_for_history(const Outcome& outcome, const Signals& sign
   return outcome.status == 0 ? finished : signals.told_to_end() ? cancelled : error;
 }
 
-void remember(const Outcome& outcome, const Signals& signals) {
+void remember(const Outcome& outcome, const Signals& signals, const Learner* learner) {
   const model::Job& job = outcome.job;
   if (job.command.empty()) return;
   history::Record record{job.scheduler.empty() ? "" : job.raw_id, static_cast<int64_t>(sys::wall_clock()), job.hosts,
@@ -38,6 +39,8 @@ void remember(const Outcome& outcome, const Signals& signals) {
   record.program = outcome.program.empty() ? model::base_name(job.command[0]) : outcome.program;
   if (job.id != job.raw_id) record.array_task = job.id;
   record.mpi_library = job.mpi_library;
+  if (learner != nullptr && record.outcome == history::Outcome::finished && !signals.told_to_end())
+    record.lesson = learner->lesson_of(outcome);
   if (outcome.verdict)
     std::tie(record.cause, record.proven, record.culprits) =
         std::tie(outcome.verdict->cause, outcome.verdict->proven, outcome.verdict->culprits.hosts);
@@ -75,13 +78,15 @@ void cancel(const scheduler::Allocation& allocation, Signals& signals) {
 
 }  // namespace
 
-model::Exit run(const RunOptions& options) {
+model::Exit run(RunOptions options) {
   const auto allocation = scheduler::find_allocation(sys::own_environment(), options.hosts, options.command);
   if (options.resubmit && !allocation.scheduler->traits.avoids_nodes)
     throw std::invalid_argument("--resubmit works only inside a Slurm batch job");
   const std::string id = allocation.job_id.empty() ? std::to_string(getpid()) : allocation.job_name;
   mask().learn_command(options.command);
   mask().learn_command({options.resume});
+  const Learner learner(options, allocation);
+  if (options.rules.learns) learner.set_limit(options.rules);
   Archive archive(options.out.empty() ? "hangdog-" + id : options.out);
   if (!options.out.empty()) archive.check_or_fall_back();
   scheduler::Placement placement(allocation, options.spare_nodes);
@@ -104,7 +109,8 @@ model::Exit run(const RunOptions& options) {
   uint32_t attempts = 0;
   for (auto command = recovery.first_command(); !command.empty();) {
     outcome = run_attempt(context, std::move(command), ++attempts);
-    remember(outcome, signals);
+    // A later attempt does only part of the work.
+    remember(outcome, signals, attempts == 1 ? &learner : nullptr);
     command = recovery.next_command(outcome);
   }
   if (outcome.was_ended && options.on_hang == OnHang::cancel) cancel(allocation, signals);

@@ -6,6 +6,6 @@
 namespace hangdog::supervisor {
 
 // Returns how we must end. It throws only before the job has started.
-model::Exit run(const RunOptions& options);
+model::Exit run(RunOptions options);
 
 }  // namespace hangdog::supervisor

@@ -55,7 +55,7 @@ Ruling rule(const model::Evidence& evidence, const std::string& task, const Asse
 
   // The user's word.
   const Seconds silence = quiet_for(Ground::users_word, evidence.paces, task);
-  if (evidence.rules.max_silence && silence >= *evidence.rules.max_silence)
+  if (const auto limit = silence_limit(evidence.rules, evidence.paces, task); limit && silence >= *limit)
     return Permit(Ground::users_word, task, silence, targets_of(graph, nullptr));
   return *closure.opening;
 }

@@ -65,7 +65,9 @@ std::span<const Words> words_on_jobs() {
       {"holds-awaited-mutex", fact, "That thread holds a mutex, for which {waiter} waits{where? in {where}}."},
       {"holds-awaited-file-lock", fact, "It holds a lock on {path}, for which {waiter} waits."},
       {"holds-gil", fact, "{Who} holds Python's global lock (the GIL), so no other Python thread there can run."},
-      {"past-max-silence", fact, "It has gone without progress for longer than --max-silence {limit$}."},
+      {"past-max-silence", fact,
+       "It has gone without progress for longer than {learned?the {limit} that --max-silence auto learned from "
+       "{from_tasks?the finished tasks|earlier runs}|--max-silence {limit$}}."},
       {"no-progress-match", fact, "--progress has had no match, so any reading, writing or message counted."},
       {"value-frozen", fact, "The value that --progress follows has stood at {value} for {since}."},
       {"only-a-side-thread-writes", fact,

@@ -44,8 +44,8 @@ std::map<std::string, std::string> kill_commands(const model::Evidence& evidence
 }
 
 // What will become of a suspect. It promises no more than the gate would allow.
-std::string outlook(const RunOptions& options, const std::optional<model::Veto>& veto, model::Seconds silence,
-                    const model::Observations& seen) {
+std::string outlook(const RunOptions& options, const std::optional<model::Veto>& veto,
+                    std::optional<model::Seconds> limit, const model::Observations& seen) {
   using enum model::VetoReason;
   const model::Rules& rules = options.rules;
   const model::VetoReason reason = veto ? veto->reason : working;
@@ -56,9 +56,11 @@ std::string outlook(const RunOptions& options, const std::optional<model::Veto>&
   if (model::find_kind(seen, "only-a-side-thread-writes") != nullptr ||
       model::find_kind(seen, "output-repeats") != nullptr)
     return "While it writes, --max-silence ends it only together with --progress";
-  if (!rules.max_silence)
-    return "To have such a silence ended, add --max-silence " + model::as_option(std::max(silence, rules.patience) * 2);
-  return "It will be ended if none of it makes progress for --max-silence " + model::as_option(*rules.max_silence);
+  if (limit)
+    return fmt::format("It will be ended if none of it makes progress for {} {}",
+                       rules.learns ? "the learned limit of" : "--max-silence", model::as_option(*limit));
+  if (rules.learns) return "--max-silence auto has too little to learn from, and has set no limit";
+  return "To have such a silence ended, add --max-silence auto, which learns a limit from three healthy runs";
 }
 
 std::string words_on_ending(const model::Job& job, const model::Verdict& verdict, bool may_restart) {
@@ -122,6 +124,7 @@ void Reporter::perform(SaveReport order) {
                .checkpoint_advice = checkpoints_.advice(evidence, verdict),
                .action = std::move(action),
                .timeline = timeline_};
+  rules_ = evidence.rules;
   kill_commands_ = kill_commands(evidence);
   store(std::move(order.evidence), std::move(order.verdict), revises);
 }
@@ -213,11 +216,12 @@ void Reporter::perform(const PrintNotice& order) const {
   }
   const auto& veto = task != nullptr ? task->veto : verdict.veto;
   if (veto) what += " " + report::explain_veto(*veto);
-  print(fmt::format(
-      "hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}", model::printable(mask().text(what)),
-      outlook(options_, veto, silence, task != nullptr ? task->finding->observations : verdict.observations),
-      model::printable(how_to_end),
-      folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
+  print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}",
+                    model::printable(mask().text(what)),
+                    outlook(options_, veto, rules_.silence_limit(task != nullptr ? task->part : ""),
+                            task != nullptr ? task->finding->observations : verdict.observations),
+                    model::printable(how_to_end),
+                    folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
 }
 
 }  // namespace hangdog::supervisor

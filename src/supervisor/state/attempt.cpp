@@ -97,6 +97,7 @@ void sum_up(Attempt& attempt) {
   outcome.job = attempt.observer.job;
   outcome.traces = std::move(attempt.observer.traces);
   outcome.was_ended = attempt.ended_the_job || attempt.observer.tasks.has_ended_any();
+  outcome.longest_silence = attempt.observer.pacing.longest_silence();
   outcome.status = outcome.was_ended ? ended_a_hang : exit.shell_status();
   if (!outcome.was_ended || (!attempt.ended_the_job && attempt.signals.contains(SIGINT))) outcome.signal = exit.signal;
 }

@@ -48,6 +48,7 @@ struct Attempt {
   bool ended_the_job = false;
   bool told_of_no_match = false;
   bool told_of_the_recorder = false;
+  bool told_of_siblings = false;
 
   model::Seconds until_limit_check;  // in real time, as the scheduler counts
   std::optional<model::Evidence> before_the_end;

@@ -37,9 +37,9 @@ struct LookSchedule::Signs {
   bool overdue = false;
   bool waits_its_turn = false;
   bool outlived_a_proof = false;
-  Seconds standing{};   // by the longest of its measures
-  Seconds stillness{};  // of its stillest world
-  Seconds silence{};    // of all of it, as --max-silence counts it
+  Seconds standing{};           // by the longest of its measures
+  Seconds stillness{};          // of its stillest world
+  bool past_the_limit = false;  // of --max-silence
   uint64_t waiters = 0;
   int32_t processes = 0;
   int32_t crowd = 0;  // processes on a node, which a look costs in proportion to
@@ -64,7 +64,7 @@ void LookSchedule::attend(const std::string& task, const Signs& signs, Seconds c
   if (signs.stillness < quiet) attention.light = {};
   if (signs.stillness < quiet && signs.waiters == 0) attention.proof = {};
 
-  const bool past_the_limit = rules_.max_silence && signs.silence >= *rules_.max_silence;
+  const bool past_the_limit = signs.past_the_limit;
   if (past_the_limit && !attention.past_the_limit) attention.deep = {};
   attention.past_the_limit = past_the_limit;
   // Beside a proof, the question is only whether the rest have stopped too.
@@ -103,7 +103,8 @@ LookSchedule::Plan LookSchedule::plan(const judge::Pacing& pacing, Seconds clock
     if (signs.has_worlds && part.world.empty()) continue;
     // A task that waits its turn must be found out before its silence is held against it.
     Seconds patience = judge::patience_for(rules_, pace);
-    if (!part.task.empty() && rules_.max_silence) patience = std::min(patience, *rules_.max_silence / 2);
+    if (const auto limit = rules_.silence_limit(part.task); limit && !part.task.empty())
+      patience = std::min(patience, *limit / 2);
     const Seconds standing = std::max({pace.silence_of_work(), pace.standstill(), pace.paused});
     signs.overdue |= standing >= patience;
     signs.standing = std::max(signs.standing, standing);
@@ -114,9 +115,12 @@ LookSchedule::Plan LookSchedule::plan(const judge::Pacing& pacing, Seconds clock
   }
   // While tasks run, the launcher only waits for them.
   if (all.size() > 1) all.erase("");
-  if (rules_.max_silence) {
+  if (rules_.max_silence || rules_.siblings_limit) {
     const auto paces = pacing.paces();
-    for (auto& [task, signs] : all) signs.silence = judge::silence_in_view(paces, task);
+    for (auto& [task, signs] : all) {
+      const auto limit = judge::silence_limit(rules_, paces, task);
+      signs.past_the_limit = limit && judge::silence_in_view(paces, task) >= *limit;
+    }
   }
   Plan plan;
   std::erase_if(attention_, [&](const auto& entry) { return !all.contains(entry.first); });

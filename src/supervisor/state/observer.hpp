@@ -41,7 +41,7 @@ class Observer {
   uint32_t new_number() { return ++request_; }
 
   Agents& agents;
-  const model::Rules rules;
+  model::Rules rules;
   model::Job job;
   judge::Pacing pacing;
   TaskBook tasks;

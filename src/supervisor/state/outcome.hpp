@@ -15,6 +15,7 @@ struct Outcome {
   std::optional<model::Verdict> verdict;  // if it hung, crashed or was cut off
   std::string program;                    // its ranks', if a snapshot showed it
   bool reached_its_limit = false;
+  model::Seconds longest_silence{};                    // of the job, or of any task
   std::optional<Remains> remains;                      // if we ended what was left of it
   std::optional<std::vector<std::string>> open_files;  // at that moment, if known
 };

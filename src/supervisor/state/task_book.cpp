@@ -4,6 +4,7 @@
 
 #include "model/launchers.hpp"
 #include "model/text.hpp"
+#include "supervisor/state/timing.hpp"
 
 namespace hangdog::supervisor {
 namespace {
@@ -91,8 +92,20 @@ void TaskBook::finish(const std::string& key, const model::Pace& pace) {
   if (running_.erase(key) == 0 || has_ended(key)) return;
   ++finished_;
   longest_run_ = std::max(longest_run_, pace.age);
+  longest_silence_ = std::max(longest_silence_, pace.longest_silence);
+  if (pace.longest_silence > pace.age / 2) longest_mute_run_ = std::max(longest_mute_run_, pace.longest_silence);
   last_finished_.push_back(pace);
   if (last_finished_.size() > tasks_remembered) last_finished_.pop_front();
+}
+
+std::optional<model::Seconds> TaskBook::learned_limit(const model::Rules& rules) const {
+  // The silence of such a task is only its run time, in which healthy tasks have been seen to differ forty times over.
+  constexpr int margin_of_a_run = 50;
+  // Any task seems silent from one pulse to the next.
+  const bool some_are_mute = longest_mute_run_ > pulse_interval(rules) * 2.5;
+  if (finished_ < model::enough_to_learn_from) return std::nullopt;
+  return std::max({rules.patience, longest_silence_ * model::margin_of_a_stall,
+                   longest_mute_run_ * (some_are_mute ? margin_of_a_run : 0)});
 }
 
 void TaskBook::end(model::TaskVerdict task) {

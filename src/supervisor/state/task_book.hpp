@@ -22,6 +22,9 @@ class TaskBook {
   void end(model::TaskVerdict task);
   bool has_ended(const std::string& key) const;
   bool has_ended_any() const { return !ended_.empty(); }
+  int32_t finished() const { return finished_; }
+  // For --max-silence auto. Nothing until enough have finished.
+  std::optional<model::Seconds> learned_limit(const model::Rules& rules) const;
 
   void describe(model::Evidence& evidence) const;
   // The file with the launcher's list; empty if it has none.
@@ -40,6 +43,8 @@ class TaskBook {
   std::deque<model::Task> latest_;
   int32_t finished_ = 0;
   model::Seconds longest_run_{};
+  model::Seconds longest_silence_{};
+  model::Seconds longest_mute_run_{};  // silence, in a task that was silent for most of its run
   std::deque<model::Pace> last_finished_;
   std::vector<std::pair<model::Task, model::Seconds>> first_finished_;
   std::vector<model::TaskVerdict> ended_;

@@ -33,10 +33,20 @@ void tell_of_no_match(const Turn& turn) {
                       model::spoken(turn.observer.rules.shortest_limit()))});
 }
 
+void take_up_the_learned_limit(const Turn& turn) {
+  const model::Rules& rules = turn.observer.rules;
+  turn.attempt.looks.revise(rules);
+  if (!rules.siblings_limit || rules.max_silence || std::exchange(turn.attempt.told_of_siblings, true)) return;
+  turn.act(Say{fmt::format(
+      "--max-silence auto sets the limit for a task at {}, from {} that have finished; later ones may raise it",
+      model::spoken(*rules.siblings_limit), turn.observer.tasks.finished())});
+}
+
 Next look_if_due(const Turn& turn) {
   Attempt& attempt = turn.attempt;
   tell_of_the_recorder(turn);
   tell_of_no_match(turn);
+  take_up_the_learned_limit(turn);
   // Processes that are winding up look stuck, and the scheduler has ended the agents.
   if (turn.observer.clock() < attempt.being_ended_until) return turn.keep_watching();
   LookSchedule::Plan plan = attempt.looks.plan(turn.observer.pacing, turn.observer.clock());
