@@ -33,9 +33,11 @@ bool has_blocking_socket(model::Pid pid) {
   });
 }
 
-bool is_often_in_kernel(model::Pid pid, model::Pid tid) {
+bool may_often_be_in_kernel(model::Pid pid, model::Pid tid) {
+  // In a shorter life, no tick need have fallen into any of its calls.
+  constexpr uint64_t ticks_of_a_fair_sample = 20;
   const auto stat = thread_file(pid, tid, "stat");
-  return stat_field(stat, kernel_ticks_field) * 8 >= stat_field(stat, user_ticks_field);
+  return stat_field(stat, kernel_ticks_field) * 8 + ticks_of_a_fair_sample >= stat_field(stat, user_ticks_field);
 }
 
 // After a stop the kernel resumes a sleep with restart_syscall, for which a seccomp filter may kill the program.
@@ -103,7 +105,7 @@ bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
     record.calm_since = now;
     record.cpu_when_calm = counters->cpu_nanoseconds;
     record.moves_data = record.moves_data || !processor().can_repeat_calls ||
-                        ((known || is_often_in_kernel(pid, tid)) && (bulk || has_blocking_socket(pid)));
+                        ((known || may_often_be_in_kernel(pid, tid)) && (bulk || has_blocking_socket(pid)));
   }
   const uint64_t calm_cpu = counters->cpu_nanoseconds - record.cpu_when_calm;
   if (now - record.calm_since >= long_calm && calm_cpu >= long_calm_cpu_nanoseconds) record.moves_data = false;
