@@ -12,8 +12,9 @@ bool has_chattered(const PartView& part) { return part.pace.chattered_for > mode
 Threads side_writers(const PartView& part) {
   Threads writers = PartView::select(
       part.threads, [](const ThreadView& thread) { return thread.snapshot->chatters && !thread.is_main(); });
-  std::ranges::stable_partition(
-      writers, [](const ThreadView* thread) { return thread->traits != nullptr && thread->traits->of_the_user; });
+  std::stable_partition(writers.begin(), writers.end(), [](const ThreadView* thread) {
+    return thread->traits != nullptr && thread->traits->of_the_user;
+  });
   return writers;
 }
 

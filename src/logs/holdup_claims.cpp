@@ -48,6 +48,7 @@ void add_sides(model::Verdict& verdict, const Holdup& holdup, bool one_of_severa
     by_text.try_emplace(text, Side{text, {}, &one}).first->second.ranks.add(rank);
   }
   std::vector<Side> sides;
+  sides.reserve(by_text.size());
   for (auto& [text, side] : by_text) sides.push_back(std::move(side));
   std::ranges::sort(sides, {}, [&](const Side& side) {
     return std::pair(!holdup.ranks.contains(side.ranks.front()), side.ranks.front());

@@ -168,8 +168,8 @@ std::optional<Flight> read_flight(model::Pid pid, Remote instance) {
   Flight flight{.overwritten = entries->size() < ring->made};
   // A group that is made anew may get the name of an earlier one, but gets a higher number.
   std::map<uint64_t, std::vector<const Entry*>> by_group;
-  for (auto entry = entries->rbegin(); entry != entries->rend(); ++entry)
-    by_group[entry->body.group].push_back(&*entry);
+  std::for_each(entries->rbegin(), entries->rend(),
+                [&](const Entry& entry) { by_group[entry.body.group].push_back(&entry); });
   uint64_t numbered = 0;
   for (const auto& [number, own] : by_group) numbered += own[0]->body.sequence;
   for (const auto& [number, own] : by_group) {

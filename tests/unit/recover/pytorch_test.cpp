@@ -39,14 +39,16 @@ TEST_F(Job, TorchrunResumesFromTheLastWholeFile) {
                                                        {"mine/", ".bin"},
                                                        {"lightning_logs/version_0/checkpoints/", ".ckpt"}};
   for (const auto& [place, ending] : cases) {
-    write(place + "1" + ending, saved());
-    write(place + "2" + ending, saved().substr(0, saved().size() - 1));
+    const std::string whole = (place + "1").append(ending);
+    const std::string cut = (place + "2").append(ending);
+    write(whole, saved());
+    write(cut, saved().substr(0, saved().size() - 1));
     write(place + "tokens.bin", "no checkpoint");
     for (const std::string launcher : {"srun -N 2 torchrun", "python3 -m torch.distributed.run"}) {
       const Plan torch = plan(launcher + " --nproc-per-node 2 train.py --output_dir=mine", "", "go {checkpoint}");
-      EXPECT_THAT(resumption(torch, find_checkpoint(torch, {})).notes,
-                  ElementsAre("Passed over " + place + "2" + ending + ": cut short, or still being written.",
-                              "Resuming from " + place + "1" + ending + "."));
+      EXPECT_THAT(
+          resumption(torch, find_checkpoint(torch, {})).notes,
+          ElementsAre("Passed over " + cut + ": cut short, or still being written.", "Resuming from " + whole + "."));
     }
   }
 }
