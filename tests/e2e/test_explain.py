@@ -75,6 +75,7 @@ def test_a_folder_of_flight_recorder_dumps(sandbox):
 
 def test_pickled_dumps_are_converted_as_the_error_says(sandbox):
     (sandbox.folder / "dumps").mkdir()
+    (sandbox.folder / "dumps").chmod(0o777)
     for rank in range(3):
         dump = json.loads((LOGS / f"dumps/differs/trace_{rank}.json").read_text())
         (sandbox.folder / f"dumps/trace_{rank}").write_bytes(pickle.dumps(dump, protocol=2))

@@ -139,9 +139,10 @@ def test_agents_give_way_where_steps_do_not_overlap(cluster, sandbox):
 
 
 def test_a_healthy_job_that_is_requeued_brings_no_warning_and_no_mail(cluster, sandbox):
-    slow_to_end = "sh -c 'trap \"sleep 4; exit\" TERM; echo running; sleep 100 & wait'"
+    (sandbox.folder / "work.sh").write_text('work() { for step in $(seq $1); do echo > /dev/null; sleep 0.1; done; }\n'
+                                            'trap "work 40; exit" TERM; echo running; work 1000\n')
     job = cluster.sbatch(sandbox, f"exec hangdog run --patience 3s --notify 'touch mailed' -- bash -c "
-                                  f"{json.dumps(f'trap : TERM; srun {slow_to_end} & wait; wait')}", "-N3", "-n3")
+                                  f"{json.dumps('trap : TERM; srun sh work.sh & wait; wait')}", "-N3", "-n3")
     wait_for(lambda: job.output.count("running") == 3, "the ranks")
     cluster.run("scontrol", "requeuehold", job.id)
     wait_for(lambda: "PENDING" in cluster.run("squeue", "-ho%T", "-j", job.id).stdout, "the requeue")

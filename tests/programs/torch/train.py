@@ -162,6 +162,12 @@ if __name__ == "__main__":
         # DDP would import it in each rank.
         __import__("torch._dynamo")
     if options.start:
-        torch.multiprocessing.start_processes(train, nprocs=options.ranks, start_method=options.start)
+        # On a busy machine, unloading PyTorch is a silence of some seconds, and so is left out.
+        try:
+            torch.multiprocessing.start_processes(train, nprocs=options.ranks, start_method=options.start)
+        except torch.multiprocessing.ProcessRaisedException as error:
+            print(error, file=sys.stderr, flush=True)
+            os._exit(1)
+        os._exit(0)
     else:
         train()
