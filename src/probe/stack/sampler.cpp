@@ -19,6 +19,8 @@ constexpr size_t longest_record = 64 << 10;
 constexpr uint32_t copied_stack_bytes = 60 << 10;
 // Of the thread's own CPU time. Short, since a rank that yields gets little at a time.
 constexpr uint64_t period_nanoseconds = 23'000;
+// Far longer than a sample takes to come from a thread that runs.
+constexpr sys::Seconds between_restarts{0.02};
 
 }  // namespace
 
@@ -51,8 +53,12 @@ std::optional<Sampler::Sample> Sampler::take(sys::Instant deadline) {
   auto& control = *reinterpret_cast<perf_event_mmap_page*>(ring_);
   const auto is_empty = [&] { return __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE) == control.data_tail; };
   pollfd arrival{event_.get(), POLLIN, 0};
-  while (is_empty() && sys::now() < deadline && (arrival.revents & POLLHUP) == 0)
-    poll(&arrival, 1, sys::milliseconds_until(deadline));
+  // The kernel switches the event off a moment after its sample, which may be after we have asked for the next.
+  while (is_empty() && (arrival.revents & POLLHUP) == 0) {
+    ioctl(event_.get(), PERF_EVENT_IOC_ENABLE, 0);
+    if (sys::now() >= deadline) break;
+    poll(&arrival, 1, sys::milliseconds_until(std::min(deadline, sys::now() + between_restarts)));
+  }
 
   std::vector<uint64_t> words;
   while (!is_empty()) {
