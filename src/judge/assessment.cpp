@@ -33,7 +33,9 @@ bool computes_suspiciously(const PartView& part, const Diagnosis& diagnosis) {
   if (cause != model::Cause::endless_loop) return true;
   const bool behind_its_siblings =
       !part.key.task.empty() && part.pace.outputs > 0 && part.pace.written < part.evidence.farm.median_written;
-  return rules.brief_watch || behind_its_siblings || diagnosis.blamed[0]->snapshot->nan_in_registers;
+  // Whoever asks for a learned limit wants to hear of a loop that it cannot end yet.
+  const bool lacks_its_limit = rules.learns && !rules.silence_limit(part.key.task);
+  return rules.brief_watch || behind_its_siblings || lacks_its_limit || diagnosis.blamed[0]->snapshot->nan_in_registers;
 }
 
 // All of it, so this is a suspension and no fault. A pulse tells that only of signals, and not of a freezer.

@@ -90,8 +90,8 @@ def test_what_leaves_the_container_takes_no_path_from_inside(submit, sandbox, im
 
 
 def test_a_healthy_job_finishes(submit, image):
-    # On one node, since over TCP this MPICH now and then stays in MPI_Finalize.
-    launch = "hangdog run --patience 2s -- mpirun.mpich -n 3 -ppn 3"
+    # Through shared memory: over TCP this MPICH often stays in MPI_Finalize, also when nobody watches it.
+    launch = "UCX_TLS=self,sysv hangdog run --patience 2s -- mpirun.mpich -n 3 -ppn 3"
     job = submit(f"{launch} apptainer exec {image} /app/healthy one_rank_works")
     assert job.status == 0
 

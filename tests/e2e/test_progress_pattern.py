@@ -83,10 +83,11 @@ def test_output_that_srun_takes(cluster, sandbox, counts):
 
 def test_each_step_of_a_farm_has_the_output_of_its_own_srun(cluster, sandbox, counts):
     script = (f"srun -n1 -N1 -r1 -o first {counts('step', 'hang', count=30)} & "
-              f"srun -n1 -N1 -r2 -o second {counts('step', count=100)} & wait")
+              f"srun -n1 -N1 -r2 -o second {counts('step', count=10000)} & wait")
     job = cluster.sbatch(sandbox, shell(["hangdog", "run", *OPTIONS[:-1], "3s", "--", "sh", "-c", script]))
     job.wait_for_output("ended task")
     assert "done" not in (sandbox.folder / "second").read_text()
+    (sandbox.folder / "enough").touch()
     assert job.wait() == 124
     assert all("done" in (sandbox.folder / log).read_text() for log in ("first", "second"))
 
