@@ -50,6 +50,7 @@ Ender::Ender(Members& members, const link::End& order, std::string task) : order
     line_runs_on_ = !abandon_eval(shell->ref());
   for (const Member* member : left(members)) {
     const bool catches_it = (member->stat.caught & model::signal_bit(SIGTERM)) != 0 && !member->is_monitor;
+    members.all().at(member->pid).is_being_ended = true;
     signalled_[member->ref()] = {catches_it, catches_it ? probe::call_site(member->pid, member->pid) : std::nullopt};
     chatters_ |= catches_it && order_.amid_output && began_ - member->last_active < recently;
     if (!task_.empty() && member->heads_task == model::Farm::xargs) {

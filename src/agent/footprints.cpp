@@ -37,7 +37,8 @@ void Footprints::add_news(Members& members, model::Pulse& pulse) {
     if (!std::has_single_bit(++seen.pulses) && seen.pulses % most_pulses_between_readings != 0) continue;
     const std::string folder = sys::read_link(probe::proc_path(pid, "cwd")).value_or("");
     if (may_hold_results(folder) && programs_.emplace(*member.command, folder).second)
-      pulse.footprint.programs.push_back({*member.command, folder});
+      pulse.footprint.programs.push_back(
+          {*member.command, folder, sys::read_link(probe::proc_path(pid, "fd/0")).value_or("")});
     for (size_t at = 1; at < member.command->size(); ++at) {
       const std::string& word = (*member.command)[at];
       note_path(word.substr(word.find('=') + 1));

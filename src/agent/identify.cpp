@@ -69,12 +69,12 @@ class Identifier {
   void find_task(const std::string& program) {
     const Relative& parent = process_.parent;
     const std::string line = command_line(process_.command);
-    const std::string own_key = fmt::format("{}:{}", host_, process_.pid);
+    const std::string own_key = fmt::format("{}:{}:{}", host_, parent.pid, process_.pid);
     const model::Launcher& tacc = model::launcher_of(Farm::launcher);
     const model::Launcher& parallel = model::launcher_of(Farm::parallel);
     if (program == "launcher" || std::ranges::count(tacc.helpers, program) > 0) return;
     if (set_within({tacc.task_number})) {
-      begin_task(Farm::launcher, fmt::format("launcher:{}:{}", value(tacc.task_number), value(tacc.task_owner)),
+      begin_task(Farm::launcher, fmt::format("launcher:{}:{}", value(tacc.task_owner), value(tacc.task_number)),
                  number(tacc.task_number).value_or(0), value("CMD").empty() ? line : value("CMD"));
       result_.task->list = value(tacc.task_owner);
       result_.task->in_order = !model::is_one_of(value("LAUNCHER_SCHED"), {"interleaved", "block"});
@@ -85,6 +85,8 @@ class Identifier {
       return;
     } else if (parent.identity && is_parallel_xargs(parent.name, parent.command)) {
       begin_task(Farm::xargs, "xargs:" + own_key, 0, line);
+    } else if (const Farm workflow = workflow_above(program); workflow != Farm::none) {
+      begin_task(workflow, "workflow:" + own_key, 0, line);
     } else if (watch_.children_are_tasks && parent.pid == watch_.root && host_ == watch_.root_host) {
       begin_task(Farm::declared, "child:" + own_key, 0, line);
     } else if (!watch_.children_are_tasks && is_task_of_a_step() && number(steps_.world_size) == 1) {
@@ -93,13 +95,27 @@ class Identifier {
     }
   }
 
+  // Whose task it is. One that has not yet called exec is looked at again when it has.
+  Farm workflow_above(const std::string& program) const {
+    const Relative& parent = process_.parent;
+    if (!parent.identity || process_.command.empty() || process_.command == parent.command) return Farm::none;
+    const Farm farm = model::workflow_of(program_name(parent.name, parent.command));
+    if (farm == Farm::make) {
+      const bool side_by_side = model::contains(" " + value("MAKEFLAGS"), " -j");
+      return side_by_side && model::workflow_of(program) != Farm::make ? farm : Farm::none;
+    }
+    const auto is_of_a_helper = [](const std::string& word) { return word.starts_with("from multiprocessing."); };
+    return std::ranges::any_of(process_.command, is_of_a_helper) ? Farm::none : farm;
+  }
+
   // PyLauncher writes each task into a script, pylauncher_tmp<job>/exec<id>, and counts from 0.
   bool find_pylauncher_task(const Command& command) {
     for (const auto& word : command) {
       const std::string_view name = model::base_name(word);
       const auto id = name.starts_with("exec") ? model::to_number<int32_t>(name.substr(4)) : std::nullopt;
       if (!id || !model::contains(word, "pylauncher_tmp")) continue;
-      begin_task(Farm::pylauncher, "pylauncher:" + word, *id + 1, model::shell_quoted(word));
+      begin_task(Farm::pylauncher, fmt::format("pylauncher:{}:{}", word.substr(0, word.size() - name.size()), *id),
+                 *id + 1, model::shell_quoted(word));
       return true;
     }
     return false;

@@ -31,6 +31,7 @@ struct Identified {
   std::optional<model::Task> task;
 };
 
+// The keys of one farm's tasks agree up to their last colon.
 Identified identify(const Newcomer& process, const link::Watch& watch, const std::string& host);
 
 bool is_python(const std::vector<std::string>& command);

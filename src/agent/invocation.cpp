@@ -84,6 +84,7 @@ model::Invocation read_invocation(const model::Task& task, const Newcomer& proce
   using enum model::Farm;
   if (task.farm == launcher) return of_tacc_launcher(task, process.variables);
   if (task.farm == pylauncher) return {.folder = task.folder, .line = task.command};
+  if (model::is_a_workflow(task.farm)) return {};
   // A subshell of the script has the script's command, which would run every task.
   if (process.command == process.parent.command) return {};
 

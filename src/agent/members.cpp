@@ -8,6 +8,8 @@
 #include <algorithm>
 
 #include "agent/invocation.hpp"
+#include "agent/make.hpp"
+#include "agent/snakemake.hpp"
 #include "agent/torch_ranks.hpp"
 #include "model/launchers.hpp"
 #include "model/text.hpp"
@@ -192,9 +194,24 @@ void Members::take_in_subshells(const Member& member) {
     above->second.identity.part.task = member.identity.part.task;
 }
 
+// Its processes are then judged with the rest of the job.
+void Members::dissolve(const std::string& task) {
+  if (!task.starts_with("workflow:")) return;
+  const std::string key = task;
+  for (auto& [pid, member] : members_) {
+    if (member.identity.part.task != key) continue;
+    member.identity.part.task.clear();
+    member.has_left_its_task = true;
+  }
+}
+
 // Again after each exec. It keeps what it was: an orphan's new parent says nothing about it.
 void Members::adopt(Member& member, const Newcomer& process) {
   auto [identity, task] = identify(process, watch_, host_);
+  if (member.has_left_its_task) {
+    identity.part.task.clear();
+    task.reset();
+  }
   member.awaits_its_command = false;
   member.program = program_name(process.name, process.command);
   member.command = process.command;
@@ -215,7 +232,10 @@ void Members::adopt(Member& member, const Newcomer& process) {
   member.heads_rank = member.identity.rank >= 0 && (!process.parent.identity || process.parent.identity->rank < 0);
   if (member.heads_rank && !member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
   if (task && task->farm == model::Farm::launcher) take_in_subshells(member);
-  if (!task || member.heads_task) return;
+  // Nothing would tell which task the processes belong to that a daemon starts for it.
+  if (model::starts_steps(member.program) || (watch_.spans_nodes && model::starts_remotely(member.program)))
+    dissolve(member.identity.part.task);
+  if (!task || member.heads_task || member.has_left_its_task) return;
   // Before its exec, a task still has its launcher's command, and during it none. A shell's child may never exec.
   const bool before_exec =
       member.stat.forked && (task->farm == model::Farm::xargs || member.stat.age() <= fork_to_exec);
@@ -247,6 +267,13 @@ void Members::announce(Member& member, model::Task task, const Newcomer& process
   task.invocation = sys::within(read_limit, [task, process, line, under_run = !watch_.mark.empty()] {
                       return read_invocation(task, process, line, under_run);
                     }).value_or(model::Invocation{});
+  if (model::is_a_workflow(task.farm)) {
+    const auto read_rule = [farm = task.farm, process] {
+      return farm == model::Farm::make ? read_make_target(process.parent.pid, process.pid)
+                                       : read_snakemake_job(process.parent.pid, process.command);
+    };
+    task.rule = sys::within(read_limit, read_rule).value_or(model::WorkflowRule{});
+  }
   news_.new_tasks.emplace_back(member.identity.part.task, std::move(task));
 }
 
@@ -286,6 +313,9 @@ void Members::note_end(Member& member, const std::optional<probe::Stat>& zombie)
 void Members::sweep() {
   if (ended_.empty()) return;
   for (const Pid pid : ended_) {
+    // What a workflow's task leaves running, such as a server, is there for the later ones.
+    if (const Member& member = members_.at(pid); member.heads_task && !member.is_being_ended)
+      dissolve(member.identity.part.task);
     members_.erase(pid);
     sequences_.erase(pid);
     arrivals_.remove(pid);

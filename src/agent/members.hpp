@@ -29,6 +29,8 @@ struct Member {
   model::Identity identity;
   std::optional<model::Farm> heads_task;
   bool awaits_its_command = false;  // it heads a task that is not announced yet
+  bool has_left_its_task = false;
+  bool is_being_ended = false;
   bool heads_rank = false;
   bool met_in_mid_exec = false;
   bool older_than_the_watch = false;
@@ -88,6 +90,7 @@ class Members {
   void adopt(Member& member, const Newcomer& process);
   void check_preload(Member& member, const Newcomer& process);
   void take_in_subshells(const Member& member);
+  void dissolve(const std::string& task);
   void announce(Member& member, model::Task task, const Newcomer& process);
   void note_end(Member& member, const std::optional<probe::Stat>& zombie);
 

@@ -11,6 +11,7 @@
 #include "probe/exposure.hpp"
 #include "probe/lock_files.hpp"
 #include "probe/loop_proof.hpp"
+#include "probe/notes.hpp"
 #include "probe/settings.hpp"
 #include "probe/waits.hpp"
 #include "sys/file.hpp"
@@ -164,6 +165,7 @@ void read_surroundings(ProcessReading& look) {
   if (process.identity.launcher) return;
   if (look.torch) process.torch = look.torch->state();
   probe::read_exposure(process, look.map);
+  if (process.threads.size() > 1) process.failed_child = probe::read_failed_child(process.pid, look.map);
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
 }

@@ -34,7 +34,7 @@ bool computes_suspiciously(const PartView& part, const Diagnosis& diagnosis) {
   const bool behind_its_siblings =
       !part.key.task.empty() && part.pace.outputs > 0 && part.pace.written < part.evidence.farm.median_written;
   // Whoever asks for a learned limit wants to hear of a loop that it cannot end yet.
-  const bool lacks_its_limit = rules.learns && !rules.silence_limit(part.key.task);
+  const bool lacks_its_limit = rules.learns && !silence_limit(rules, part.evidence.paces, part.key.task);
   return rules.brief_watch || behind_its_siblings || lacks_its_limit || diagnosis.blamed[0]->snapshot->nan_in_registers;
 }
 
@@ -89,7 +89,8 @@ bool is_at_work(const PartView& part, const Diagnosis& stuck) {
 
 bool waits_for_a_sibling(const PartView& part, const Diagnosis& diagnosis) {
   if (part.key.task.empty() || diagnosis.finding.proven) return false;
-  if (is_suspended(part)) return true;
+  const auto task = part.evidence.tasks.find(part.key.task);
+  if (is_suspended(part) || (task != part.evidence.tasks.end() && task->second.rule.is_a_service)) return true;
   // Of a process that is known to be the job's.
   const auto in_another_part = [&](const ThreadView& thread, model::Pid pid) {
     return part.graph.threads_of(*thread.node, pid).empty();

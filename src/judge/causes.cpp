@@ -31,9 +31,12 @@ Diagnosis diagnose(const PartView& part) {
     auto diagnosis = rule(part);
     if (!diagnosis) continue;
     if (diagnosis->finding.cause == model::Cause::network) add_fabric(part, *diagnosis);
+    add_pool(part, *diagnosis);
     return std::move(*diagnosis);
   }
-  return unknown_cause(part);
+  Diagnosis diagnosis = unknown_cause(part);
+  add_pool(part, diagnosis);
+  return diagnosis;
 }
 
 }  // namespace hangdog::judge

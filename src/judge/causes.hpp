@@ -29,6 +29,9 @@ Diagnosis diagnose(const PartView& part);
 // Adds to a fault of the network what the nodes' ports say, and moves the blame to a node whose link has failed.
 void add_fabric(const PartView& part, Diagnosis& diagnosis);
 
+// Says so, where the chain of waiting leads through a task in a pool's worker.
+void add_pool(const PartView& part, Diagnosis& diagnosis);
+
 // For the causes: a diagnosis that blames these threads.
 Diagnosis blame(const Threads& threads, model::Cause cause, model::Observation what);
 

@@ -50,9 +50,10 @@ bool work_stands_still(const PartView& part) {
         part.graph.threads_of(*writer->node, writer->process->pid),
         [&](const ThreadView& thread) { return !thread.serves && may_wait_for_the_end_of(thread, *writer); });
   };
-  return !writers.empty() && std::ranges::none_of(writers, is_the_work) && !any_thread([](const ThreadView& thread) {
+  return !writers.empty() && std::ranges::none_of(writers, is_the_work) && !any_thread([&](const ThreadView& thread) {
     return !thread.serves && (thread.activity == Activity::computing || thread.activity == Activity::on_gpu ||
-                              thread.role() == model::WorkerRole::awaits_a_task);
+                              (thread.duty() == model::PoolDuty::awaits_results &&
+                               thread.traits->pool_role.spans_processes && part.graph.busy_workers_of(thread).empty()));
   });
 }
 

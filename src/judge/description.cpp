@@ -6,6 +6,7 @@
 
 #include "judge/differences.hpp"
 #include "judge/overview.hpp"
+#include "judge/pacing.hpp"
 #include "judge/who.hpp"
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
@@ -109,6 +110,7 @@ std::vector<model::Group> merge_alike(const PartView& part, const Diagnosis& dia
 // Where the chain of waiting leads through a DataLoader's worker.
 void add_loader(const PartView& part, const ThreadView& root, model::Verdict& verdict) {
   for (const ThreadView* thread : part.threads) {
+    if (thread->role() != model::WorkerRole::awaits_a_batch) continue;
     for (const ThreadView* worker : part.graph.busy_workers_of(*thread)) {
       if (worker->node != root.node ||
           (worker->process != root.process && !part.graph.descends_from(root, worker->process->pid)))
@@ -230,12 +232,13 @@ void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict
   add_last_words(part.evidence, part.key.task, verdict);
 }
 
-void add_ruling(const model::Rules& rules, const std::string& task, const std::optional<model::Ground>& ground,
+void add_ruling(const model::Evidence& evidence, const std::string& task, const std::optional<model::Ground>& ground,
                 const std::optional<model::Veto>& veto, model::Observations& observations) {
-  if (const auto limit = rules.silence_limit(task); limit && ground == model::Ground::users_word)
+  const model::Rules& rules = evidence.rules;
+  if (const auto limit = silence_limit(rules, evidence.paces, task); limit && ground == model::Ground::users_word)
     observations.push_back(
         {"past-max-silence",
-         {{"limit", *limit}, {"learned", rules.learns}, {"from_tasks", limit != rules.max_silence}}});
+         {{"limit", *limit}, {"learned", rules.learns}, {"from_tasks", !task.empty() && limit != rules.max_silence}}});
   if (veto && veto->reason == model::VetoReason::ancestor_timer)
     observations.push_back({"under-a-timer", {{"ancestor", veto->who}}});
 }

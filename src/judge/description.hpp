@@ -9,7 +9,7 @@ std::optional<model::Place> where_of(const Diagnosis& diagnosis);
 // With `accuse` unset, it only shows where the processes stand.
 void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict);
 // What follows from the gate's ruling.
-void add_ruling(const model::Rules& rules, const std::string& task, const std::optional<model::Ground>& ground,
+void add_ruling(const model::Evidence& evidence, const std::string& task, const std::optional<model::Ground>& ground,
                 const std::optional<model::Veto>& veto, model::Observations& observations);
 void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict);
 void add_unseen(const model::Evidence& evidence, model::Verdict& verdict);

@@ -65,6 +65,8 @@ model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::stri
   model::TaskVerdict verdict{task.number, task.command, task.folder, part.threads[0]->node->host};
   verdict.part = key;
   verdict.invocation = task.invocation;
+  verdict.farm = task.farm;
+  verdict.rule = task.rule;
   verdict.age = part.threads[0]->process->age;
   verdict.where = where_of(assessment.diagnosis);
   if (assessment.waits_for_a_sibling && takes_turns) {
@@ -76,7 +78,13 @@ model::TaskVerdict task_verdict(const model::Evidence& evidence, const std::stri
   verdict.silence = silence_of(assessment, verdict.ground.has_value());
   if (verdict.ground || verdict.veto) {
     model::Finding& finding = verdict.finding.emplace(assessment.diagnosis.finding);
-    add_ruling(evidence.rules, key, verdict.ground, verdict.veto, finding.observations);
+    if (model::is_a_workflow(task.farm)) {
+      finding.add({"in-workflow",
+                   {{"snakemake", task.farm == model::Farm::snakemake},
+                    {"rule", task.rule.name},
+                    {"output", task.rule.output}}});
+    }
+    add_ruling(evidence, key, verdict.ground, verdict.veto, finding.observations);
     if (!evidence.rules.brief_watch) finding.add(against_its_past(part.pace, evidence.farm));
     add_four_answers(assessment.diagnosis, finding);
   }

@@ -25,15 +25,20 @@ std::map<std::string, WaitGraph> build_graphs(const model::Evidence& evidence, T
   return graphs;
 }
 
-Judgement judge_whole(const model::Evidence& evidence, const WaitGraph& graph) {
+Judgement judge_whole(const model::Evidence& evidence, const WaitGraph& graph, bool beside_tasks) {
   const Assessment assessment = assess(evidence, graph);
+  // A script or server that stands still there may only be waiting for the tasks.
+  const bool is_stuck_by_itself =
+      assessment.part != nullptr && assessment.state != State::moving &&
+      (assessment.diagnosis.finding.proven || (assessment.part->is_world() && assessment.part->unseen.empty()));
+  if (beside_tasks && !is_stuck_by_itself) return {};
   gate::Ruling ruling = gate::rule(evidence, "", assessment, nullptr);
   Judgement judgement{{assessment.state}};
   model::Verdict& verdict = judgement.verdict;
   gate::record(ruling, verdict);
   judgement.keep("", std::move(ruling));
   describe(assessment, verdict.state != State::moving, verdict);
-  add_ruling(evidence.rules, "", verdict.ground, verdict.veto, verdict.observations);
+  add_ruling(evidence, "", verdict.ground, verdict.veto, verdict.observations);
   if (assessment.part == nullptr) return judgement;
   verdict.silence = silence_of(assessment, verdict.ground.has_value());
   if (verdict.state == State::moving && assessment.silence >= evidence.rules.patience)
@@ -121,10 +126,11 @@ Judgement decide(const model::Evidence& evidence) {
   ThreadClassifier classifier;
   auto graphs = build_graphs(evidence, classifier);
   const bool tasks_run = graphs.size() > graphs.count("");
-  if (!tasks_run) judgement = judge_whole(evidence, graphs[""]);
+  if (!tasks_run || graphs.contains("")) judgement = judge_whole(evidence, graphs[""], tasks_run);
   if (tasks_run || !evidence.farm.ended.empty() || !evidence.farm.never_started.empty()) {
     Judgement farm = judge_farm(evidence, graphs);
-    if (verdict.state == State::moving) {
+    const bool tasks_matter_more = !farm.permits.empty() || (farm.verdict.state != State::moving && !verdict.proven);
+    if (verdict.state == State::moving || (tasks_run && tasks_matter_more)) {
       verdict = std::move(farm.verdict);
     } else {
       verdict.tasks = std::move(farm.verdict.tasks);

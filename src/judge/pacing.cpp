@@ -57,9 +57,12 @@ Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const s
 
 std::optional<Seconds> silence_limit(const model::Rules& rules, const std::map<model::Part, model::Pace>& paces,
                                      const std::string& task) {
-  std::optional<Seconds> limit = rules.silence_limit(task);
-  if (!limit || !rules.learns) return limit;
-  for (const auto& entry : parts_of(paces, task)) limit = std::max(*limit, patience_for(rules, entry.second));
+  std::optional<Seconds> limit = rules.max_silence;
+  if (!rules.learns) return limit;
+  const auto parts = parts_of(paces, task);
+  for (const auto& entry : parts) limit = std::max(limit, entry.second.siblings_limit);
+  if (!limit) return limit;
+  for (const auto& entry : parts) limit = std::max(*limit, patience_for(rules, entry.second));
   return limit;
 }
 
@@ -237,6 +240,10 @@ void Pacing::match_all(bool advanced, const std::string& value) {
     start_afresh(entry.second.pace);
     entry.second.started = true;
   }
+}
+
+void Pacing::set_siblings_limits(const std::function<std::optional<Seconds>(const std::string&)>& limit_of_task) {
+  for (auto& [part, track] : tracks_) track.pace.siblings_limit = limit_of_task(part.task);
 }
 
 void Pacing::restart_clocks() {

@@ -1,6 +1,7 @@
 // Keeps each part's history of progress, from the pulses.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -42,6 +43,7 @@ class Pacing {
   // Stops the clocks of these tasks, and starts those of all others in `looked_at` afresh if they were stopped.
   void hold_tasks(const std::set<std::string>& waiting, const std::set<std::string>& looked_at);
   void note_proof(const std::string& task);
+  void set_siblings_limits(const std::function<std::optional<model::Seconds>(const std::string&)>& limit_of_task);
 
   struct Track {
     model::Pace pace;

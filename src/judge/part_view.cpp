@@ -127,6 +127,11 @@ PartView view_part(const model::Evidence& evidence, const WaitGraph& graph, cons
   if (!part.is_world()) keep_the_absent(start);
   part.roots = graph.culprits_from(start);
   if (part.roots.empty()) part.roots = graph.roots_from(start);
+  // It shares its workers' locks and pipes, and so stands in a circle with them.
+  const auto only_awaits_workers = [&](const ThreadView* thread) {
+    return thread->duty() == model::PoolDuty::awaits_results && !graph.busy_workers_of(*thread).empty();
+  };
+  if (!std::ranges::all_of(part.roots, only_awaits_workers)) std::erase_if(part.roots, only_awaits_workers);
   if (!key.task.empty()) part.ends = graph.roots_from(start);
   const auto is_monitor = [](const ThreadView* thread) { return thread->process->monitor; };
   for (Threads* threads : {&part.roots, &part.ends}) {

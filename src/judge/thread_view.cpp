@@ -66,6 +66,10 @@ StackTraits read_traits(const model::Stack& stack) {
   traits.runtime_call = model::runtime_call_of(stack);
   traits.rendezvous = model::rendezvous_of(stack);
   traits.role = model::worker_role_of(stack);
+  traits.pool_role = model::pool_role_of(stack);
+  // A forked worker still has the line on which its parent made the pool.
+  if (traits.pool_role.loop != nullptr && traits.own > traits.pool_role.loop)
+    traits.own = &*std::ranges::find_if(stack.frames, &model::Frame::python);
   traits.of_the_user = model::has_users_frames(stack);
   traits.of_a_chatterer = model::chatter_of_thread(stack) != model::Chatter::none;
   traits.compiles = model::is_compiling(stack);
@@ -276,6 +280,10 @@ void ThreadClassifier::add(const model::Node& node, const model::Process& proces
   if (views.size() > first + 1 ||
       (views.size() > first && views[first].traits != nullptr && views[first].traits->of_a_chatterer))
     mark_those_that_serve({views.begin() + first, views.end()});
+  for (ThreadView& view : std::span(views).subspan(first)) {
+    const bool stands_by = view.duty() == model::PoolDuty::awaits_work || view.duty() == model::PoolDuty::manages;
+    view.serves |= stands_by && view.activity == Activity::waiting;
+  }
   // A team that is all inside its runtime waits for nobody: its steps are only short.
   const std::span team(views.begin() + first, views.end());
   if (!process.forked &&

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/evidence.hpp"
+#include "model/pools.hpp"
 #include "model/python_calls.hpp"
 
 namespace hangdog::judge {
@@ -47,6 +48,7 @@ struct StackTraits {
   std::optional<model::RuntimeCall> runtime_call;
   std::optional<model::Rendezvous> rendezvous;
   model::WorkerRole role{};
+  model::PoolRole pool_role;
   bool of_the_user = false;
   bool of_a_chatterer = false;
   bool compiles = false;
@@ -75,6 +77,7 @@ struct ThreadView {
   bool is_main() const { return snapshot->tid == process->pid; }
   model::Rank rank() const { return world_rank; }
   model::WorkerRole role() const { return traits == nullptr ? model::WorkerRole::none : traits->role; }
+  model::PoolDuty duty() const { return traits == nullptr ? model::PoolDuty::none : traits->pool_role.duty; }
   const model::Rendezvous* rendezvous() const {
     return activity == Activity::starting && traits != nullptr && traits->rendezvous ? &*traits->rendezvous : nullptr;
   }

@@ -79,8 +79,26 @@ bool WaitGraph::descends_from(const ThreadView& thread, model::Pid ancestor) con
   return false;
 }
 
+Threads WaitGraph::workers_of(const ThreadView& thread, model::PoolDuty duty) const {
+  Threads workers;
+  const auto take = [&](const ThreadView& other) {
+    if (other.duty() == duty) workers.push_back(&other);
+  };
+  if (thread.traits->pool_role.spans_processes && thread.rank() < 0) {
+    std::ranges::for_each(threads_, take);
+    return workers;
+  }
+  for (const auto& [pid, threads] : index_of(*thread.node)) {
+    if (pid == thread.process->pid || descends_from(threads[0], thread.process->pid))
+      std::ranges::for_each(threads, take);
+  }
+  std::ranges::sort(workers);
+  return workers;
+}
+
 Threads WaitGraph::busy_workers_of(const ThreadView& thread) const {
   Threads workers;
+  if (thread.duty() == model::PoolDuty::awaits_results) return workers_of(thread, model::PoolDuty::runs_a_task);
   if (thread.role() != model::WorkerRole::awaits_a_batch) return workers;
   for (const auto& [pid, threads] : index_of(*thread.node)) {
     if (threads[0].role() == model::WorkerRole::loads_a_batch && descends_from(threads[0], thread.process->pid))

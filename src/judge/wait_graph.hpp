@@ -35,7 +35,9 @@ class WaitGraph {
   Threads roots_from(const Threads& start) const { return ends_from(start, false); }
   // The same for blame, which passes over the threads that only serve others.
   Threads culprits_from(const Threads& start) const { return ends_from(start, true); }
-  // The DataLoader workers that have yet to bring it a batch.
+  // Of the pool whose results it awaits.
+  Threads workers_of(const ThreadView& thread, model::PoolDuty duty) const;
+  // Those of a pool or DataLoader that have yet to bring it a result.
   Threads busy_workers_of(const ThreadView& thread) const;
 
  private:

@@ -127,6 +127,8 @@ model::Observation activity_of(const ThreadView& thread) {
   if (thread.role() == model::WorkerRole::awaits_its_parent && thread.waits_in(model::WaitKind::timer))
     return {"waits-to-be-collected"};
   if (thread.role() == model::WorkerRole::awaits_a_batch) return {"waits-for-batch"};
+  if (thread.duty() == model::PoolDuty::awaits_results) return {"waits-for-results"};
+  if (thread.duty() == model::PoolDuty::awaits_work) return {"waits-for-work"};
   if (thread.traits != nullptr && thread.traits->past_its_script && thread.process->torch) return {"is-exiting"};
   if (thread.traits != nullptr && thread.traits->compiles) return {"compiles"};
   return activity_in(thread.wait());

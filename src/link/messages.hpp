@@ -37,8 +37,9 @@ struct Watch {
   std::map<std::string, uint64_t> earlier_output;  // how long our own output files were when the job began
   bool with_footprint = false;
   bool with_recorder = false;
+  bool spans_nodes = false;
   HANGDOG_FIELDS(with_footprint, with_recorder, earlier_output, mark, job_variable, job_id, root_host, root, supervisor,
-                 inherited, children_are_tasks, progress_pattern, interval)
+                 inherited, children_are_tasks, progress_pattern, interval, spans_nodes)
 };
 
 // Tells the other side that this one is still there.

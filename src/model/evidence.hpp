@@ -21,13 +21,7 @@ struct Rules {
   bool progress_pattern = false;
   bool brief_watch = false;  // `why`: the watching time stands in for the patience, and the job's past is unknown
   bool learns = false;       // --max-silence auto; `max_silence` is then from the history
-  std::optional<Seconds> siblings_limit;  // what it has learned from a farm's finished tasks
-  HANGDOG_FIELDS(patience, max_silence, progress_pattern, brief_watch, learns, siblings_limit)
-
-  // For a task, where "" is the job.
-  std::optional<Seconds> silence_limit(const std::string& task) const {
-    return task.empty() ? max_silence : std::max(max_silence, siblings_limit);
-  }
+  HANGDOG_FIELDS(patience, max_silence, progress_pattern, brief_watch, learns)
 
   // The least silence that anything hangs on. Intervals and waits go by it.
   Seconds shortest_limit() const { return max_silence && *max_silence < patience ? *max_silence : patience; }
@@ -51,8 +45,9 @@ struct Pace {
   uint8_t signs = 0;                   // of all its progress
   std::string value;                   // the last that --progress matched
   Seconds longest_silence{};           // of its task as a whole, start-up included; kept in the part that is no world
+  std::optional<Seconds> siblings_limit;  // for --max-silence auto, from the finished tasks of its kind
   HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written, outlived_a_proof,
-                 stirred_for, in_view_for, awaits_a_match, chattered_for, signs, value, longest_silence)
+                 stirred_for, in_view_for, awaits_a_match, chattered_for, signs, value, longest_silence, siblings_limit)
 
   // Since the last activity of anything but a monitor.
   Seconds standstill() const { return stillness + stirred_for; }

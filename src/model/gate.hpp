@@ -47,6 +47,7 @@ enum class VetoReason {
   outside,
   gpu_busy,
   too_soon,
+  tasks_run,
 };
 
 struct Veto {

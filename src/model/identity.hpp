@@ -7,6 +7,7 @@
 #include "model/fields.hpp"
 #include "model/id_set.hpp"
 #include "model/rerun.hpp"
+#include "model/stack.hpp"
 
 namespace hangdog::model {
 
@@ -18,7 +19,18 @@ struct Part {
   HANGDOG_FIELDS(task, world)
 };
 
-enum class Farm { none, launcher, pylauncher, parallel, xargs, steps, declared };
+enum class Farm { none, launcher, pylauncher, parallel, xargs, steps, declared, make, snakemake };
+
+// Its launcher knows which tasks are done, and runs the others when it is started again.
+inline bool is_a_workflow(Farm farm) { return farm == Farm::make || farm == Farm::snakemake; }
+
+// What a workflow's task is there for. Empty where that is not known.
+struct WorkflowRule {
+  std::string name;
+  std::string output;
+  bool is_a_service = false;  // to other tasks, for as long as they run
+  HANGDOG_FIELDS(name, output, is_a_service)
+};
 
 struct Task {
   Farm farm = Farm::none;
@@ -30,7 +42,8 @@ struct Task {
   bool leads_a_group = false;  // the process that this was read from leads a process group
   uint16_t srun_port = 0;      // of a step: one on which its srun listens
   Invocation invocation;
-  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group, srun_port, invocation)
+  WorkflowRule rule;
+  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group, srun_port, invocation, rule)
 };
 
 struct Identity {

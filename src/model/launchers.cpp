@@ -97,7 +97,8 @@ std::span<const Launcher> launchers() {
       {.runtimes = {"container-runtime", "appinit", "sinit"},
        .servers = {"squashfuse", "squashfuse_ll", "fuse-overlayfs", "fuse2fs"},
        .wrappers = {"apptainer", "singularity"}},
-      {.wrappers = {"make", "gmake"}},
+      {.wrappers = {"make", "gmake"}, .farm = Farm::make, .workflows = {"make", "gmake"}},
+      {.farm = Farm::snakemake, .workflows = {"snakemake"}},
       {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"}, .wraps_with = "run"},
       {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}, .owns_them_all = true},
   };
@@ -117,6 +118,11 @@ bool only_serves(std::string_view name) { return launcher_with(&Launcher::server
 
 bool starts_remotely(std::string_view name) {
   return launcher_with(&Launcher::commands, name) != nullptr || launcher_with(&Launcher::relays, name) != nullptr;
+}
+
+Farm workflow_of(std::string_view name) {
+  const Launcher* launcher = launcher_with(&Launcher::workflows, name);
+  return launcher == nullptr ? Farm::none : launcher->farm;
 }
 
 bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command) {

@@ -32,6 +32,7 @@ struct Launcher {
   Farm farm = Farm::none;
   std::string_view task_number;
   std::string_view task_owner;  // with the number, it tells a task from those of other farms
+  Names workflows;              // the children of these are the tasks
 
   // Of a scheduler's own launcher. Its variables count only in the children of its daemon, since others inherit them.
   std::string_view daemon;
@@ -53,6 +54,7 @@ bool is_launcher(std::string_view name);
 bool only_serves(std::string_view name);
 bool runs_a_container(std::string_view name);
 bool starts_remotely(std::string_view name);
+Farm workflow_of(std::string_view name);
 bool only_runs_a_command(std::string_view name, const std::vector<std::string>& command);
 bool starts_torch_ranks(std::string_view name, const std::vector<std::string>& command);
 // The row with the variables of their ranks.

@@ -71,7 +71,8 @@ struct Footprint {
   struct Program {
     std::vector<std::string> command;
     std::string folder;
-    HANGDOG_FIELDS(command, folder)
+    std::string input;  // what its standard input is
+    HANGDOG_FIELDS(command, folder, input)
   };
   std::vector<Program> programs;
   std::vector<std::string> paths;  // open for writing, or among its arguments

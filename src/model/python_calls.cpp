@@ -152,11 +152,9 @@ WorkerRole worker_role_of(const Stack& stack) {
     });
     return loads ? WorkerRole::loads_a_batch : WorkerRole::none;
   }
-  if (find_frame(inner, "/distributed/client.py", {"gather", "result", "wait", "get"}) == nullptr)
-    return WorkerRole::none;
-  return find_frame(stack.frames, "/distributed/threadpoolexecutor.py", {"_worker"}) != nullptr
-             ? WorkerRole::task_awaits_a_task
-             : WorkerRole::awaits_a_task;
+  const bool is_nested = find_frame(inner, "/distributed/client.py", {"gather", "result", "wait", "get"}) != nullptr &&
+                         find_frame(stack.frames, "/distributed/threadpoolexecutor.py", {"_worker"}) != nullptr;
+  return is_nested ? WorkerRole::task_awaits_a_task : WorkerRole::none;
 }
 
 std::optional<int32_t> worker_number_of(const Stack& stack) {

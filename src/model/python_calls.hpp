@@ -46,9 +46,8 @@ enum class WorkerRole : uint8_t {
   none,
   awaits_a_batch,  // of a DataLoader
   loads_a_batch,
-  awaits_a_task,  // in a Dask client
-  task_awaits_a_task,
-  awaits_its_parent,  // a fork of R's that has finished or failed, and sleeps until it is collected
+  task_awaits_a_task,  // in Dask
+  awaits_its_parent,   // a fork of R's that has finished or failed, and sleeps until it is collected
 };
 WorkerRole worker_role_of(const Stack& stack);
 // Of a DataLoader's worker.

@@ -156,6 +156,14 @@ struct Exposure {
   HANGDOG_FIELDS(signals, cpu_limit, async_io, holds_device, gpu)
 };
 
+// The last that a side thread has collected.
+struct FailedChild {
+  Pid pid = 0;
+  Pid collector = 0;
+  Exit exit;
+  HANGDOG_FIELDS(pid, collector, exit)
+};
+
 struct Process {
   Pid pid = 0;
   Pid parent = 0;
@@ -187,10 +195,11 @@ struct Process {
   bool background = false;                // a shell would not be waiting for it
   bool monitor = false;  // it, or its parent, keeps coming round to the same sleep and does little else
   std::optional<TorchState> torch;
+  std::optional<FailedChild> failed_child;
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
-                 torch)
+                 torch, failed_child)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }

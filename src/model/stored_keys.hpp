@@ -41,9 +41,10 @@ HANGDOG_KEYS(Veto, key("reason", it.reason), key("process", it.who), key("about"
 HANGDOG_KEYS(Invocation, key("folder", it.folder), key("variables", it.variables), key("words", it.words),
              key("redirections", it.redirections), key("line", it.line))
 HANGDOG_KEYS(Part, key("task", it.task), key("world", it.world))
+HANGDOG_KEYS(WorkflowRule, key("name", it.name), key("output", it.output), key("is_a_service", it.is_a_service))
 HANGDOG_KEYS(Task, key("farm", it.farm), key("number", it.number), key("command", it.command), key("folder", it.folder),
              key("list", it.list), key("in_order", it.in_order), key("leads_a_group", it.leads_a_group),
-             key("srun_port", it.srun_port), key("invocation", it.invocation))
+             key("srun_port", it.srun_port), key("invocation", it.invocation), key("rule", it.rule))
 HANGDOG_KEYS(Identity, key("part", it.part), key("rank", it.rank), key("world_size", it.world_size),
              key("ranks_on_node", it.ranks_on_node), key("launcher", it.launcher))
 HANGDOG_KEYS(RankPulse, key("phase", it.phase), key("rank", it.rank), key("size", it.size),
@@ -98,7 +99,7 @@ HANGDOG_KEYS(Quote, key("file", it.file), key("line", it.line), key("text", it.t
 HANGDOG_KEYS(TaskVerdict, key("number", it.number), key("command", it.command), key("folder", it.folder),
              key("host", it.host), key("state", it.state), key("finding", it.finding), key("where", it.where),
              key("age", it.age), key("silence", it.silence), key("part", it.part), key("ground", it.ground),
-             key("veto", it.veto), key("invocation", it.invocation))
+             key("veto", it.veto), key("invocation", it.invocation), key("farm", it.farm), key("rule", it.rule))
 HANGDOG_KEYS(Verdict, key("state", it.state), key("cause", it.cause), key("proven", it.proven),
              key("observations", it.observations), key("summary", it.summary), key("facts", it.facts),
              key("advice", it.advice), key("culprits", it.culprits), key("where", it.where),
@@ -125,6 +126,7 @@ HANGDOG_KEYS(LockFile, key("path", it.path), key("age", it.age), key("owner", it
 HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))
 HANGDOG_KEYS(Exposure, key("signals", it.signals), key("cpu_limit", it.cpu_limit), key("async_io", it.async_io),
              key("holds_device", it.holds_device), key("gpu", it.gpu))
+HANGDOG_KEYS(FailedChild, key("pid", it.pid), key("collector", it.collector), key("exit", it.exit))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),
              key("command", it.command), key("identity", it.identity), key("age", it.age), key("forked", it.forked),
              key("has_alarm", it.has_alarm), key("traced", it.traced), key("throttled", it.throttled),
@@ -135,7 +137,7 @@ HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program
              key("mpi_before", it.mpi_before), key("lock_file", it.lock_file), key("settings", it.settings),
              key("own_settings", it.own_settings), key("started", it.started), key("exposure", it.exposure),
              key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor),
-             key("torch", it.torch))
+             key("torch", it.torch), key("failed_child", it.failed_child))
 HANGDOG_KEYS(StuckConnection, key("pid", it.pid), key("local", it.local), key("remote", it.remote),
              key("connecting", it.connecting), key("unacknowledged", it.unacknowledged))
 HANGDOG_KEYS(Output, key("path", it.path), key("task", it.task), key("unchanged_for", it.unchanged_for),
@@ -148,15 +150,14 @@ HANGDOG_KEYS(Node, key("host", it.host), key("window", it.window), key("cpus", i
              key("hardware", it.hardware), key("unseen", it.unseen), key("arrivals", it.arrivals),
              key("secrets", it.secrets))
 HANGDOG_KEYS(Rules, key("patience", it.patience), key("max_silence", it.max_silence),
-             key("progress_pattern", it.progress_pattern), key("brief_watch", it.brief_watch), key("learns", it.learns),
-             key("siblings_limit", it.siblings_limit))
+             key("progress_pattern", it.progress_pattern), key("brief_watch", it.brief_watch), key("learns", it.learns))
 HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillness", it.stillness),
              key("longest_stall", it.longest_stall), key("paused", it.paused), key("outputs", it.outputs),
              key("writing_span", it.writing_span), key("written", it.written),
              key("outlived_a_proof", it.outlived_a_proof), key("stirred_for", it.stirred_for),
              key("in_view_for", it.in_view_for), key("awaits_a_match", it.awaits_a_match),
              key("chattered_for", it.chattered_for), key("signs", it.signs), key("value", it.value),
-             key("longest_silence", it.longest_silence))
+             key("longest_silence", it.longest_silence), key("siblings_limit", it.siblings_limit))
 HANGDOG_KEYS(Job, key("id", it.id), key("scheduler", it.scheduler), key("command", it.command),
              key("folder", it.folder), key("hosts", it.hosts), key("cores", it.cores), key("age", it.age),
              key("time_left", it.time_left), key("mpi_library", it.mpi_library), key("raw_id", it.raw_id))

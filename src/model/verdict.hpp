@@ -9,6 +9,7 @@
 #include "model/duration.hpp"
 #include "model/gate.hpp"
 #include "model/id_set.hpp"
+#include "model/identity.hpp"
 #include "model/rerun.hpp"
 #include "model/stack.hpp"
 
@@ -119,7 +120,10 @@ struct TaskVerdict {
   std::optional<Ground> ground;
   std::optional<Veto> veto;
   Invocation invocation;
-  HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part, ground, veto, invocation)
+  Farm farm = Farm::none;
+  WorkflowRule rule;
+  HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part, ground, veto, invocation,
+                 farm, rule)
 };
 
 struct Verdict {

@@ -7,8 +7,8 @@
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
+#include "probe/notes.hpp"
 #include "probe/proc.hpp"
-#include "recorder/layout.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::probe {
@@ -28,21 +28,6 @@ std::optional<std::string> cpu_limit_of(Pid pid) {
   const auto limits = sys::read_file(proc_path(pid, "limits"));
   if (!limits) return std::nullopt;
   return std::string(value_in(*limits, "Max cpu time").value_or(""));
-}
-
-// As the recorder has noted it.
-bool has_set_an_alarm(Pid pid, const MemoryMap& map) {
-  constexpr size_t most_bytes = 64 << 10;
-  for (const Mapping& mapping : map) {
-    if (!mapping.writable || model::library_of(mapping.path) != model::Library::recorder) continue;
-    std::vector<uint64_t> words(std::min<size_t>(mapping.size(), most_bytes) / sizeof(uint64_t));
-    read_memory(pid, mapping.start, std::as_writable_bytes(std::span(words)));
-    const auto note = std::find(words.begin(), words.end() - 1, recorder::AlarmNote().magic);
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    if (note != words.end() - 1 && static_cast<int64_t>(note[1]) > now.tv_sec) return true;
-  }
-  return false;
 }
 
 }  // namespace

@@ -1,14 +1,13 @@
 // Notes when the process's alarm goes off, which the kernel tells nobody else. With no handler it ends any wait.
-#include <dlfcn.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <ctime>
 
 #include "recorder/layout.hpp"
 #include "recorder/loading.hpp"
+#include "recorder/next_definition.hpp"
 
 namespace hangdog::recorder {
 namespace {
@@ -25,16 +24,8 @@ void note_alarm() {
   errno = saved;
 }
 
-template <auto& function>
-auto* next_definition(const char* name) {
-  static std::atomic<void*> next;
-  if (!next) next = dlsym(RTLD_NEXT, name);
-  return reinterpret_cast<decltype(&function)>(next.load());
-}
-
 }  // namespace
 
-// A signal handler may be the first to call them, and must not call dlsym.
 void start_noting_alarms() {
   next_definition<alarm>("alarm");
   next_definition<setitimer>("setitimer");

@@ -173,4 +173,12 @@ struct AlarmNote {
   int64_t due = 0;  // in seconds of CLOCK_MONOTONIC, rounded up; 0 if no alarm is set
 };
 
+// Likewise: the last child that had failed when a thread other than the main one collected it.
+struct ChildNote {
+  uint64_t magic = 0x646c6968632d6468;
+  int32_t pid = 0;
+  int32_t status = 0;     // as from waitpid()
+  int32_t collector = 0;  // that thread; 0 if there was none
+};
+
 }  // namespace hangdog::recorder

@@ -39,6 +39,7 @@ void admit_supervisor(const char* address) {
   const int saved = errno;
   wrap_mpi();
   start_noting_alarms();
+  start_noting_children();
   follow_into_container(count, words);
   if (const char* supervisor = getenv("HANGDOG_GRANT_PTRACE"); supervisor && !greet_agent())
     admit_supervisor(supervisor);

@@ -7,5 +7,6 @@ namespace hangdog::recorder {
 bool greet_agent();
 // Makes ready to follow the process's alarm, and notes one that it has inherited.
 void start_noting_alarms();
+void start_noting_children();
 
 }  // namespace hangdog::recorder

@@ -13,6 +13,7 @@ struct LaunchLine {
   std::vector<std::string> launcher;   // all up to the program, and the program itself
   std::vector<std::string> arguments;  // the program's
   std::string folder;                  // in which it runs
+  std::string input;                   // the file on its standard input, if any
 };
 
 std::optional<LaunchLine> find_program(const Recipe& recipe, const std::vector<std::string>& command,

@@ -17,7 +17,13 @@ void apply_recipe(Plan& plan) {
     const std::string file = path_from(folder, beside->second[0]);
     folder = file.substr(0, file.rfind('/'));
   }
-  if (!values.contains(recipe.checkpoint.unless))
+  const ResumeRule& resume = recipe.resume;
+  if (values.contains(resume.input)) plan.input = values.at(resume.input)[0];
+  if (values.contains(resume.steps) && !values.contains(resume.steps_unless))
+    plan.steps = model::to_number<int64_t>(values.at(resume.steps)[0]);
+  plan.is_set_to_resume = values.contains(resume.by_itself_if);
+  if (!values.contains(recipe.checkpoint.unless) &&
+      (recipe.checkpoint.only_if.empty() || values.contains(recipe.checkpoint.only_if)))
     plan.patterns = fill_patterns(recipe.checkpoint.files, recipe, values, folder);
   plan.results = fill_patterns(recipe.results.files, recipe, values, folder);
   for (const auto& [option, name] : recipe.resume.add) {
@@ -38,12 +44,12 @@ void add_restart_notices(Plan& plan) {
         plan.recipe->resume.needs));
     return;
   }
-  const bool can_resume = plan.recipe && plan.recipe->resume.possible();
+  const bool can_resume = plan.recipe && (plan.recipe->resume.possible() || plan.is_set_to_resume);
   if (plan.recipe && plan.patterns.empty()) {
     plan.notices.push_back(fmt::format("This {} run seems to write no checkpoints, so a restart would begin again. {}",
                                        plan.recipe->name, plan.recipe->checkpoint.how));
   }
-  if (plan.recipe && !can_resume) plan.notices.push_back(plan.recipe->resume.needs);
+  if (plan.recipe && !can_resume) plan.notices.push_back(plan.recipe->resume.demands());
   if (!plan.recipe) {
     plan.notices.emplace_back(
         "A restart will run the same command again, from the beginning unless the program resumes by itself. "
@@ -61,6 +67,7 @@ Plan make_plan(const Request& request, const Cookbook& cookbook) {
     if (!line) continue;
     plan.recipe = recipe;
     plan.line = std::move(*line);
+    if (request.input.starts_with("/") && !request.input.starts_with("/dev/")) plan.line.input = request.input;
     apply_recipe(plan);
     break;
   }

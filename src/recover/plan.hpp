@@ -16,6 +16,7 @@ struct Request {
   std::string checkpoint;  // --checkpoint
   std::string resume;      // --resume
   bool restart = false;    // --on-hang restart
+  std::string input;       // the file on its standard input, if any
 };
 
 struct Plan {
@@ -26,6 +27,9 @@ struct Plan {
   std::vector<std::string> results;                  // patterns of files that a restart bears on
   std::map<std::string, std::string> further_files;  // to name when resuming, if they are there: by option
   std::vector<std::string> notices;                  // to print before the job starts
+  std::string input;                                 // the program's input file, as it was named
+  std::optional<int64_t> steps;                      // that this asks for in all
+  bool is_set_to_resume = false;                     // by that input, from its newest checkpoint
 
   // Whether the program alone decides which checkpoint it loads, if any.
   bool resumes_by_itself() const { return recipe && recipe->resume.by_itself && request.resume.empty(); }

@@ -93,12 +93,12 @@ ValueRule value_rule(const toml::node& node) {
   if (table["from"] == nullptr || !table["from"]->is_array()) table.refuse_at("from", "must be a list of tables");
   ValueRule rule{.strip = table.text("strip"), .wildcards = table.expression("wildcards")};
   for (const toml::node& item : *table["from"]->as_array()) {
-    const Table source(&item, {"option", "argument", "file", "text", "section", "match", "append"});
+    const Table source(&item, {"option", "argument", "file", "text", "variable", "section", "match", "append"});
     const auto is_given = [&](const char* key) { return source[key] != nullptr; };
-    if (std::ranges::count_if(std::array{"option", "argument", "file", "text"}, is_given) != 1)
-      refuse(item, "give one of `option`, `argument`, `file` and `text`");
+    if (std::ranges::count_if(std::array{"option", "argument", "file", "text", "variable"}, is_given) != 1)
+      refuse(item, "give one of `option`, `argument`, `file`, `text` and `variable`");
     rule.from.push_back({source.texts("option"), source.expression("argument"), source.text("file"),
-                         source.text("text"), source.expression("section"),
+                         source.text("text"), source.text("variable"), source.expression("section"),
                          source.expression("match", is_given("file") ? 1 : 0), source.text("append")});
   }
   return rule;
@@ -120,21 +120,53 @@ std::vector<std::string> file_patterns(const Recipe& recipe, const Table& table)
 }
 
 CheckpointRule checkpoint_rule(const Recipe& recipe, const Table& table) {
-  const std::string format = table.text("format");
-  if (!model::is_one_of(format, {"", "hdf5", "namd", "zip"}))
-    table.refuse_at("format", R"(must be "hdf5", "namd" or "zip")");
-  for (const char* key : {"beside", "unless"}) check_value(recipe, table, key, table.text(key));
+  using enum Format;
+  static const std::map<std::string, Format> formats{{"", plain},    {"espresso", espresso}, {"hdf5", hdf5},
+                                                     {"namd", namd}, {"openfoam", openfoam}, {"zip", zip}};
+  const auto format = formats.find(table.text("format"));
+  if (format == formats.end()) table.refuse_at("format", R"(must be "espresso", "hdf5", "namd", "openfoam" or "zip")");
+  for (const char* key : {"beside", "unless", "only_if"}) check_value(recipe, table, key, table.text(key));
   return {.files = file_patterns(recipe, table),
           .beside = table.text("beside"),
           .exclude = table.expression("exclude"),
           .unless = table.text("unless"),
+          .only_if = table.text("only_if"),
           .rotated = table.flag("rotated"),
-          .shape = {table.bytes("starts_with"), table.bytes("ends_with"),
-                    format == "hdf5"   ? Format::hdf5
-                    : format == "namd" ? Format::namd
-                    : format == "zip"  ? Format::zip
-                                       : Format::plain},
+          .shape = {table.bytes("starts_with"), table.bytes("ends_with"), format->second},
           .how = table.text("how")};
+}
+
+ResumeRule resume_rule(const Recipe& recipe, const toml::node* node) {
+  const Table table(node, {"option", "after", "remove", "replace", "needs", "add", "by_itself", "by_itself_if",
+                           "prepare", "note", "input", "instead", "edits", "edits_checkpoint", "steps"});
+  const Table steps(table["steps"], {"total", "unless", "done"});
+  for (const char* key : {"by_itself_if", "input"}) check_value(recipe, table, key, table.text(key));
+  for (const char* key : {"total", "unless"}) check_value(recipe, steps, key, steps.text(key));
+  ResumeRule rule{.option = table.text("option"),
+                  .after = table.expression("after"),
+                  .remove = table.expression("remove"),
+                  .replace = Table(table["replace"], {}).text_map(),
+                  .needs = table.text("needs"),
+                  .add = Table(table["add"], {}).text_map(),
+                  .by_itself = table.flag("by_itself"),
+                  .by_itself_if = table.text("by_itself_if"),
+                  .prepare = table.text("prepare"),
+                  .note = table.text("note"),
+                  .input = table.text("input"),
+                  .instead = table.text("instead"),
+                  .edits_checkpoint = table.flag("edits_checkpoint"),
+                  .steps = steps.text("total"),
+                  .steps_unless = steps.text("unless"),
+                  .steps_done = steps.expression("done", table["steps"] != nullptr ? 1 : 0)};
+  if (table["edits"] != nullptr) {
+    if (!table["edits"]->is_array()) table.refuse_at("edits", "must be a list of tables");
+    for (const toml::node& item : *table["edits"]->as_array()) {
+      const Table edit(&item, {"match", "replace"});
+      rule.edits.push_back({edit.expression("match"), edit.text("replace")});
+    }
+  }
+  if (rule.input.empty() && (rule.copies_input() || !rule.instead.empty())) table.refuse_at("input", "is missing");
+  return rule;
 }
 
 Recipe recipe_in(const toml::table& document) {
@@ -144,17 +176,13 @@ Recipe recipe_in(const toml::table& document) {
   if (recipe.program.empty()) top.refuse_at("program", "is missing");
   const Table values(top["values"], {});
   for (const auto& [name, rule] : values.all()) recipe.values.emplace(name.str(), value_rule(rule));
-  recipe.checkpoint = checkpoint_rule(
-      recipe, Table(top["checkpoint"],
-                    {"files", "beside", "exclude", "unless", "rotated", "starts_with", "ends_with", "format", "how"}));
+  recipe.checkpoint =
+      checkpoint_rule(recipe, Table(top["checkpoint"], {"files", "beside", "exclude", "unless", "only_if", "rotated",
+                                                        "starts_with", "ends_with", "format", "how"}));
   if (recipe.checkpoint.files.empty()) top.refuse_at("checkpoint", "needs `files`");
-  const Table resume(top["resume"], {"option", "after", "remove", "replace", "needs", "add", "by_itself"});
-  recipe.resume = {resume.text("option"),       resume.expression("after"),
-                   resume.expression("remove"), Table(resume["replace"], {}).text_map(),
-                   resume.text("needs"),        Table(resume["add"], {}).text_map(),
-                   resume.flag("by_itself")};
-  if (!recipe.resume.possible() && recipe.resume.needs.empty())
-    top.refuse_at("resume", "needs one of `option`, `after` and `needs`");
+  recipe.resume = resume_rule(recipe, top["resume"]);
+  if (!recipe.resume.possible() && recipe.resume.demands().empty())
+    top.refuse_at("resume", "needs one of `option`, `after`, `edits` and `needs`");
   const Table results(top["results"], {"files", "called", "advice"});
   recipe.results = {file_patterns(recipe, results), results["called"] != nullptr ? results.text("called") : "results",
                     results.text("advice")};

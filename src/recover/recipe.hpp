@@ -8,12 +8,13 @@
 
 namespace hangdog::recover {
 
-// One place where a value may be found. Exactly one of the first four is set.
+// One place where a value may be found. Exactly one of the first five is set.
 struct Source {
   std::vector<std::string> option;
   std::string argument;
   std::string file;
   std::string text;
+  std::string variable;
   std::string section;
   std::string match;
   std::string append;
@@ -25,7 +26,7 @@ struct ValueRule {
   std::string wildcards;
 };
 
-enum class Format { plain, hdf5, namd, zip };
+enum class Format { plain, hdf5, namd, zip, espresso, openfoam };
 
 // What a whole checkpoint looks like.
 struct Shape {
@@ -39,9 +40,15 @@ struct CheckpointRule {
   std::string beside;
   std::string exclude;
   std::string unless;
+  std::string only_if;
   bool rotated = false;
   Shape shape;
   std::string how;
+};
+
+struct Edit {
+  std::string match;
+  std::string replace;
 };
 
 struct ResumeRule {
@@ -53,7 +60,21 @@ struct ResumeRule {
   std::map<std::string, std::string> add;
   bool by_itself = false;
 
-  bool possible() const { return !option.empty() || !after.empty(); }
+  std::string by_itself_if;
+  std::string prepare;
+  std::string note;
+  std::string input;
+  std::string instead;
+  std::vector<Edit> edits;
+  bool edits_checkpoint = false;
+  std::string steps;
+  std::string steps_unless;
+  std::string steps_done;
+
+  bool copies_input() const { return edits_checkpoint || !edits.empty(); }
+  bool possible() const { return !option.empty() || !after.empty() || copies_input(); }
+  // What the user must do, where it is not.
+  std::string demands() const { return prepare + (prepare.empty() || needs.empty() ? "" : " ") + needs; }
 };
 
 struct ResultsRule {

@@ -37,23 +37,35 @@ std::vector<std::string> by_recipe(const ResumeRule& rule, const LaunchLine& lin
   return placed || !rule.option.empty() ? command : std::vector<std::string>();
 }
 
-// Such a program tends to load the newest file. It would fail on this one, or begin again over the whole ones.
-std::string objection_to_a_cut_file(const Plan& plan, const Search& search) {
-  const auto& whole = search.last_whole();
-  return fmt::format(
-      "Not restarting: {} is cut short or was still being written, and the script may load it. {} Move that file away "
-      "before you start the job again.",
-      shown(plan, search.cut_short.front().path),
-      whole ? fmt::format("The last whole checkpoint is {}.", shown(plan, whole->path))
-            : "This run has left no whole checkpoint.");
+// The copy stands where the input did, or follows the recipe's option if that was the standard input.
+std::vector<std::string> with_input(const Plan& plan, const std::string& copy) {
+  std::vector<std::string> command = plan.line.launcher;
+  for (const std::string& word : plan.line.arguments) command.push_back(word == plan.input ? copy : word);
+  if (std::ranges::count(command, copy) > 0) return command;
+  if (plan.recipe->resume.option.empty()) return {};
+  command.insert(command.end(), {plan.recipe->resume.option, copy});
+  return command;
 }
 
 }  // namespace
+
+std::string objection_to_a_cut_file(const Plan& plan, const Search& search) {
+  const auto& whole = search.last_whole();
+  return fmt::format(
+      "Not restarting: {} is cut short or was still being written, and {} may load it. {} Move that {} away "
+      "before you start the job again.",
+      shown(plan, search.cut_short.front().path), plan.recipe->resume.by_itself ? "the script" : plan.recipe->name,
+      whole ? fmt::format("The last whole checkpoint is {}.", shown(plan, whole->path))
+            : "This run has left no whole checkpoint.",
+      plan.recipe->resume.by_itself ? "file" : "one");
+}
 
 Resumption resumption(const Plan& plan, const Search& search) {
   const Request& request = plan.request;
   if (plan.resumes_by_itself() && !search.cut_short.empty())
     return {.notes = {objection_to_a_cut_file(plan, search), plan.recipe->resume.needs}};
+  if (plan.is_set_to_resume && request.resume.empty() && !search.cut_short.empty())
+    return {.notes = {objection_to_a_cut_file(plan, search)}};
   Resumption next{.command = request.command, .notes = passed_over_lines(plan, search)};
   if (!request.resume.empty() && plan.patterns.empty()) {
     next.command = {"/bin/sh", "-c", request.resume};
@@ -78,6 +90,10 @@ Resumption resumption(const Plan& plan, const Search& search) {
           name));
       return next;
     }
+  } else if (plan.is_set_to_resume) {
+    next.command = request.command;
+  } else if (!search.input_copy.empty()) {
+    next.command = with_input(plan, search.input_copy);
   } else if (plan.recipe && !plan.resumes_by_itself()) {
     next.command = by_recipe(plan.recipe->resume, plan.line, path);
     if (!next.command.empty())
@@ -90,26 +106,15 @@ Resumption resumption(const Plan& plan, const Search& search) {
     return next;
   }
   if (next.command.empty()) {
-    next.notes.push_back(
-        fmt::format("Not restarting: without --resume the run would begin again, and could overwrite {}. {}", name,
-                    plan.recipe->resume.needs));
+    next.notes.push_back(fmt::format("Not restarting: as it is, the run would begin again, and could overwrite {}. {}",
+                                     name, plan.recipe->resume.demands()));
     return next;
   }
   next.resumes = true;
   next.notes.push_back(fmt::format("Resuming from {}.", name));
+  if (plan.recipe && !plan.recipe->resume.note.empty()) next.notes.push_back(plan.recipe->resume.note);
   for (std::string& line : results_lines(plan, search)) next.notes.push_back(std::move(line));
   return next;
-}
-
-std::string objection_to_restarting_a_script(const Plan& plan, const Search& search) {
-  if (plan.resumes_by_itself() && !search.cut_short.empty()) return objection_to_a_cut_file(plan, search);
-  const std::string& option = plan.recipe->resume.option;
-  if (!search.newest || option.empty() || has_option(plan.line, option)) return "";
-  return fmt::format(
-      "Not restarting: the script would start {} from the beginning, although {} is a whole checkpoint. To have it "
-      "resume, add {} to its command there.",
-      plan.recipe->name, shown(plan, search.newest->path),
-      model::shell_line({option, shown(plan, search.newest->path)}));
 }
 
 }  // namespace hangdog::recover

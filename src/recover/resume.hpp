@@ -16,7 +16,7 @@ struct Resumption {
 
 Resumption resumption(const Plan& plan, const Search& search);
 
-// `plan` is for a program that ran inside the script. Empty if running that again may well resume it.
-std::string objection_to_restarting_a_script(const Plan& plan, const Search& search);
+// A program that chooses its own checkpoint would fail on one that is cut short, or begin again over the whole ones.
+std::string objection_to_a_cut_file(const Plan& plan, const Search& search);
 
 }  // namespace hangdog::recover

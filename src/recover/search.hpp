@@ -39,8 +39,9 @@ struct Search {
   std::vector<std::string> results_kept;      // written up to the checkpoint
   std::vector<std::string> results_repeated;  // written after it
   std::vector<std::string> options_to_add;
+  std::string input_copy;  // that resumes from `newest`, once it has been written
   HANGDOG_FIELDS(newest, left_to_the_program, cut_short, from_earlier_runs, results_kept, results_repeated,
-                 options_to_add)
+                 options_to_add, input_copy)
 
   const std::optional<Checkpoint>& last_whole() const { return newest ? newest : left_to_the_program; }
 };

@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "recover/whole.hpp"
+#include "sys/process.hpp"
 
 namespace hangdog::recover {
 namespace {
@@ -48,6 +49,11 @@ Words values_in_file(const Source& source, const std::string& path) {
 Words values_from(const Source& source, const LaunchLine& line, const Values& known) {
   if (!source.option.empty()) return option_values(source.option, line.arguments);
   if (!source.file.empty()) return values_in_file(source, path_from(line.folder, fill_text(source.file, known)));
+  if (!source.variable.empty() || source.text == "{stdin}") {
+    const std::string value =
+        source.variable.empty() ? line.input : sys::variable(source.variable.c_str()).value_or("");
+    return value.empty() ? Words() : Words{value};
+  }
   if (source.argument.empty()) return {source.text};
   const RE2 expression(source.argument, RE2::Latin1);
   const auto found =

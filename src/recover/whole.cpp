@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <tuple>
 
 #include "model/text.hpp"
@@ -115,6 +116,65 @@ Wholeness folder_wholeness(const std::string& path) {
   return Wholeness::unknown;
 }
 
+// pw.x writes the positions after each step, and the charge density in the middle of the next.
+Wholeness espresso_wholeness(const std::string& path) {
+  const std::string state = path + "/data-file-schema.xml";
+  const std::string density = path + "/charge-density";
+  const bool has_density =
+      status_of(density + ".dat").st_size > 0 || hdf5_wholeness(density + ".hdf5") == Wholeness::whole;
+  return whole_if(has_density && model::contains(bytes_at(state, -32, 32), "</qes:espresso>"));
+}
+
+std::set<std::string> fields_in(const std::filesystem::path& time) {
+  std::set<std::string> fields;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(time, error), end; !error && entry != end;
+       entry.increment(error)) {
+    // Only the solver's own files end with its line of stars.
+    const bool is_foreign = model::contains(entry->path().lexically_relative(time).native(), "uniform/") &&
+                            entry->path().filename() != "time";
+    if (entry->is_regular_file(error) && !is_foreign) fields.insert(entry->path().lexically_relative(time));
+  }
+  return fields;
+}
+
+// The time's own file comes first, so each processor must have the fields that it had at the time before.
+Wholeness openfoam_wholeness(const std::filesystem::path& path) {
+  const auto is_written_time = [](const std::filesystem::path& time) {
+    return status_of(time / "uniform/time").st_nlink > 0 || status_of(time / "uniform/time.gz").st_nlink > 0;
+  };
+  const auto now = model::to_number<double>(path.filename().native());
+  if (!now || *now == 0) return Wholeness::foreign;
+  std::optional<std::pair<double, std::string>> before;
+  for (const std::string& name : sys::list_folder(path.parent_path())) {
+    const auto time = model::to_number<double>(name);
+    if (time && *time < *now && is_written_time(path.parent_path() / name))
+      before = std::max(before, std::optional(std::pair(*time, name)));
+  }
+  std::vector<std::filesystem::path> processors{path.parent_path()};
+  if (path.parent_path().filename() == "processor0") {
+    const std::filesystem::path top = path.parent_path().parent_path();
+    for (size_t next = 1; S_ISDIR(status_of(top / ("processor" + std::to_string(next))).st_mode); ++next)
+      processors.push_back(top / ("processor" + std::to_string(next)));
+  }
+  const auto is_at_the_top = [](const std::string& field) { return !model::contains(field, "/"); };
+  for (const std::filesystem::path& processor : processors) {
+    const std::filesystem::path time = processor / path.filename();
+    const std::set<std::string> fields = fields_in(time);
+    const auto is_missing = [&](const std::string& field) { return is_at_the_top(field) && !fields.contains(field); };
+    const auto is_cut = [&](const std::string& field) {
+      // Collated and compressed files have no such line.
+      const bool has_no_mark = field.ends_with(".gz") || processor.filename().native().starts_with("processors");
+      return has_no_mark ? status_of(time / field).st_size == 0
+                         : !model::contains(bytes_at(time / field, -16, 16), "**** //");
+    };
+    if (!is_written_time(time) || std::ranges::none_of(fields, is_at_the_top) || std::ranges::any_of(fields, is_cut) ||
+        std::ranges::any_of(fields_in(before ? processor / before->second : path), is_missing))
+      return Wholeness::cut_short;
+  }
+  return Wholeness::whole;
+}
+
 }  // namespace
 
 std::string bytes_at(const std::string& path, int64_t offset, size_t length) {
@@ -136,6 +196,10 @@ Wholeness wholeness_of(const std::string& path, const Shape& shape) {
       return hdf5_wholeness(path);
     case Format::namd:
       return namd_wholeness(path);
+    case Format::espresso:
+      return espresso_wholeness(path);
+    case Format::openfoam:
+      return openfoam_wholeness(path);
     case Format::zip:
     case Format::plain:
       break;

@@ -1,5 +1,8 @@
 #include "report/files.hpp"
 
+#include <fmt/core.h>
+
+#include "model/text.hpp"
 #include "report/admins.hpp"
 #include "report/html.hpp"
 #include "report/json.hpp"
@@ -13,6 +16,12 @@ std::string rerun_list(const model::Verdict& verdict) {
   for (const model::TaskVerdict& task : verdict.tasks) {
     if ((task.state != ended && task.state != unfinished && task.state != never_started) || task.command.empty())
       continue;
+    if (model::is_a_workflow(task.farm)) {
+      list += model::printable(fmt::format("# task {}: run {} again, which makes what is missing: {}", task.number,
+                                           task.farm == model::Farm::make ? "make" : "snakemake", task.rule.output)) +
+              '\n';
+      continue;
+    }
     const std::string line = model::rerun_line(task.invocation);
     list += (line.empty() ? "# hangdog cannot tell the command of task " + std::to_string(task.number) : line) + "\n";
   }

@@ -64,6 +64,8 @@ Json task_json(const model::TaskVerdict& task) {
           {"state", model::name_of(task.state)},
           {"command", task.command},
           {"folder", task.folder},
+          {"rule", task.rule.name.empty() ? Json() : Json(task.rule.name)},
+          {"output", task.rule.output.empty() ? Json() : Json(task.rule.output)},
           {"host", task.host},
           {"cause", task.finding ? Json(model::name_of(task.finding->cause)) : Json()},
           {"summary", task.finding ? Json(task.finding->summary) : Json()},

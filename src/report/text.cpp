@@ -113,7 +113,8 @@ Section task_table(const model::Verdict& verdict) {
     const model::Place place = task.where.value_or(model::Place{});
     const std::string folder = task.folder.empty() || !task.finding ? "" : "   (in " + task.folder + ")";
     rows.push_back({fmt::format("task {}", task.number), std::string(model::name_of(task.state)), task.host,
-                    place.function, file_and_line(place), task.command + folder});
+                    place.function, file_and_line(place),
+                    (task.rule.output.empty() ? task.command : task.rule.name + " for " + task.rule.output) + folder});
   }
   return rows_of("", std::move(rows), tasks.size(), 6, "tasks");
 }

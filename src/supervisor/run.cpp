@@ -90,9 +90,10 @@ model::Exit run(RunOptions options) {
   Archive archive(options.out.empty() ? "hangdog-" + id : options.out);
   if (!options.out.empty()) archive.check_or_fall_back();
   scheduler::Placement placement(allocation, options.spare_nodes);
-  Checkpoints checkpoints({options.command, sys::read_link("/proc/self/cwd").value_or(""), options.checkpoint,
-                           options.resume, options.on_hang == OnHang::restart},
-                          times_resubmitted() > 0);
+  Checkpoints checkpoints(
+      {options.command, sys::read_link("/proc/self/cwd").value_or(""), options.checkpoint, options.resume,
+       options.on_hang == OnHang::restart, sys::read_link("/proc/self/fd/0").value_or("")},
+      times_resubmitted() > 0);
   std::optional<RecorderPath> recorder;
   if (options.recorder) recorder.emplace(allocation);
 

@@ -39,6 +39,7 @@ model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watc
   const model::Rules rules{.patience = length, .brief_watch = true};
   watch.root_host = allocation.own_host;
   watch.supervisor = getpid();
+  watch.spans_nodes = allocation.hosts.size() > 1;
   watch.interval = pulse_interval(rules, allocation.hosts.size());
   Inspection inspection(allocation, rules, std::move(job), watch);
   const Observer& observer = inspection.observer();

@@ -135,3 +135,26 @@ def test_launchers_own_helper_does_not_name_the_task(sandbox):
                         env=LAUNCHER | {"LAUNCHER_PPN": "1", "PATH": f"{sandbox.folder}:/usr/bin"})
     assert job.wait() == 124
     assert commands_to_rerun(job.out) == ["sleep 600"]
+
+
+def test_the_step_after_the_tasks_is_judged(sandbox, build):
+    script = f"parallel sleep ::: 1 1; {shell(hangs(build, 'mutex_cycle'))}; touch after"
+    job = sandbox.watch(["sh", "-c", script], "--patience", "2s")
+    assert (job.wait(), job.report()["cause"], job.report()["culprits"]["tasks"]) == (124, "lock", [])
+    assert not (sandbox.folder / "after").exists()
+
+
+def test_work_beside_the_tasks_is_told_of_at_once_and_ended_after_them(sandbox, build):
+    work = "until [ -e enough ]; do date +%N; sleep 0.1; done; touch done"
+    script = f"{shell(hangs(build, 'mutex_cycle'))} & parallel -u {shell([work + '{}'])} ::: 1 2; wait"
+    job = sandbox.watch(["sh", "-c", script], "--patience", "2s")
+    assert (job.report()["cause"], job.report()["veto"]["reason"]) == ("lock", "tasks-run")
+    (sandbox.folder / "enough").touch()
+    assert (job.wait(), len(list(sandbox.folder.glob("done?")))) == (124, 2)
+
+
+def test_suspects_with_one_cause_and_line_share_a_notice(sandbox):
+    job = sandbox.watch(["sh", "-c", "seq 600 639 | xargs -P40 -n1 sleep"], "--patience", "2s")
+    wait_for(lambda: len(job.report()["culprits"]["tasks"]) == 40, "forty suspects")
+    job.wait_for_output("Report:")
+    assert job.stderr.count("Left running") == 1 and job.stderr.count("\n") < 15

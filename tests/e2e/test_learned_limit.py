@@ -79,3 +79,9 @@ def test_a_task_is_ended_on_its_siblings_evidence_and_a_long_one_that_writes_is_
 
 def test_run_time_alone_convicts_no_silent_task(sandbox):
     assert farm(sandbox, *["sleep 1.5"] * 3, "sleep 12").wait() == 0
+
+
+def test_one_farm_teaches_no_limit_for_the_next(sandbox):
+    writes = "for step in $(seq 10); do echo $step; sleep 0.1; done; : {}"
+    script = f"parallel -u -j3 '{writes}' ::: 1 2 3; parallel sleep ::: 9"
+    assert sandbox.watch(["sh", "-c", script], *AUTO).wait() == 0

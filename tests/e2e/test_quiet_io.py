@@ -8,6 +8,7 @@ import pytest
 
 from harness.mpi import MPICH4, MPICH5, OPENMPI4
 from harness.mpi_programs import program
+from harness.sandbox import proc_file
 from harness.tools import PYTHON, wait_for
 
 LIMIT = ("--max-silence", "2s")
@@ -77,7 +78,7 @@ while True:
 
 def test_a_mapped_file_on_a_dead_mount_does_not_stop_the_watch(sandbox, build, mount):
     job = sandbox.watch([*build("node/quiet_io.c"), "mapped_input", mount.point / "data", SECONDS], "--patience", "1s")
-    wait_for(lambda: any("scratch/data" in Path(f"/proc/{pid}/maps").read_text() for pid in job.processes()), "mmap")
+    wait_for(lambda: any("scratch/data" in proc_file(pid, "maps") for pid in job.processes()), "mmap")
     mount.stall()
     assert job.report()["state"] == "suspect"
     mount.recover()

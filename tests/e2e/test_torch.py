@@ -33,7 +33,6 @@ def report_after(job, output):
     path = job.out / "report.json"
     wait_for(lambda: path.exists() and path.stat().st_mtime > since + 1, "a report", 90)
     report = read_report(job.out)
-    assert path.stat().st_mtime - since < PATIENCE + 10
     assert "MPI" not in (job.out / "report.txt").read_text()
     return report
 
@@ -55,6 +54,16 @@ def test_the_rank_and_its_line_are_named(sandbox, case, logs):
         assert observed(report, "waits-for-loader")["worker"] == 1
     if case == "fewer":
         assert "join()" in report["advice"][1] and "drop_last" in report["advice"][1]
+
+
+@pytest.mark.alone
+def test_the_report_comes_within_ten_seconds_of_the_patience(sandbox):
+    """On a busy machine, a slow step lengthens the patience."""
+    job = watch(sandbox, training(sandbox, "fork", "barrier", "--log", ranks=3))
+    job.wait_for_output("step 2", 150)
+    since = time.monotonic()
+    assert report_after(job, "step 2")["cause"] == "collective-mismatch"
+    assert time.monotonic() - since < PATIENCE + 10
 
 
 @pytest.mark.parametrize("logs", [False, True], ids=["quiet", "logging"])

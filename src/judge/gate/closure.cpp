@@ -49,7 +49,7 @@ std::optional<Veto> timer_above(const PartView& part, const WaitGraph& around) {
   if (farm == model::Farm::pylauncher || farm == model::Farm::declared) return std::nullopt;
   const ThreadView& member = *part.threads[0];
   for (const ThreadView& thread : around.threads()) {
-    if (only_launches(*thread.process)) continue;
+    if (only_launches(*thread.process) || model::workflow_of(thread.process->program) != model::Farm::none) continue;
     const auto is_above = [&](const ThreadView& other) {
       const bool of_the_task = farm == model::Farm::steps
                                    ? model::starts_steps(other.process->program) && thread.process->has_alarm

@@ -94,7 +94,7 @@ bool has_launched(const ThreadView& launcher, const PartView& part) {
 std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment) {
   const std::string& task = assessment.part->key.task;
   if (task.empty() && std::ranges::any_of(evidence.paces, [](const auto& pace) { return !pace.first.task.empty(); }))
-    return unseen_veto({"its-tasks"});
+    return model::Veto{model::VetoReason::tasks_run};
 
   std::vector<std::string> unwatched;
   for (const model::AbsentNode& node : evidence.absent) {

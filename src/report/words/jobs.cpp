@@ -96,6 +96,12 @@ std::span<const Words> words_on_jobs() {
 
       // The tasks of a farm.
       {"stuck-tasks", summary, "{Tasks#task} {hung?hung|{tasks:looks|look} stuck}.{tasks:| In task {example}:}"},
+      {"in-workflow", summary,
+       "It is a job of {snakemake?Snakemake|make}{rule?, by the rule {rule}}{output?, for {output}}.",
+       "{snakemake?Snakemake takes an ended job for a failed one: --retries runs it again, and --keep-going lets the "
+       "other "
+       "jobs go on|make takes an ended job for a failed one: -k lets the other jobs go on, and the next make runs it "
+       "again}."},
       {"task-output", fact,
        "{interval?It wrote {written} over {span}, about every {interval}|It has written {written}}, and nothing for "
        "{silence}.{siblings? {siblings}}"},

@@ -48,6 +48,13 @@ std::span<const Words> words_on_runtimes() {
        "workers' output, or fetch their results."},
 
       // rank-exited
+      {"worker-died", summary,
+       "A worker of the pool{pid? (pid {pid})} {signal?was killed by {signal}|{status?exited with status {status}|has "
+       "ended}}. "
+       "{Who} waits for a result{where? in {where}}, but no worker has a task any more.",
+       "{killed?SIGKILL most often means a lack of memory: ask for more, or use fewer workers.}\n"
+       "multiprocessing.Pool replaces a worker that dies, and never tells of its task. "
+       "concurrent.futures.ProcessPoolExecutor raises an error instead."},
       {"waits-for-departed/", summary,
        "{Waiting} {waiting:waits|wait} in {calls}, but {departed} {departed:has|have} {died?ended|left the script's "
        "work and {departed:is|are} on the way out}."},
@@ -95,6 +102,12 @@ std::span<const Words> words_on_runtimes() {
        "awaits a batch{where? in {where}}.",
        "DataLoader(timeout=SECONDS) turns such a wait into an error, and num_workers=0 runs the same line in the rank "
        "itself."},
+      {"in-pool-worker", summary,
+       "That is a task in a {pool} worker ({thread?thread {thread} of }pid {pid}), {activity}{task_where? in "
+       "{task_where}}. "
+       "{Who} only awaits its result{where?, in {where}}."},
+      {"waits-for-results", phrase, "waiting for its workers"},
+      {"waits-for-work", phrase, "waiting for a task"},
       {"failed-after-standstill", summary,
        "That is what hangdog saw while the job stood still. It then failed with status {status}, as it does when "
        "PyTorch's time-out runs out. A rank that reports a time-out was only waiting."},

@@ -36,7 +36,7 @@ std::span<const Words> words_on_waits() {
       // What a veto is about.
       {"named", phrase, "{name}"},
       {"nodes", phrase, "{hosts}"},
-      {"its-tasks", phrase, "its tasks"},
+
       {"started-by", phrase, "what {who} has started"},
       {"its-launch", phrase, "its launch"},
       {"its-pipe", phrase, "its pipe"},
@@ -61,6 +61,7 @@ std::span<const Words> words_on_waits() {
        "{what?for {who?{who}|it}, hangdog could not read {what}|hangdog could not read all that it needs of "
        "{who?{who}|it}}"},
       {"veto:out-of-view", phrase, "hangdog cannot see {what?{what}|{who?{who}|any of its processes}}"},
+      {"veto:tasks-run", phrase, "the job's tasks still run"},
       {"veto:suspended", phrase, "all of it is stopped, as when a scheduler suspends a job"},
       {"veto:waits-its-turn", phrase, "it may be waiting for another task"},
       {"veto:unknown-wait", phrase, "hangdog cannot tell what could end the wait of {who?{who}|it}{what? in {what}}"},

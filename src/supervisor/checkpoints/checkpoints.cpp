@@ -1,12 +1,19 @@
 #include "supervisor/checkpoints/checkpoints.hpp"
 
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <span>
 
 #include "model/settings.hpp"
+#include "model/text.hpp"
 #include "recover/advice.hpp"
+#include "recover/resume_input.hpp"
+#include "recover/script.hpp"
 #include "supervisor/checkpoints/ask_a_child.hpp"
 #include "supervisor/console/console.hpp"
 #include "sys/deadline.hpp"
+#include "sys/file.hpp"
 
 namespace hangdog::supervisor {
 namespace {
@@ -22,6 +29,26 @@ constexpr Seconds search_limit{60};
 
 recover::Plan plan_for(const recover::Request& request) {
   return recover::make_plan(request, recover::load_recipes(recover::recipe_folders()));
+}
+
+std::vector<recover::Script> scripts_in(const Traces& traces) {
+  std::vector<recover::Script> scripts;
+  for (const auto& program : traces.programs) {
+    auto script = recover::script_in(program.command, program.folder);
+    if (script && std::ranges::count(scripts, script->text, &recover::Script::text) == 0)
+      scripts.push_back(std::move(*script));
+  }
+  return scripts;
+}
+
+// Beside the program's own files, where every rank can read it. Returns its path; none if it needs no copy.
+std::string write_input_copy(const recover::Plan& plan, const recover::Search& search, int number) {
+  if (!search.newest || !plan.recipe || !plan.recipe->resume.copies_input() || plan.is_set_to_resume ||
+      !plan.request.resume.empty())
+    return "";
+  std::string path = fmt::format("{}/hangdog-resume-{}-{}.in", plan.line.folder, getppid(), number);
+  sys::write_file(path, recover::resuming_input(plan, search.newest->path));
+  return path;
 }
 
 Lines advise(const std::function<recover::Plan()>& make_plan, recover::Circumstances circumstances,
@@ -84,8 +111,16 @@ Lines Checkpoints::advice(const model::Evidence& evidence, const model::Verdict&
 std::optional<Checkpoints::Found> Checkpoints::find(const std::optional<Lines>& open_files) {
   recover::Circumstances now = circumstances_;
   now.open_files = open_files;
-  const auto search = ask_a_child(search_limit, [&] { return recover::find_checkpoint(*plan_, now); });
+  auto search = ask_a_child(search_limit, [&] { return recover::find_checkpoint(*plan_, now); });
   if (!search) return std::nullopt;
+  try {
+    const auto copy =
+        ask_a_child(search_limit, [&, number = ++searches_] { return write_input_copy(*plan_, *search, number); });
+    if (!copy) return std::nullopt;
+    search->input_copy = *copy;
+  } catch (const std::runtime_error& error) {
+    return Found{{.notes = {fmt::format("Not restarting: {}", error.what())}}};
+  }
   circumstances_.cut_short.insert(circumstances_.cut_short.end(), search->cut_short.begin(), search->cut_short.end());
   Found found{recover::resumption(*plan_, *search),
               search->newest && (!last_used_ || search->newest->written > last_used_->written)};
@@ -95,17 +130,23 @@ std::optional<Checkpoints::Found> Checkpoints::find(const std::optional<Lines>& 
   return found;
 }
 
-void Checkpoints::look_inside_the_script(const Traces& traces, double since, Found& found) const {
+void Checkpoints::look_inside_the_script(const Traces& traces, double since, const std::optional<Lines>& open_files,
+                                         Found& found) const {
   if (plan_->recipe || !plan_->patterns.empty() || !plan_->request.resume.empty()) return;
-  const auto answer = ask_a_child(search_limit, [&]() -> std::optional<std::pair<bool, std::string>> {
+  // Whether the program leaves it to the script to resume, and what stands in the way.
+  const auto answer = ask_a_child(search_limit, [&]() -> std::optional<std::pair<bool, Lines>> {
     const recover::Cookbook cookbook = recover::load_recipes(recover::recipe_folders());
     for (const auto& program : traces.programs) {
+      if (program.command.empty()) continue;
       const recover::Plan plan =
-          program.command.empty() ? recover::Plan() : recover::make_plan({program.command, program.folder}, cookbook);
-      const recover::Search search = plan.recipe ? recover::find_checkpoint(plan, {}) : recover::Search();
-      if (search.newest && search.newest->written >= since)
-        return std::pair(recover::has_option(plan.line, plan.recipe->resume.option),
-                         recover::objection_to_restarting_a_script(plan, search));
+          recover::make_plan({.command = program.command, .folder = program.folder, .input = program.input}, cookbook);
+      recover::Search search =
+          plan.recipe ? recover::find_checkpoint(plan, {.open_files = open_files}) : recover::Search();
+      const auto is_old = [since](const recover::Checkpoint& checkpoint) { return checkpoint.written < since; };
+      const bool is_new = search.newest && !is_old(*search.newest);
+      if (!is_new && std::ranges::all_of(search.cut_short, is_old)) continue;
+      return std::pair(is_new && !plan.recipe->resume.by_itself,
+                       recover::objection_to_restarting_a_script(plan, search, scripts_in(traces)));
     }
     return {};
   });
@@ -115,7 +156,7 @@ void Checkpoints::look_inside_the_script(const Traces& traces, double since, Fou
   found.is_new = inside->first;
   found.resumption.notes = {
       "The script runs again. Its program has written a checkpoint, from which only the script can resume it."};
-  if (!inside->second.empty()) found.resumption = {.notes = {inside->second}};
+  if (!inside->second.empty()) found.resumption = {.notes = inside->second};
 }
 
 }  // namespace hangdog::supervisor

@@ -26,12 +26,14 @@ class Checkpoints {
   // Nothing if the files do not answer.
   std::optional<Found> find(const std::optional<std::vector<std::string>>& open_files);
   // Where the command itself has no recipe: goes by the programs that were seen to run `since` that time.
-  void look_inside_the_script(const Traces& traces, double since, Found& found) const;
+  void look_inside_the_script(const Traces& traces, double since,
+                              const std::optional<std::vector<std::string>>& open_files, Found& found) const;
 
  private:
   std::optional<recover::Plan> plan_;
   recover::Circumstances circumstances_;
   std::optional<recover::Checkpoint> last_used_;
+  int searches_ = 0;
 };
 
 // For a job that is known only from a snapshot: it goes by the command and folder of one of its processes.

@@ -44,7 +44,8 @@ link::Watch watch_for(const RunContext& context) {
           .interval = pulse_interval(options.rules, context.placement.in_use().size()),
           .earlier_output = own_output_lengths(),
           .with_footprint = options.on_hang == OnHang::restart,
-          .with_recorder = !context.recorder.empty()};
+          .with_recorder = !context.recorder.empty(),
+          .spans_nodes = context.allocation.hosts.size() > 1};
 }
 
 // Carries out an attempt's actions on the command and on reports, and feeds it their events.

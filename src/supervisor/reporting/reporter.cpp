@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "judge/pacing.hpp"
 #include "model/text.hpp"
 #include "report/files.hpp"
 #include "report/mask.hpp"
@@ -52,6 +53,7 @@ std::string outlook(const RunOptions& options, const std::optional<model::Veto>&
   if (options.on_hang == OnHang::report) return "With --on-hang report, hangdog ends nothing";
   if (reason == out_of_view || reason == suspended || reason == waits_its_turn)
     return "While that lasts, not even --max-silence ends it";
+  if (reason == tasks_run) return "It is judged again once they are over";
   if (reason == too_soon) return "It will be ended then, unless it moves";
   if (model::find_kind(seen, "only-a-side-thread-writes") != nullptr ||
       model::find_kind(seen, "output-repeats") != nullptr)
@@ -125,6 +127,7 @@ void Reporter::perform(SaveReport order) {
                .action = std::move(action),
                .timeline = timeline_};
   rules_ = evidence.rules;
+  paces_ = evidence.paces;
   kill_commands_ = kill_commands(evidence);
   store(std::move(order.evidence), std::move(order.verdict), revises);
 }
@@ -197,7 +200,7 @@ void Reporter::tell_the_scheduler() const {
 }
 
 void Reporter::perform(const PrintNotice& order) const {
-  const model::TaskVerdict* task = order.task ? &*order.task : nullptr;
+  const model::TaskVerdict* task = order.tasks.empty() ? nullptr : order.tasks.data();
   const model::Verdict& verdict = incident_.verdict;
   const model::Job& job = incident_.job;
   const model::Seconds silence = (task != nullptr ? task->silence : verdict.silence).value_or(model::Seconds(0));
@@ -209,19 +212,19 @@ void Reporter::perform(const PrintNotice& order) const {
                                ? kill_command("")
                                : model::shell_line(allocation_.scheduler->cancellation(allocation_).command);
   if (task != nullptr) {
-    what = fmt::format("task {} ({}) may be stuck, with no progress for {}. {}", task->number,
-                       model::shortened(task->command, 80), model::spoken(silence), task->finding->summary);
+    what = fmt::format("{} may be stuck, with no progress for {}. {}", report::named_tasks(order.tasks),
+                       model::spoken(silence), task->finding->summary);
     how_to_end = kill_command(task->part);
     if (job.hosts.size() > 1) how_to_end.insert(0, allocation_.scheduler->way_onto(allocation_, task->host) + " ");
   }
   const auto& veto = task != nullptr ? task->veto : verdict.veto;
   if (veto) what += " " + report::explain_veto(*veto);
-  print(fmt::format("hangdog: suspect: {}\nhangdog: Left running. {}. To end it now: {}\n{}",
-                    model::printable(mask().text(what)),
-                    outlook(options_, veto, rules_.silence_limit(task != nullptr ? task->part : ""),
-                            task != nullptr ? task->finding->observations : verdict.observations),
-                    model::printable(how_to_end),
-                    folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
+  print(fmt::format(
+      "hangdog: suspect: {}\nhangdog: Left running. {}. To end {} now: {}\n{}", model::printable(mask().text(what)),
+      outlook(options_, veto, judge::silence_limit(rules_, paces_, task != nullptr ? task->part : ""),
+              task != nullptr ? task->finding->observations : verdict.observations),
+      order.tasks.size() > 1 ? fmt::format("task {}", order.tasks[0].number) : "it", model::printable(how_to_end),
+      folder_.empty() ? "" : "hangdog: Report: " + model::printable(folder_) + "/report.txt\n"));
 }
 
 }  // namespace hangdog::supervisor

@@ -43,7 +43,8 @@ class Reporter {
   const Checkpoints& checkpoints_;
   model::Incident incident_;
   std::map<std::string, std::string> kill_commands_;  // by task, as of the last report
-  model::Rules rules_;                                // as of the last report
+  model::Rules rules_;
+  std::map<model::Part, model::Pace> paces_;  // as of the last report
   std::string folder_;
   std::string job_folder_ = sys::read_link("/proc/self/cwd").value_or("");
   bool is_news_ = false;  // to --notify

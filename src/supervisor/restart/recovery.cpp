@@ -104,7 +104,7 @@ Words Recovery::next_command(const Outcome& outcome) {
     say("not restarting: the checkpoints do not answer");
     return {};
   }
-  checkpoints_.look_inside_the_script(outcome.traces, outcome.began, *found);
+  checkpoints_.look_inside_the_script(outcome.traces, outcome.began, outcome.open_files, *found);
   Words lost;
   for (const auto& node : context_.loop.agents().absent(true)) {
     if (node.absence == model::Absence::lost) lost.push_back(node.host);

@@ -97,7 +97,7 @@ struct Notify {};
 struct PrintReport {};
 
 struct PrintNotice {
-  std::optional<model::TaskVerdict> task;
+  std::vector<model::TaskVerdict> tasks;  // with one cause and place; none for the job
 };
 
 struct NoteRecovery {};

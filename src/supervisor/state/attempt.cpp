@@ -66,6 +66,11 @@ Attempt::Attempt(RunOptions options, Agents& agents, model::Job job, link::Watch
 
 bool Attempt::told_to_end() const { return std::ranges::any_of(signals, asks_to_end); }
 
+bool Attempt::has_lost_tasks() const {
+  const bool succeeded = exit && exit->shell_status() == 0;
+  return observer.tasks.has_ended_any() && !(succeeded && observer.tasks.has_made_up_for_them(observer.job.command));
+}
+
 Seconds Attempt::longest_sleep() const {
   const Seconds tick = tick_of(observer.rules);
   return deadline > observer.clock() ? std::min(tick, deadline - observer.clock()) : tick;
@@ -96,7 +101,7 @@ void sum_up(Attempt& attempt) {
   const model::Exit exit = attempt.exit.value_or(model::Exit{});
   outcome.job = attempt.observer.job;
   outcome.traces = std::move(attempt.observer.traces);
-  outcome.was_ended = attempt.ended_the_job || attempt.observer.tasks.has_ended_any();
+  outcome.was_ended = attempt.ended_the_job || attempt.has_lost_tasks();
   outcome.longest_silence = attempt.observer.pacing.longest_silence();
   outcome.status = outcome.was_ended ? ended_a_hang : exit.shell_status();
   if (!outcome.was_ended || (!attempt.ended_the_job && attempt.signals.contains(SIGINT))) outcome.signal = exit.signal;

@@ -49,6 +49,7 @@ struct Attempt {
   bool told_of_no_match = false;
   bool told_of_the_recorder = false;
   bool told_of_siblings = false;
+  std::set<std::string> places_told_of;  // at which tasks were suspects, each with the cause
 
   model::Seconds until_limit_check;  // in real time, as the scheduler counts
   std::optional<model::Evidence> before_the_end;
@@ -61,6 +62,8 @@ struct Attempt {
   bool is_finished() const { return std::holds_alternative<Finished>(phase); }
   // The user or the scheduler wants the job over.
   bool told_to_end() const;
+  // To an ending, with no later run of them that has succeeded.
+  bool has_lost_tasks() const;
   // Before the next Tick.
   model::Seconds longest_sleep() const;
 };

@@ -3,6 +3,7 @@
 
 #include "judge/gate/gate.hpp"
 #include "model/text.hpp"
+#include "report/phrases.hpp"
 #include "report/wording.hpp"
 #include "supervisor/state/transitions.hpp"
 
@@ -18,6 +19,20 @@ void add_to_the_news(const Turn& turn, TaskRound& round) {
   round.news.push_back(task);
 }
 
+std::string cause_and_place(const model::TaskVerdict& task) {
+  const model::Place place = task.where.value_or(model::Place{});
+  return fmt::format("{}:{}:{}:{}:{}", model::name_of(task.finding.value_or(model::Finding()).cause), task.rule.name,
+                     place.function, place.file, place.line);
+}
+
+std::string words_on_the_ended(const std::vector<model::TaskVerdict>& tasks) {
+  return fmt::format("ended {}. {}", report::named_tasks(tasks), tasks[0].finding.value_or(model::Finding()).summary);
+}
+
+std::string words_on_more_suspects(const std::vector<model::TaskVerdict>& tasks) {
+  return fmt::format("suspect: {} may be stuck too, in the same way as an earlier task", report::named_tasks(tasks));
+}
+
 void tell_the_news(const Turn& turn, TaskRound& round) {
   Attempt& attempt = turn.attempt;
   model::Evidence& evidence = round.judged.evidence;
@@ -30,12 +45,15 @@ void tell_the_news(const Turn& turn, TaskRound& round) {
   attempt.diagnosis = {verdict, turn.observer.clock()};
   turn.act(SaveReport{std::move(evidence), std::move(verdict), any_ended ? Deed::ended_tasks : Deed::left_tasks, true});
   turn.act(Notify{});
-  for (model::TaskVerdict& task : round.news) {
-    if (task.state == TaskState::ended && task.finding) {
-      turn.act(Say{fmt::format("ended task {} ({}). {}", task.number, model::shortened(task.command, 80),
-                               task.finding->summary)});
+  std::map<std::pair<bool, std::string>, std::vector<model::TaskVerdict>> groups;
+  for (model::TaskVerdict& task : round.news)
+    groups[{task.state == TaskState::ended, cause_and_place(task)}].push_back(std::move(task));
+  for (auto& [key, tasks] : groups) {
+    const bool is_known = !key.first && !attempt.places_told_of.insert(key.second).second;
+    if (key.first || is_known) {
+      turn.act(Say{key.first ? words_on_the_ended(tasks) : words_on_more_suspects(tasks)});
     } else {
-      turn.act(PrintNotice{std::move(task)});
+      turn.act(PrintNotice{std::move(tasks)});
     }
   }
 }

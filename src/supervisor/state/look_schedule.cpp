@@ -103,7 +103,7 @@ LookSchedule::Plan LookSchedule::plan(const judge::Pacing& pacing, Seconds clock
     if (signs.has_worlds && part.world.empty()) continue;
     // A task that waits its turn must be found out before its silence is held against it.
     Seconds patience = judge::patience_for(rules_, pace);
-    if (const auto limit = rules_.silence_limit(part.task); limit && !part.task.empty())
+    if (const auto limit = std::max(rules_.max_silence, pace.siblings_limit); limit && !part.task.empty())
       patience = std::min(patience, *limit / 2);
     const Seconds standing = std::max({pace.silence_of_work(), pace.standstill(), pace.paused});
     signs.overdue |= standing >= patience;
@@ -113,13 +113,18 @@ LookSchedule::Plan LookSchedule::plan(const judge::Pacing& pacing, Seconds clock
     signs.stillness = std::max(signs.stillness, pace.standstill());
     signs.waiters += track.waiters;
   }
-  // While tasks run, the launcher only waits for them.
-  if (all.size() > 1) all.erase("");
-  if (rules_.max_silence || rules_.siblings_limit) {
+  // While tasks run, the launcher only waits for them. What else is there may be ranks, or threads that lock each
+  // other.
+  const bool tasks_run = all.size() > all.count("");
+  if (const auto rest = all.find(""); tasks_run && rest != all.end() && !rest->second.has_worlds) {
+    rest->second.overdue = false;
+    if (rest->second.waiters == 0) all.erase(rest);
+  }
+  if (rules_.max_silence || rules_.learns) {
     const auto paces = pacing.paces();
     for (auto& [task, signs] : all) {
       const auto limit = judge::silence_limit(rules_, paces, task);
-      signs.past_the_limit = limit && judge::silence_in_view(paces, task) >= *limit;
+      signs.past_the_limit = limit && !(tasks_run && task.empty()) && judge::silence_in_view(paces, task) >= *limit;
     }
   }
   Plan plan;

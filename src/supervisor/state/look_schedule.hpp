@@ -21,7 +21,6 @@ class LookSchedule {
     std::vector<std::string> moved;  // those that have made progress since they were overdue
   };
   Plan plan(const judge::Pacing& pacing, model::Seconds clock);
-  void revise(const model::Rules& rules) { rules_ = rules; }
 
   // Whether a promising light look may be followed by a deep one.
   bool may_go_deep(const std::string& task, model::Seconds clock) const;

@@ -52,7 +52,7 @@ void Observer::hear_pulse(const std::string& host, model::Pulse& pulse) {
     last_operation = clock_;
   pacing.hear_of_steps(pulse);
   for (const auto& [key, pace] : pacing.take_finished()) tasks.finish(key, pace);
-  if (rules.learns) rules.siblings_limit = tasks.learned_limit(rules);
+
   for (auto& death : pulse.deaths) {
     if (deaths_.size() < most_deaths) deaths_.emplace_back(host, std::move(death));
   }

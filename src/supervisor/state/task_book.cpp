@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/launchers.hpp"
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "supervisor/state/timing.hpp"
 
@@ -12,6 +13,26 @@ namespace {
 constexpr size_t tasks_remembered = 501;
 
 bool is_step(const std::string& key) { return key.starts_with("step:"); }
+
+// Tasks learn from one another if one launcher has them from one list, or by one rule. With neither, they must run the
+// same program, or script of an interpreter, but for numbers in its name.
+std::string kind_of(const std::string& key, const model::Task& task) {
+  using model::Farm;
+  std::string kind = key.substr(0, key.rfind(':') + 1);
+  if (task.farm != Farm::steps && task.farm != Farm::declared && !model::is_a_workflow(task.farm)) return kind;
+  if (!task.rule.name.empty()) return kind + task.rule.name;
+  // Its command says little of its rule.
+  if (model::is_a_workflow(task.farm)) return key;
+  for (const std::string_view word : model::words(task.command)) {
+    const std::string_view name = model::base_name(word);
+    std::ranges::copy_if(name, std::back_inserter(kind),
+                         [](unsigned char letter) { return std::isdigit(letter) == 0; });
+    if (!word.starts_with('-') && !model::is_shell(name) &&
+        !model::starts_with_any(name, {"python", "perl", "Rscript", "julia"}))
+      break;
+  }
+  return kind;
+}
 
 // For a task that has not started. It has had no slot, so that is left to whatever runs it.
 model::Invocation like_that_of(const model::Task& sibling, int32_t number, const std::string& line) {
@@ -89,28 +110,46 @@ void TaskBook::hear(const std::string& host, model::Pulse& pulse) {
 void TaskBook::finish(const std::string& key, const model::Pace& pace) {
   if (running_.contains(key) && !has_ended(key) && first_finished_.size() < tasks_remembered)
     first_finished_.emplace_back(running_[key], pace.age);
-  if (running_.erase(key) == 0 || has_ended(key)) return;
+  const auto task = running_.extract(key);
+  if (!task || has_ended(key)) return;
   ++finished_;
   longest_run_ = std::max(longest_run_, pace.age);
-  longest_silence_ = std::max(longest_silence_, pace.longest_silence);
-  if (pace.longest_silence > pace.age / 2) longest_mute_run_ = std::max(longest_mute_run_, pace.longest_silence);
+  if (!task.mapped().rule.output.empty()) outputs_owed_.erase(task.mapped().rule.output);
+  if (siblings_.size() > tasks_remembered) siblings_.clear();
+  Siblings& siblings = siblings_[kind_of(key, task.mapped())];
+  ++siblings.finished;
+  siblings.longest_silence = std::max(siblings.longest_silence, pace.longest_silence);
+  if (pace.longest_silence > pace.age / 2)
+    siblings.longest_mute_run = std::max(siblings.longest_mute_run, pace.longest_silence);
   last_finished_.push_back(pace);
   if (last_finished_.size() > tasks_remembered) last_finished_.pop_front();
 }
 
-std::optional<model::Seconds> TaskBook::learned_limit(const model::Rules& rules) const {
+std::optional<model::Seconds> TaskBook::learned_limit(const std::string& key, const model::Rules& rules) const {
   // The silence of such a task is only its run time, in which healthy tasks have been seen to differ forty times over.
   constexpr int margin_of_a_run = 50;
+  const auto task = running_.find(key);
+  const auto found = task == running_.end() ? siblings_.end() : siblings_.find(kind_of(key, task->second));
+  if (found == siblings_.end() || found->second.finished < model::enough_to_learn_from) return std::nullopt;
+  const Siblings& siblings = found->second;
   // Any task seems silent from one pulse to the next.
-  const bool some_are_mute = longest_mute_run_ > pulse_interval(rules) * 2.5;
-  if (finished_ < model::enough_to_learn_from) return std::nullopt;
-  return std::max({rules.patience, longest_silence_ * model::margin_of_a_stall,
-                   longest_mute_run_ * (some_are_mute ? margin_of_a_run : 0)});
+  const bool some_are_mute = siblings.longest_mute_run > pulse_interval(rules) * 2.5;
+  return std::max({rules.patience, siblings.longest_silence * model::margin_of_a_stall,
+                   siblings.longest_mute_run * (some_are_mute ? margin_of_a_run : 0)});
 }
 
 void TaskBook::end(model::TaskVerdict task) {
   task.state = model::TaskState::ended;
+  outputs_owed_.insert(task.rule.output);
   ended_.push_back(std::move(task));
+}
+
+bool TaskBook::has_made_up_for_them(const std::vector<std::string>& command) const {
+  using model::Farm;
+  // A script may succeed although Snakemake has failed.
+  const bool is_snakemake = !command.empty() && model::workflow_of(model::base_name(command[0])) == Farm::snakemake;
+  return (is_snakemake || outputs_owed_.empty()) &&
+         std::ranges::all_of(ended_, [](const auto& task) { return task.farm == Farm::snakemake; });
 }
 
 bool TaskBook::has_ended(const std::string& key) const {

@@ -22,9 +22,10 @@ class TaskBook {
   void end(model::TaskVerdict task);
   bool has_ended(const std::string& key) const;
   bool has_ended_any() const { return !ended_.empty(); }
-  int32_t finished() const { return finished_; }
-  // For --max-silence auto. Nothing until enough have finished.
-  std::optional<model::Seconds> learned_limit(const model::Rules& rules) const;
+  // Whether Snakemake has run each ended task again, by all that can be told from a command that has succeeded.
+  bool has_made_up_for_them(const std::vector<std::string>& command) const;
+  // For --max-silence auto, of a running task. Nothing until enough of its kind have finished.
+  std::optional<model::Seconds> learned_limit(const std::string& key, const model::Rules& rules) const;
 
   void describe(model::Evidence& evidence) const;
   // The file with the launcher's list; empty if it has none.
@@ -43,8 +44,13 @@ class TaskBook {
   std::deque<model::Task> latest_;
   int32_t finished_ = 0;
   model::Seconds longest_run_{};
-  model::Seconds longest_silence_{};
-  model::Seconds longest_mute_run_{};  // silence, in a task that was silent for most of its run
+  struct Siblings {
+    int32_t finished = 0;
+    model::Seconds longest_silence{};
+    model::Seconds longest_mute_run{};  // silence, in a task that was silent for most of its run
+  };
+  std::map<std::string, Siblings> siblings_;  // by kind
+  std::set<std::string> outputs_owed_;        // of ended tasks, until another has made them
   std::deque<model::Pace> last_finished_;
   std::vector<std::pair<model::Task, model::Seconds>> first_finished_;
   std::vector<model::TaskVerdict> ended_;

@@ -33,20 +33,26 @@ void tell_of_no_match(const Turn& turn) {
                       model::spoken(turn.observer.rules.shortest_limit()))});
 }
 
-void take_up_the_learned_limit(const Turn& turn) {
-  const model::Rules& rules = turn.observer.rules;
-  turn.attempt.looks.revise(rules);
-  if (!rules.siblings_limit || rules.max_silence || std::exchange(turn.attempt.told_of_siblings, true)) return;
-  turn.act(Say{fmt::format(
-      "--max-silence auto sets the limit for a task at {}, from {} that have finished; later ones may raise it",
-      model::spoken(*rules.siblings_limit), turn.observer.tasks.finished())});
+void take_up_the_learned_limits(const Turn& turn) {
+  Observer& observer = turn.observer;
+  if (!observer.rules.learns) return;
+  observer.pacing.set_siblings_limits([&](const std::string& task) {
+    const auto limit = observer.tasks.learned_limit(task, observer.rules);
+    if (limit && !observer.rules.max_silence && !std::exchange(turn.attempt.told_of_siblings, true)) {
+      turn.act(
+          Say{fmt::format("--max-silence auto sets the limit for a task at {}, from those of its kind that have "
+                          "finished; later ones may raise it",
+                          model::spoken(*limit))});
+    }
+    return limit;
+  });
 }
 
 Next look_if_due(const Turn& turn) {
   Attempt& attempt = turn.attempt;
   tell_of_the_recorder(turn);
   tell_of_no_match(turn);
-  take_up_the_learned_limit(turn);
+  take_up_the_learned_limits(turn);
   // Processes that are winding up look stuck, and the scheduler has ended the agents.
   if (turn.observer.clock() < attempt.being_ended_until) return turn.keep_watching();
   LookSchedule::Plan plan = attempt.looks.plan(turn.observer.pacing, turn.observer.clock());
@@ -154,9 +160,12 @@ std::optional<Next> advance(const Turn& turn, LookingDeeply& phase) {
   auto result = phase.look.finish(turn.observer, turn.actions);
   if (!result) return std::nullopt;
   const model::Verdict& verdict = result->judgement.verdict;
-  if (!is_among(phase.tasks, "") || (!verdict.tasks.empty() && !verdict.culprits.tasks.empty()))
+  const bool tasks_run = std::ranges::any_of(phase.tasks, [](const std::string& task) { return !task.empty(); });
+  const bool is_about_the_rest = verdict.state != model::State::moving && verdict.culprits.tasks.empty();
+  if (!is_among(phase.tasks, "") || !verdict.culprits.tasks.empty() || (tasks_run && !is_about_the_rest))
     return act_on_tasks(turn, std::move(*result), phase.tasks);
-  turn.attempt.looks.looked_deeply("", turn.observer.clock(), verdict.proven);
+  for (const auto& task : phase.tasks)
+    turn.attempt.looks.looked_deeply(task, turn.observer.clock(), task.empty() && verdict.proven);
   return act_on_job(turn, std::move(*result));
 }
 

@@ -15,12 +15,16 @@ USER_ID = 4242 if os.geteuid() == 0 else os.geteuid()
 AS_USER = {"user": USER_ID, "group": USER_ID, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
-def environment_of(pid):
+def proc_file(pid, name):
+    """Empty if the process has gone."""
     try:
-        entries = Path(f"/proc/{pid}/environ").read_bytes().decode(errors="replace").split("\0")
+        return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
     except OSError:
-        return {}
-    return dict(entry.split("=", 1) for entry in entries if "=" in entry)
+        return ""
+
+
+def environment_of(pid):
+    return dict(entry.split("=", 1) for entry in proc_file(pid, "environ").split("\0") if "=" in entry)
 
 
 class Job:
@@ -76,6 +80,12 @@ class Job:
                 if variables.get("OMPI_COMM_WORLD_RANK", variables.get("PMI_RANK")) == str(rank):
                     return pid
         return wait_for(find, f"rank {rank}")
+
+    def pid_of(self, program):
+        """Of the first process with that name."""
+        def find():
+            return [pid for pid in self.processes() if proc_file(pid, "comm") == f"{program}\n"]
+        return wait_for(find, program)[0]
 
     def end(self):
         self.process.kill()

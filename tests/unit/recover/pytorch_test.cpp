@@ -1,4 +1,5 @@
 #include "job.hpp"
+#include "recover/script.hpp"
 #include "recover/whole.hpp"
 
 namespace hangdog::recover {
@@ -73,7 +74,7 @@ TEST_F(Job, AScriptThatResumesByItselfIsRunAgainAndItsFilesAreKept) {
                           "again, from the beginning unless it resumes by itself."));
   EXPECT_FALSE(next.resumes) << "or its large files would not be copied";
   EXPECT_FALSE(search.newest) << "or a script that begins again would be restarted for ever";
-  EXPECT_EQ(objection_to_restarting_a_script(torch, search), "");
+  EXPECT_TRUE(objection_to_restarting_a_script(torch, search, {}).empty());
 }
 
 TEST_F(Job, AScriptThatMayLoadACutFileIsNotRunAgain) {
@@ -82,7 +83,7 @@ TEST_F(Job, AScriptThatMayLoadACutFileIsNotRunAgain) {
     const Search search = find_checkpoint(torch, {});
     const Resumption next = resumption(torch, search);
     EXPECT_TRUE(next.command.empty());
-    EXPECT_EQ(objection_to_restarting_a_script(torch, search), next.notes.at(0));
+    EXPECT_EQ(objection_to_restarting_a_script(torch, search, {}).at(0), next.notes.at(0));
     return next.notes.at(0);
   };
   const std::string start =

@@ -1,0 +1,114 @@
+#include "agent/snakemake.hpp"
+
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/text.hpp"
+#include "probe/descriptors.hpp"
+#include "probe/proc.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::agent {
+namespace {
+
+// A job is looked up as it starts, so its entry is among the last.
+constexpr off_t end_of_the_log = 256 << 10;
+
+struct LoggedJob {
+  std::string rule;
+  std::map<std::string, std::string> fields;  // "output", "wildcards"
+};
+
+std::map<std::string, LoggedJob> running_jobs(std::string_view log) {
+  static const RE2 start(R"((?:local)?(?:rule|checkpoint) (\S+):)", RE2::Latin1);
+  static const RE2 field(R"((\w+): (.*))", RE2::Latin1);
+  static const RE2 finish(R"(Finished job(?:id:)? (\d+).*)", RE2::Latin1);
+  std::map<std::string, LoggedJob> running;
+  std::optional<LoggedJob> entry;  // an error's has the same fields, and no rule
+  const auto close_entry = [&] {
+    if (entry && entry->rule.empty()) running.erase(entry->fields["jobid"]);
+    if (entry && !entry->rule.empty()) running[entry->fields["jobid"]] = *entry;
+    entry.reset();
+  };
+  for (const std::string_view raw : model::split(log, '\n')) {
+    const std::string line(model::trim(raw));
+    std::string name;
+    std::string value;
+    if (line.starts_with("Error in rule ") || RE2::FullMatch(line, start, &name)) {
+      close_entry();
+      entry = {name};
+    } else if (RE2::FullMatch(line, finish, &name)) {
+      close_entry();
+      running.erase(name);
+    } else if (entry && raw.starts_with(" ") && RE2::FullMatch(line, field, &name, &value)) {
+      entry->fields.emplace(name, value);
+    }
+  }
+  close_entry();
+  return running;
+}
+
+// Without marks such as "(pipe)", and without the names of wildcards.
+std::vector<std::string> items_of(const LoggedJob& job, const std::string& field) {
+  std::vector<std::string> items;
+  const auto found = job.fields.find(field);
+  if (found == job.fields.end()) return items;
+  for (const std::string_view piece : model::split(found->second, ',')) {
+    const std::string_view item = model::trim(piece.substr(0, piece.find(" (")));
+    items.emplace_back(field == "wildcards" ? item.substr(item.find('=') + 1) : item);
+  }
+  return items;
+}
+
+bool has_whole(std::string_view text, std::string_view part) {
+  const auto is_letter = [&](size_t at) { return at < text.size() && std::isalnum(text[at] & 0xff) != 0; };
+  for (size_t at = text.find(part); !part.empty() && at != std::string::npos; at = text.find(part, at + 1)) {
+    if (!is_letter(at - 1) && !is_letter(at + part.size())) return true;
+  }
+  return false;
+}
+
+// Jobs may share inputs and wildcards, but not what they write. A job with `run:` is told its rule.
+std::pair<int, int> likeness(const LoggedJob& job, std::string_view command) {
+  const auto named = [&](const std::string& field) {
+    return static_cast<int>(
+        std::ranges::count_if(items_of(job, field), [&](const std::string& item) { return has_whole(command, item); }));
+  };
+  const bool is_told = model::contains(command, "--target-jobs") && has_whole(command, job.rule + ":");
+  return {named("output") + named("log") + (is_told ? 1 : 0), named("input") + named("wildcards")};
+}
+
+}  // namespace
+
+model::WorkflowRule snakemake_job_in(std::string_view log, std::string_view command) {
+  const auto running = running_jobs(log);
+  std::multimap<std::pair<int, int>, const LoggedJob*, std::greater<>> ranking;
+  for (const auto& entry : running) ranking.emplace(likeness(entry.second, command), &entry.second);
+  if (ranking.empty() || ranking.count(ranking.begin()->first) > 1) return {};
+  const LoggedJob& job = *ranking.begin()->second;
+  const auto output = job.fields.find("output");
+  return {job.rule, model::join(items_of(job, "output"), ", "),
+          output != job.fields.end() && model::contains(output->second, "(service)")};
+}
+
+model::WorkflowRule read_snakemake_job(model::Pid snakemake, const std::vector<std::string>& command) {
+  const std::string line = model::join(command, " ");
+  std::string text = line;
+  // A job with `script:` has its files' names at the top of a copy of that script.
+  for (const std::string_view word : model::words(line)) {
+    if (model::contains(word, "/.snakemake/scripts/"))
+      text += sys::read_file(std::string(word), end_of_the_log).value_or("");
+  }
+  for (const auto& [fd, path] : probe::open_descriptors(snakemake)) {
+    if (!path.ends_with(".snakemake.log")) continue;
+    const sys::Fd log = sys::open_to_read(path);
+    lseek(log.get(), -end_of_the_log, SEEK_END);
+    return snakemake_job_in(sys::read_all(log.get(), end_of_the_log).value_or(""), text);
+  }
+  return {};
+}
+
+}  // namespace hangdog::agent

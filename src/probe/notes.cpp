@@ -1,0 +1,45 @@
+#include "probe/notes.hpp"
+
+#include <sys/wait.h>
+
+#include <ctime>
+
+#include "model/runtimes.hpp"
+#include "recorder/layout.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+// As it is at the start, if the process has none.
+template <typename Note>
+Note read_note(model::Pid pid, const MemoryMap& map) {
+  constexpr size_t most_bytes = 64 << 10;
+  for (const Mapping& mapping : map) {
+    if (!mapping.writable || model::library_of(mapping.path) != model::Library::recorder) continue;
+    std::vector<uint64_t> words(std::min<size_t>(mapping.size(), most_bytes) / sizeof(uint64_t));
+    read_memory(pid, mapping.start, std::as_writable_bytes(std::span(words)));
+    const auto start = std::ranges::find(words, Note().magic);
+    if (start != words.end())
+      return read_value<Note>(pid, mapping.start + (start - words.begin()) * sizeof(uint64_t)).value_or(Note());
+  }
+  return {};
+}
+
+}  // namespace
+
+bool has_set_an_alarm(model::Pid pid, const MemoryMap& map) {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return read_note<recorder::AlarmNote>(pid, map).due > now.tv_sec;
+}
+
+std::optional<model::FailedChild> read_failed_child(model::Pid pid, const MemoryMap& map) {
+  const auto note = read_note<recorder::ChildNote>(pid, map);
+  if (note.collector == 0) return std::nullopt;
+  model::FailedChild child{note.pid, note.collector};
+  if (WIFSIGNALED(note.status)) child.exit.signal = WTERMSIG(note.status);
+  if (WIFEXITED(note.status)) child.exit.code = WEXITSTATUS(note.status);
+  return child;
+}
+
+}  // namespace hangdog::probe

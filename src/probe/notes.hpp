@@ -1,0 +1,12 @@
+// What the recorder notes in its own data, in every process that has loaded it.
+#pragma once
+
+#include "model/snapshot.hpp"
+#include "probe/memory_map.hpp"
+
+namespace hangdog::probe {
+
+bool has_set_an_alarm(model::Pid pid, const MemoryMap& map);
+std::optional<model::FailedChild> read_failed_child(model::Pid pid, const MemoryMap& map);
+
+}  // namespace hangdog::probe

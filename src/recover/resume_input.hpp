@@ -1,0 +1,13 @@
+// For a program that resumes only through its input: the text of a copy that does.
+#pragma once
+
+#include <string>
+
+#include "recover/plan.hpp"
+
+namespace hangdog::recover {
+
+// Reads the input, or the checkpoint where that is an input itself.
+std::string resuming_input(const Plan& plan, const std::string& checkpoint);
+
+}  // namespace hangdog::recover

@@ -1,0 +1,171 @@
+#include "recover/script.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "model/runtimes.hpp"
+#include "model/text.hpp"
+#include "recover/advice.hpp"
+#include "recover/resume.hpp"
+#include "recover/whole.hpp"
+
+namespace hangdog::recover {
+namespace {
+
+constexpr size_t longest_script = 1 << 20;
+
+struct ScriptLine {
+  const Script* script;
+  int number;
+  std::string text;  // with the lines that continue it, and without its comment
+};
+
+std::vector<ScriptLine> lines_of(const std::vector<Script>& scripts) {
+  std::vector<ScriptLine> lines;
+  for (const Script& script : scripts) {
+    int number = 0;
+    bool goes_on = false;
+    for (const std::string_view raw : model::split(script.text, '\n')) {
+      ++number;
+      std::string_view text = model::trim(raw.substr(0, raw.find(" #")));
+      if (text.starts_with('#')) continue;
+      if (!goes_on) lines.push_back({&script, number});
+      goes_on = text.ends_with('\\');
+      lines.back().text += text.substr(0, text.size() - (goes_on ? 1 : 0));
+    }
+  }
+  return lines;
+}
+
+// As the program's own shell would name it.
+std::string from_its_folder(const Plan& plan, const std::string& path) {
+  const std::string folder = plan.line.folder + "/";
+  return path.starts_with(folder) ? path.substr(folder.size()) : path;
+}
+
+// A script that tests for the checkpoint has a branch that we have not seen run.
+bool looks_for_it(const ScriptLine& line, const std::string& checkpoint) {
+  static const RE2 test(R"((^|[\s;(`&|])(ls|find|test|\[\[?|compgen) )", RE2::Latin1);
+  const std::string_view name = model::base_name(checkpoint);
+  const auto is_named = [&](std::string_view part) { return part.size() > 3 && model::contains(line.text, part); };
+  const std::string_view ending = name.substr(std::min(name.rfind('.'), name.size()));
+  return RE2::PartialMatch(line.text, test) &&
+         (is_named(name.substr(0, name.find_first_of("0123456789"))) || is_named(ending));
+}
+
+// Its option for a checkpoint names this one, or has its default.
+bool is_told_to_resume(const Plan& plan, const std::string& checkpoint) {
+  const auto& arguments = plan.line.arguments;
+  const auto option = std::ranges::find(arguments, plan.recipe->resume.option);
+  if (plan.recipe->resume.option.empty() || plan.recipe->resume.copies_input() ||
+      !has_option(plan.line, plan.recipe->resume.option))
+    return false;
+  if (arguments.end() - option < 2 || option[1].starts_with('-')) return true;
+  const std::filesystem::path named = path_from(plan.line.folder, option[1]);
+  return checkpoint.starts_with(named.lexically_normal().replace_extension().native());
+}
+
+// Just after the word that names the program, or its command. Nothing if this line does not start it.
+std::optional<size_t> end_of_program(const Recipe& recipe, std::string_view line) {
+  const RE2 name(recipe.required.empty() ? recipe.program : recipe.required, RE2::Latin1);
+  const auto words = model::words(line);
+  if (words.empty() || model::is_one_of(words[0], {"echo", "printf", "module", "which"})) return std::nullopt;
+  for (const std::string_view word : words) {
+    if (RE2::FullMatch(std::string(model::base_name(word)), name)) return word.data() + word.size() - line.data();
+  }
+  return std::nullopt;
+}
+
+// Of those that start the program, the one with most of the arguments that it was seen with.
+const ScriptLine* line_that_starts_it(const Plan& plan, const std::vector<ScriptLine>& lines) {
+  std::multimap<ptrdiff_t, const ScriptLine*, std::greater<>> ranking;
+  for (const ScriptLine& line : lines) {
+    const auto is_an_argument = [&](std::string_view word) {
+      return word == plan.input || std::ranges::count(plan.line.arguments, word) > 0;
+    };
+    if (end_of_program(*plan.recipe, line.text))
+      ranking.emplace(std::ranges::count_if(model::words(line.text), is_an_argument), &line);
+  }
+  return ranking.empty() || ranking.count(ranking.begin()->first) > 1 ? nullptr : ranking.begin()->second;
+}
+
+std::string with_option(const Plan& plan, std::string line, const std::string& checkpoint) {
+  const std::string& option = plan.recipe->resume.option;
+  RE2::Replace(&line, RE2(" +" + RE2::QuoteMeta(option) + R"( +[^-\s<>|;&]\S*)", RE2::Latin1), "");
+  return line.insert(end_of_program(*plan.recipe, line).value_or(line.size()),
+                     " " + model::shell_line({option, from_its_folder(plan, checkpoint)}));
+}
+
+// Empty unless the line is one plain command that names the input.
+std::string with_other_input(const Plan& plan, const std::string& line) {
+  const size_t at = (line + " ").find(" " + plan.input + " ");
+  static const RE2 plain(R"([^;&()]*(2>&1[^;&()]*)?)", RE2::Latin1);
+  static const RE2 harmless(R"([\w./*\[\]+-]+)", RE2::Latin1);
+  std::vector<std::string> patterns;
+  for (const std::string& pattern : plan.patterns) {
+    patterns.push_back(pattern.substr(
+        pattern.starts_with(glob_escaped(plan.line.folder) + "/") ? glob_escaped(plan.line.folder).size() + 1 : 0));
+    if (!RE2::FullMatch(patterns.back(), harmless)) return "";
+  }
+  if (at == std::string::npos || !RE2::FullMatch(line, plain)) return "";
+  const std::string instead = fill_text(plan.recipe->resume.instead, {{"checkpoint", {R"("$last")"}}});
+  return fmt::format(R"(last=$(ls -t {} 2>/dev/null | head -n 1 || true); if [ -n "$last" ]; then {}; else {}; fi)",
+                     model::join(patterns, " "), std::string(line).replace(at + 1, plan.input.size(), instead), line);
+}
+
+}  // namespace
+
+std::optional<Script> script_in(const std::vector<std::string>& command, const std::string& folder) {
+  if (!model::runs_a_shell(command)) return std::nullopt;
+  const auto file =
+      std::find_if(command.begin() + 1, command.end(), [](const auto& word) { return !word.starts_with('-'); });
+  if (file == command.end()) return std::nullopt;
+  if (file[-1] == "-c") return Script{"the command", *file};
+  return Script{*file, bytes_at(path_from(folder, *file), 0, longest_script)};
+}
+
+std::vector<std::string> objection_to_restarting_a_script(const Plan& plan, const Search& search,
+                                                          const std::vector<Script>& scripts) {
+  const Recipe& recipe = *plan.recipe;
+  const ResumeRule& rule = recipe.resume;
+  const std::vector<ScriptLine> lines = lines_of(scripts);
+  const std::string checkpoint = search.newest              ? search.newest->path
+                                 : search.cut_short.empty() ? ""
+                                                            : search.cut_short[0].path;
+  if (checkpoint.empty()) return {};
+  if (rule.by_itself || plan.is_set_to_resume || is_told_to_resume(plan, checkpoint) ||
+      std::ranges::any_of(lines, [&](const ScriptLine& line) { return looks_for_it(line, checkpoint); }))
+    return search.cut_short.empty() ? std::vector<std::string>() : std::vector{objection_to_a_cut_file(plan, search)};
+  if (!search.newest) return {};
+
+  std::vector<std::string> notes{
+      fmt::format("Not restarting: the script would start {} from the beginning, although {} is a whole checkpoint.",
+                  recipe.name, shown(plan, checkpoint))};
+  if (!rule.prepare.empty()) notes.push_back(rule.prepare);
+  const bool by_option = !rule.option.empty() && rule.input.empty();
+  if (!by_option && rule.instead.empty()) return notes;
+  const ScriptLine* line = line_that_starts_it(plan, lines);
+  const std::string changed = line == nullptr ? ""
+                              : by_option     ? with_option(plan, line->text, checkpoint)
+                                              : with_other_input(plan, line->text);
+  if (changed.empty()) {
+    notes.push_back(by_option
+                        ? fmt::format("To have it resume, add {} to its command there.",
+                                      model::shell_line({rule.option, from_its_folder(plan, checkpoint)}))
+                        : fmt::format("Then, where there is a checkpoint, have the script give it `{}` in place of {}.",
+                                      fill_text(rule.instead, {{"checkpoint", {"FILE"}}}), plan.input));
+    return notes;
+  }
+  notes.push_back(fmt::format(
+      "To have it resume, now and after any later hang, change line {} of {} to this, and run it again:", line->number,
+      line->script->name));
+  notes.push_back("  " + changed);
+  if (by_option && model::contains(line->text, "$"))
+    notes.emplace_back("If that line runs several times, build the checkpoint's name from its variables.");
+  return notes;
+}
+
+}  // namespace hangdog::recover
