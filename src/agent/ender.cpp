@@ -6,6 +6,7 @@
 #include "agent/hijack.hpp"
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
+#include "model/text.hpp"
 #include "sys/pidfd.hpp"
 
 namespace hangdog::agent {
@@ -41,13 +42,33 @@ const Member* shell_of_task(const std::vector<const Member*>& task, Members& mem
   return nullptr;
 }
 
+// As `cd x && solve; cd ..` does. Cut short, it would leave the launcher's shell there for the tasks after it.
+bool comes_back_from_a_folder(const std::vector<const Member*>& task) {
+  // A process's variables are in its memory, which may be on a dead mount.
+  constexpr Seconds limit{0.25};
+  // A subshell has those that its shell began with.
+  const auto program = std::ranges::find_if(task, [](const Member* member) { return !member->stat.forked; });
+  if (program == task.end()) return false;
+  auto variables = sys::within(limit, [pid = (*program)->pid] { return probe::read_variables(pid); });
+  int changes = 0;
+  int depth = 0;
+  std::string line = variables ? (*variables)["CMD"] : "";
+  for (char& letter : line) {
+    depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
+    if (depth > 0 || letter == ';' || letter == '&') letter = ' ';
+  }
+  for (const std::string_view word : model::words(line))
+    changes += model::is_one_of(word, {"cd", "pushd", "popd"}) ? 1 : 0;
+  return changes > 1;
+}
+
 }  // namespace
 
 Ender::Ender(Members& members, const link::End& order, std::string task) : order_(order), task_(std::move(task)) {
   members.discover(true);
   members.refresh_all();
   if (const Member* shell = task_.empty() ? nullptr : shell_of_task(left(members), members))
-    line_runs_on_ = !abandon_eval(shell->ref());
+    line_runs_on_ = comes_back_from_a_folder(left(members)) || !abandon_eval(shell->ref());
   for (const Member* member : left(members)) {
     const bool catches_it = (member->stat.caught & model::signal_bit(SIGTERM)) != 0 && !member->is_monitor;
     members.all().at(member->pid).is_being_ended = true;

@@ -269,10 +269,12 @@ void Members::announce(Member& member, model::Task task, const Newcomer& process
                     }).value_or(model::Invocation{});
   if (model::is_a_workflow(task.farm)) {
     const auto read_rule = [farm = task.farm, process] {
-      return farm == model::Farm::make ? read_make_target(process.parent.pid, process.pid)
+      return farm == model::Farm::make ? std::optional(read_make_target(process.parent.pid, process.pid))
                                        : read_snakemake_job(process.parent.pid, process.command);
     };
-    task.rule = sys::within(read_limit, read_rule).value_or(model::WorkflowRule{});
+    const auto rule = sys::within(read_limit, read_rule).value_or(model::WorkflowRule{});
+    if (!rule) return dissolve(member.identity.part.task);
+    task.rule = *rule;
   }
   news_.new_tasks.emplace_back(member.identity.part.task, std::move(task));
 }

@@ -19,6 +19,7 @@ constexpr off_t end_of_the_log = 256 << 10;
 
 struct LoggedJob {
   std::string rule;
+  bool is_in_a_group = false;
   std::map<std::string, std::string> fields;  // "output", "wildcards"
 };
 
@@ -39,7 +40,7 @@ std::map<std::string, LoggedJob> running_jobs(std::string_view log) {
     std::string value;
     if (line.starts_with("Error in rule ") || RE2::FullMatch(line, start, &name)) {
       close_entry();
-      entry = {name};
+      entry = {name, raw.starts_with(" ")};
     } else if (RE2::FullMatch(line, finish, &name)) {
       close_entry();
       running.erase(name);
@@ -83,24 +84,30 @@ std::pair<int, int> likeness(const LoggedJob& job, std::string_view command) {
 
 }  // namespace
 
-model::WorkflowRule snakemake_job_in(std::string_view log, std::string_view command) {
+std::optional<model::WorkflowRule> snakemake_job_in(std::string_view log, std::string_view command) {
   const auto running = running_jobs(log);
   std::multimap<std::pair<int, int>, const LoggedJob*, std::greater<>> ranking;
   for (const auto& entry : running) ranking.emplace(likeness(entry.second, command), &entry.second);
-  if (ranking.empty() || ranking.count(ranking.begin()->first) > 1) return {};
-  const LoggedJob& job = *ranking.begin()->second;
-  const auto output = job.fields.find("output");
-  return {job.rule, model::join(items_of(job, "output"), ", "),
-          output != job.fields.end() && model::contains(output->second, "(service)")};
+  if (ranking.empty()) return model::WorkflowRule{};
+  const auto [first, last] = ranking.equal_range(ranking.begin()->first);
+  const bool may_be_in_a_group =
+      std::any_of(first, last, [](const auto& entry) { return entry.second->is_in_a_group; });
+  if (may_be_in_a_group) return std::nullopt;
+  if (std::next(first) != last) return model::WorkflowRule{};
+  return model::WorkflowRule{first->second->rule, model::join(items_of(*first->second, "output"), ", ")};
 }
 
-model::WorkflowRule read_snakemake_job(model::Pid snakemake, const std::vector<std::string>& command) {
+std::optional<model::WorkflowRule> read_snakemake_job(model::Pid snakemake, const std::vector<std::string>& command) {
   const std::string line = model::join(command, " ");
   std::string text = line;
   // A job with `script:` has its files' names at the top of a copy of that script.
   for (const std::string_view word : model::words(line)) {
-    if (model::contains(word, "/.snakemake/scripts/"))
-      text += sys::read_file(std::string(word), end_of_the_log).value_or("");
+    if (!model::contains(word, "/.snakemake/scripts/")) continue;
+    // Python's has them pickled, each after a byte for its length.
+    static const RE2 pickling(R"(\\x8c(\\x..|\\.|.)|\\x..)", RE2::Latin1);
+    std::string script = sys::read_file(std::string(word), end_of_the_log).value_or("");
+    RE2::GlobalReplace(&script, pickling, " ");
+    text += script;
   }
   for (const auto& [fd, path] : probe::open_descriptors(snakemake)) {
     if (!path.ends_with(".snakemake.log")) continue;
@@ -108,7 +115,7 @@ model::WorkflowRule read_snakemake_job(model::Pid snakemake, const std::vector<s
     lseek(log.get(), -end_of_the_log, SEEK_END);
     return snakemake_job_in(sys::read_all(log.get(), end_of_the_log).value_or(""), text);
   }
-  return {};
+  return model::WorkflowRule{};
 }
 
 }  // namespace hangdog::agent

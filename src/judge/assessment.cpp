@@ -89,8 +89,7 @@ bool is_at_work(const PartView& part, const Diagnosis& stuck) {
 
 bool waits_for_a_sibling(const PartView& part, const Diagnosis& diagnosis) {
   if (part.key.task.empty() || diagnosis.finding.proven) return false;
-  const auto task = part.evidence.tasks.find(part.key.task);
-  if (is_suspended(part) || (task != part.evidence.tasks.end() && task->second.rule.is_a_service)) return true;
+  if (is_suspended(part)) return true;
   // Of a process that is known to be the job's.
   const auto in_another_part = [&](const ThreadView& thread, model::Pid pid) {
     return part.graph.threads_of(*thread.node, pid).empty();

@@ -28,8 +28,8 @@ inline bool is_a_workflow(Farm farm) { return farm == Farm::make || farm == Farm
 struct WorkflowRule {
   std::string name;
   std::string output;
-  bool is_a_service = false;  // to other tasks, for as long as they run
-  HANGDOG_FIELDS(name, output, is_a_service)
+
+  HANGDOG_FIELDS(name, output)
 };
 
 struct Task {

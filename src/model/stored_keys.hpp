@@ -41,7 +41,7 @@ HANGDOG_KEYS(Veto, key("reason", it.reason), key("process", it.who), key("about"
 HANGDOG_KEYS(Invocation, key("folder", it.folder), key("variables", it.variables), key("words", it.words),
              key("redirections", it.redirections), key("line", it.line))
 HANGDOG_KEYS(Part, key("task", it.task), key("world", it.world))
-HANGDOG_KEYS(WorkflowRule, key("name", it.name), key("output", it.output), key("is_a_service", it.is_a_service))
+HANGDOG_KEYS(WorkflowRule, key("name", it.name), key("output", it.output))
 HANGDOG_KEYS(Task, key("farm", it.farm), key("number", it.number), key("command", it.command), key("folder", it.folder),
              key("list", it.list), key("in_order", it.in_order), key("leads_a_group", it.leads_a_group),
              key("srun_port", it.srun_port), key("invocation", it.invocation), key("rule", it.rule))

@@ -48,7 +48,11 @@ void read_exposure(model::Process& process, const MemoryMap& map) {
   }
   for (const auto& descriptor : open_descriptors(process.pid)) note_resource(descriptor.second, exposure);
   // A shell with a trap on EXIT catches every signal that would end it, and sets no alarm while it waits for a child.
-  const bool catches_alarm = (*caught & model::signal_bit(SIGALRM)) != 0 && !model::runs_a_shell(*process.command);
+  // sort catches them only to remove its temporary files.
+  const bool only_tidies_up = process.program == "sort";
+  if (only_tidies_up) exposure.signals = 0;
+  const bool catches_alarm =
+      (*caught & model::signal_bit(SIGALRM)) != 0 && !model::runs_a_shell(*process.command) && !only_tidies_up;
   // A kernel that lists no timers still shows the handler, or the thread, that one needs.
   process.has_alarm = catches_alarm || has_set_an_alarm(process.pid, map) ||
                       !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();

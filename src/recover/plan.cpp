@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "model/text.hpp"
+#include "recover/resume_input.hpp"
 
 namespace hangdog::recover {
 namespace {
@@ -22,6 +23,8 @@ void apply_recipe(Plan& plan) {
   if (values.contains(resume.steps) && !values.contains(resume.steps_unless))
     plan.steps = model::to_number<int64_t>(values.at(resume.steps)[0]);
   plan.is_set_to_resume = values.contains(resume.by_itself_if);
+  if (!resume.steps_in.empty()) plan.steps_file = path_from(folder, fill_text(resume.steps_in, values));
+  if (plan.steps && plan.is_set_to_resume) *plan.steps += steps_done(plan, "").value_or(0);
   if (!values.contains(recipe.checkpoint.unless) &&
       (recipe.checkpoint.only_if.empty() || values.contains(recipe.checkpoint.only_if)))
     plan.patterns = fill_patterns(recipe.checkpoint.files, recipe, values, folder);

@@ -28,7 +28,8 @@ struct Plan {
   std::map<std::string, std::string> further_files;  // to name when resuming, if they are there: by option
   std::vector<std::string> notices;                  // to print before the job starts
   std::string input;                                 // the program's input file, as it was named
-  std::optional<int64_t> steps;                      // that this asks for in all
+  std::optional<int64_t> steps;                      // at which the run is to end
+  std::string steps_file;                            // which tells how many are done, where the checkpoint does not
   bool is_set_to_resume = false;                     // by that input, from its newest checkpoint
 
   // Whether the program alone decides which checkpoint it loads, if any.

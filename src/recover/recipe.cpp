@@ -139,7 +139,7 @@ CheckpointRule checkpoint_rule(const Recipe& recipe, const Table& table) {
 ResumeRule resume_rule(const Recipe& recipe, const toml::node* node) {
   const Table table(node, {"option", "after", "remove", "replace", "needs", "add", "by_itself", "by_itself_if",
                            "prepare", "note", "input", "instead", "edits", "edits_checkpoint", "steps"});
-  const Table steps(table["steps"], {"total", "unless", "done"});
+  const Table steps(table["steps"], {"total", "unless", "done", "in"});
   for (const char* key : {"by_itself_if", "input"}) check_value(recipe, table, key, table.text(key));
   for (const char* key : {"total", "unless"}) check_value(recipe, steps, key, steps.text(key));
   ResumeRule rule{.option = table.text("option"),
@@ -157,7 +157,8 @@ ResumeRule resume_rule(const Recipe& recipe, const toml::node* node) {
                   .edits_checkpoint = table.flag("edits_checkpoint"),
                   .steps = steps.text("total"),
                   .steps_unless = steps.text("unless"),
-                  .steps_done = steps.expression("done", table["steps"] != nullptr ? 1 : 0)};
+                  .steps_done = steps.expression("done", table["steps"] != nullptr ? 1 : 0),
+                  .steps_in = steps.text("in")};
   if (table["edits"] != nullptr) {
     if (!table["edits"]->is_array()) table.refuse_at("edits", "must be a list of tables");
     for (const toml::node& item : *table["edits"]->as_array()) {

@@ -70,6 +70,7 @@ struct ResumeRule {
   std::string steps;
   std::string steps_unless;
   std::string steps_done;
+  std::string steps_in;
 
   bool copies_input() const { return edits_checkpoint || !edits.empty(); }
   bool possible() const { return !option.empty() || !after.empty() || copies_input(); }

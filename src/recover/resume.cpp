@@ -90,10 +90,10 @@ Resumption resumption(const Plan& plan, const Search& search) {
           name));
       return next;
     }
-  } else if (plan.is_set_to_resume) {
-    next.command = request.command;
   } else if (!search.input_copy.empty()) {
     next.command = with_input(plan, search.input_copy);
+  } else if (plan.is_set_to_resume) {
+    next.command = request.command;
   } else if (plan.recipe && !plan.resumes_by_itself()) {
     next.command = by_recipe(plan.recipe->resume, plan.line, path);
     if (!next.command.empty())

@@ -1,6 +1,7 @@
 #include "report/files.hpp"
 
 #include <fmt/core.h>
+#include <set>
 
 #include "model/text.hpp"
 #include "report/admins.hpp"
@@ -13,9 +14,11 @@ namespace hangdog::report {
 std::string rerun_list(const model::Verdict& verdict) {
   using enum model::TaskState;
   std::string list;
+  std::set<std::pair<int32_t, std::string>> listed;  // a line that runs on may be ended twice
   for (const model::TaskVerdict& task : verdict.tasks) {
     if ((task.state != ended && task.state != unfinished && task.state != never_started) || task.command.empty())
       continue;
+    if (task.state == ended && !listed.emplace(task.number, task.command).second) continue;
     if (model::is_a_workflow(task.farm)) {
       list += model::printable(fmt::format("# task {}: run {} again, which makes what is missing: {}", task.number,
                                            task.farm == model::Farm::make ? "make" : "snakemake", task.rule.output)) +

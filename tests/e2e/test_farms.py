@@ -158,3 +158,15 @@ def test_suspects_with_one_cause_and_line_share_a_notice(sandbox):
     wait_for(lambda: len(job.report()["culprits"]["tasks"]) == 40, "forty suspects")
     job.wait_for_output("Report:")
     assert job.stderr.count("Left running") == 1 and job.stderr.count("\n") < 15
+
+
+def test_a_line_that_leaves_its_folder_comes_back_for_the_next(sandbox, build):
+    hang = shell(hangs(build, "lost_wakeup"))
+    (sandbox.folder / "tasks.txt").write_text(f"mkdir x; cd x; {hang}; {hang} | sort; cd ..\ntouch second\n")
+    job = sandbox.watch(tacc_launcher(sandbox.folder), "--patience", "2s", env=LAUNCHER | {"LAUNCHER_PPN": "1"})
+    assert (job.wait(), (sandbox.folder / "second").exists()) == (124, True)
+    assert len((job.out / "rerun.txt").read_text().splitlines()) == 1
+
+
+def test_a_hang_that_feeds_sort_is_ended(sandbox, build):
+    assert sandbox.watch(["sh", "-c", f"{shell(hangs(build, 'lost_wakeup'))} | sort"], "--patience", "1s").wait() == 124

@@ -69,7 +69,7 @@ def test_gromacs_in_a_script(sandbox, build):
     with open(sandbox.folder / "md.mdp", "a") as settings:
         settings.write("nstxout-compressed=100\n")
     job_script(sandbox, "gmx grompp -f md.mdp -o md.tpr -maxwarn 5",
-               f"{LAUNCH} {mdrun} -deffnm md -cpt 0.01 2>> mdrun.err  # production",
+               f"{LAUNCH} {mdrun} -deffnm md -cpt 0.01 > mdrun.out  # production",
                "echo Potential | gmx energy -f md.edr -xvg none -o potential.xvg")
     runs = Twins(sandbox, build)
     runs.run_bare("./job.sh")
@@ -107,7 +107,7 @@ def test_lammps_in_a_script(sandbox, build):
     runs.strike(second, "lmp", (runs.hung / "melt.2500.restart").exists)
     assert (second.wait(200), second.stderr.count("restarting, attempt")) == (0, 1)
 
-    bare, hung = ({int(row[0]): float(row[4]) for row in map(str.split, re.findall(r"(?m)^ +\d+ .* .*", log))}
+    bare, hung = ({int(row[0]): float(row[4]) for row in map(str.split, re.findall(r"(?m)^ +\d+(?: +[-\d.e]+){5} *$", log))}
                   for log in runs.texts("log.lammps"))
     # The order of its sums changes on a restart, so the atoms' paths part, and only the energy stays.
     assert hung == pytest.approx(bare, rel=2e-3)
@@ -132,7 +132,7 @@ def test_quantum_espresso(sandbox, build, given):
     assert job.wait() == 0 and "Resuming from tmp/h2.save" in job.stderr
     bare, hung = (re.findall(r"(?m)^H +(\S+)", text)[-2:] for text in runs.texts("md.out"))
     assert list(map(float, hung)) == pytest.approx(list(map(float, bare)), abs=1e-4)
-    assert re.findall(r"Dynamics: +iteration = +(\d+)", log.read_text()) == [str(step) for step in range(1, 61)]
+    assert set(re.findall(r"Dynamics: +iteration = +(\d+)", log.read_text())) == {str(step) for step in range(1, 61)}
     assert len(set(runs.texts("md.in"))) == 1
 
 

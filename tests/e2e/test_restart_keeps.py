@@ -63,8 +63,7 @@ def test_what_cannot_be_kept_stops_the_restart(sandbox):
 
 
 def crash(job, name):
-    (pid,) = [pid for pid in job.processes() if open(f"/proc/{pid}/comm").read().strip() == name]
-    os.kill(pid, signal.SIGSEGV)
+    os.kill(job.pid_of(name), signal.SIGSEGV)
 
 
 def test_lammps_on_standard_input_runs_again_and_its_first_log_is_kept(sandbox):
@@ -115,7 +114,7 @@ def test_gromacs_resumes_or_is_not_restarted(sandbox, case):
     wait_for(lambda: len(list(sandbox.folder.glob("md*.cpt"))) >= 2, "two checkpoints")
     crash(job, "gmx_mpi")
     if case == "script":
-        assert job.wait() == 128 + signal.SIGSEGV and "add -cpi md" in job.stderr
+        assert job.wait() == 128 + signal.SIGSEGV and "mdrun -cpi md" in job.stderr
     else:
         assert job.wait() == 0 and "Restarting from checkpoint" in (sandbox.folder / "md.log").read_text()
     assert not list(sandbox.folder.glob("#md*"))

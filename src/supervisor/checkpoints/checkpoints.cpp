@@ -43,9 +43,7 @@ std::vector<recover::Script> scripts_in(const Traces& traces) {
 
 // Beside the program's own files, where every rank can read it. Returns its path; none if it needs no copy.
 std::string write_input_copy(const recover::Plan& plan, const recover::Search& search, int number) {
-  if (!search.newest || !plan.recipe || !plan.recipe->resume.copies_input() || plan.is_set_to_resume ||
-      !plan.request.resume.empty())
-    return "";
+  if (!search.newest || !plan.recipe || !plan.recipe->resume.copies_input() || !plan.request.resume.empty()) return "";
   std::string path = fmt::format("{}/hangdog-resume-{}-{}.in", plan.line.folder, getppid(), number);
   sys::write_file(path, recover::resuming_input(plan, search.newest->path));
   return path;

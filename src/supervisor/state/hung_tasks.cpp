@@ -125,9 +125,9 @@ std::optional<Next> advance(const Turn& turn, EndingTask& phase) {
   if (!phase.ending.has_taken_effect(turn.observer)) return std::nullopt;
   model::TaskVerdict& task = phase.round.task();
   if (phase.ending.line_runs_on() && task.command.find_first_of(";&|") != std::string::npos) {
-    turn.act(Say{fmt::format(
-        "the launcher's shell could not be made to give up the line of task {}, so its later steps may still run",
-        task.number)});
+    turn.observer.tasks.judge_again(task.part);
+    turn.act(Say{fmt::format("the launcher's shell goes on with the line of task {}, so its later steps may still run",
+                             task.number)});
   }
   task.state = TaskState::ended;
   turn.attempt.episodes.erase(task.part);

@@ -11,6 +11,8 @@ namespace hangdog::supervisor {
 namespace {
 
 constexpr size_t tasks_remembered = 501;
+// After the key of an ended task, so that the judge does not take its later steps for it.
+constexpr const char* runs_on = ":runs-on";
 
 bool is_step(const std::string& key) { return key.starts_with("step:"); }
 
@@ -77,6 +79,7 @@ void TaskBook::hear(const std::string& host, model::Pulse& pulse) {
     if (task.farm == model::Farm::steps)
       task.number -= std::distance(own_steps_.begin(), own_steps_.lower_bound(task.number - 1));
     started_.add(task.number);
+    if (!task.rule.output.empty()) outputs_owed_.erase(task.rule.output);
     latest_.push_back(task);
     if (latest_.size() > 16) latest_.pop_front();
     if (task.farm == model::Farm::launcher) running_.erase(key);  // its helpers come first, with the last task's CMD
@@ -114,7 +117,7 @@ void TaskBook::finish(const std::string& key, const model::Pace& pace) {
   if (!task || has_ended(key)) return;
   ++finished_;
   longest_run_ = std::max(longest_run_, pace.age);
-  if (!task.mapped().rule.output.empty()) outputs_owed_.erase(task.mapped().rule.output);
+
   if (siblings_.size() > tasks_remembered) siblings_.clear();
   Siblings& siblings = siblings_[kind_of(key, task.mapped())];
   ++siblings.finished;
@@ -141,7 +144,14 @@ std::optional<model::Seconds> TaskBook::learned_limit(const std::string& key, co
 void TaskBook::end(model::TaskVerdict task) {
   task.state = model::TaskState::ended;
   outputs_owed_.insert(task.rule.output);
+  std::erase_if(ended_, [&](const auto& earlier) { return earlier.part == task.part + runs_on; });
   ended_.push_back(std::move(task));
+}
+
+void TaskBook::judge_again(const std::string& key) {
+  for (model::TaskVerdict& task : ended_) {
+    if (task.part == key) task.part += runs_on;
+  }
 }
 
 bool TaskBook::has_made_up_for_them(const std::vector<std::string>& command) const {
@@ -153,7 +163,8 @@ bool TaskBook::has_made_up_for_them(const std::vector<std::string>& command) con
 }
 
 bool TaskBook::has_ended(const std::string& key) const {
-  return std::any_of(ended_.begin(), ended_.end(), [&](const auto& task) { return task.part == key; });
+  return std::any_of(ended_.begin(), ended_.end(),
+                     [&](const auto& task) { return task.part == key || task.part == key + runs_on; });
 }
 
 std::vector<model::TaskVerdict> TaskBook::never_started(std::string_view list) const {

@@ -20,6 +20,8 @@ class TaskBook {
 
   void finish(const std::string& key, const model::Pace& pace);
   void end(model::TaskVerdict task);
+  // Its line goes on, and a later step may hang too.
+  void judge_again(const std::string& key);
   bool has_ended(const std::string& key) const;
   bool has_ended_any() const { return !ended_.empty(); }
   // Whether Snakemake has run each ended task again, by all that can be told from a command that has succeeded.
@@ -50,7 +52,7 @@ class TaskBook {
     model::Seconds longest_mute_run{};  // silence, in a task that was silent for most of its run
   };
   std::map<std::string, Siblings> siblings_;  // by kind
-  std::set<std::string> outputs_owed_;        // of ended tasks, until another has made them
+  std::set<std::string> outputs_owed_;        // of ended tasks, until another task sets about them
   std::deque<model::Pace> last_finished_;
   std::vector<std::pair<model::Task, model::Seconds>> first_finished_;
   std::vector<model::TaskVerdict> ended_;

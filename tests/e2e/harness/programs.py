@@ -29,7 +29,8 @@ def lammps(folder, steps):
 def gromacs(sandbox, steps):
     """A box of 510 waters, which gives the same bits on every run."""
     require(shutil.which("gmx_mpi"), "GROMACS")
-    (sandbox.folder / "md.mdp").write_text(f"nsteps={steps}\ndt=0.002\ngen-vel=yes\ngen-seed=1\nld-seed=1\n")
+    (sandbox.folder / "md.mdp").write_text(f"nsteps={steps}\ndt=0.002\ngen-vel=yes\ngen-seed=1\nld-seed=1\n"
+                                           "tcoupl=v-rescale\ntc-grps=System\ntau-t=0.02\nref-t=300\n")
     (sandbox.folder / "topol.top").write_text('#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n'
                                               "[ system ]\nwater\n[ molecules ]\nSOL 510\n")
     prepare = "gmx solvate -cs spc216.gro -box 2.5 2.5 2.5 -o conf.gro && gmx grompp -f md.mdp -maxwarn 5"

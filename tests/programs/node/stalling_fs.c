@@ -1,6 +1,7 @@
 // A file system that shows one folder at another place, and answers nothing while a third path exists.
 // Usage: stalling_fs FOLDER MOUNT_POINT STALL_FILE
 #define FUSE_USE_VERSION 31
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fuse.h>
@@ -21,6 +22,15 @@ static int result(long value) { return value < 0 ? -errno : (int)value; }
 static int on_getattr(const char* path, struct stat* status, struct fuse_file_info* file) {
   (void)file;
   return result(fstatat(folder, serve(path), status, AT_SYMLINK_NOFOLLOW));
+}
+
+static int on_readdir(const char* path, void* list, fuse_fill_dir_t add, off_t offset, struct fuse_file_info* file,
+                      enum fuse_readdir_flags flags) {
+  (void)offset, (void)file, (void)flags;
+  DIR* names = fdopendir(openat(folder, serve(path), O_RDONLY | O_DIRECTORY));
+  if (!names) return -errno;
+  for (const struct dirent* entry; (entry = readdir(names));) add(list, entry->d_name, NULL, 0, 0);
+  return closedir(names);
 }
 
 static int on_create(const char* path, mode_t mode, struct fuse_file_info* file) {
@@ -62,6 +72,7 @@ static int on_statfs(const char* path, struct statvfs* figures) {
 
 int main(int count, char** words) {
   static const struct fuse_operations operations = {.getattr = on_getattr,
+                                                    .readdir = on_readdir,
                                                     .create = on_create,
                                                     .open = on_open,
                                                     .read = on_read,
