@@ -45,10 +45,10 @@ std::optional<BashNames> names_in(model::Pid pid) {
   const probe::MemoryMap map = probe::read_memory_map(pid);
   const auto first = std::ranges::find(map, sys::read_link(handle).value_or(""), &probe::Mapping::path);
   if (!file || first == map.end()) return std::nullopt;
-  const auto jump = file->address_of("jump_to_top_level", value_of(first->start));
-  const auto depth = file->address_of("parse_and_execute_level", value_of(first->start));
+  const auto jump = file->find("jump_to_top_level", value_of(first->start));
+  const auto depth = file->find("parse_and_execute_level", value_of(first->start));
   if (!jump || !depth) return std::nullopt;
-  return BashNames{*jump, probe::Remote{*depth}};
+  return BashNames{jump->address, probe::Remote{depth->address}};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/charm.hpp"
 #include "model/runtimes.hpp"
 #include "model/secrets.hpp"
 #include "model/text.hpp"
@@ -166,6 +167,8 @@ void read_surroundings(ProcessReading& look) {
   if (look.torch) process.torch = look.torch->state();
   probe::read_exposure(process, look.map);
   if (process.threads.size() > 1) process.failed_child = probe::read_failed_child(process.pid, look.map);
+  if (!is_recorded_in_mpi(process) && (process.identity.rank >= 0 || process.uses_mpi))
+    process.callbacks = read_charm_callbacks(process.pid, look.map);
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
 }

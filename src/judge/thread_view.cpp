@@ -46,6 +46,7 @@ StackTraits read_traits(const model::Stack& stack) {
   traits.clear_of_mpi = stack.complete && traits.mpi_call.empty() && !traits.in_mpi_library &&
                         !model::has_frame(stack, Library::recorder);
   traits.idle_loop = model::in_runtime_idle_loop(stack);
+  traits.breaks_off = !stack.complete;
   const auto inner = std::find_if(stack.frames.begin(), stack.frames.end(), [](const model::Frame& frame) {
     return frame.python || model::library_of(frame.module.path) != Library::system;
   });
@@ -116,7 +117,9 @@ struct Candidate {
 
   Activity between_polls() const {
     if (works()) return Activity::computing;
-    if (always([](const auto& traits) { return traits.idle_loop; })) return Activity::runtime_idle;
+    const bool mostly_idle = count([](const auto& traits) { return traits.idle_loop; }) * 2 > samples.size();
+    if (mostly_idle && always([](const auto& traits) { return traits.idle_loop || traits.breaks_off; }))
+      return Activity::runtime_idle;
     return Activity::polling;
   }
 
@@ -273,7 +276,7 @@ void ThreadClassifier::add(const model::Node& node, const model::Process& proces
     view.in_foreign_code = candidate.count([](const auto& traits) { return traits.in_foreign_code; }) > 0;
     const size_t typical = candidate.typical();
     view.stack = &thread.samples[typical];
-    view.own = samples[typical]->own;
+    view.own = view.activity == Activity::runtime_idle ? nullptr : samples[typical]->own;
     view.traits = samples[typical];
     view.asks_outside = candidate.count([](const auto& traits) { return traits.asks_outside; }) * 2 >= samples.size();
   }

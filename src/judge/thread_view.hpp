@@ -42,6 +42,7 @@ struct StackTraits {
   bool in_mpi_library = false;
   bool clear_of_mpi = false;
   bool idle_loop = false;
+  bool breaks_off = false;
   bool gpu = false;
   bool pool = false;
   bool asks_outside = false;  // it reads the clock, or asks for a file

@@ -107,8 +107,9 @@ model::Observation activity_of(const ThreadView& thread) {
       [[fallthrough]];
     case Activity::in_collective:
       return {"in-call", {{"call", thread.call}}};
-    case Activity::polling:
     case Activity::runtime_idle:
+      return {"idles-in-scheduler"};
+    case Activity::polling:
       return {"polls-mpi", {{"call", thread.call}}};
     case Activity::on_gpu:
       return {"waits-for-gpu"};

@@ -48,6 +48,7 @@ enum class VetoReason {
   gpu_busy,
   too_soon,
   tasks_run,
+  callback,
 };
 
 struct Veto {

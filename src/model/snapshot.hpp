@@ -196,10 +196,12 @@ struct Process {
   bool monitor = false;  // it, or its parent, keeps coming round to the same sleep and does little else
   std::optional<TorchState> torch;
   std::optional<FailedChild> failed_child;
+  // That Charm++ holds, its own aside. One that could not be read has no name.
+  std::optional<std::vector<std::string>> callbacks;
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
-                 torch, failed_child)
+                 torch, failed_child, callbacks)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }

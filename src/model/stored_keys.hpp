@@ -137,7 +137,7 @@ HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program
              key("mpi_before", it.mpi_before), key("lock_file", it.lock_file), key("settings", it.settings),
              key("own_settings", it.own_settings), key("started", it.started), key("exposure", it.exposure),
              key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor),
-             key("torch", it.torch), key("failed_child", it.failed_child))
+             key("torch", it.torch), key("failed_child", it.failed_child), key("callbacks", it.callbacks))
 HANGDOG_KEYS(StuckConnection, key("pid", it.pid), key("local", it.local), key("remote", it.remote),
              key("connecting", it.connecting), key("unacknowledged", it.unacknowledged))
 HANGDOG_KEYS(Output, key("path", it.path), key("task", it.task), key("unchanged_for", it.unchanged_for),

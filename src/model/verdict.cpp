@@ -53,8 +53,8 @@ std::string_view name_of(VetoReason reason) {
   constexpr std::array names{"unread",   "out-of-view",    "suspended", "waits-its-turn", "unknown-wait",
                              "working",  "unrecorded",     "polling",   "woke",           "time-out",
                              "timer",    "ancestor-timer", "stopped",   "signal",         "outside",
-                             "gpu-busy", "too-soon",       "tasks-run"};
-  static_assert(names.size() == static_cast<size_t>(VetoReason::tasks_run) + 1);
+                             "gpu-busy", "too-soon",       "tasks-run", "callback"};
+  static_assert(names.size() == static_cast<size_t>(VetoReason::callback) + 1);
   return nth_name(names, reason);
 }
 

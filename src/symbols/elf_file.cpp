@@ -66,17 +66,21 @@ std::vector<std::string> ElfFile::symbols_at(const std::vector<uint64_t>& addres
   return names;
 }
 
-std::optional<uint64_t> ElfFile::address_of(std::string_view name, uint64_t start) const {
+uint64_t ElfFile::shift_by(uint64_t start) const {
   GElf_Ehdr file{};
-  if (gelf_getehdr(elf(), &file) == nullptr) return std::nullopt;
+  return gelf_getehdr(elf(), &file) != nullptr && file.e_type == ET_DYN ? start : 0;
+}
+
+std::optional<ElfFile::Symbol> ElfFile::find(std::string_view name, uint64_t start) const {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf(), section)) != nullptr;) {
     GElf_Shdr header{};
-    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNSYM) continue;
+    if (gelf_getshdr(section, &header) == nullptr || (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+      continue;
     GElf_Sym symbol{};
     for (int index = 0; gelf_getsym(elf_getdata(section, nullptr), index, &symbol) != nullptr; ++index) {
       const char* its_name = elf_strptr(elf(), header.sh_link, symbol.st_name);
       if (its_name != nullptr && name == its_name && symbol.st_shndx != SHN_UNDEF)
-        return symbol.st_value + (file.e_type == ET_DYN ? start : 0);
+        return Symbol{symbol.st_value + shift_by(start), symbol.st_size};
     }
   }
   return std::nullopt;

@@ -23,8 +23,13 @@ class ElfFile {
   bool has_changed() const;
   // The symbol of the function at each of the rising `addresses`; empty where there is none.
   std::vector<std::string> symbols_at(const std::vector<uint64_t>& addresses) const;
-  // Of a name that it exports, in a process that has its first byte at `start`.
-  std::optional<uint64_t> address_of(std::string_view name, uint64_t start) const;
+  // These two are for a process that has its first byte at `start`.
+  uint64_t shift_by(uint64_t start) const;
+  struct Symbol {
+    uint64_t address;
+    uint64_t size;
+  };
+  std::optional<Symbol> find(std::string_view name, uint64_t start) const;
   // Compressed sections must be unpacked whole before any use.
   uint64_t packed_bytes() const;
 

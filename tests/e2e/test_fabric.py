@@ -75,3 +75,11 @@ def test_a_file_systems_traffic_does_not_keep_a_hung_job_alive(sandbox, build):
         port.count(port_rcv_data=int(elapsed * 10e6))
         time.sleep(0.02)
     assert job.report()["cause"] == "deadlock"
+
+
+@pytest.mark.parametrize("case, callback", [("hang", None), ("timer", "finish"), ("poll", "ask_the_device")])
+def test_an_idle_scheduler_is_ended_unless_it_holds_a_callback(sandbox, build, case, callback):
+    program = build("hardware/charm_callbacks.cpp", OPENMPI4, ("-g", "-O1", "-DOMPI_SKIP_MPICXX"))
+    job = sandbox.watch([*OPENMPI4.launch(2), *program, case], "--patience", "1s")
+    assert job.wait() == (0 if callback else 124)
+    assert f"has the callback {callback} waiting" in job.stderr if callback else observed(job.report(), "all-idle")

@@ -32,7 +32,14 @@ std::optional<model::Finding> find_network(const Standstill& standstill) {
       const Rank peer = need->release;
       if (ends.empty()) {
         const bool sends = is_send(need->op->kind);
-        finding.add({"message-lost", {{"sender", sends ? rank : peer}, {"receiver", sends ? peer : rank}}});
+        // A wait for several requests does not show which of them have completed.
+        const auto goes_the_other_way = [&](const Need* other) {
+          return other->blame == standstill.waits.wire && !is_collective(other->op->kind) && other->release == peer &&
+                 is_send(other->op->kind) != sends;
+        };
+        const bool either_way = std::ranges::any_of(standstill.needs_of(rank), goes_the_other_way);
+        finding.add({"message-lost",
+                     {{"sender", sends ? rank : peer}, {"receiver", sends ? peer : rank}, {"either_way", either_way}}});
         finding.add(describe_wait(world, rank, need->op));
         if (world[rank].host != world[peer].host)
           finding.add({"hosts-of-ends",

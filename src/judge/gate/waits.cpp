@@ -59,11 +59,21 @@ Reading by_its_world(const ThreadView& thread, const PartView& part) {
   };
   if (thread.process->mpi && std::ranges::any_of(thread.process->mpi->ops, needs_no_rank))
     return because(VetoReason::outside, {"file-system"});
-  if (thread.in_foreign_code && !proven_stuck) return because(VetoReason::working);
+  // Where its callbacks are known, the scheduler's own code is no sign of work.
+  const bool only_the_scheduler_runs = thread.activity == Activity::runtime_idle && thread.process->callbacks;
+  if (thread.in_foreign_code && !proven_stuck && !only_the_scheduler_runs) return because(VetoReason::working);
   return Enders{};
 }
 
 bool in_idle_loop(const ThreadView& thread) { return thread.activity == Activity::runtime_idle; }
+
+Reading by_a_message_or_callback(const ThreadView& thread, const PartView& part) {
+  if (const auto& callbacks = thread.process->callbacks; callbacks && !callbacks->empty()) {
+    return callbacks->front().empty() ? because(VetoReason::unread, {"its-callbacks"})
+                                      : because(VetoReason::callback, named(callbacks->front()));
+  }
+  return by_its_world(thread, part);
+}
 
 bool in_proven_loop(const ThreadView& thread) { return thread.runs() && thread.process->loops_for_ever; }
 
@@ -182,7 +192,7 @@ struct KnownWait {
 // Each has a hang and a healthy twin in tests/e2e/test_gate.py, but for the idle loop, in test_fabric.py.
 constexpr KnownWait known_waits[] = {
     {in_recorded_call, by_its_world, false},
-    {in_idle_loop, by_its_world, false},
+    {in_idle_loop, by_a_message_or_callback, false},
     {in_proven_loop, by_nothing, true},
     {waits_for_a_child, by_its_children, false},
     {sleeps_in<WaitKind::mutex>, by_those_with_its_memory, false},

@@ -109,7 +109,9 @@ std::span<const Words> words_on_mpi() {
       {"not-revoked", fact, "Nobody has revoked the communicator."},
 
       // network
-      {"message-lost", summary, "Rank {sender} sent a message to rank {receiver}, but it has not arrived."},
+      {"message-lost", summary,
+       "{either_way?Ranks {sender} and {receiver} have sent each other messages, and one|Rank {sender} sent a message "
+       "to rank {receiver}, but it} has not arrived."},
       {"hosts-of-ends", fact, "Rank {rank} runs on {host}, and rank {peer} on {peer_host}."},
       {"matched-collective-stuck", summary,
        "Every rank that takes part has made the same call, yet {ranks} still {ranks:waits|wait} in {calls}."},

@@ -43,6 +43,10 @@ std::span<const Words> words_on_runtimes() {
        "other task runs.",
        "The awaited task may be queued behind this one. Submit from a task inside `with distributed.worker_client() as "
        "client:`, which gives the thread up while it waits."},
+      {"all-idle", summary, "{Who} {who:is|are} idle in Charm++'s scheduler, and no message comes.",
+       "Either the program has not sent a message that an object waits for, as when one is left out of a reduction, or "
+       "the network has lost it. "
+       "If a new run gets past this point, suspect the network: `hangdog history` shows nodes that such hangs share."},
       {"wait-for-one-another", summary, "{Who} wait for messages from one another, and none is at work.",
        "A worker may have met an error that nobody has fetched, while its master waits for the result. Look in the "
        "workers' output, or fetch their results."},
