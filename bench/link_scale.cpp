@@ -157,7 +157,9 @@ int supervise(const Simulation& simulation) {
   const model::Verdict& verdict = judged.judgement.verdict;
   const Seconds to_verdict = sys::now() - asked;
   const double cpu = cpu_seconds() - cpu_when_asked;
-  if (!verdict.proven || !simulation.is_right(verdict)) throw std::runtime_error("wrong: " + verdict.summary + "\n");
+  if (!verdict.proven || !simulation.is_right(verdict))
+    throw std::runtime_error(
+        fmt::format("wrong: {} {}\n", verdict.summary, verdict.veto ? model::name_of(verdict.veto->reason) : ""));
 
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

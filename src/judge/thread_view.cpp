@@ -220,8 +220,10 @@ void mark_those_that_serve(std::span<ThreadView> threads) {
       const bool is_known = thread.snapshot->name.starts_with("iou-sqp") ||
                             model::chatter_of_thread(thread.snapshot->name) != model::Chatter::none ||
                             (!of_the_user && thread.traits->of_a_chatterer);
-      thread.serves = is_known ? thread.snapshot->cpu < 0.3 && !thread.waits_in(WaitKind::file)
-                               : idles(thread) && (!of_the_user || thread.snapshot->chatters);
+      thread.serves =
+          is_known ? thread.snapshot->cpu < 0.3 && !thread.waits_in(WaitKind::file)
+                   : idles(thread) &&
+                         (!of_the_user || (thread.snapshot->chatters && thread.duty() != model::PoolDuty::runs_a_task));
     }
   }
 }

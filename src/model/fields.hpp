@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 // Members may be numbers, enums, strings, std::chrono durations, optionals, variants, vectors, pairs, maps, Shared
 // values and other such structs.
@@ -40,6 +41,35 @@ class Shared {
 
  private:
   std::shared_ptr<const T> value_;
+};
+
+// An optional that takes no room where it is absent, as it is in most of a million ranks.
+template <typename T>
+class Rare {
+ public:
+  using value_type = T;
+
+  Rare() = default;
+  Rare(T value) : value_(std::make_unique<T>(std::move(value))) {}
+  Rare(std::optional<T> value) : value_(value ? std::make_unique<T>(std::move(*value)) : nullptr) {}
+  Rare(const Rare& other) : value_(other ? std::make_unique<T>(*other) : nullptr) {}
+  Rare(Rare&& other) noexcept = default;
+  Rare& operator=(Rare other) noexcept {
+    value_ = std::move(other.value_);
+    return *this;
+  }
+  ~Rare() = default;
+
+  explicit operator bool() const { return has_value(); }
+  bool has_value() const { return value_ != nullptr; }
+  const T& operator*() const { return *value_; }
+  const T* operator->() const { return value_.get(); }
+  T& operator*() { return *value_; }
+  T* operator->() { return value_.get(); }
+  T& emplace() { return *(value_ = std::make_unique<T>()); }
+
+ private:
+  std::unique_ptr<T> value_;
 };
 
 }  // namespace hangdog::model

@@ -19,6 +19,9 @@ template <template <typename...> class Template, typename... Arguments>
 inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 template <typename T>
+inline constexpr bool is_optional = is_a<T, std::optional> || is_a<T, Rare>;
+
+template <typename T>
 using SharedValue = std::remove_cvref_t<decltype(*std::declval<T>())>;
 
 // Makes it hold the default of its alternative number `wanted`. False if it has none such.

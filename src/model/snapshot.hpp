@@ -186,7 +186,7 @@ struct Process {
   std::optional<RankRecord> mpi;
   bool mpi_as_before = false;
   std::optional<RankRecord> mpi_before;  // at the previous look, if it differed
-  std::optional<LockFile> lock_file;
+  Rare<LockFile> lock_file;
   Shared<Settings> settings;      // read both through settings.hpp
   Shared<Settings> own_settings;  // those in which it differs from its like on the node
   uint64_t started = 0;
@@ -194,10 +194,10 @@ struct Process {
   std::optional<Seconds> data_still_for;  // in an MPI call: since memory last changed that it does not change anyway
   bool background = false;                // a shell would not be waiting for it
   bool monitor = false;  // it, or its parent, keeps coming round to the same sleep and does little else
-  std::optional<TorchState> torch;
-  std::optional<FailedChild> failed_child;
+  Rare<TorchState> torch;
+  Rare<FailedChild> failed_child;
   // That Charm++ holds, its own aside. One that could not be read has no name.
-  std::optional<std::vector<std::string>> callbacks;
+  Rare<std::vector<std::string>> callbacks;
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,

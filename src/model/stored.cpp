@@ -49,7 +49,7 @@ class StoredWriter {
       return object;
     } else if constexpr (is_a<T, std::chrono::duration>) {
       return tree_of(value.count());
-    } else if constexpr (is_a<T, std::optional>) {
+    } else if constexpr (is_optional<T>) {
       return value ? tree_of(*value) : json();
     } else if constexpr (is_a<T, std::pair>) {
       return json::array({tree_of(value.first), tree_of(value.second)});
@@ -74,7 +74,7 @@ class StoredWriter {
   template <typename T>
   static bool is_left_out(const T& value) {
     if constexpr (std::is_same_v<T, std::vector<Node>>) return true;  // to_stored() adds them
-    if constexpr (is_a<T, std::optional>) return !value.has_value();
+    if constexpr (is_optional<T>) return !value.has_value();
     if constexpr (is_a<T, std::vector> || std::is_same_v<T, std::string>) return value.empty();
     return false;
   }
@@ -98,7 +98,7 @@ class StoredReader {
       });
     } else if constexpr (is_a<T, std::chrono::duration>) {
       value = T(from.get<typename T::rep>());
-    } else if constexpr (is_a<T, std::optional>) {
+    } else if constexpr (is_optional<T>) {
       if (!from.is_null()) value = get<typename T::value_type>(from);
     } else if constexpr (is_a<T, std::pair>) {
       value = {get<typename T::first_type>(from.at(0)), get<typename T::second_type>(from.at(1))};

@@ -33,7 +33,7 @@ class Writer {
       value.with_fields([this](const auto&... field) { (this->put(field), ...); });
     } else if constexpr (is_a<T, std::chrono::duration>) {
       put(value.count());
-    } else if constexpr (is_a<T, std::optional>) {
+    } else if constexpr (is_optional<T>) {
       put(value.has_value());
       if (value) put(*value);
     } else if constexpr (is_a<T, std::pair>) {
@@ -122,7 +122,7 @@ class Reader {
       value.with_fields([this](auto&... field) { (this->get(field), ...); });
     } else if constexpr (is_a<T, std::chrono::duration>) {
       value = T(next<typename T::rep>());
-    } else if constexpr (is_a<T, std::optional>) {
+    } else if constexpr (is_optional<T>) {
       if (number() != 0) get(value.emplace());
     } else if constexpr (is_a<T, std::pair>) {
       get(value.first);

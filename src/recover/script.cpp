@@ -1,6 +1,7 @@
 #include "recover/script.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -49,11 +50,17 @@ std::string from_its_folder(const Plan& plan, const std::string& path) {
 // A script that tests for the checkpoint has a branch that we have not seen run.
 bool looks_for_it(const ScriptLine& line, const std::string& checkpoint) {
   static const RE2 test(R"((^|[\s;(`&|])(ls|find|test|\[\[?|compgen) )", RE2::Latin1);
-  const std::string_view name = model::base_name(checkpoint);
-  const auto is_named = [&](std::string_view part) { return part.size() > 3 && model::contains(line.text, part); };
-  const std::string_view ending = name.substr(std::min(name.rfind('.'), name.size()));
-  return RE2::PartialMatch(line.text, test) &&
-         (is_named(name.substr(0, name.find_first_of("0123456789"))) || is_named(ending));
+  static const RE2 variable(R"(\$\{[^}]*\}|\$\w+)", RE2::Latin1);
+  static const RE2 punctuation(R"(["'`;()])", RE2::Latin1);
+  std::string patterns = line.text;
+  RE2::GlobalReplace(&patterns, variable, "*");
+  RE2::GlobalReplace(&patterns, punctuation, " ");
+  const auto names_it = [&](std::string_view word) {
+    const std::string pattern(model::base_name(word));
+    return pattern.find_first_not_of("*.") != std::string::npos &&
+           fnmatch(pattern.c_str(), std::string(model::base_name(checkpoint)).c_str(), 0) == 0;
+  };
+  return RE2::PartialMatch(line.text, test) && std::ranges::any_of(model::words(patterns), names_it);
 }
 
 // Its option for a checkpoint names this one, or has its default.
@@ -92,11 +99,25 @@ const ScriptLine* line_that_starts_it(const Plan& plan, const std::vector<Script
   return ranking.empty() || ranking.count(ranking.begin()->first) > 1 ? nullptr : ranking.begin()->second;
 }
 
+// Where an option's value is the start of that name, in the line's own words for it: it may run for several names.
+std::string name_in_the_line(const Plan& plan, const std::string& line, const std::string& checkpoint) {
+  const std::string name = from_its_folder(plan, checkpoint);
+  const auto words = model::words(line);
+  const auto& arguments = plan.line.arguments;
+  for (size_t at = 1; at < arguments.size(); ++at) {
+    const auto option = std::ranges::find(words, arguments[at - 1]);
+    const std::string ending = name.substr(std::min(arguments[at].size(), name.size()));
+    if (words.end() - option > 1 && name.starts_with(arguments[at]) && (ending.empty() || ending.starts_with('.')))
+      return std::string(option[1].substr(0, option[1].find(';'))) + ending;
+  }
+  return model::shell_quoted(name);
+}
+
 std::string with_option(const Plan& plan, std::string line, const std::string& checkpoint) {
   const std::string& option = plan.recipe->resume.option;
   RE2::Replace(&line, RE2(" +" + RE2::QuoteMeta(option) + R"( +[^-\s<>|;&]\S*)", RE2::Latin1), "");
   return line.insert(end_of_program(*plan.recipe, line).value_or(line.size()),
-                     " " + model::shell_line({option, from_its_folder(plan, checkpoint)}));
+                     fmt::format(" {} {}", option, name_in_the_line(plan, line, checkpoint)));
 }
 
 // Empty unless the line is one plain command that names the input.
@@ -163,8 +184,7 @@ std::vector<std::string> objection_to_restarting_a_script(const Plan& plan, cons
       "To have it resume, now and after any later hang, change line {} of {} to this, and run it again:", line->number,
       line->script->name));
   notes.push_back("  " + changed);
-  if (by_option && model::contains(line->text, "$"))
-    notes.emplace_back("If that line runs several times, build the checkpoint's name from its variables.");
+
   return notes;
 }
 

@@ -105,7 +105,7 @@ void Mask::apply_to_value(T& value, std::map<const void*, std::shared_ptr<void>>
     // Keys and counts, of which a large job has millions.
   } else if constexpr (model::Record<T>) {
     value.with_fields([&](auto&... field) { (apply_to_value(field, done), ...); });
-  } else if constexpr (is_a<T, std::optional>) {
+  } else if constexpr (model::is_optional<T>) {
     if (value) apply_to_value(*value, done);
   } else if constexpr (is_a<T, std::variant>) {
     std::visit([&](auto& held) { apply_to_value(held, done); }, value);

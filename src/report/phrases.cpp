@@ -102,12 +102,4 @@ std::string headline(const model::Incident& incident) {
                             local_time(incident.taken_at - verdict.silence->count(), "%T"));
 }
 
-std::string named_tasks(const std::vector<model::TaskVerdict>& tasks) {
-  model::IdSet numbers;
-  for (const model::TaskVerdict& task : tasks) numbers.add(task.number);
-  const std::string command = model::shortened(tasks[0].command, 80);
-  if (tasks.size() == 1) return fmt::format("task {} ({})", tasks[0].number, command);
-  return fmt::format("{} (task {} is {})", numbers.named("task"), tasks[0].number, command);
-}
-
 }  // namespace hangdog::report

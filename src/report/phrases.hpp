@@ -18,7 +18,4 @@ std::string file_and_line(const model::Place& place);
 // With its zone, for holding against the system's logs.
 std::string time_stamp(double seconds_since_1970);
 
-// With the command of the first.
-std::string named_tasks(const std::vector<model::TaskVerdict>& tasks);
-
 }  // namespace hangdog::report

@@ -75,6 +75,14 @@ std::string in_words(const model::Who& who) {
   return who.hosts.empty() ? text : text + " on " + model::named_hosts(who.hosts);
 }
 
+std::string in_words(const std::vector<model::TaskVerdict>& tasks) {
+  model::IdSet numbers;
+  for (const model::TaskVerdict& task : tasks) numbers.add(task.number);
+  const std::string command = model::shortened(tasks[0].command, 80);
+  if (tasks.size() == 1) return fmt::format("task {} ({})", tasks[0].number, command);
+  return fmt::format("{} (task {} is {})", numbers.named("task"), tasks[0].number, command);
+}
+
 void put_into_words(model::Finding& finding) { write_sentences(finding); }
 
 void put_into_words(model::Verdict& verdict) {

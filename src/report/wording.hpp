@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/verdict.hpp"
+#include "report/wording.hpp"
 
 namespace hangdog::report {
 
@@ -14,5 +15,8 @@ void put_into_words(model::Finding& finding);
 std::string in_words(const model::Observation& observation);
 // "rank 3", "solver (pid 812)", "thread 815 of rank 3". Empty for nobody.
 std::string in_words(const model::Who& who);
+
+// With the command of the first.
+std::string in_words(const std::vector<model::TaskVerdict>& tasks);
 
 }  // namespace hangdog::report

@@ -64,6 +64,11 @@ def renewed(path):
     return lambda: when() > before
 
 
+def energies(log):
+    """By step, from rows of numbers that have an energy in fifth place."""
+    return {int(row[0]): float(row[4]) for row in map(str.split, re.findall(r"(?m)^ +\d+(?: +[-\d.e]+){5,6} *$", log))}
+
+
 def test_gromacs_in_a_script(sandbox, build):
     mdrun = shell(gromacs(sandbox, 8000))
     with open(sandbox.folder / "md.mdp", "a") as settings:
@@ -107,8 +112,7 @@ def test_lammps_in_a_script(sandbox, build):
     runs.strike(second, "lmp", (runs.hung / "melt.2500.restart").exists)
     assert (second.wait(200), second.stderr.count("restarting, attempt")) == (0, 1)
 
-    bare, hung = ({int(row[0]): float(row[4]) for row in map(str.split, re.findall(r"(?m)^ +\d+(?: +[-\d.e]+){5} *$", log))}
-                  for log in runs.texts("log.lammps"))
+    bare, hung = map(energies, runs.texts("log.lammps"))
     # The order of its sums changes on a restart, so the atoms' paths part, and only the energy stays.
     assert hung == pytest.approx(bare, rel=2e-3)
     frames = (runs.hung / "melt.dump").read_text().split("ITEM: TIMESTEP\n")[1:]
@@ -125,10 +129,9 @@ def test_quantum_espresso(sandbox, build, given):
     runs = Twins(sandbox, build)
     runs.run_bare(line)
     job = runs.watch(line)
-    # Between two steps, where a rank waits for the others, its files are whole.
     log = runs.hung / "md.out"
-    runs.strike(job, "pw.x", lambda: log.exists() and re.search(r"iteration = +[2-9]\d.*iteration #[^!]*$",
-                                                                 log.read_text()[-6000:], re.S))
+    within_a_step = re.compile(r"iteration = +[2-9]\d.*iteration #[^!]*$", re.S)
+    runs.strike(job, "pw.x", lambda: log.exists() and within_a_step.search(log.read_text()[-6000:]))
     assert job.wait() == 0 and "Resuming from tmp/h2.save" in job.stderr
     bare, hung = (re.findall(r"(?m)^H +(\S+)", text)[-2:] for text in runs.texts("md.out"))
     assert list(map(float, hung)) == pytest.approx(list(map(float, bare)), abs=1e-4)
@@ -149,8 +152,7 @@ def test_cp2k_twice(sandbox, build):
             wait_for(renewed(runs.hung / "ar-1.restart"), "a checkpoint")
         runs.strike(job, program.name, renewed(runs.hung / "ar-1.ener"))
     assert (job.wait(), job.stderr.count("Resuming from ar-1.restart")) == (0, 2)
-    bare, hung = ({int(row[0]): float(row[4]) for row in map(str.split, text.splitlines()) if row[0] != "#"}
-                  for text in runs.texts("ar-1.ener"))
+    bare, hung = map(energies, runs.texts("ar-1.ener"))
     assert hung == pytest.approx(bare, abs=1e-6)
 
 
@@ -160,8 +162,8 @@ def test_openfoam(sandbox, build, parallel):
                     dirs_exist_ok=True, copy_function=shutil.copy)
     os.chmod(sandbox.folder, 0o755)
     control = sandbox.folder / "system/controlDict"
-    control.write_text(re.sub(r"endTime +0.5", "endTime 30", control.read_text())
-                       .replace("writeInterval   20", "writeInterval 400").replace("ascii;\n\nwriteP", "binary;\n\nwriteP"))
+    for key, value in {"endTime": 30, "writeInterval": 400, "writeFormat": "binary"}.items():
+        control.write_text(re.sub(rf"(?m)^{key} .*", f"{key} {value};", control.read_text()))
     (sandbox.folder / "system/decomposeParDict").write_text(
         "FoamFile { version 2.0; format ascii; class dictionary; object decomposeParDict; }\n"
         "numberOfSubdomains 2; method simple; coeffs { n (2 1 1); }\n")

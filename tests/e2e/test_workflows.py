@@ -26,7 +26,7 @@ def once(build):
     return f"if mkdir tried 2>/dev/null; then {shell(hangs(build, 'lost_wakeup'))}; fi"
 
 
-@pytest.mark.parametrize("command", [["make", "-kj2"], ["make", "-k", "-j2", "-f", "Top"], ["sh", "-c", "make -kj; true"]],
+@pytest.mark.parametrize("command", [["make", "-kj2"], ["make", "-kj2", "-fTop"], ["sh", "-c", "make -kj; true"]],
                          ids=["plain", "recursive", "in a script"])
 def test_make_loses_one_job_and_makes_it_the_next_time(sandbox, once, command):
     (sandbox.folder / "Top").write_text("all:\n\t$(MAKE) -f Makefile\n")
@@ -46,10 +46,15 @@ def test_a_server_that_one_recipe_leaves_for_the_next_is_no_silent_task(sandbox)
     assert (job.wait(), job.stderr) == (0, "")
 
 
-def test_one_rule_teaches_no_limit_for_another(sandbox):
+def test_one_line_of_a_recipe_teaches_no_limit_for_the_next(sandbox):
     (sandbox.folder / "Makefile").write_text(
-        "all: 1.out 2.out 3.out 4.out\n\tsleep 9\n%.out:\n\tfor n in $$(seq 10); do echo $$n; sleep 0.1; done\n")
+        "all: 1.out 2.out 3.out 4.out\n%.out:\n\tfor n in $$(seq 10); do echo $$n; sleep 0.1; done\n\tsleep 8\n")
     assert sandbox.watch(["make", "-j4"], "--max-silence", "auto", "--patience", "1s").wait() == 0
+
+
+def test_a_job_that_succeeds_on_sigterm_leaves_no_half_made_target(sandbox):
+    (sandbox.folder / "Makefile").write_text("b.out:\n\ttrap 'exit 0' TERM; echo half > $@; sleep 600 & wait\n")
+    assert (sandbox.watch(["make", "-j2"], "--max-silence", "3s").wait(), made(sandbox)) == (124, [])
 
 
 def test_ranks_that_a_recipe_starts_on_other_nodes_are_still_judged(cluster, sandbox, build):
@@ -91,6 +96,14 @@ def test_snakemake_retries_and_the_job_succeeds(sandbox, before):
 
 
 @programs
+def test_a_rule_that_prints_from_snakemakes_thread_is_at_work(sandbox):
+    snakefile(sandbox, "run:\n        import time\n        for n in range(9): print(n, flush=True); time.sleep(1)\n"
+                       "        open(output[0], 'w')")
+    job = sandbox.watch([*SNAKEMAKE, "1.out"], "--patience", "5s")
+    assert job.wait() == 0 and "hangdog" not in job.stderr.replace(str(sandbox.folder), "")
+
+
+@programs
 def test_a_script_does_not_hide_that_snakemake_failed(sandbox, once):
     snakefile(sandbox, f"shell: {once + '; touch {output}'!r}")
     assert sandbox.watch(["sh", "-c", f"{shell(SNAKEMAKE)}; true"], "--patience", "3s").wait() == 124
@@ -100,7 +113,8 @@ def test_a_script_does_not_hide_that_snakemake_failed(sandbox, once):
 def test_a_silent_service_and_a_pipe_wait_for_their_consumer(sandbox):
     work = "for n in $(seq 80); do echo $n; sleep 0.1; done"
     (sandbox.folder / "Snakefile").write_text(
-        f'rule use:\n    input: "socket"\n    output: "used.out"\n    shell: "{work}; kill -0 $(cat socket); touch used.out"\n'
+        f'rule use:\n    input: "socket"\n    output: "used.out"\n'
+        f'    shell: "{work}; kill -0 $(cat socket); touch used.out"\n'
         'rule serve:\n    output: service("socket")\n    shell: "echo $$ > socket; sleep 600"\n'
         f'rule read:\n    input: "stream"\n    output: "read.out"\n    shell: "{work}; wc -l < stream > read.out"\n'
         'rule write:\n    output: pipe("stream")\n    shell: "seq 100000 > stream"\n')

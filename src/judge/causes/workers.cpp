@@ -33,7 +33,14 @@ std::optional<Diagnosis> lost_task(const PartView& part) {
     const bool end_is_known = collector != nullptr && collector->duty() == model::PoolDuty::manages;
     const Threads idle = part.graph.workers_of(*parent, model::PoolDuty::awaits_work);
     const auto is_a_replacement = [](const ThreadView* worker) { return worker->traits->pool_role.is_a_replacement; };
-    if (idle.empty() || (!end_is_known && std::ranges::none_of(idle, is_a_replacement))) continue;
+    // Workers also retire, and then one of the user's generators or callbacks may be what holds things up.
+    const auto is_the_users = [&](const ThreadView& thread) {
+      return &thread != parent && !thread.serves && thread.traits != nullptr && thread.traits->of_the_user;
+    };
+    const bool is_likely =
+        std::ranges::any_of(idle, is_a_replacement) &&
+        std::ranges::none_of(part.graph.threads_of(*parent->node, parent->process->pid), is_the_users);
+    if (idle.empty() || !(end_is_known || is_likely)) continue;
     const model::FailedChild worker = end_is_known ? *child : model::FailedChild{};
     return blame(
         {parent}, model::Cause::rank_exited,

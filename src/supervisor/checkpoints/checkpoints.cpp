@@ -102,7 +102,11 @@ Checkpoints::Checkpoints(const recover::Request& request, bool continues) {
 
 Lines Checkpoints::advice(const model::Evidence& evidence, const model::Verdict& verdict) const {
   // The program may be inside a script.
-  if (!plan_ || (!plan_->recipe && plan_->patterns.empty())) return checkpoint_advice_from(evidence, verdict);
+  if (!plan_ || (!plan_->recipe && plan_->patterns.empty())) {
+    // One that has crashed is in no snapshot. The restart knows it from earlier, and tells of its checkpoint.
+    const bool left_to_the_restart = plan_ && plan_->request.restart && evidence.occasion == model::Occasion::crash;
+    return left_to_the_restart ? Lines() : checkpoint_advice_from(evidence, verdict);
+  }
   return advise([this] { return *plan_; }, circumstances_, evidence, verdict);
 }
 

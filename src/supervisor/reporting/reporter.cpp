@@ -13,6 +13,7 @@
 #include "report/phrases.hpp"
 #include "report/text.hpp"
 #include "report/vetoes.hpp"
+#include "report/wording.hpp"
 #include "supervisor/console/console.hpp"
 #include "supervisor/reporting/last_reports.hpp"
 #include "sys/process.hpp"
@@ -212,7 +213,7 @@ void Reporter::perform(const PrintNotice& order) const {
                                ? kill_command("")
                                : model::shell_line(allocation_.scheduler->cancellation(allocation_).command);
   if (task != nullptr) {
-    what = fmt::format("{} may be stuck, with no progress for {}. {}", report::named_tasks(order.tasks),
+    what = fmt::format("{} may be stuck, with no progress for {}. {}", report::in_words(order.tasks),
                        model::spoken(silence), task->finding->summary);
     how_to_end = kill_command(task->part);
     if (job.hosts.size() > 1) how_to_end.insert(0, allocation_.scheduler->way_onto(allocation_, task->host) + " ");

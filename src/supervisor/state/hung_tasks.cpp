@@ -3,7 +3,6 @@
 
 #include "judge/gate/gate.hpp"
 #include "model/text.hpp"
-#include "report/phrases.hpp"
 #include "report/wording.hpp"
 #include "supervisor/state/transitions.hpp"
 
@@ -26,11 +25,11 @@ std::string cause_and_place(const model::TaskVerdict& task) {
 }
 
 std::string words_on_the_ended(const std::vector<model::TaskVerdict>& tasks) {
-  return fmt::format("ended {}. {}", report::named_tasks(tasks), tasks[0].finding.value_or(model::Finding()).summary);
+  return fmt::format("ended {}. {}", report::in_words(tasks), tasks[0].finding.value_or(model::Finding()).summary);
 }
 
 std::string words_on_more_suspects(const std::vector<model::TaskVerdict>& tasks) {
-  return fmt::format("suspect: {} may be stuck too, in the same way as an earlier task", report::named_tasks(tasks));
+  return fmt::format("suspect: {} may be stuck too, in the same way as an earlier task", report::in_words(tasks));
 }
 
 void tell_the_news(const Turn& turn, TaskRound& round) {

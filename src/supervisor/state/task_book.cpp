@@ -22,9 +22,9 @@ std::string kind_of(const std::string& key, const model::Task& task) {
   using model::Farm;
   std::string kind = key.substr(0, key.rfind(':') + 1);
   if (task.farm != Farm::steps && task.farm != Farm::declared && !model::is_a_workflow(task.farm)) return kind;
-  if (!task.rule.name.empty()) return kind + task.rule.name;
-  // Its command says little of its rule.
-  if (model::is_a_workflow(task.farm)) return key;
+  if (model::is_a_workflow(task.farm) && task.rule.name.empty()) return key;
+  kind += task.rule.name;
+  if (task.farm == Farm::snakemake) return kind;
   for (const std::string_view word : model::words(task.command)) {
     const std::string_view name = model::base_name(word);
     std::ranges::copy_if(name, std::back_inserter(kind),
@@ -32,6 +32,10 @@ std::string kind_of(const std::string& key, const model::Task& task) {
     if (!word.starts_with('-') && !model::is_shell(name) &&
         !model::starts_with_any(name, {"python", "perl", "Rscript", "julia"}))
       break;
+  }
+  // Each line of a recipe is a task. They differ in more than files and numbers.
+  for (const std::string_view word : model::words(task.command)) {
+    if (task.farm == Farm::make && word.find_first_of("./0123456789") == std::string::npos) kind += word;
   }
   return kind;
 }

@@ -12,7 +12,7 @@ model::Frame in_script(int line) { return {.place = {"train", "/work/train.py", 
 model::Process nccl_rank(model::Process process, model::Rank rank, std::vector<model::TorchCollective> calls) {
   process.identity = {{"", "torch"}, rank, 3};
   const uint64_t count = calls.size();
-  process.torch = {rank, 3, true, count > 0, {{"0/nccl", 3, count, true, std::move(calls)}}};
+  process.torch = model::TorchState{rank, 3, true, count > 0, {{"0/nccl", 3, count, true, std::move(calls)}}};
   return process;
 }
 

@@ -33,6 +33,12 @@ TEST_F(InScript, AnotherStagesCheckpointDoesNotResumeThisOne) {
               testing::EndsWith("gmx mdrun -cpi md.cpt -deffnm md"));
 }
 
+TEST_F(InScript, ALineInALoopKeepsItsVariable) {
+  EXPECT_THAT(
+      objection("gmx mdrun -deffnm md", "[ -f nvt.cpt ] || exit\nfor t in a md; do gmx mdrun -deffnm \"$t\"; done\n"),
+      testing::EndsWith("mdrun -cpi \"$t\".cpt -deffnm \"$t\"; done"));
+}
+
 TEST_F(InScript, OneThatMayResumeRunsAgain) {
   EXPECT_THAT(objection("gmx mdrun -deffnm md -cpi", ""), IsEmpty());
   EXPECT_THAT(objection("gmx mdrun -cpi md.cpt -deffnm md", ""), IsEmpty());
