@@ -8,6 +8,7 @@ import accuracy
 import costs
 import finished_jobs
 import pytorch
+import slow_jobs
 from generated import long_run
 from jobs import HANGDOG
 
@@ -15,12 +16,14 @@ parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("--injections", type=int, default=200)
 parser.add_argument("--hangdog", type=Path, default=HANGDOG, metavar="PROGRAM",
                     help="the build for campaign and generated")
+parser.add_argument("--slow-seeds", type=int, nargs=2, default=[0, 80], metavar=("FROM", "TO"), help="for slow_jobs")
 parser.add_argument("--hours", type=float, default=2, help="of healthy jobs, in all")
 rows: dict[str, Callable[[Path], None]] = {
     measure.__name__: measure for measure in (costs.calls, costs.whole_runs, costs.idle, costs.holding, costs.why,
                                               costs.large, costs.judge, costs.link, costs.farm, finished_jobs.logs,
                                               finished_jobs.history, pytorch.torch_campaign, pytorch.torch_step)}
 rows["campaign"] = lambda folder: accuracy.campaign(folder, options.injections, options.hangdog)
+rows["slow_jobs"] = lambda folder: slow_jobs.slow_jobs(folder, range(*options.slow_seeds))
 rows["false_alarms"] = lambda folder: accuracy.false_alarms(folder, options.hours)
 rows["generated"] = lambda folder: long_run.generated(folder, options)
 long_run.add_options(parser)

@@ -52,6 +52,7 @@ static void stall(void) {
   static const char block[4096];
   int ends[2];
   if (is_due("stop")) raise(SIGSTOP);
+  for (volatile long pass = is_due("more-work") ? atol(getenv("FAULT_SIZE")) : 0; pass > 0; --pass) continue;
   for (volatile unsigned long pass = is_due("endless-loop"); pass > 0; ++pass) continue;
   if (is_due("blocked-write") && pipe(ends) == 0) {
     while (write(ends[1], block, sizeof block) > 0) continue;

@@ -6,12 +6,14 @@ _hangdog() {
     [[ ${COMP_WORDS[index]} == -- ]] && return
   done
   if ((COMP_CWORD == 1)); then
-    choices='run why explain history check --help --version'
+    choices='run why status explain history check --help --version'
   elif [[ $3 == --on-hang ]]; then
     choices='kill cancel report restart'
   elif [[ $word == -* ]]; then
     choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^ {1,10}(-h, *)?--[a-z-]+' | grep -oE -- '--.*')
-  elif [[ ${COMP_WORDS[1]} == why && $3 != --* ]]; then
+  elif [[ $3 == --user ]]; then
+    choices=$(compgen -u -- "$word")
+  elif [[ ${COMP_WORDS[1]} =~ ^(why|status)$ && $3 != --* ]]; then
     choices=$(squeue --noheader --user="$UID" --states=running --format=%i 2>/dev/null)
   fi
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -8,6 +8,7 @@
 #include "agent/ender.hpp"
 #include "agent/examination.hpp"
 #include "agent/footprints.hpp"
+#include "agent/profiler.hpp"
 #include "agent/pulser.hpp"
 #include "agent/repeats.hpp"
 #include "agent/signs_of_life.hpp"
@@ -50,6 +51,7 @@ struct Watching {
         pulser(stacks, host),
         snapshotter(stacks) {
     if (watch.with_footprint) footprints.emplace();
+    if (watch.with_profile) profiler.emplace(stacks);
   }
 
   Seconds longest_interval;
@@ -62,6 +64,7 @@ struct Watching {
   Transfers transfers;
   Snapshotter snapshotter;
   std::optional<Footprints> footprints;
+  std::optional<Profiler> profiler;
   link::Roster roster;
   std::optional<std::pair<uint32_t, std::string>> confirmed;  // the number of the request, and its task
   std::list<Ender> enders;
@@ -112,18 +115,9 @@ class Agent {
       with_signs_of_life([&] { look_up(*resolve); });
       line_.send(message);
     } else if (const auto* look = std::get_if<link::Look>(&message); look != nullptr && watching_) {
-      std::set<model::Part> active;
-      link::Seen seen{look->number};
-      with_signs_of_life([&] {
-        take_stock(look->deep);
-        seen.node = watching_->snapshotter.look(*look, watching_->members, watching_->outputs, active);
-      });
-      if (look->deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(driver_limit); });
-      seen.node.host = host_;
-      // First, so that the supervisor knows of any progress made during the look.
-      pulse(active);
-      line_.send(std::move(seen));
-      if (look->deep) malloc_trim(0);
+      take_a_look(*look);
+    } else if (std::holds_alternative<link::StartProfile>(message) && watching_) {
+      watching_->profiler.emplace(stacks_).follow(watching_->members);
     } else if (const auto* request = std::get_if<link::Confirm>(&message); request != nullptr && watching_) {
       confirm(*request);
     } else if (const auto* order = std::get_if<link::End>(&message); order != nullptr && watching_) {
@@ -134,6 +128,32 @@ class Agent {
       examined.health.host = host_;
       line_.send(std::move(examined));
     }
+  }
+
+  void take_a_look(const link::Look& look) {
+    std::set<model::Part> active;
+    link::Seen seen{look.number};
+    with_signs_of_life([&] {
+      std::optional<Profiler::Result> profiles;
+      if (look.deep && watching_->profiler) {
+        profiles = watching_->profiler->finish(watching_->members);
+        watching_->profiler.reset();
+      }
+      take_stock(look.deep);
+      seen.node = watching_->snapshotter.look(look, watching_->members, watching_->outputs, active);
+      if (profiles) profiles->move_into(seen.node);
+    });
+    if (look.deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(driver_limit); });
+    seen.node.host = host_;
+    // First, so that the supervisor knows of any progress made during the look.
+    pulse(active);
+    line_.send(std::move(seen));
+    if (look.deep) malloc_trim(0);
+  }
+
+  void tend(Profiler& profiler) {
+    profiler.follow(watching_->members);
+    if (profiler.wants_gpus()) with_signs_of_life([&] { profiler.add(equipment_.read_gpus(driver_limit)); });
   }
 
   void take_stock(bool thorough) {
@@ -182,6 +202,7 @@ class Agent {
       line_.send(std::move(roster));
     }
     line_.send(pulse);
+    if (now.profiler) tend(*now.profiler);
     for (Ender& ender : now.enders) {
       if (auto state = ender.advance(now.members, pulse)) line_.send(std::move(*state));
     }

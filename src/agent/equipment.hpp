@@ -14,6 +14,7 @@ class Equipment {
   Equipment();
 
   model::Hardware read(model::Seconds limit_for_gpus);
+  std::vector<model::Gpu> read_gpus(model::Seconds limit) { return gpus_.read(limit).gpus; }
   bool has_rdma() const { return has_rdma_; }
   // Nothing if the adapter does not answer.
   std::optional<probe::RdmaBytes> rdma_bytes();

@@ -30,6 +30,8 @@ void Pulser::read_recorder(const Member& member, Counters& counters, model::Part
   counters.mpi_moved = completed && !(counters.pulses == 0 && member.older_than_the_watch);
   counters.held_in_mpi = !completed && mpi->blocked && before.blocked;
   if (counters.mpi_moved) part.credit(model::by_operations);
+  if (counters.pulses > 0 && before.rank >= 0)
+    part.operations += mpi->completed - std::min(mpi->completed, before.completed);
   part.past_start &= mpi->phase != model::RankPhase::starting;
   if (sys::now() - counters.completed_at > a_while && (mpi->blocked || mpi->polls != before.polls)) {
     part.waiters += token(member.pid, mpi->completed * 2 + (mpi->blocked ? 1 : 0));
@@ -42,6 +44,7 @@ void Pulser::read_torch(const Member& member, Counters& counters, model::PartPul
   const auto before = std::exchange(counters.torch_operations, now);
   counters.torch_moved = now && before && now != before;
   if (counters.torch_moved) part.credit(model::by_operations);
+  if (now && before) part.operations += *now - std::min(*now, *before);
   // Its stalls while it imports say nothing of its steps. Without a count, that is taken to be over after this long.
   constexpr model::Seconds start_up{60};
   if (member.heads_rank && member.identity.part.world.starts_with("torch:"))
@@ -163,7 +166,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
   std::map<model::Part, model::PartPulse> parts;
   const auto part_of = [&](const Member& member) -> model::PartPulse& {
     const model::Part& key = member.identity.part;
-    return parts.try_emplace(key, model::PartPulse{key, 0, also_active.contains(key), false, true, true}).first->second;
+    return parts.try_emplace(key, model::PartPulse{key, 0, false, false, true, true}).first->second;
   };
 
   // The first rank of a world is the one that prints, so it is always read.
@@ -193,6 +196,7 @@ model::Pulse Pulser::take(Members& members, const std::set<model::Part>& also_ac
     part.credit(scratch.signs);
     part.past_start &= scratch.past_start;
     part.waiters += scratch.waiters;
+    part.operations += scratch.operations;
     if (!member.identity.launcher) {
       ++part.processes;
       part.paused &= !skip && member.stat.state == 'T';

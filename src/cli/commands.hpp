@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "cli/present.hpp"
+#include "supervisor/help_desk/sweep.hpp"
 #include "supervisor/run.hpp"
+#include "supervisor/why.hpp"
 
 namespace hangdog::cli {
 
@@ -18,11 +20,21 @@ int run(supervisor::RunOptions options);
 struct WhyOptions {
   std::string job;
   std::optional<int> pid;
-  model::Seconds watch{10};
-  bool here = false;
+  supervisor::Survey survey;
+  // For another process of hangdog's, as is `survey.brief`:
+  bool here = false;    // on a node of the job
+  bool stored = false;  // the answer is in the form of evidence.json
   Presentation presentation;
 };
 int why(const WhyOptions& options);
+
+struct StatusOptions {
+  supervisor::SweepOptions sweep;
+  std::string notify;
+  std::string prometheus;
+  bool json = false;
+};
+int status(const StatusOptions& options);
 
 struct ExplainOptions {
   std::vector<std::string> files;

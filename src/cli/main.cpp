@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/config.hpp"
 #include "model/text.hpp"
 #include "supervisor/console/console.hpp"
 
@@ -103,7 +104,8 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
 
 void add_why(CLI::App& app, Action& action) {
   static WhyOptions options;
-  CLI::App& command = *app.add_subcommand("why", "Say what a running job is waiting for, and change nothing");
+  CLI::App& command =
+      *app.add_subcommand("why", "Say what a running job is waiting for, or why it is slow, and change nothing");
   command.footer(
       "Exit status: 0 moving; 1 suspect or hung; 2 could not look.\n\nExamples:\n  hangdog why 4711\n  hangdog why "
       "--pid 31337 --watch 30s");
@@ -111,10 +113,35 @@ void add_why(CLI::App& app, Action& action) {
   command.add_option("--pid", options.pid, "A process on this machine, with its descendants")
       ->type_name("PID")
       ->excludes(job);
-  add_duration(command, "--watch", options.watch, "How long to watch (default: 10s)");
+  add_duration(command, "--watch", options.survey.length, "How long to watch (default: 10s)");
   add_presentation(command, options.presentation);
   command.add_flag("--here", options.here)->group("");
+  command.add_flag("--stored", options.stored)->group("");
+  command.add_flag("--brief", options.survey.brief)->group("");
   command.callback([&] { action = [] { return why(options); }; });
+}
+
+void add_status(CLI::App& app, Action& action) {
+  static StatusOptions options;
+  CLI::App& command = *app.add_subcommand("status", "Look at many running jobs, and print a line for each");
+  command.footer(
+      "Exit status: 0 none is stuck; 1 some job is suspect or hung; 2 could not look\nat all of them.\n\nExamples:\n"
+      "  hangdog status\n  hangdog status 4711 4712\n  hangdog status --all --prometheus hangdog.prom");
+  CLI::Option* jobs =
+      command.add_option("JOBID", options.sweep.jobs, "Slurm jobs or arrays (default: your running jobs)");
+  CLI::Option* user =
+      command.add_option("--user", options.sweep.user, "The running jobs of this user (for root)")->type_name("USER");
+  command.add_flag("--all", options.sweep.all, "The running jobs of all users (for root)")->excludes(user, jobs);
+  add_duration(command, "--watch", options.sweep.watch, "How long to watch each (default: 10s)");
+  command.add_option("--at-once", options.sweep.at_once, "How many to look at side by side (default: 64)")
+      ->check(CLI::Range(1, 1024))
+      ->option_text("N");
+  command.add_option("--notify", options.notify, "Shell command to run once for each job that has got stuck")
+      ->type_name("COMMAND");
+  command.add_option("--prometheus", options.prometheus, "Also write metrics to this file, for node_exporter")
+      ->type_name("FILE");
+  command.add_flag("--json", options.json, "Print JSON instead of text");
+  command.callback([&] { action = [] { return status(options); }; });
 }
 
 void add_explain(CLI::App& app, Action& action) {
@@ -162,6 +189,59 @@ void add_agent(CLI::App& app, Action& action) {
   command.callback([&] { action = [] { return agent(options); }; });
 }
 
+// Throws std::invalid_argument if a file may not set it.
+CLI::Option& option_for(const Setting& setting, CLI::App& app) {
+  const auto commands = app.get_subcommands(
+      [&](const CLI::App* one) { return one->get_name() == setting.command && !one->get_group().empty(); });
+  if (commands.empty()) throw std::invalid_argument("[" + setting.command + "] is no command of hangdog's");
+  CLI::Option* option = commands[0]->get_option_no_throw("--" + setting.option);
+  if (option == nullptr || option->get_group().empty())
+    throw std::invalid_argument("'" + setting.option + "' is no option of `hangdog " + setting.command +
+                                "`; its --help lists them");
+  // These say what one call is about.
+  if (model::is_one_of(setting.option, {"help", "pid", "user", "all", "import", "exclude-list", "json"}))
+    throw std::invalid_argument("'" + setting.option + "' can only be given on the command line");
+  return *option;
+}
+
+void set_unless_it_is_set(CLI::Option& option, const std::string& value) {
+  if (option.count() > 0) return;
+  try {
+    option.add_result(value)->run_callback();
+  } catch (const CLI::Error&) {
+    option.clear();
+    throw;
+  }
+}
+
+// A slip in a file that all jobs read must keep none of them from running. But it may have been the line that forbids
+// an ending.
+void apply_config(CLI::App& app, CLI::App& command) {
+  if (command.get_group().empty() || std::ranges::any_of(command.get_options(), [](const CLI::Option* option) {
+        return option->get_group().empty() && option->count() > 0;
+      }))
+    return;
+  CLI::Option* on_hang = command.get_option_no_throw("--on-hang");
+  const bool is_told_what_to_do = on_hang != nullptr && on_hang->count() > 0;
+  Config config = read_config();
+  for (const Setting& setting : config.settings) {
+    try {
+      CLI::Option& option = option_for(setting, app);
+      if (setting.command == command.get_name()) set_unless_it_is_set(option, setting.value);
+    } catch (const std::exception& error) {
+      config.faults.push_back(setting.origin + ": " + error.what());
+    }
+  }
+  if (config.faults.empty()) return;
+  config.faults.resize(std::min<size_t>(config.faults.size(), 5));
+  const std::string faults = model::join(config.faults, "; ");
+  if (on_hang == nullptr) throw std::invalid_argument(faults);
+  supervisor::say(faults + (is_told_what_to_do ? "" : ". Until that is mended, hangs are only reported"));
+  if (is_told_what_to_do) return;
+  on_hang->clear();
+  set_unless_it_is_set(*on_hang, "report");
+}
+
 int dispatch(std::vector<std::string> arguments) {
   // The job's own words never pass through the parser.
   std::vector<std::string> after_dashes;
@@ -180,6 +260,7 @@ int dispatch(std::vector<std::string> arguments) {
   };
   add_run(app, action, after_dashes);
   add_why(app, action);
+  add_status(app, action);
   add_explain(app, action);
   add_history(app, action);
   add_check(app, action);
@@ -190,6 +271,7 @@ int dispatch(std::vector<std::string> arguments) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   }
+  for (CLI::App* command : app.get_subcommands()) apply_config(app, *command);
   return action();
 }
 
@@ -206,7 +288,8 @@ int main(int count, char** words) {
     return hangdog::cli::dispatch({words + 1, words + count});
   } catch (const std::exception& error) {
     supervisor::say(error.what());
-    const bool own_statuses = count > 1 && hangdog::model::is_one_of(words[1], {"why", "explain", "history", "check"});
+    const bool own_statuses =
+        count > 1 && hangdog::model::is_one_of(words[1], {"why", "status", "explain", "history", "check"});
     return own_statuses ? hangdog::cli::could_not : supervisor::own_failure;
   }
 }

@@ -15,8 +15,10 @@ void Presentation::check() const {
 
 void present(model::Saved saved, const std::string& rerun, const Presentation& presentation) {
   supervisor::mask().apply_to(saved);
-  const bool worth_saving = !presentation.out.empty() && saved.incident.verdict.state != model::State::moving;
-  const std::string folder = worth_saving ? supervisor::Archive(presentation.out).save(saved, rerun, false) : "";
+  const std::string folder =
+      presentation.out.empty()
+          ? ""
+          : supervisor::Archive(presentation.out, !presentation.of_another_user).save(saved, rerun, false);
   sys::write_all(STDOUT_FILENO, presentation.json ? report::json_report(saved.incident)
                                                   : report::text_report(saved.incident, folder,
                                                                         supervisor::wants_colour(STDOUT_FILENO)));

@@ -10,6 +10,7 @@ namespace hangdog::cli {
 struct Presentation {
   std::string out;  // no folder is made without it
   bool json = false;
+  bool of_another_user = false;
 
   // Throws if `out` cannot be written.
   void check() const;

@@ -18,11 +18,17 @@ ProgressLine::ProgressLine(const std::string& doing) {
   ticker_ = std::thread([this, doing] {
     std::string line;
     for (const sys::Instant start = sys::now(); !over_; sys::sleep_for(between_redraws)) {
-      line = fmt::format("\rhangdog: {} ({:.0f} s) ", doing, (sys::now() - start).count());
+      const std::string counts = total_ == 0 ? "" : fmt::format(", {} of {} done", done_.load(), total_.load());
+      line = fmt::format("\rhangdog: {}{} ({:.0f} s) ", doing, counts, (sys::now() - start).count());
       sys::write_all(STDERR_FILENO, line);
     }
     sys::write_all(STDERR_FILENO, "\r" + std::string(line.size(), ' ') + "\r");
   });
+}
+
+void ProgressLine::count(size_t done, size_t total) {
+  done_ = done;
+  total_ = total;
 }
 
 ProgressLine::~ProgressLine() {

@@ -13,8 +13,13 @@ class ProgressLine {
   ProgressLine(const ProgressLine&) = delete;
   ~ProgressLine();
 
+  // From any thread.
+  void count(size_t done, size_t total);
+
  private:
   std::atomic<bool> over_ = false;
+  std::atomic<size_t> done_ = 0;
+  std::atomic<size_t> total_ = 0;
   std::thread ticker_;
 };
 

@@ -4,6 +4,7 @@
 #include "judge/description.hpp"
 #include "judge/farm.hpp"
 #include "judge/gate/gate.hpp"
+#include "judge/speed/held_back.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -139,6 +140,8 @@ Judgement decide(const model::Evidence& evidence) {
     judgement.nearly.merge(farm.nearly);
   }
   if (verdict.observations.empty()) verdict.observations = {{"making-progress"}, signs_of_progress(evidence)};
+  if (verdict.state == State::moving && evidence.occasion == model::Occasion::watch)
+    add_what_holds_it_back(evidence, graphs, verdict);
   if (evidence.rules.brief_watch && verdict.state != State::moving) add_silence_of_files(evidence, verdict);
   if (evidence.occasion != model::Occasion::watch) mark_as_timed_out(evidence, verdict);
   add_lack_of_a_match(evidence, verdict);

@@ -38,12 +38,16 @@ struct Watch {
   bool with_footprint = false;
   bool with_recorder = false;
   bool spans_nodes = false;
+  bool with_profile = false;  // as if StartProfile followed
   HANGDOG_FIELDS(with_footprint, with_recorder, earlier_output, mark, job_variable, job_id, root_host, root, supervisor,
-                 inherited, children_are_tasks, progress_pattern, interval, spans_nodes)
+                 inherited, children_are_tasks, progress_pattern, interval, spans_nodes, with_profile)
 };
 
 // Tells the other side that this one is still there.
 struct Ping {};
+
+// Has the agent sample where the job's time goes, until the next deep look, which brings the profiles.
+struct StartProfile {};
 
 struct Look {
   uint32_t number = 0;
@@ -138,7 +142,7 @@ struct Examined {
 };
 
 using Message = std::variant<Watch, Ping, Look, Resolve, End, Goodbye, Hello, model::Pulse, Roster, Seen, Ended,
-                             Examine, Examined, Confirm, Confirmed>;
+                             Examine, Examined, Confirm, Confirmed, StartProfile>;
 
 std::string encode(const Message& message);
 // Nothing if it is cut short, too long or garbage.

@@ -66,7 +66,8 @@ struct Job {
   std::optional<Seconds> time_left;
   std::string mpi_library;
   std::string raw_id;  // as srun needs it, which for a task of an array is another
-  HANGDOG_FIELDS(id, scheduler, command, folder, hosts, cores, age, time_left, mpi_library, raw_id)
+  int32_t gpus = 0;
+  HANGDOG_FIELDS(id, scheduler, command, folder, hosts, cores, age, time_left, mpi_library, raw_id, gpus)
 };
 
 enum class Absence {
@@ -109,7 +110,8 @@ struct Evidence {
   std::vector<AbsentNode> absent;
   std::vector<std::pair<std::string, Departure>> deaths;  // with their hosts, the first first
   Exit exit;                                              // of the command, for a crash
-  HANGDOG_FIELDS(job, rules, occasion, taken_at, paces, tasks, farm, nodes, absent, deaths, exit)
+  std::optional<double> rate_fell_to;  // as a share of its earlier rate of progress, while that is low
+  HANGDOG_FIELDS(job, rules, occasion, taken_at, paces, tasks, farm, nodes, absent, deaths, exit, rate_fell_to)
 
   std::vector<std::string> files_being_written() const {
     std::vector<std::string> paths;

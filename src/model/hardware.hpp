@@ -34,8 +34,10 @@ struct Gpu {
   uint64_t new_uncorrected_errors = 0;         // those of them that came while we watched
   std::vector<Xid> xids;
   std::optional<std::vector<Pid>> pids;  // that use it; if it no longer says, those that last did
+  std::optional<bool> slowed_down;       // its clocks are held down, for heat or by a signal of the power supply's
+  bool too_hot = false;
   HANGDOG_FIELDS(index, name, bus, lost, needs_reset, use, memory_use, watts, watts_limit, memory_used, memory_total,
-                 uncorrected_errors, new_uncorrected_errors, xids, pids)
+                 uncorrected_errors, new_uncorrected_errors, xids, pids, slowed_down, too_hot)
 };
 
 enum class PortKind { infiniband, roce, ethernet };

@@ -38,9 +38,10 @@ struct PartPulse {
   // A side thread read or wrote a little between sleeps, or output repeated itself. `active` leaves that out.
   bool chatter = false;
   uint8_t signs = 0;
-  std::string value;  // the last that matched
+  std::string value;        // the last that matched
+  uint64_t operations = 0;  // between ranks
   HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters, monitor_active, blind,
-                 matched, chatter, signs, value)
+                 matched, chatter, signs, value, operations)
 
   void credit(uint8_t more) {
     active |= more != 0;

@@ -10,6 +10,7 @@
 
 #include "model/duration.hpp"
 #include "model/hardware.hpp"
+#include "model/profile.hpp"
 #include "model/pulse.hpp"
 #include "model/signals.hpp"
 #include "model/torch.hpp"
@@ -198,10 +199,11 @@ struct Process {
   Rare<FailedChild> failed_child;
   // That Charm++ holds, its own aside. One that could not be read has no name.
   Rare<std::vector<std::string>> callbacks;
+  Rare<Profile> profile;
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
-                 torch, failed_child, callbacks)
+                 torch, failed_child, callbacks, profile)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }
@@ -254,8 +256,9 @@ struct Node {
   std::vector<std::string> unseen;
   std::vector<Arrival> arrivals;
   std::vector<std::string> secrets;  // from its processes' variables, to be masked wherever they turn up; never stored
+  std::optional<NodeProfile> profile;
   HANGDOG_FIELDS(host, window, cpus, runnable, memory_total, memory_available, processes, departed, connections,
-                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals, secrets)
+                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals, secrets, profile)
 };
 
 }  // namespace hangdog::model

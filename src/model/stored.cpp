@@ -93,9 +93,11 @@ class StoredReader {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string>) {
       from.get_to(value);
     } else if constexpr (Record<T>) {
+      if (++depth_ > deepest) throw std::runtime_error("its values are nested too deeply");
       for_each_key(value, [&](const char* name, auto& field) {
         if (from.contains(name)) field = get<std::remove_reference_t<decltype(field)>>(from.at(name));
       });
+      --depth_;
     } else if constexpr (is_a<T, std::chrono::duration>) {
       value = T(from.get<typename T::rep>());
     } else if constexpr (is_optional<T>) {
@@ -118,6 +120,9 @@ class StoredReader {
   }
 
  private:
+  static constexpr int deepest = 64;
+
+  int depth_ = 0;
   const json& stored_;
   std::vector<std::any> shared_;
 };

@@ -78,7 +78,8 @@ HANGDOG_KEYS(Gpu, key("index", it.index), key("name", it.name), key("bus", it.bu
              key("needs_reset", it.needs_reset), key("use", it.use), key("memory_use", it.memory_use),
              key("watts", it.watts), key("watts_limit", it.watts_limit), key("memory_used", it.memory_used),
              key("memory_total", it.memory_total), key("uncorrected_errors", it.uncorrected_errors),
-             key("new_uncorrected_errors", it.new_uncorrected_errors), key("xids", it.xids), key("pids", it.pids))
+             key("new_uncorrected_errors", it.new_uncorrected_errors), key("xids", it.xids), key("pids", it.pids),
+             key("slowed_down", it.slowed_down), key("too_hot", it.too_hot))
 HANGDOG_KEYS(ErrorCounter, key("name", it.name), key("total", it.total), key("rise", it.rise),
              key("saturated", it.saturated), key("counts_outages", it.counts_outages))
 HANGDOG_KEYS(Port, key("name", it.name), key("kind", it.kind), key("state", it.state), key("up", it.up),
@@ -100,12 +101,16 @@ HANGDOG_KEYS(TaskVerdict, key("number", it.number), key("command", it.command), 
              key("host", it.host), key("state", it.state), key("finding", it.finding), key("where", it.where),
              key("age", it.age), key("silence", it.silence), key("part", it.part), key("ground", it.ground),
              key("veto", it.veto), key("invocation", it.invocation), key("farm", it.farm), key("rule", it.rule))
+HANGDOG_KEYS(HeldBack, key("by", it.by), key("ranks", it.ranks), key("hosts", it.hosts), key("waiting", it.waiting))
+HANGDOG_KEYS(TimeUse, key("rank", it.rank), key("pid", it.pid), key("computing", it.computing),
+             key("waiting", it.waiting), key("io", it.io))
 HANGDOG_KEYS(Verdict, key("state", it.state), key("cause", it.cause), key("proven", it.proven),
              key("observations", it.observations), key("summary", it.summary), key("facts", it.facts),
              key("advice", it.advice), key("culprits", it.culprits), key("where", it.where),
              key("differences", it.differences), key("groups", it.groups), key("tasks", it.tasks),
              key("quotes", it.quotes), key("unseen", it.unseen), key("silence", it.silence),
-             key("placement", it.placement), key("cycle", it.cycle), key("ground", it.ground), key("veto", it.veto))
+             key("placement", it.placement), key("cycle", it.cycle), key("ground", it.ground), key("veto", it.veto),
+             key("held_back", it.held_back), key("time_use", it.time_use))
 HANGDOG_KEYS(Departure, key("identity", it.identity), key("pid", it.pid), key("program", it.program),
              key("exit", it.exit), key("mpi", it.mpi))
 HANGDOG_KEYS(Mount, key("point", it.point), key("type", it.type), key("source", it.source))
@@ -127,6 +132,19 @@ HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))
 HANGDOG_KEYS(Exposure, key("signals", it.signals), key("cpu_limit", it.cpu_limit), key("async_io", it.async_io),
              key("holds_device", it.holds_device), key("gpu", it.gpu))
 HANGDOG_KEYS(FailedChild, key("pid", it.pid), key("collector", it.collector), key("exit", it.exit))
+HANGDOG_KEYS(ProfileSample, key("occupation", it.occupation), key("stack", it.stack), key("path", it.path),
+             key("mount", it.mount))
+HANGDOG_KEYS(Profile, key("length", it.length), key("rounds", it.rounds), key("stacks", it.stacks),
+             key("recorded", it.recorded), key("shares", it.shares), key("samples", it.samples),
+             key("seen_ready", it.seen_ready), key("main_ready", it.main_ready), key("cpus_used", it.cpus_used),
+             key("cpus_wanted", it.cpus_wanted), key("busy_threads", it.busy_threads),
+             key("allowed_cpus", it.allowed_cpus), key("major_faults", it.major_faults), key("throttled", it.throttled))
+HANGDOG_KEYS(Rival, key("pid", it.pid), key("program", it.program), key("cpus_used", it.cpus_used),
+             key("allowed_cpus", it.allowed_cpus))
+HANGDOG_KEYS(GpuLoad, key("index", it.index), key("readings", it.readings), key("use", it.use),
+             key("slowed_down", it.slowed_down), key("too_hot", it.too_hot))
+HANGDOG_KEYS(NodeProfile, key("speed", it.speed), key("refaults", it.refaults), key("rivals", it.rivals),
+             key("gpus", it.gpus))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),
              key("command", it.command), key("identity", it.identity), key("age", it.age), key("forked", it.forked),
              key("has_alarm", it.has_alarm), key("traced", it.traced), key("throttled", it.throttled),
@@ -137,7 +155,8 @@ HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program
              key("mpi_before", it.mpi_before), key("lock_file", it.lock_file), key("settings", it.settings),
              key("own_settings", it.own_settings), key("started", it.started), key("exposure", it.exposure),
              key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor),
-             key("torch", it.torch), key("failed_child", it.failed_child), key("callbacks", it.callbacks))
+             key("torch", it.torch), key("failed_child", it.failed_child), key("callbacks", it.callbacks),
+             key("profile", it.profile))
 HANGDOG_KEYS(StuckConnection, key("pid", it.pid), key("local", it.local), key("remote", it.remote),
              key("connecting", it.connecting), key("unacknowledged", it.unacknowledged))
 HANGDOG_KEYS(Output, key("path", it.path), key("task", it.task), key("unchanged_for", it.unchanged_for),
@@ -148,7 +167,7 @@ HANGDOG_KEYS(Node, key("host", it.host), key("window", it.window), key("cpus", i
              key("processes", it.processes), key("departed", it.departed), key("connections", it.connections),
              key("interfaces", it.interfaces), key("mounts_answer", it.mounts_answer), key("outputs", it.outputs),
              key("hardware", it.hardware), key("unseen", it.unseen), key("arrivals", it.arrivals),
-             key("secrets", it.secrets))
+             key("secrets", it.secrets), key("profile", it.profile))
 HANGDOG_KEYS(Rules, key("patience", it.patience), key("max_silence", it.max_silence),
              key("progress_pattern", it.progress_pattern), key("brief_watch", it.brief_watch), key("learns", it.learns))
 HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillness", it.stillness),
@@ -160,7 +179,8 @@ HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillnes
              key("longest_silence", it.longest_silence), key("siblings_limit", it.siblings_limit))
 HANGDOG_KEYS(Job, key("id", it.id), key("scheduler", it.scheduler), key("command", it.command),
              key("folder", it.folder), key("hosts", it.hosts), key("cores", it.cores), key("age", it.age),
-             key("time_left", it.time_left), key("mpi_library", it.mpi_library), key("raw_id", it.raw_id))
+             key("time_left", it.time_left), key("mpi_library", it.mpi_library), key("raw_id", it.raw_id),
+             key("gpus", it.gpus))
 HANGDOG_KEYS(AbsentNode, key("host", it.host), key("absence", it.absence), key("silence", it.silence),
              key("ranks", it.ranks))
 HANGDOG_KEYS(FarmRecord, key("finished", it.finished), key("median_run", it.median_run),
@@ -168,7 +188,8 @@ HANGDOG_KEYS(FarmRecord, key("finished", it.finished), key("median_run", it.medi
              key("never_started", it.never_started), key("first_finished", it.first_finished))
 HANGDOG_KEYS(Evidence, key("job", it.job), key("rules", it.rules), key("occasion", it.occasion),
              key("taken_at", it.taken_at), key("paces", it.paces), key("tasks", it.tasks), key("farm", it.farm),
-             key("nodes", it.nodes), key("absent", it.absent), key("deaths", it.deaths), key("exit", it.exit))
+             key("nodes", it.nodes), key("absent", it.absent), key("deaths", it.deaths), key("exit", it.exit),
+             key("rate_fell_to", it.rate_fell_to))
 HANGDOG_KEYS(Event, key("kind", it.kind), key("from", it.from), key("to", it.to), key("text", it.text))
 HANGDOG_KEYS(Incident, key("job", it.job), key("taken_at", it.taken_at), key("watched_for", it.watched_for),
              key("verdict", it.verdict), key("checkpoint_advice", it.checkpoint_advice), key("action", it.action),

@@ -45,6 +45,10 @@ std::string_view name_of(TaskState state) {
   return nth_name(std::array{"moving", "waiting", "suspect", "hung", "ended", "unfinished", "never-started"}, state);
 }
 
+std::string_view name_of(Hindrance hindrance) {
+  return nth_name(std::array{"imbalance", "shared-cpus", "file-system", "memory", "slow-node", "gpu"}, hindrance);
+}
+
 std::string_view name_of(Ground ground) {
   return nth_name(std::array{"closed-world", "broken-part", "max-silence"}, ground);
 }

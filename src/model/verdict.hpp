@@ -126,6 +126,28 @@ struct TaskVerdict {
                  farm, rule)
 };
 
+enum class Hindrance { imbalance, shared_cpus, file_system, memory, slow_node, gpu };
+std::string_view name_of(Hindrance hindrance);
+
+// What keeps a moving job from going faster.
+struct HeldBack {
+  Hindrance by = Hindrance::imbalance;
+  RankSet ranks;
+  std::vector<std::string> hosts;
+  double waiting = 0;  // the share of the other ranks' time
+  HANGDOG_FIELDS(by, ranks, hosts, waiting)
+};
+
+// Shares of the time of one rank, or of another process. The rest is sleep.
+struct TimeUse {
+  Rank rank = -1;
+  Pid pid = 0;
+  float computing = 0;
+  float waiting = 0;  // for other ranks
+  float io = 0;
+  HANGDOG_FIELDS(rank, pid, computing, waiting, io)
+};
+
 struct Verdict {
   State state = State::moving;
   std::optional<Cause> cause;
@@ -143,13 +165,17 @@ struct Verdict {
   std::vector<Rank> cycle;       // each of these waits for the next, and the last for the first
   std::optional<Ground> ground;  // why it is hung
   std::optional<Veto> veto;      // why it is only a suspect
+  std::optional<HeldBack> held_back;
+  std::vector<TimeUse> time_use;  // by rank
   // In words:
   std::string summary;
   std::vector<std::string> facts;
   std::vector<std::string> advice;
   HANGDOG_FIELDS(state, cause, proven, observations, summary, facts, advice, culprits, where, differences, groups,
-                 tasks, quotes, unseen, silence, placement, cycle, ground, veto)
+                 tasks, quotes, unseen, silence, placement, cycle, ground, veto, held_back, time_use)
 
+  // Those that `differences` and `where` are about.
+  const RankSet& singled_out() const { return held_back ? held_back->ranks : culprits.ranks; }
   void adopt(Finding finding);
   void add(Observation observation) { observations.push_back(std::move(observation)); }
 };

@@ -119,6 +119,19 @@ std::optional<Schedule> read_schedule(Pid pid, Pid tid) {
   return Schedule{std::chrono::nanoseconds(field(0)), std::chrono::nanoseconds(field(1)), field(2)};
 }
 
+std::optional<Owner> read_owner(Pid pid) {
+  const std::string status = sys::read_file(proc_path(pid, "status")).value_or("");
+  const auto user = number_in(status, "Uid:");
+  const auto group = number_in(status, "Gid:");
+  if (!user || !group) return std::nullopt;
+  return Owner{static_cast<unsigned>(*user), static_cast<unsigned>(*group)};
+}
+
+model::IdSet allowed_cpus_of(Pid tid) {
+  const std::string status = sys::read_file(proc_path(tid, "status")).value_or("");
+  return model::IdSet::parse(value_in(status, "Cpus_allowed_list:").value_or("")).value_or(model::IdSet());
+}
+
 Pid thread_known_as(Pid pid, Pid id) {
   const auto numbering_of = [](Pid process) { return sys::read_link(proc_path(process, "ns/pid")); };
   const auto numbering = numbering_of(pid);
@@ -150,7 +163,7 @@ std::optional<std::string_view> value_in(std::string_view text, std::string_view
 
 std::optional<uint64_t> number_in(std::string_view text, std::string_view key) {
   const auto value = value_in(text, key);
-  return value ? model::to_number<uint64_t>(value->substr(0, value->find(' '))) : std::nullopt;
+  return value ? model::to_number<uint64_t>(value->substr(0, value->find_first_of(" \t"))) : std::nullopt;
 }
 
 Variables read_variables(Pid pid) { return parse_variables(sys::read_file(proc_path(pid, "environ")).value_or("")); }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/duration.hpp"
+#include "model/id_set.hpp"
 #include "model/signals.hpp"
 #include "model/stack.hpp"
 
@@ -25,6 +26,13 @@ std::vector<Pid> list_threads(Pid pid);
 // Changes whenever a process or thread is made on this node.
 std::optional<Pid> newest_pid();
 bool is_ours(Pid pid);
+
+// The real ids.
+struct Owner {
+  unsigned user = 0;
+  unsigned group = 0;
+};
+std::optional<Owner> read_owner(Pid pid);
 
 struct Stat {
   std::string name;
@@ -76,6 +84,9 @@ struct Schedule {
 std::optional<Schedule> read_schedule(Pid pid, Pid tid);
 // Whether it has yet to leave the CPU that it got with its latest turn.
 bool is_in_its_turn(Pid pid, Pid tid, const Schedule& schedule);
+
+// None if that cannot be read.
+model::IdSet allowed_cpus_of(Pid tid);
 
 // Our id for the thread that `pid` knows as `id`, which differs where it is in a container with ids of its own. `id`
 // itself if there is no such thread.

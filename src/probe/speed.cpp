@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ctime>
 
 #include "model/text.hpp"
 #include "probe/proc.hpp"
@@ -17,11 +16,7 @@ constexpr sys::Seconds time_for_arithmetic{0.4};
 // Enough for a few copies of a buffer that no cache holds.
 constexpr sys::Seconds time_for_copying{0.1};
 
-double seconds_on_cpu() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec + time.tv_nsec * 1e-9;
-}
+double seconds_on_cpu() { return sys::cpu_time_of_this_thread().count(); }
 
 // The best of several rounds, by time on the CPU, so that other work on the node counts for as little as it can.
 template <typename Round>
@@ -44,18 +39,22 @@ std::string processor_model() {
 
 }  // namespace
 
-model::Speed measure_speed(bool try_memory) {
+double measure_arithmetic(model::Seconds length) {
   constexpr int steps = 1 << 19;
-  constexpr size_t half = size_t{32} << 20;
-  model::Speed speed{processor_model()};
-  const sys::Instant start = sys::now();
-  const double cpu_at_start = seconds_on_cpu();
   volatile double kept = 1;
-  speed.steps = best_rate(time_for_arithmetic, steps, [&] {
+  return best_rate(length, steps, [&] {
     double value = kept;
     for (int step = 0; step < steps; ++step) value = value * 0.999 + 0.5;
     kept = value;
   });
+}
+
+model::Speed measure_speed(bool try_memory) {
+  constexpr size_t half = size_t{32} << 20;
+  model::Speed speed{processor_model()};
+  const sys::Instant start = sys::now();
+  const double cpu_at_start = seconds_on_cpu();
+  speed.steps = measure_arithmetic(time_for_arithmetic);
   speed.share = std::min((seconds_on_cpu() - cpu_at_start) / (sys::now() - start).count(), 1.0);
   // On a starved node it would take long, and tell nothing more.
   if (!try_memory || speed.share < 0.1) return speed;

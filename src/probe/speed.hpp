@@ -7,5 +7,7 @@ namespace hangdog::probe {
 
 // Keeps one CPU busy for about half a second. The memory trial, which takes 64 MB, is left out unless `try_memory`.
 model::Speed measure_speed(bool try_memory);
+// Its `steps` alone, by a trial of that length.
+double measure_arithmetic(model::Seconds length);
 
 }  // namespace hangdog::probe

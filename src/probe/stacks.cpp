@@ -52,7 +52,7 @@ class Look {
     if (request_.running_samples > 0) sample(running);
     samplers_.clear();
     for (const model::Pid tid : running) settle_for_python(tid);
-    if (refused_) {
+    if (refused_ && request_.watches_for_returns) {
       for (const model::Pid tid : running) watch_for_return(tid);
     }
     // Threads that run side by side do the same.
@@ -210,6 +210,8 @@ class Look {
       if (!safe) return false;
       capture = capture_running(pid_, tid, map_, request_.deadline);
       if (capture.outcome == Outcome::taken) shared_->guard.note_stop(tid);
+      const std::lock_guard lock(mutex_);
+      threads_[tid].was_stopped = true;
     }
     const bool taken = capture.outcome == Outcome::taken;
     const size_t samples = record(tid, std::move(capture));

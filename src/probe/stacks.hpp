@@ -30,6 +30,7 @@ struct ThreadStack {
   bool nan_in_registers = false;  // a running thread was seen to compute with it
   bool refused = false;           // ptrace was, so it has samples only from perf_event_open
   bool call_returned = false;     // from the MPI call in its last sample; watched for only if ptrace was refused
+  bool was_stopped = false;
 };
 
 struct ProcessStacks {
@@ -40,8 +41,9 @@ struct ProcessStacks {
 
 struct StackRequest {
   std::vector<model::Pid> tids;
-  int running_samples = 1;  // 0: a running thread is not sampled, and gets only its Python frames
-  sys::Instant deadline;    // threads not reached by then are left out
+  int running_samples = 1;          // 0: a running thread is not sampled, and gets only its Python frames
+  sys::Instant deadline;            // threads not reached by then are left out
+  bool watches_for_returns = true;  // see `call_returned`
 };
 
 // Keeps what it learns of each module, for all the processes of a node. It may be called from several threads, and

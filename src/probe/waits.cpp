@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/wait.h>
 
+#include <sys/stat.h>
 #include <algorithm>
 #include <climits>
 
@@ -279,7 +280,32 @@ class WaitReader {
   model::Wait wait_;
 };
 
+bool is_on_a_file(Pid pid, const Syscall& call) {
+  using enum CallShape;
+  const Call* known = find_call(call.number);
+  if (known == nullptr) return false;
+  const CallShape shape = known->shape;
+  if (shape != reads && shape != writes)
+    return shape == on_file || shape == on_path || shape == at_path || shape == sync || shape == flock ||
+           shape == fcntl;
+  const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", static_cast<int>(call.arguments[0]))));
+  return facts && (S_ISREG(facts->mode) || S_ISBLK(facts->mode));
+}
+
 }  // namespace
+
+std::optional<model::Occupation> read_occupation(Pid pid) {
+  using enum model::Occupation;
+  const auto stat = read_stat(pid, pid);
+  if (!stat) return std::nullopt;
+  if (stat->state == 'R') return running;
+  if (stat->state == 'T' || stat->state == 't') return stopped;
+  const auto call = read_syscall(pid, pid);
+  if (!call) return stat->state == 'D' ? on_files : asleep;
+  // Outside a call, only a frozen thread sleeps lightly.
+  if (call->number < 0) return stat->state == 'D' ? paging : stat->state == 'S' ? stopped : asleep;
+  return is_on_a_file(pid, *call) ? on_files : asleep;
+}
 
 model::Wait read_wait(Pid pid, Pid tid, const MemoryMap& map, Descriptors& descriptors) {
   const auto call = read_syscall(pid, tid);
@@ -287,6 +313,13 @@ model::Wait read_wait(Pid pid, Pid tid, const MemoryMap& map, Descriptors& descr
   if (call) return WaitReader(pid, *call, std::move(kernel_function), map, descriptors).read();
   if (!sys::read_file(proc_path(pid, tid, "syscall")).value_or("").empty()) return {.kind = WaitKind::none};
   return outline_wait(pid, kernel_function, descriptors);
+}
+
+model::Wait read_file_wait(Pid pid, const MemoryMap& map) {
+  const auto call = read_syscall(pid, pid);
+  if (!call || (call->number >= 0 && !is_on_a_file(pid, *call))) return {};
+  Descriptors descriptors({});
+  return WaitReader(pid, *call, "", map, descriptors).read();
 }
 
 bool waits_only_for_bytes(Pid pid) {

@@ -10,6 +10,11 @@ namespace hangdog::probe {
 // Of the kind `none` if it has woken.
 model::Wait read_wait(model::Pid pid, model::Pid tid, const MemoryMap& map, Descriptors& descriptors);
 
+// Of a main thread, but for `in_mpi`. Cheap enough for many times a second. Nothing if it is gone.
+std::optional<model::Occupation> read_occupation(model::Pid pid);
+// Which file that is, where it is `on_files` or `paging`. Of the kind `none` if it has gone on.
+model::Wait read_file_wait(model::Pid pid, const MemoryMap& map);
+
 // Where a sleeping thread stands. Cheap enough for a pulse.
 struct CallSite {
   Remote program_counter{};

@@ -83,7 +83,7 @@ std::string quoted_output(const std::vector<model::Quote>& quotes) {
 std::string differences_of(const model::Verdict& verdict) {
   if (verdict.differences.empty()) return "";
   std::string html = fmt::format("<table><tr><td></td><th>{}</th><th>The others</th></tr>\n",
-                                 model::capitalised(verdict.culprits.ranks.named()));
+                                 model::capitalised(verdict.singled_out().named()));
   for (size_t index = 0; index < std::min(verdict.differences.size(), most_items); ++index) {
     const model::Difference& difference = verdict.differences[index];
     html += fmt::format("<tr><th scope=\"row\">{}</th><td>{}</td><td>{}</td></tr>\n",
@@ -178,7 +178,7 @@ std::string html_report(const model::Incident& incident, const std::vector<model
                                 section_of("Checkpoints", bullets(incident.checkpoint_advice))},
                  {"evidence", section_of("From the job's output", quoted_output(verdict.quotes)) +
                                   section_of("What hangdog saw", bullets(facts_with_veto(verdict))) +
-                                  section_of(fmt::format("What sets {} apart", verdict.culprits.ranks.named()),
+                                  section_of(fmt::format("What sets {} apart", verdict.singled_out().named()),
                                              differences_of(verdict)) +
                                   section_of("What hangdog could not see", bullets(verdict.unseen))},
                  {"source", section_of("Where in the program", place_in_source(verdict, source))},

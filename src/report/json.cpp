@@ -59,6 +59,16 @@ Json veto_json(const std::optional<model::Veto>& veto) {
           {"text", explain_veto(*veto)}};
 }
 
+Json held_back_json(const model::Verdict& verdict) {
+  if (!verdict.held_back) return {};
+  const model::HeldBack& held = *verdict.held_back;
+  return {{"by", model::name_of(held.by)},
+          {"ranks", held.ranks.ids()},
+          {"hosts", held.hosts},
+          {"waiting", std::round(held.waiting * 100) / 100},
+          {"where", place_json(verdict.where)}};
+}
+
 Json task_json(const model::TaskVerdict& task) {
   return {{"number", task.number},
           {"state", model::name_of(task.state)},
@@ -119,6 +129,7 @@ std::string json_report(const model::Incident& incident) {
         {"paths", culprits.paths},
         {"devices", culprits.devices}}},
       {"where", place_json(verdict.where)},
+      {"held_back", held_back_json(verdict)},
       {"differences", array_of(verdict.differences,
                                [](const auto& difference) {
                                  return Json{{"attribute", difference.attribute},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 
 #include "model/text.hpp"
@@ -30,7 +31,7 @@ std::string condition_of(const model::Verdict& verdict) {
                         verdict.cause == model::Cause::lock;
   switch (verdict.state) {
     case State::moving:
-      return "is moving";
+      return verdict.held_back ? "is moving, but held back" : "is moving";
     case State::suspect:
       if (farm) return "has tasks that may be stuck";
       if (verdict.cause == model::Cause::left_behind) return "has left some of its ranks behind";
@@ -77,6 +78,13 @@ std::string file_and_line(const model::Place& place) {
 
 bool is_culprit(const model::TaskVerdict& task, const model::Verdict& verdict) {
   return task.finding || verdict.culprits.tasks.contains(task.number);
+}
+
+std::string hours_of(model::Seconds time, std::string_view unit) {
+  const double hours = time.count() / 3600;
+  if (hours < 0.1) return fmt::format("less than 0.1 {}-hours", unit);
+  return fmt::format("{} {}-hours", hours < 10 ? fmt::format("{:.1f}", hours) : model::with_commas(std::lround(hours)),
+                     unit);
 }
 
 std::string time_stamp(double seconds_since_1970) { return local_time(seconds_since_1970, "%F %T %z"); }

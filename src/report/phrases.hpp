@@ -15,6 +15,8 @@ std::string members_of(const model::Group& group);
 bool is_culprit(const model::TaskVerdict& task, const model::Verdict& verdict);
 // "solver.c:88"; empty without a line.
 std::string file_and_line(const model::Place& place);
+// "4,790 core-hours", for the time of all the cores together.
+std::string hours_of(model::Seconds time, std::string_view unit);
 // With its zone, for holding against the system's logs.
 std::string time_stamp(double seconds_since_1970);
 

@@ -37,7 +37,7 @@ Lines table(std::vector<Lines> rows) {
   for (Lines& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t column = 0; column < row.size(); ++column) {
-      row[column] = model::printable(model::shortened(row[column], column + 1 == row.size() ? 100 : 48));
+      row[column] = model::printable(model::shortened(row[column], column + 1 == row.size() ? 100 : 56));
       widths[column] = std::max(widths[column], row[column].size());
     }
   }
@@ -126,7 +126,7 @@ Section difference_table(const model::Verdict& verdict) {
     rows.push_back({label_of(difference), value_of(difference, difference.culprits),
                     "the others: " + value_of(difference, difference.others)});
   }
-  return rows_of(fmt::format("What sets {} apart", verdict.culprits.ranks.named()), std::move(rows),
+  return rows_of(fmt::format("What sets {} apart", verdict.singled_out().named()), std::move(rows),
                  verdict.differences.size(), 3, "differences");
 }
 

@@ -49,6 +49,12 @@ Names Allocation::other_hosts() const {
   return others;
 }
 
+int Allocation::gpus() const {
+  int count = 0;
+  for (const NodeGroup& group : groups) count += group.gpus.value_or(0) * static_cast<int>(group.hosts.size());
+  return count;
+}
+
 const NodeGroup& Allocation::group_of(const std::string& host) const {
   static const NodeGroup none;
   const auto found =

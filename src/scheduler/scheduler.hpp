@@ -40,6 +40,7 @@ struct Allocation {
   Names other_hosts() const;
   // An empty one if it is in none.
   const NodeGroup& group_of(const std::string& host) const;
+  int gpus() const;
 };
 
 // What an allocation is found from.
@@ -132,9 +133,16 @@ class Scheduler {
   // For looking at a job from outside.
   virtual std::vector<NodeGroup> groups_of(const std::string& /*job_id*/, model::Seconds /*limit*/) const { return {}; }
   virtual QueuedJob find_job(const std::string& name, model::Seconds limit) const;
-  virtual std::optional<std::vector<QueuedJob>> own_running_jobs(model::Seconds /*limit*/) const {
-    return std::nullopt;
+  // Of one user, or of all.
+  virtual std::vector<QueuedJob> running_jobs(std::optional<unsigned> /*user*/, model::Seconds /*limit*/) const {
+    return {};
   }
+  // In any state: one job, or the tasks of an array. Throws NoSuchJob rather than give none.
+  virtual std::vector<QueuedJob> jobs_named(const std::string& name, model::Seconds limit) const {
+    return {find_job(name, limit)};
+  }
+  // Whether its commands need this variable to find it. Never one that holds a secret.
+  virtual bool is_found_by(std::string_view /*variable*/) const { return false; }
 
  protected:
   explicit Scheduler(const Traits& given) : traits(given) {}

@@ -99,9 +99,8 @@ void spare_running_jobs(const scheduler::Allocation& allocation, std::vector<mod
   std::set<std::string> running;
   bool known = true;
   try {
-    const auto jobs = allocation.scheduler->own_running_jobs(queue_limit);
-    if (!jobs) return;
-    for (const auto& job : *jobs) running.insert(job.id);
+    if (allocation.scheduler != &scheduler::of_the_queue()) return;
+    for (const auto& job : allocation.scheduler->running_jobs(geteuid(), queue_limit)) running.insert(job.id);
   } catch (const std::runtime_error&) {
     known = false;
   }

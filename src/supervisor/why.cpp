@@ -8,8 +8,10 @@
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "probe/proc.hpp"
+#include "report/mask.hpp"
 #include "supervisor/checkpoints/checkpoints.hpp"
 #include "supervisor/command/job_environment.hpp"
+#include "supervisor/console/console.hpp"
 #include "supervisor/loop/inspection.hpp"
 #include "sys/file.hpp"
 
@@ -18,8 +20,6 @@ namespace {
 
 using model::Seconds;
 
-// A user who waits for an answer would rather hear that the scheduler is slow.
-constexpr Seconds scheduler_limit{10};
 // The watching time begins once the agents have found the job, or after this.
 constexpr Seconds time_to_find_the_job{2};
 // On top of two inquiries into a silent node.
@@ -31,14 +31,14 @@ constexpr Seconds usual_start_of_a_step{0.7};
 constexpr Seconds between_checks_of_steps{0.01};
 // Reading its command can block, where a process's program is on a dead mount.
 constexpr Seconds process_file_limit{1};
-// Beyond the watching time: for the inquiries into silent nodes, and for the looks.
-constexpr Seconds time_to_look_from_a_node{120};
 
 model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watch watch, model::Job job,
-                             Seconds length) {
+                             const Survey& survey) {
+  const Seconds length = survey.length;
   const model::Rules rules{.patience = length, .brief_watch = true};
   watch.root_host = allocation.own_host;
   watch.supervisor = getpid();
+  watch.with_profile = !survey.brief;
   watch.spans_nodes = allocation.hosts.size() > 1;
   watch.interval = pulse_interval(rules, allocation.hosts.size());
   Inspection inspection(allocation, rules, std::move(job), watch);
@@ -61,7 +61,7 @@ model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watc
                     .taken_at = saved.evidence.taken_at,
                     .watched_for = length,
                     .verdict = std::move(verdict)};
-  if (saved.incident.verdict.cause)
+  if (saved.incident.verdict.cause && !survey.brief)
     saved.incident.checkpoint_advice = checkpoint_advice_from(saved.evidence, saved.incident.verdict);
   for (const auto& [from, to] : observer.progress)
     saved.incident.timeline.push_back({model::EventKind::progress, from, to});
@@ -72,7 +72,7 @@ scheduler::QueuedJob own_running_job(const std::string& name) {
   using enum scheduler::QueuedJob::State;
   const scheduler::Scheduler& queue = scheduler::of_the_queue();
   if (name.empty()) {
-    const auto jobs = queue.own_running_jobs(scheduler_limit).value_or(std::vector<scheduler::QueuedJob>());
+    const auto jobs = queue.running_jobs(geteuid(), scheduler_limit);
     if (jobs.size() == 1) return jobs[0];
     std::vector<std::string> names;
     names.reserve(jobs.size());
@@ -82,7 +82,9 @@ scheduler::QueuedJob own_running_job(const std::string& name) {
                                                 model::shortened(model::join(names, ", "), 2000));
   }
   scheduler::QueuedJob job = queue.find_job(name, scheduler_limit);
-  if (job.user != geteuid()) throw std::runtime_error(fmt::format("job {} belongs to another user", name));
+  if (job.user != geteuid())
+    throw std::runtime_error(
+        fmt::format("job {} belongs to another user, and only root may look at the jobs of others", name));
   if (job.state == running) return job;
   if (job.state == pending) throw std::runtime_error(fmt::format("job {} is pending: it has not started yet", name));
   if (job.state == suspended)
@@ -90,6 +92,11 @@ scheduler::QueuedJob own_running_job(const std::string& name) {
         fmt::format("job {} is suspended by {}, and goes on when that resumes it", name, queue.traits.name));
   throw scheduler::NoSuchJob(
       fmt::format("job {} is not running but {}; try `hangdog explain` on its output", name, job.state_name));
+}
+
+scheduler::Allocation allocation_of(const scheduler::QueuedJob& job, const std::string& own_host) {
+  const scheduler::Scheduler& queue = scheduler::of_the_queue();
+  return {&queue, job.id, own_host, job.hosts, {}, 0, job.name, queue.groups_of(job.id, scheduler_limit)};
 }
 
 // The first of a few nodes on which a step starts.
@@ -127,12 +134,10 @@ std::string find_live_node(const scheduler::Allocation& allocation) {
 
 }  // namespace
 
-model::Saved why_process(model::Pid pid, Seconds watch) {
+model::Saved why_process(model::Pid pid, const Survey& survey) {
   const auto stat = probe::read_stat(pid);
   if (!stat || stat->ended()) throw std::runtime_error(fmt::format("there is no process {} on this machine", pid));
-  const std::string status = sys::read_file(probe::proc_path(pid, "status")).value_or("");
-  const auto owner = model::words(probe::value_in(status, "Uid:").value_or(""));
-  if (geteuid() != 0 && (owner.empty() || owner[0] != std::to_string(geteuid())))
+  if (const auto owner = probe::read_owner(pid); !owner || owner->user != geteuid())
     throw std::runtime_error(fmt::format("process {} belongs to another user", pid));
 
   const auto text_of = [&](const char* file) {
@@ -152,43 +157,52 @@ model::Saved why_process(model::Pid pid, Seconds watch) {
                           {host},
                           0,
                           stat->age()},
-                         watch);
+                         survey);
 }
 
-model::Saved why_job_here(const std::string& name, Seconds watch) {
+model::Saved why_job_here(const std::string& name, const Survey& survey) {
   const scheduler::QueuedJob job = own_running_job(name);
-  const scheduler::Scheduler& queue = scheduler::of_the_queue();
-  return watch_and_judge(
-      {&queue,
-       job.id,
-       scheduler::own_node_name(),
-       job.hosts,
-       {},
-       0,
-       job.name,
-       queue.groups_of(job.id, scheduler_limit)},
-      {.job_variable = std::string(queue.traits.job_variable), .job_id = job.id},
-      {job.name, std::string(queue.traits.name), {}, "", job.hosts, job.cores, job.age, job.time_left, "", job.id},
-      watch);
+  const scheduler::Allocation allocation = allocation_of(job, scheduler::own_node_name());
+  const scheduler::Scheduler::Traits& traits = allocation.scheduler->traits;
+  model::Saved saved = watch_and_judge(allocation, {.job_variable = std::string(traits.job_variable), .job_id = job.id},
+                                       {job.name,
+                                        std::string(traits.name),
+                                        {},
+                                        "",
+                                        job.hosts,
+                                        job.cores,
+                                        job.age,
+                                        job.time_left,
+                                        "",
+                                        job.id,
+                                        allocation.gpus()},
+                                       survey);
+  if (!survey.brief) return saved;
+  mask().apply_to(saved);
+  return {.incident = std::move(saved.incident)};
 }
 
-model::Saved why_job(const std::string& name, Seconds watch) {
+model::Saved why_job(const std::string& name, const Survey& survey) {
+  const sys::Instant start = sys::now();
   const scheduler::QueuedJob job = own_running_job(name);
-  const scheduler::Scheduler& queue = scheduler::of_the_queue();
-  const scheduler::Allocation allocation{&queue, job.id, "",       job.hosts,
-                                         {},     0,      job.name, queue.groups_of(job.id, scheduler_limit)};
+  const scheduler::Allocation allocation = allocation_of(job, "");
   const std::string host = find_live_node(allocation);
-  const auto answer = sys::capture(allocation.scheduler->launch_on(allocation, {host},
-                                                                   {sys::own_executable(), "why", job.name, "--here",
-                                                                    "--watch", fmt::format("{}s", watch.count())}),
-                                   watch + time_to_look_from_a_node);
+  std::vector<std::string> command = options_for(survey);
+  command.insert(command.begin(), {sys::own_executable(), "why", job.name, "--here"});
+  const auto answer = sys::capture(
+      allocation.scheduler->launch_on(allocation, {host}, command),
+      start + survey.length + (survey.brief ? time_to_look_briefly : time_to_look_from_a_node) - sys::now());
   if (!answer)
-    throw std::runtime_error(fmt::format("{} stopped answering while hangdog watched from there; try again", host));
+    throw std::runtime_error(fmt::format("no answer came in time from {}, where hangdog watched; try again", host));
   if (answer->status != 0) {
     throw std::runtime_error(
         fmt::format("could not look from {}: {}", host, model::split(model::trim(answer->errors), '\n')[0]));
   }
   return model::from_stored(answer->output);
+}
+
+std::vector<std::string> options_for(const Survey& survey) {
+  return {"--watch", fmt::format("{}s", survey.length.count()), survey.brief ? "--brief" : "--stored"};
 }
 
 }  // namespace hangdog::supervisor

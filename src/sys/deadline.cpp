@@ -62,6 +62,12 @@ struct Queue {
 
 double wall_clock() { return Seconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
+Seconds cpu_time_of_this_thread() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 void sleep_for(Seconds length) { std::this_thread::sleep_for(length); }
 
 int milliseconds_until(Instant deadline) {

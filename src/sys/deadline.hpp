@@ -19,6 +19,7 @@ inline constexpr Seconds between_checks_of_a_child{0.001};
 inline Instant now() { return std::chrono::steady_clock::now(); }
 // Seconds since 1970. For showing to people, never for judging.
 double wall_clock();
+Seconds cpu_time_of_this_thread();
 void sleep_for(Seconds length);
 // For poll(): the whole milliseconds left, never negative.
 int milliseconds_until(Instant deadline);

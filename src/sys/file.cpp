@@ -82,8 +82,9 @@ std::string write_draft(const std::string& path, std::string_view bytes) {
   return draft;
 }
 
-void write_file(const std::string& path, std::string_view bytes) {
+void write_file(const std::string& path, std::string_view bytes, unsigned mode) {
   const std::string draft = write_draft(path, bytes);
+  chmod(draft.c_str(), mode);
   if (rename(draft.c_str(), path.c_str()) != 0) drop_draft_and_fail(draft, path);
 }
 

@@ -21,8 +21,8 @@ std::optional<std::string> read_link(const std::string& path);
 std::vector<std::string> list_folder(const std::string& path);
 
 bool write_all(int fd, std::string_view bytes);
-// Renamed into place, and readable by the user alone. Throws std::system_error.
-void write_file(const std::string& path, std::string_view bytes);
+// Renamed into place. Throws std::system_error.
+void write_file(const std::string& path, std::string_view bytes, unsigned mode = 0600);
 // The first half of that: the path of a new file beside `path`.
 std::string write_draft(const std::string& path, std::string_view bytes);
 // With its parents; the last is for the user alone. Throws std::system_error.

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <csignal>
@@ -65,6 +66,11 @@ std::string own_executable() {
   return *path;
 }
 
+std::string own_tree() {
+  const std::string program = own_executable();
+  return program.substr(0, program.rfind('/', program.rfind('/') - 1));
+}
+
 std::vector<pid_t> own_ancestors() {
   std::vector<pid_t> ancestors;
   for (pid_t pid = getppid(); pid > 1;) {
@@ -92,7 +98,7 @@ void close_from(int first_fd) {
   for_each_own_fd(first_fd, [](int fd) { close(fd); });
 }
 
-std::optional<std::string> read_until(int fd, Instant deadline) {
+std::optional<std::string> read_until(int fd, Instant deadline, size_t most) {
   std::string bytes;
   char block[65536];
   for (;;) {
@@ -103,6 +109,7 @@ std::optional<std::string> read_until(int fd, Instant deadline) {
     const ssize_t count = read(fd, block, sizeof block);
     if (count <= 0) return bytes;
     bytes.append(block, count);
+    if (bytes.size() > most) return std::nullopt;
   }
 }
 
@@ -146,7 +153,7 @@ std::optional<Captured> capture(Launch launch, Seconds limit, bool leave_if_late
     errno = cause;
     fail(launch.command.front());
   }
-  auto text = read_until(output.read.get(), deadline);
+  auto text = read_until(output.read.get(), deadline, launch.most_output);
   int status = 0;
   while (text && waitpid(child.pid, &status, WNOHANG) == 0) {
     if (now() > deadline) text.reset();
@@ -157,7 +164,8 @@ std::optional<Captured> capture(Launch launch, Seconds limit, bool leave_if_late
     return std::nullopt;
   }
   lseek(errors.get(), 0, SEEK_SET);
-  return Captured{shell_status(status), std::move(*text), read_all(errors.get()).value_or("")};
+  return Captured{shell_status(status), std::move(*text),
+                  read_all(errors.get(), std::min(launch.most_output, size_t{64} << 20)).value_or("")};
 }
 
 int shell_status(int wait_status) {

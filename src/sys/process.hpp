@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -20,6 +21,8 @@ Environment own_environment();
 // Nothing if it is unset or empty.
 std::optional<std::string> variable(const char* name);
 std::string own_executable();
+// The folder that holds its bin/.
+std::string own_tree();
 // From our parent upward, without init.
 std::vector<pid_t> own_ancestors();
 // Up to the first dot, as schedulers name nodes.
@@ -31,8 +34,8 @@ struct Pipe {
 };
 Pipe make_pipe();
 void close_from(int first_fd);
-// All that arrives up to the end of the stream; nothing if that has not come by the deadline.
-std::optional<std::string> read_until(int fd, Instant deadline);
+// All that arrives up to the end of the stream; nothing if that has not come by the deadline, or within `most` bytes.
+std::optional<std::string> read_until(int fd, Instant deadline, size_t most = SIZE_MAX);
 
 struct Launch {
   std::vector<std::string> command;
@@ -44,6 +47,7 @@ struct Launch {
   int output = -1;
   int errors = -1;
   std::function<void()> before_exec;  // runs in the child
+  size_t most_output = SIZE_MAX;      // capture() takes more for being late
 };
 
 struct Started {

@@ -7,7 +7,8 @@ import pytest
 from harness.mpi import MPICH4, OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import assert_at, hangs, lammps
-from harness.tools import require, wait_for
+from harness.sandbox import USER_ID, environment_of, proc_file
+from harness.tools import PYTHON, require, wait_for
 
 
 def settled_why(sandbox, job):
@@ -46,7 +47,7 @@ def test_a_healthy_job_is_moving(sandbox):
     wait_for(lambda: sandbox.call("why", "--pid", job.pid, "--watch", "1s").status == 0, "its start")
     why = sandbox.call("why", "--pid", job.pid, "--watch", "1s", "--json", "--out", "report")
     assert (why.status, json.loads(why.stdout)["state"], json.loads(why.stdout)["cause"]) == (0, "moving", None)
-    assert not (sandbox.folder / "report").exists()
+    assert json.loads((sandbox.folder / "report/report.json").read_text()) == json.loads(why.stdout)
 
 
 def test_a_missing_pid_gets_one_line(sandbox):
@@ -58,3 +59,21 @@ def test_a_foreign_pid_gets_one_line(sandbox):
     require(os.geteuid() == 0, "root, to be another user")
     why = sandbox.call("why", "--pid", os.getpid())
     assert (why.status, why.stderr.count("\n")) == (2, 1) and "another user" in why.stderr
+
+
+def test_root_looks_at_a_users_process_as_that_user(sandbox):
+    require(os.geteuid() == 0, "root")
+    secret = sandbox.folder / "secret.py"
+    secret.write_text("# for root alone\n" * 9)
+    secret.chmod(0o600)
+    job = sandbox.start([PYTHON, "-c", f"exec(compile('import time; print(1, flush=True); time.sleep(99)', "
+                         f"{str(secret)!r}, 'exec'))"])
+    job.wait_for_output("1")
+    why = sandbox.start([sandbox.hangdog, "why", "--pid", job.pid, "--watch", "2s", "--out", "saved"], user=0,
+                        env={"ROOTS_OWN": "x"})
+    (looker,) = wait_for(lambda: [pid for pid in proc_file(why.pid, f"task/{why.pid}/children").split()
+                                  if "--stored" in proc_file(pid, "cmdline")], "the look")
+    assert f"Uid:\t{USER_ID}\t{USER_ID}\t{USER_ID}" in proc_file(looker, "status")
+    assert "ROOTS_OWN" not in environment_of(looker)
+    assert why.wait() == 1 and "secret.py:1" in why.stdout
+    assert "for root alone" not in (sandbox.folder / "saved/report.html").read_text()

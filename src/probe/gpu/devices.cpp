@@ -75,6 +75,15 @@ Result query_watts(const nvml::Library& library, nvml::Device device, model::Gpu
   return result;
 }
 
+Result query_slowdowns(const nvml::Library& library, nvml::Device device, model::Gpu& gpu) {
+  unsigned long long reasons = 0;
+  const Result result = library.slowdowns(device, &reasons);
+  if (result != Result::success) return result;
+  gpu.too_hot = (reasons & (nvml::software_thermal_slowdown | nvml::hardware_thermal_slowdown)) != 0;
+  gpu.slowed_down = gpu.too_hot || (reasons & (nvml::hardware_slowdown | nvml::power_brake_slowdown)) != 0;
+  return result;
+}
+
 Result query_memory(const nvml::Library& library, nvml::Device device, model::Gpu& gpu) {
   nvml::Memory memory{};
   const Result result = library.memory(device, &memory);
@@ -107,6 +116,7 @@ const GpuDevices::Query GpuDevices::queries[] = {
     {"power limit", query_watts<&nvml::Library::milliwatts_limit, &model::Gpu::watts_limit>},
     {"memory", query_memory},
     {"error count", query_errors},
+    {"clocks", query_slowdowns},
 };
 
 GpuDevices::GpuDevices(const nvml::Library& library) : library_(library) {

@@ -24,6 +24,11 @@ enum class ErrorType : int { uncorrected = 1 };
 enum class ErrorSpan : int { since_driver_load = 0 };
 
 inline constexpr unsigned long long xid_events = 8;
+// Reasons for lower clocks. A cap on power is left out, since a healthy GPU runs into that under full load.
+inline constexpr unsigned long long hardware_slowdown = 0x8;
+inline constexpr unsigned long long software_thermal_slowdown = 0x20;
+inline constexpr unsigned long long hardware_thermal_slowdown = 0x40;
+inline constexpr unsigned long long power_brake_slowdown = 0x80;
 inline constexpr unsigned name_size = 96;
 
 struct Pci {
@@ -72,6 +77,7 @@ struct Event {
   CALL(utilization, nvmlDeviceGetUtilizationRates, (Device, Utilization*))                            \
   CALL(milliwatts, nvmlDeviceGetPowerUsage, (Device, unsigned*))                                      \
   CALL(milliwatts_limit, nvmlDeviceGetEnforcedPowerLimit, (Device, unsigned*))                        \
+  CALL(slowdowns, nvmlDeviceGetCurrentClocksThrottleReasons, (Device, unsigned long long*))           \
   CALL(memory, nvmlDeviceGetMemoryInfo, (Device, Memory*))                                            \
   CALL(errors, nvmlDeviceGetTotalEccErrors, (Device, ErrorType, ErrorSpan, unsigned long long*))      \
   CALL(processes, nvmlDeviceGetComputeRunningProcesses_v3, (Device, unsigned*, Process*))             \

@@ -9,6 +9,7 @@
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
+#include "report/html/time_use.hpp"
 #include "report/phrases.hpp"
 
 namespace hangdog::report {
@@ -135,7 +136,8 @@ struct Tile {
 };
 
 std::vector<Tile> tiles_of(const model::Verdict& verdict, const DrawnGroups& drawn) {
-  const std::set<std::string> culprits(verdict.culprits.hosts.begin(), verdict.culprits.hosts.end());
+  const std::vector<std::string>& blamed = verdict.held_back ? verdict.held_back->hosts : verdict.culprits.hosts;
+  const std::set<std::string> culprits(blamed.begin(), blamed.end());
   std::vector<Tile> tiles;
   std::map<std::pair<bool, std::map<int, size_t>>, size_t> alike;
   for (const auto& [host, ranks] : verdict.placement) {
@@ -288,6 +290,7 @@ std::string pictures_json(const model::Incident& incident, const model::Evidence
   Data data = {{"groups", drawn.groups()},
                {"cycle", Data::array()},
                {"map", map_data(verdict, drawn)},
+               {"time", time_use_data(verdict)},
                {"timeline", timeline_data(incident)},
                {"farm", farm_data(verdict, evidence)}};
   data["moreGroups"] = verdict.groups.size() - data["groups"].size();

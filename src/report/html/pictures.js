@@ -43,6 +43,20 @@ function drawGroups() {
     leftOut(data.moreGroups, "group"));
 }
 
+function drawTime() {
+  if (!data.time.length) return;
+  const uses = [["computing", "computing"], ["waiting", "waiting for other ranks"], ["io", "waiting for files"]];
+  const words = (bar) => uses.map(([, name], index) => bar.shares[index] > 0 && `${bar.shares[index]}% ${name}`).filter(Boolean).join(", ");
+  const row = (bar) => html("tr", {},
+    html("td", {class: "tight"}, bar.name, flag(bar.culprit, "holds it back")),
+    html("td", {}, html("div", {class: "bar", role: "img", "aria-label": words(bar), title: words(bar)},
+      uses.map(([kind], index) => html("span", {class: kind, style: `width: ${bar.shares[index]}%`})))),
+    bar.shares.map((share) => html("td", {class: "figure"}, `${share}%`)));
+  const key = ([kind, name]) => html("th", {scope: "col", class: "figure"}, html("span", {class: `key ${kind}`}), kind === "io" ? "I/O" : name.split(" ")[0]);
+  show("time", aside("A bar for several ranks shows their mean. Waiting is for other ranks, and the empty part is sleep."),
+    html("table", {}, html("tr", {}, html("td", {}), html("td", {}), uses.map(key)), data.time.map(row)));
+}
+
 function drawMap() {
   const {tiles, more} = data.map;
   if (!tiles.length) return;
@@ -232,4 +246,4 @@ function drawFarm() {
     html("table", {}, headings("Task", "State", "Time", "Command"), tasks.map(row)), leftOut(more, "task"));
 }
 
-for (const draw of [drawFarm, drawGroups, drawMap, drawWaits, drawStacks, drawTimeline]) draw();
+for (const draw of [drawFarm, drawTime, drawGroups, drawMap, drawWaits, drawStacks, drawTimeline]) draw();

@@ -125,7 +125,7 @@ const Words* words_for(std::string_view kind) {
   static const auto by_kind = [] {
     std::map<std::string_view, const Words*> all;
     for (const auto table : {words_on_hardware(), words_on_jobs(), words_on_mpi(), words_on_node_health(),
-                             words_on_processes(), words_on_runtimes(), words_on_waits()}) {
+                             words_on_processes(), words_on_runtimes(), words_on_speed(), words_on_waits()}) {
       for (const Words& words : table) all[words.kind] = &words;
     }
     return all;

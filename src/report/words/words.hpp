@@ -43,6 +43,7 @@ std::span<const Words> words_on_mpi();
 std::span<const Words> words_on_node_health();
 std::span<const Words> words_on_processes();
 std::span<const Words> words_on_runtimes();
+std::span<const Words> words_on_speed();
 std::span<const Words> words_on_waits();
 
 }  // namespace hangdog::report

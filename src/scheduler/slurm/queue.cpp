@@ -79,15 +79,20 @@ std::string job_field(const std::string& description, const std::string& name, b
   return model::is_one_of(value, {"(null)", "N/A", "0"}) ? "" : value;
 }
 
-QueuedJob find_slurm_job(const std::string& name, model::Seconds limit) {
+std::vector<QueuedJob> slurm_jobs_named(const std::string& name, model::Seconds limit) {
   if (name.empty() || name.find_first_not_of("0123456789_+") != std::string::npos || std::isdigit(name[0]) == 0) {
     throw NoSuchJob(fmt::format("'{}' is no job id; those look like 4711, or 4711_3 in an array", name));
   }
-  const auto jobs = ask_squeue({"--states=all", "--jobs=" + name}, limit);
+  auto jobs = ask_squeue({"--states=all", "--jobs=" + name}, limit);
   if (jobs.empty())
     throw NoSuchJob(fmt::format("Slurm knows no job {}; if it is over, try `hangdog explain` on its output", name));
   if (model::contains(jobs[0].name, "+"))
-    return as_one_job(ask_squeue({"--states=all", "--jobs=" + leader_of(jobs[0])}, limit));
+    return {as_one_job(ask_squeue({"--states=all", "--jobs=" + leader_of(jobs[0])}, limit))};
+  return jobs;
+}
+
+QueuedJob find_slurm_job(const std::string& name, model::Seconds limit) {
+  const auto jobs = slurm_jobs_named(name, limit);
   // The last task of an array has the array's own number.
   const auto own = std::find_if(jobs.begin(), jobs.end(), [&](const auto& job) { return job.id == name; });
   if (jobs.size() > 1 && (own == jobs.end() || sys::variable("SLURM_JOB_ID") != name)) {
@@ -97,8 +102,17 @@ QueuedJob find_slurm_job(const std::string& name, model::Seconds limit) {
   return own == jobs.end() ? jobs[0] : *own;
 }
 
-std::vector<QueuedJob> own_running_slurm_jobs(model::Seconds limit) {
-  return ask_squeue({"--states=running", "--user=" + std::to_string(geteuid())}, limit);
+std::vector<QueuedJob> running_slurm_jobs(std::optional<unsigned> user, model::Seconds limit) {
+  // Without --all, the jobs of hidden partitions are left out.
+  Names selection{"--states=running", "--all"};
+  if (user) selection.push_back("--user=" + std::to_string(*user));
+  std::vector<QueuedJob> jobs;
+  std::map<std::string, std::vector<QueuedJob>> components;
+  for (QueuedJob& job : ask_squeue(selection, limit))
+    (model::contains(job.name, "+") ? components[leader_of(job)] : jobs).push_back(std::move(job));
+  jobs.reserve(jobs.size() + components.size());
+  for (const auto& entry : components) jobs.push_back(as_one_job(entry.second));
+  return jobs;
 }
 
 }  // namespace hangdog::scheduler

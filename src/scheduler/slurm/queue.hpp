@@ -14,6 +14,7 @@ std::string describe_slurm_job(const std::string& name, model::Seconds limit);
 std::string job_field(const std::string& description, const std::string& name, bool is_path = false);
 
 QueuedJob find_slurm_job(const std::string& name, model::Seconds limit);
-std::vector<QueuedJob> own_running_slurm_jobs(model::Seconds limit);
+std::vector<QueuedJob> slurm_jobs_named(const std::string& name, model::Seconds limit);
+std::vector<QueuedJob> running_slurm_jobs(std::optional<unsigned> user, model::Seconds limit);
 
 }  // namespace hangdog::scheduler

@@ -204,9 +204,15 @@ class Slurm : public Scheduler {
     return find_slurm_job(name, limit);
   }
 
-  std::optional<std::vector<QueuedJob>> own_running_jobs(model::Seconds limit) const override {
-    return own_running_slurm_jobs(limit);
+  std::vector<QueuedJob> running_jobs(std::optional<unsigned> user, model::Seconds limit) const override {
+    return running_slurm_jobs(user, limit);
   }
+
+  std::vector<QueuedJob> jobs_named(const std::string& name, model::Seconds limit) const override {
+    return slurm_jobs_named(name, limit);
+  }
+
+  bool is_found_by(std::string_view variable) const override { return variable.starts_with("SLURM_CONF"); }
 
  private:
   void wrap_launch(const Allocation& allocation, const Names& hosts, sys::Launch& launch) const override {

@@ -105,6 +105,8 @@ Names helper_step(const Allocation& allocation, const Names& hosts, std::optiona
 void export_to_steps(const sys::Environment& added, sys::Environment& variables) {
   // srun exports these whatever its options say.
   variables["SLURM_HANGDOG_MARK"] = variables["HANGDOG_MARK"];
+  // For a site's task prolog.
+  if (!added.contains("LD_PRELOAD")) variables["SLURM_HANGDOG_NO_RECORDER"] = "1";
   for (const char* name : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}) {
     const auto setting = variables.find(name);
     if (setting == variables.end() || setting->second.empty()) continue;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <sys/stat.h>
+#include <algorithm>
 #include <random>
 
 #include "model/launchers.hpp"
+#include "model/text.hpp"
 #include "supervisor/console/console.hpp"
 #include "sys/file.hpp"
 
@@ -24,6 +26,19 @@ std::string own_address() {
   return fmt::format("{}@{}@{}", getpid(), sys::host_name(), pids.st_ino);
 }
 
+// A site's task prolog may have put one there, perhaps of another release.
+void drop_other_recorders(sys::Environment& variables) {
+  const auto preload = variables.find("LD_PRELOAD");
+  if (preload == variables.end() || !model::contains(preload->second, "/libhangdog.so")) return;
+  std::ranges::replace(preload->second, ' ', ':');
+  std::vector<std::string> kept;
+  for (const std::string_view library : model::split(preload->second, ':')) {
+    if (!library.empty() && !library.ends_with("/libhangdog.so")) kept.emplace_back(library);
+  }
+  preload->second = model::join(kept, ":");
+  if (kept.empty()) variables.erase(preload);
+}
+
 }  // namespace
 
 std::string make_mark() {
@@ -32,8 +47,7 @@ std::string make_mark() {
 }
 
 RecorderPath::RecorderPath(const scheduler::Allocation& allocation) {
-  const std::string program = sys::own_executable();
-  const std::string folder = program.substr(0, program.rfind('/', program.rfind('/') - 1)) + "/lib";
+  const std::string folder = sys::own_tree() + "/lib";
   const auto is_there = [&](const std::string& name) { return access((folder + name).c_str(), R_OK) == 0; };
   if (!is_there("/libhangdog.so")) {
     say(fmt::format("{}/libhangdog.so is missing, so MPI calls are not recorded", folder));
@@ -64,6 +78,7 @@ RecorderPath::~RecorderPath() {
 
 sys::Environment job_environment(sys::Environment variables, const std::string& mark, const std::string& recorder,
                                  const scheduler::Allocation& allocation, const std::vector<std::string>& command) {
+  drop_other_recorders(variables);
   sys::Environment added{{"HANGDOG_MARK", mark}};
   if (!recorder.empty()) {
     added["LD_PRELOAD"] = recorder;

@@ -72,7 +72,9 @@ std::optional<std::string> Archive::write_to_a_free_folder(const model::Saved& s
     say(fmt::format("{} has files under a report's names that hangdog did not write, so the report goes to {}", folder_,
                     *folder));
   const std::string stored = model::to_stored(saved);
-  ReportFiles files = report::report_files(saved.incident, *folder, source_around(saved.incident), saved.evidence);
+  ReportFiles files = report::report_files(saved.incident, *folder,
+                                           quotes_source_ ? source_around(saved.incident) : std::vector<model::Quote>(),
+                                           saved.evidence);
   if (!rerun.empty()) files.insert(files.begin(), {"rerun.txt", rerun});
   revises &= std::exchange(last_used_, *folder) == *folder;
   const auto written = sys::in_child(folder_limit + model::Seconds(stored.size() / 20e6), [&] {

@@ -9,7 +9,9 @@ namespace hangdog::supervisor {
 
 class Archive {
  public:
-  explicit Archive(std::string folder) : folder_(std::move(folder)) {}
+  // `quotes_source` is unset where another user's job has named the source file.
+  explicit Archive(std::string folder, bool quotes_source = true)
+      : folder_(std::move(folder)), quotes_source_(quotes_source) {}
 
   // Makes nothing. Throws std::runtime_error if the folder could not be written to.
   void check() const;
@@ -24,6 +26,7 @@ class Archive {
   std::optional<std::string> write_to_a_free_folder(const model::Saved& saved, const std::string& rerun, bool revises);
 
   std::string folder_;  // empty once it is known to fail
+  bool quotes_source_;
   std::string last_used_;
 };
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "judge/pacing.hpp"
@@ -16,6 +15,8 @@
 #include "report/wording.hpp"
 #include "supervisor/console/console.hpp"
 #include "supervisor/reporting/last_reports.hpp"
+#include "supervisor/reporting/notification.hpp"
+#include "sys/account.hpp"
 #include "sys/process.hpp"
 
 namespace hangdog::supervisor {
@@ -24,11 +25,7 @@ namespace {
 // A mail may take long, and the job's end must not wait for it.
 constexpr sys::Seconds notify_limit{3};
 
-std::string core_hours(model::Seconds time, int cores) {
-  const double hours = time.count() / 3600 * cores;
-  if (hours < 0.1) return "less than 0.1 core-hours";
-  return hours < 10 ? fmt::format("{:.1f} core-hours", hours) : model::with_commas(std::lround(hours)) + " core-hours";
-}
+std::string core_hours(model::Seconds time, int cores) { return report::hours_of(time * cores, "core"); }
 
 // A script that is killed leaves its children running, so they are named too. A launcher ends its ranks.
 std::map<std::string, std::string> kill_commands(const model::Evidence& evidence) {
@@ -124,7 +121,8 @@ void Reporter::perform(SaveReport order) {
   is_news_ = folder_.empty() || !revises || !verdict.culprits.tasks.empty();
   incident_ = {.job = evidence.job,
                .taken_at = evidence.taken_at,
-               .checkpoint_advice = checkpoints_.advice(evidence, verdict),
+               .checkpoint_advice = verdict.state == model::State::moving ? std::vector<std::string>()
+                                                                          : checkpoints_.advice(evidence, verdict),
                .action = std::move(action),
                .timeline = timeline_};
   rules_ = evidence.rules;
@@ -170,9 +168,13 @@ void Reporter::perform(ReviseCheckpoints order) {
 
 void Reporter::perform(Notify /*order*/) {
   if (!std::exchange(is_news_, false) || options_.notify.empty() || folder_.empty()) return;
-  sys::Launch launch{{"/bin/sh", "-c", options_.notify + " \"$@\"", "sh", folder_ + "/report.txt"},
-                     sys::own_environment()};
-  launch.environment->emplace("HANGDOG_HELPER", "1");
+  const model::Verdict& verdict = incident_.verdict;
+  const auto account = sys::account_of(geteuid());
+  sys::Launch launch =
+      notification(options_.notify + " \"$@\"", {.id = incident_.job.id,
+                                                 .user = account ? account->name : std::to_string(geteuid()),
+                                                 .brief = {verdict.state, verdict.cause, verdict.summary}});
+  launch.command.push_back(folder_ + "/report.txt");
   if (!folder_.starts_with("/")) launch.command.back().insert(0, job_folder_ + "/");
   launch.before_exec = [this] { [[maybe_unused]] const int ignored = chdir(job_folder_.c_str()); };
   const auto done = sys::capture(launch, notify_limit, true);
@@ -184,6 +186,11 @@ void Reporter::perform(Notify /*order*/) {
 void Reporter::perform(PrintReport /*order*/) const {
   print(report::text_report(incident_, folder_, wants_colour(STDERR_FILENO)));
   if (!allocation_.job_id.empty()) tell_the_scheduler();
+}
+
+void Reporter::perform(PrintSlowdown /*order*/) const {
+  say(fmt::format("slow: {} {}", report::headline(incident_), incident_.verdict.summary));
+  say("Left running." + (folder_.empty() ? "" : " Report: " + folder_ + "/report.txt"));
 }
 
 void Reporter::tell_the_scheduler() const {

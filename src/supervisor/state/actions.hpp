@@ -100,12 +100,14 @@ struct PrintNotice {
   std::vector<model::TaskVerdict> tasks;  // with one cause and place; none for the job
 };
 
+struct PrintSlowdown {};
+
 struct NoteRecovery {};
 
-using Action =
-    std::variant<Say, Send, StartLocalAgent, StartAgents, WithdrawAgents, TryNode, DropHelper, TellOfUnwatched,
-                 ForgetSharedValues, StartCommand, KillCommand, AskTimeLeft, ReadTaskList, ReadLastWords, NoteProgress,
-                 NoteEvent, SaveReport, ReviseCheckpoints, Notify, PrintReport, PrintNotice, NoteRecovery>;
+using Action = std::variant<Say, Send, StartLocalAgent, StartAgents, WithdrawAgents, TryNode, DropHelper,
+                            TellOfUnwatched, ForgetSharedValues, StartCommand, KillCommand, AskTimeLeft, ReadTaskList,
+                            ReadLastWords, NoteProgress, NoteEvent, SaveReport, ReviseCheckpoints, Notify, PrintReport,
+                            PrintNotice, PrintSlowdown, NoteRecovery>;
 using Actions = std::vector<Action>;
 
 }  // namespace hangdog::supervisor

@@ -51,6 +51,11 @@ struct Attempt {
   bool told_of_siblings = false;
   std::set<std::string> places_told_of;  // at which tasks were suspects, each with the cause
 
+  std::optional<model::Seconds> profile_ends;  // while the agents take one, on the observer's clock
+  model::Seconds next_profile{};               // none begins before that
+  int profiles = 0;
+  bool told_of_a_slowdown = false;
+
   model::Seconds until_limit_check;  // in real time, as the scheduler counts
   std::optional<model::Evidence> before_the_end;
   bool saved_on_sigterm = false;

@@ -58,6 +58,7 @@ Next act_on_job(const Turn& turn, Judged judged) {
   if (nearly != judgement.nearly.end()) turn.look_again_in("", nearly->second);
   if (verdict.state == State::moving) {
     if (attempt.episodes.contains("") && attempt.episodes[""].lasting) note_movement(turn, "");
+    tell_of_slowdown(turn, std::move(judged));
     return turn.keep_watching();
   }
   if (verdict.proven) turn.observer.pacing.note_proof("");

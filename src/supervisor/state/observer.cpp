@@ -20,7 +20,7 @@ constexpr Seconds between_advances{0.02};
 }  // namespace
 
 Observer::Observer(Agents& agents, const model::Rules& rules, model::Job job, uint32_t attempt)
-    : agents(agents), rules(rules), job(std::move(job)), pacing(rules), request_(attempt << 20) {}
+    : agents(agents), rules(rules), job(std::move(job)), pacing(rules), tempo(rules), request_(attempt << 20) {}
 
 std::optional<std::string> Observer::hear(Event& event, Actions& actions) {
   if (const auto* tick = std::get_if<Tick>(&event)) advance(*tick, actions);
@@ -37,12 +37,14 @@ void Observer::advance(const Tick& tick, Actions& actions) {
   stale_ = {};
   if ((untended_ += elapsed) <= between_advances) return;
   pacing.advance(untended_);
+  tempo.advance(untended_);
   agents.advance(std::exchange(untended_, {}), actions);
 }
 
 void Observer::hear_pulse(const std::string& host, model::Pulse& pulse) {
   constexpr size_t most_deaths = 1000;
   tasks.hear(host, pulse);
+  tempo.hear(pulse.parts);
   if (pacing.hear(host, pulse.parts)) {
     const Seconds gap = std::max(pulse_interval(rules) * 3, clock_ / 200);
     if (progress.empty() || clock_ - progress.back().second > gap) progress.emplace_back(clock_, clock_);
@@ -149,6 +151,7 @@ std::optional<model::Evidence> Observer::finish_look(Actions& actions) {
   evidence.taken_at = wall_clock_;
   evidence.paces = pacing.paces();
   evidence.deaths = deaths_;
+  if (!rules.brief_watch) evidence.rate_fell_to = tempo.fell_to();
   tasks.describe(evidence);
   return evidence;
 }

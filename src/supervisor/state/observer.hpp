@@ -8,6 +8,7 @@
 #include "supervisor/state/agents.hpp"
 #include "supervisor/state/symbolizer.hpp"
 #include "supervisor/state/task_book.hpp"
+#include "supervisor/state/tempo.hpp"
 #include "supervisor/state/traces.hpp"
 
 namespace hangdog::supervisor {
@@ -44,6 +45,7 @@ class Observer {
   model::Rules rules;
   model::Job job;
   judge::Pacing pacing;
+  Tempo tempo;
   TaskBook tasks;
   Traces traces;
   model::Seconds last_operation{};  // between ranks, on its clock

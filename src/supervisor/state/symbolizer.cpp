@@ -29,6 +29,8 @@ std::map<std::string, link::Resolve> Symbolizer::questions(const std::vector<mod
       for (const model::Thread& thread : process.threads) {
         for (const auto& sample : thread.samples) add(node, process.pid, *sample);
       }
+      if (!process.profile) continue;
+      for (const model::ProfileSample& sample : process.profile->samples) add(node, process.pid, *sample.stack);
     }
   }
   std::map<std::string, link::Resolve> questions;
@@ -80,6 +82,8 @@ void Symbolizer::name_frames(std::vector<model::Node>& nodes) const {
       for (model::Thread& thread : process.threads) {
         for (auto& sample : thread.samples) replace(sample);
       }
+      if (!process.profile) continue;
+      for (model::ProfileSample& sample : process.profile->samples) replace(sample.stack);
     }
   }
 }

@@ -12,6 +12,9 @@ inline constexpr model::Seconds soon{1};
 // A notice this shortly before an ending would only be noise.
 inline constexpr model::Seconds about_to_end{5};
 
+// The window of a light look that is only there for a deep one to compare with.
+inline constexpr model::Seconds glance{0.01};
+
 struct Next {
   Phase phase;
   // A phase that waits on a look or an ending goes by that one's deadline.
@@ -64,6 +67,9 @@ std::optional<Next> advance(const Turn& turn, ReadingLastWords& phase);
 
 void tell_of_the_recorder(const Turn& turn);
 void note_movement(const Turn& turn, const std::string& task);
+// Starts a profile when the job has slowed down, and the look that collects it when that is due.
+std::optional<Next> mind_the_tempo(const Turn& turn);
+void tell_of_slowdown(const Turn& turn, Judged judged);
 Next act_on_job(const Turn& turn, Judged judged);
 Next act_on_tasks(const Turn& turn, Judged judged, const std::vector<std::string>& looked_at);
 // The job is about to be ended by its scheduler.

@@ -12,9 +12,8 @@ namespace {
 
 using model::Seconds;
 
-// Over which a light look measures CPU shares: long enough to go by, or only a glance where a deep look follows.
+// Over which a light look measures CPU shares.
 constexpr Seconds light_window{0.1};
-constexpr Seconds glance{0.01};
 // Time enough for a look and its report.
 constexpr Seconds shortly_before_the_limit{15};
 // The limit is asked for again as it nears, since it may have been raised; but the scheduler serves many jobs.
@@ -59,7 +58,10 @@ Next look_if_due(const Turn& turn) {
   for (const auto& task : plan.moved) {
     if (attempt.episodes.contains(task) && !attempt.episodes[task].lasting) note_movement(turn, task);
   }
-  if (plan.light.empty()) return turn.keep_watching();
+  if (plan.light.empty()) {
+    auto next = mind_the_tempo(turn);
+    return next ? std::move(*next) : turn.keep_watching();
+  }
   // A farm's report covers all its suspects.
   std::vector<std::string> tasks = plan.light;
   for (const auto& entry : attempt.episodes) {

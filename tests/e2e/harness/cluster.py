@@ -70,7 +70,7 @@ class Cluster:
         self.control("up")
 
     def control(self, *words):
-        """`cut`, `heal`, `freeze` or `thaw`, and a node."""
+        """`cut`, `heal`, `freeze`, `thaw` or `throttle`, and a node."""
         subprocess.run([SCRIPT, *words], env=self.environment, cwd="/", check=True, timeout=120)
 
     def on(self, node):

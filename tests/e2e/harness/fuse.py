@@ -9,7 +9,7 @@ from .tools import require, wait_for
 class Mount:
     """Shows `backing` at `point`. With a cluster, on `node` alone; several nodes may share one point."""
 
-    def __init__(self, build, folder, cluster=None, node=""):
+    def __init__(self, build, folder, cluster=None, node="", milliseconds=0):
         require(os.geteuid() == 0 and Path("/dev/fuse").exists(), "root and /dev/fuse, to mount a file system")
         self.point, self.backing, self._stall = folder / "scratch", folder / "backing", folder / f"stall{node}"
         for path in (self.point, self.backing):
@@ -17,7 +17,9 @@ class Mount:
             path.chmod(0o777)
         self._on_node = cluster.on(node) if cluster else []
         server = build("node/stalling_fs.c", flags=("-I/usr/include/fuse3", "-lfuse3"))
-        self._server = subprocess.Popen([*self._on_node, *server, self.backing, self.point, self._stall],
+        self._server = subprocess.Popen([*self._on_node, *server, self.backing, self.point, self._stall,
+                                         str(milliseconds)],
+                                        
                                         env=cluster.environment if cluster else None, stdin=subprocess.DEVNULL)
         self._environment = cluster.environment if cluster else None
         wait_for(lambda: self._run("grep", "-q", str(self.point), "/proc/self/mounts") == 0, "the mount")

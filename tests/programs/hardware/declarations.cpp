@@ -40,6 +40,8 @@ SAME(Process, nvmlProcessInfo_t);
 SAME(OldProcess, nvmlProcessInfo_v1_t);
 SAME(Event, nvmlEventData_t);
 
+// Only the older name of the call for clocks is in every driver.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #define SAME_CALL(our_name, their_name, parameters) \
   static_assert(std::is_same_v<Theirs<decltype(ours::Library::our_name)>::Type, decltype(&their_name)>);
 HANGDOG_NVML_CALLS(SAME_CALL)
@@ -70,3 +72,7 @@ SAME_VALUE(ErrorType::uncorrected, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 SAME_VALUE(ErrorSpan::since_driver_load, NVML_VOLATILE_ECC);
 SAME_VALUE(xid_events, nvmlEventTypeXidCriticalError);
 SAME_VALUE(name_size, NVML_DEVICE_NAME_V2_BUFFER_SIZE);
+SAME_VALUE(hardware_slowdown, nvmlClocksThrottleReasonHwSlowdown);
+SAME_VALUE(software_thermal_slowdown, nvmlClocksThrottleReasonSwThermalSlowdown);
+SAME_VALUE(hardware_thermal_slowdown, nvmlClocksThrottleReasonHwThermalSlowdown);
+SAME_VALUE(power_brake_slowdown, nvmlClocksThrottleReasonHwPowerBrakeSlowdown);

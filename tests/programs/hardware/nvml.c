@@ -64,6 +64,14 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* mill
   return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long* reasons) {
+  ANSWER_OR_FAIL(device, "clocks");
+  *reasons =
+      (is(gpu, "overheated") ? nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown : 0) |
+      (is(gpu, "hot") ? nvmlClocksThrottleReasonSwPowerCap : 0);
+  return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
   ANSWER_OR_FAIL(device, "memory");
   *memory = (nvmlMemory_t){.total = 40000000000, .free = 30000000000, .used = 10000000000};

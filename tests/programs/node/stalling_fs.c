@@ -1,19 +1,22 @@
 // A file system that shows one folder at another place, and answers nothing while a third path exists.
-// Usage: stalling_fs FOLDER MOUNT_POINT STALL_FILE
+// Usage: stalling_fs FOLDER MOUNT_POINT STALL_FILE [MILLISECONDS FOR EACH ANSWER]
 #define FUSE_USE_VERSION 31
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fuse.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 static int folder;
 static const char* stall_file;
+static int delay;
 
 static const char* serve(const char* path) {
   while (access(stall_file, F_OK) == 0) usleep(20000);
+  if (delay > 0) usleep(delay * 1000);
   return path[1] == '\0' ? "." : path + 1;
 }
 
@@ -83,7 +86,8 @@ int main(int count, char** words) {
                                                     .unlink = on_unlink,
                                                     .rename = on_rename,
                                                     .statfs = on_statfs};
-  if (count != 4) return 2;
+  if (count < 4) return 2;
+  if (count > 4) delay = atoi(words[4]);
   folder = open(words[1], O_RDONLY | O_DIRECTORY);
   stall_file = words[3];
   char* options[] = {words[0], "-f", "-o", "allow_other,fsname=fileserver:/export", words[2]};

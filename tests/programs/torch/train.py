@@ -27,6 +27,7 @@ parser.add_argument("--ranks", type=int, default=3)
 parser.add_argument("--store", help="a URL, where the launcher names none")
 parser.add_argument("--save", action="store_true")
 parser.add_argument("--resume")
+parser.add_argument("--always", action="store_true", help="at each step from then on")
 options = parser.parse_args()
 
 
@@ -93,6 +94,9 @@ def digress(case, model, spare_group):
         signal.raise_signal(signal.SIGSTOP)  # STOPS
     elif case == "sleeps":
         time.sleep(options.seconds)  # SLEEPS
+    elif case == "augments":
+        for _ in range(40):
+            torch.rand(options.width, 2000).tanh()  # AUGMENTS
     elif case == "evaluates":
         evaluate(model)
     elif case == "saves":
@@ -140,7 +144,7 @@ def train(rank=None):
                 continue
             if options.save and rank == 0:
                 save(model, step)
-            if step == options.step:
+            if step == options.step or (options.always and step > options.step):
                 digress(case, model, spare_group)
             forward(batch).square().mean().backward()  # BACKWARD
             for weights in model.parameters():

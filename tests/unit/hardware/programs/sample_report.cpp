@@ -1,5 +1,5 @@
-// Writes the report of an incident that no test can bring about. Usage: sample_report hostile|wide|scattered FOLDER
-// TEXT
+// Writes the report of an incident that no test can bring about. Usage: sample_report hostile|wide|scattered|slow
+// FOLDER TEXT
 #include <fmt/core.h>
 
 #include <fstream>
@@ -48,6 +48,17 @@ Incident large(int ranks_a_node, int places, int depth) {
   return incident;
 }
 
+Incident slow() {
+  constexpr Rank laggard = 7777;
+  Incident incident{.verdict = {.held_back = HeldBack{.ranks = {laggard}}, .summary = "The rest wait for rank 7777."}};
+  incident.verdict.time_use.reserve(world_size / 10);
+  for (Rank rank = 0; rank < world_size / 10; ++rank) {
+    const float computing = rank == laggard ? 0.9F : 0.2F + static_cast<float>(rank) / world_size;
+    incident.verdict.time_use.push_back({rank, rank, computing, 0.93F - computing, 0.05F});
+  }
+  return incident;
+}
+
 Incident hostile(const std::string& text) {
   const Place place{text, text, 7};
   const std::string garbage = text + "\xff\x1b[31m\n";
@@ -79,6 +90,7 @@ int main(int count, char** words) {
   if (count != 4) return 2;
   const std::string_view name = words[1];
   const Incident incident = name == "hostile" ? hostile(words[3])
+                            : name == "slow"  ? slow()
                             : name == "wide"  ? large(128, 2, 6)
                                               : large(1, 200, 100);
   for (const auto& [file, bytes] : hangdog::report::report_files(incident, words[2], {{words[3], 7, words[3]}}))
