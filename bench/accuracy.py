@@ -59,7 +59,7 @@ class PlainWatchdog:
 
 
 def keep(folder: Path) -> None:
-    shutil.copytree(folder, BUILD / "bench" / "misjudged" / folder.name, dirs_exist_ok=True)
+    shutil.copytree(folder, BUILD / "bench" / "misjudged" / folder.name, symlinks=True, dirs_exist_ok=True)
 
 
 def inject(base: Path, commands: dict[str, list[str]], preload: str, hangdog: Path, seed: int) -> Result | None:

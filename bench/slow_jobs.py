@@ -48,7 +48,7 @@ def add_work(trial: Trial, draw: random.Random) -> None:
         depth = draw.uniform(3.5, 5.5)
         slab = f"1 {1 + 2 * depth}" if rank == 0 else f"{19 - 2 * depth} 19"
         trial.edit("in.melt", "region box block 0 10 0 10 0 10",
-                   f"processors 1 1 2\nregion box block 0 10 0 10 0 20\nregion slab block INF INF INF INF {slab}")
+                   f"processors 1 1 2\nregion box block 0 10 0 10 0 20\nregion slab block 0 10 0 10 {slab}")
         trial.edit("in.melt", "create_atoms 1 box", "create_atoms 1 region slab")
         trial.edit("in.melt", "create 3.0", "create 0.3")
     elif trial.program == "gromacs":
@@ -100,7 +100,7 @@ def on_one_node(trial: Trial, reason: str | None, draw: random.Random) -> dict[s
         launch = [] if trial.program == "pytorch" else mpirun(2)
         job = stack.enter_context(running([*launch, "env", f"LD_PRELOAD={':'.join(trial.preload)}", *trial.command],
                                           trial.folder, **trial.variables))
-        wait_for(trial.is_under_way, 120)
+        wait_for(trial.is_under_way, 30)
         if reason == "shared-cpus":
             together = draw.random() < 0.5
             # Both launchers start their ranks in order.
@@ -123,7 +123,7 @@ def on_a_throttled_node(trial: Trial, draw: random.Random) -> dict[str, object]:
     try:
         with running([CLUSTER, "exec", "srun", "-N2", "--mpi=pmix", "env", *over_tcp,
                       f"LD_PRELOAD={':'.join(trial.preload)}", *trial.command], trial.folder, **ON_CLUSTER):
-            wait_for(trial.is_under_way, 120)
+            wait_for(trial.is_under_way, 30)
             control("throttle", f"n{trial.ranks[0] + 1}", str(draw.randrange(20, 55)))
             return ask([CLUSTER, "exec", HANGDOG, "why", "1"])
     finally:

@@ -51,6 +51,12 @@ struct Moment {
   }
 };
 
+std::optional<Moment> moment_of(model::Pid pid, const std::optional<model::RankPulse>& mpi) {
+  const auto occupation = probe::read_occupation(pid);
+  if (!occupation) return std::nullopt;
+  return Moment{*occupation == Occupation::asleep && mpi && mpi->blocked ? Occupation::in_mpi : *occupation, mpi};
+}
+
 struct Target {
   model::Pid pid = 0;
   // Under the mutex:
@@ -71,6 +77,8 @@ struct Target {
   Moment at_last_stack;
   std::optional<probe::Schedule> schedule_then;
   std::optional<model::ProfileSample> last_sample;
+
+  std::optional<model::RankPulse> mpi() const { return recorder ? recorder->pulse() : std::nullopt; }
 };
 
 // In a large job most stacks differ, and all must cross the network.
@@ -136,23 +144,27 @@ struct Sampling::Shared {
     return next == targets.end() ? nullptr : next->second;
   }
 
-  // A rank that is still in the same call, as each of a hung job is, is seldom looked at anew.
-  std::optional<sampling::Moment> moment_of(const Target& target, const sampling::Moment* earlier) {
+  std::optional<sampling::Moment> moment_of(const Target& target) {
     std::unique_lock lock(mutex);
-    const auto recorder = target.recorder;
+    const auto mpi = target.mpi();
     lock.unlock();
-    sampling::Moment now{.mpi = recorder ? recorder->pulse() : std::nullopt};
-    const bool as_before =
-        earlier != nullptr && earlier->occupation == Occupation::running && now.is_in_the_call_of(*earlier);
-    const auto occupation = as_before ? Occupation::running : probe::read_occupation(target.pid);
-    if (!occupation) return std::nullopt;
-    now.occupation = *occupation == Occupation::asleep && now.is_blocked_in_mpi() ? Occupation::in_mpi : *occupation;
-    return now;
+    return sampling::moment_of(target.pid, mpi);
   }
 
   void read_states(bool afresh) {
-    for (auto target = target_after(0); target; target = target_after(target->pid)) {
-      const auto now = moment_of(*target, afresh ? nullptr : &target->last);
+    // All records at once, before any rank has noticed that we have taken another's CPU.
+    std::vector<std::pair<std::shared_ptr<Target>, std::optional<model::RankPulse>>> round;
+    {
+      const std::lock_guard lock(mutex);
+      round.reserve(targets.size());
+      for (const auto& entry : targets) round.emplace_back(entry.second, entry.second->mpi());
+    }
+    for (const auto& [target, mpi] : round) {
+      // A rank that still spins in the same call, as each of a hung job does, is seldom looked at anew.
+      const sampling::Moment as_before{Occupation::running, mpi};
+      const bool is_so =
+          !afresh && target->last.occupation == Occupation::running && as_before.is_in_the_call_of(target->last);
+      const auto now = is_so ? as_before : sampling::moment_of(target->pid, mpi);
       if (!now) continue;
       const std::lock_guard lock(mutex);
       ++target->rounds[now->occupation];
@@ -175,10 +187,11 @@ struct Sampling::Shared {
       if (wait.mount) sample.mount = wait.mount->point;
     }
     probe::ProcessStacks read =
-        stacks->read(target.pid, target.map, {{target.pid}, 1, sys::now() + sampling::stack_limit, false});
+        stacks->read(target.pid, target.map, {{target.pid}, 1, sys::now() + sampling::stack_limit, true});
     if (read.threads.empty() || read.threads[0].samples.empty())
       return sample.path.empty() ? std::nullopt : std::optional(sample);
     if (read.threads[0].was_stopped) target.next_stack = sys::now() + sampling::between_stops;
+    if (read.threads[0].was_running != (occupation == Occupation::running)) return std::nullopt;
     model::Stack& stack = read.threads[0].samples[0];
     if (occupation == Occupation::running && model::has_frame(stack, model::Library::mpi))
       sample.occupation = Occupation::in_mpi;
@@ -187,7 +200,7 @@ struct Sampling::Shared {
   }
 
   void take_stack(Target& target) {
-    const auto now = moment_of(target, nullptr);
+    const auto now = moment_of(target);
     if (!now || sys::now() < target.next_stack) return;
     const bool runs = now->occupation == Occupation::running;
     const auto schedule = runs ? std::nullopt : probe::read_schedule(target.pid, target.pid);
@@ -199,7 +212,7 @@ struct Sampling::Shared {
       target.at_last_stack = *now;
       target.schedule_then = schedule;
       // A sleeper that has gone on meanwhile may have given the stack of something else.
-      const auto after = runs ? now : moment_of(target, nullptr);
+      const auto after = runs ? now : moment_of(target);
       if (!after || after->occupation != now->occupation) target.last_sample.reset();
     }
     if (!target.last_sample) return;

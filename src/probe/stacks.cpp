@@ -27,6 +27,8 @@ namespace {
 using Outcome = Capture::Outcome;
 
 constexpr sys::Seconds running_patience{0.5};  // for a running thread to become safe to stop
+// On a full node we have just taken some rank's CPU, and for a moment all the others wait for that one.
+constexpr sys::Seconds time_to_settle{0.003};
 
 // One look at one process. It runs on a thread that can be left behind, so it owns all that it touches.
 class Look {
@@ -52,7 +54,7 @@ class Look {
     if (request_.running_samples > 0) sample(running);
     samplers_.clear();
     for (const model::Pid tid : running) settle_for_python(tid);
-    if (refused_ && request_.watches_for_returns) {
+    if (refused_ && !request_.for_a_profile) {
       for (const model::Pid tid : running) watch_for_return(tid);
     }
     // Threads that run side by side do the same.
@@ -171,7 +173,8 @@ class Look {
       const std::lock_guard lock(shared_->mutex);
       if (auto ordered = shared_->ordered.extract(tid)) sampler = std::move(ordered.mapped());
     }
-    if (!sampler) sampler = std::make_unique<Sampler>(tid, true);
+    if (!sampler)
+      sampler = std::make_unique<Sampler>(tid, true, request_.for_a_profile ? time_to_settle : sys::Seconds());
     return *sampler ? sampler.get() : nullptr;
   }
 
@@ -201,20 +204,24 @@ class Look {
     Sampler* sampler = sampler_of(tid);
     const bool safe = sampler == nullptr && shared_->guard.may_stop(pid_, tid);
     Capture capture = capture_if_blocked(tid);
-    if (capture.outcome == Outcome::running && sampler != nullptr) {
+    const bool runs = capture.outcome == Outcome::running;
+    if (runs && sampler != nullptr) {
       auto sample = sampler->take(sys::now());
       if (!sample) return false;
       capture = {Outcome::taken, sample->registers, std::move(sample->stack)};
       if (!compares_ && is_near_a_comparison(capture.registers.pc)) compares_ = tid;
-    } else if (capture.outcome == Outcome::running) {
+    } else if (runs) {
       if (!safe) return false;
       capture = capture_running(pid_, tid, map_, request_.deadline);
       if (capture.outcome == Outcome::taken) shared_->guard.note_stop(tid);
-      const std::lock_guard lock(mutex_);
-      threads_[tid].was_stopped = true;
     }
     const bool taken = capture.outcome == Outcome::taken;
     const size_t samples = record(tid, std::move(capture));
+    {
+      const std::lock_guard lock(mutex_);
+      threads_[tid].was_running = runs;
+      threads_[tid].was_stopped |= runs && sampler == nullptr;
+    }
     last_sample_ = sys::now();
     return !taken || samples >= static_cast<size_t>(request_.running_samples);
   }

@@ -22,6 +22,7 @@ struct Syscall {
 
 // Nothing if the thread runs, is gone, or may not be read.
 std::optional<Syscall> read_syscall(model::Pid pid, model::Pid tid);
+std::optional<Syscall> parse_syscall(std::string_view line);
 
 struct ThreadStack {
   model::Pid tid = 0;
@@ -31,6 +32,7 @@ struct ThreadStack {
   bool refused = false;           // ptrace was, so it has samples only from perf_event_open
   bool call_returned = false;     // from the MPI call in its last sample; watched for only if ptrace was refused
   bool was_stopped = false;
+  bool was_running = false;  // at its last sample
 };
 
 struct ProcessStacks {
@@ -41,9 +43,9 @@ struct ProcessStacks {
 
 struct StackRequest {
   std::vector<model::Pid> tids;
-  int running_samples = 1;          // 0: a running thread is not sampled, and gets only its Python frames
-  sys::Instant deadline;            // threads not reached by then are left out
-  bool watches_for_returns = true;  // see `call_returned`
+  int running_samples = 1;     // 0: a running thread is not sampled, and gets only its Python frames
+  sys::Instant deadline;       // threads not reached by then are left out
+  bool for_a_profile = false;  // one of many, at a moment that our own work has not disturbed
 };
 
 // Keeps what it learns of each module, for all the processes of a node. It may be called from several threads, and

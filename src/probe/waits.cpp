@@ -296,14 +296,16 @@ bool is_on_a_file(Pid pid, const Syscall& call) {
 
 std::optional<model::Occupation> read_occupation(Pid pid) {
   using enum model::Occupation;
+  // This comes first and decides, since a wait for a fast disk is over before the next file is read.
+  const std::string line = sys::read_file(proc_path(pid, pid, "syscall")).value_or("");
+  const auto call = parse_syscall(line);
+  if (!call && !line.empty()) return running;
   const auto stat = read_stat(pid, pid);
   if (!stat) return std::nullopt;
-  if (stat->state == 'R') return running;
   if (stat->state == 'T' || stat->state == 't') return stopped;
-  const auto call = read_syscall(pid, pid);
-  if (!call) return stat->state == 'D' ? on_files : asleep;
+  if (!call) return stat->state == 'R' ? running : stat->state == 'D' ? on_files : asleep;
   // Outside a call, only a frozen thread sleeps lightly.
-  if (call->number < 0) return stat->state == 'D' ? paging : stat->state == 'S' ? stopped : asleep;
+  if (call->number < 0) return stat->state == 'Z' ? asleep : stat->state == 'S' ? stopped : paging;
   return is_on_a_file(pid, *call) ? on_files : asleep;
 }
 

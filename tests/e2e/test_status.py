@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.cluster import Cluster, shell
+from harness.cluster import ENVIRONMENT, Cluster, shell
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import hangs
@@ -56,17 +56,16 @@ def test_root_is_right_about_30_jobs_of_two_users_with_a_node_cut_off(desk, sand
     add(("hung", "pipe"), f"echo begun; {shell(hangs(build, 'unclosed_pipe'))}", "-w", "n2")
     add(("suspect", "stopped"), "echo begun; sh -c 'kill -STOP $$'; true", "-w", "n2")
     add(("unseen", None), TICKING, "-w", "n3")
-    add(("hung", "node-lost"), "echo begun; srun sleep 600", "-w", "n1,n3", "-N2")
+    solver = ["env", *(f"{name}={value}" for name, value in ENVIRONMENT.items()), "srun", "--mpi=pmix",
+              *program(build, "uneven.c", OPENMPI4), "sleeps"]
+    add(("suspect", "node-lost"), shell(solver), "-w", "n1,n3", "-N2")
     await_output(sandbox, 30)
     desk.control("cut", "n3")
     asked = time.monotonic()
     answer = status(desk, sandbox, "--all", "--json", root=True)
     print("took", time.monotonic() - asked)
     assert time.monotonic() - asked < 10 + 20
-    found = states(answer)
-    # Its rank on n1 only sleeps, so it does not wait for the lost node.
-    assert found.pop("30") in [expected.pop("30"), ("suspect", "node-lost")]
-    assert (answer.returncode, found) == (1, expected)
+    assert (answer.returncode, states(answer)) == (1, expected)
     assert {job["user"] for job in json.loads(answer.stdout)["jobs"]} == {"tester", "other"}
     assert len(desk.run("squeue", "-ht", "running").stdout.splitlines()) == 30
     for job in range(1, 26):

@@ -129,8 +129,10 @@ std::optional<Reason> find_throttled_gpu(const Workers& all) {
 
 std::optional<Reason> why_late(const Workers& laggards, const Workers& all) {
   const Workers others = all_but(all, laggards);
-  const Use use =
-      *std::ranges::max_element(all_uses, {}, [&](Use one) { return mean(laggards, one) - mean(others, one); });
+  // Files and paging cost CPU time too, for formatting and in the kernel, which passes for computing.
+  const Use use = *std::ranges::max_element(all_uses, {}, [&](Use one) {
+    return (mean(laggards, one) - mean(others, one)) * (one == Use::files || one == Use::paging ? 2 : 1);
+  });
   if (use == Use::files) return on_files(laggards, others, use);
   if (use == Use::paging) return paging(laggards, others);
   if (use == Use::stopped) return paused(laggards);

@@ -7,6 +7,7 @@
 
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
+#include "model/text.hpp"
 
 namespace hangdog::judge::speed {
 namespace {
@@ -36,6 +37,14 @@ Use use_in(Occupation occupation, const model::Profile& profile) {
   return Use::asleep;
 }
 
+// MPI may be linked into the program. A library that only has its names is a profiling tool, at work of its own.
+bool is_in_mpi(const model::Stack& stack, const std::string& call) {
+  return model::has_frame(stack, model::Library::mpi) ||
+         std::ranges::any_of(stack.frames, [&](const model::Frame& frame) {
+           return !call.empty() && frame.place.function.ends_with(call) && !model::contains(frame.module.path, ".so");
+         });
+}
+
 Spot spot_of(const model::ProfileSample& sample, const model::Process& process) {
   const model::Stack& stack = *sample.stack;
   Spot spot{use_in(sample.occupation, *process.profile), 0, &sample, model::own_frame(stack),
@@ -47,7 +56,7 @@ Spot spot_of(const model::ProfileSample& sample, const model::Process& process) 
   const auto call = model::runtime_call_of(stack);
   if (call) spot.call = call->name;
   // The recorder has counted its time in MPI already.
-  if (call || (!process.profile->recorded && (!spot.call.empty() || model::has_frame(stack, model::Library::mpi)))) {
+  if (call || (!process.profile->recorded && is_in_mpi(stack, spot.call))) {
     spot.use = Use::waiting;
   } else if (inner != stack.frames.end() && !inner->python && model::library_of(*inner) == model::Library::gpu) {
     // Under NCCL, it is on its GPU that a rank waits for the others.

@@ -12,9 +12,8 @@
 #include "probe/stacks.hpp"
 
 namespace hangdog::probe {
-namespace {
 
-std::optional<Syscall> parse_syscall_line(std::string_view line) {
+std::optional<Syscall> parse_syscall(std::string_view line) {
   const auto fields = model::words(line);
   const auto number = fields.size() >= 3 ? model::to_number<long>(fields[0]) : std::nullopt;
   if (!number) return std::nullopt;
@@ -30,10 +29,8 @@ std::optional<Syscall> parse_syscall_line(std::string_view line) {
   return call;
 }
 
-}  // namespace
-
 std::optional<Syscall> read_syscall(model::Pid pid, model::Pid tid) {
-  return parse_syscall_line(stack::thread_file(pid, tid, "syscall"));
+  return parse_syscall(stack::thread_file(pid, tid, "syscall"));
 }
 
 namespace stack {
@@ -88,7 +85,7 @@ Capture hold_and_copy(model::Pid pid, model::Pid tid, const MemoryMap& map) {
 Capture capture_blocked(model::Pid pid, model::Pid tid, const MemoryMap& map) {
   const auto line = thread_file(pid, tid, "syscall");
   if (line.empty()) return {errno == EPERM || errno == EACCES ? Capture::Outcome::refused : Capture::Outcome::gone};
-  const auto call = parse_syscall_line(line);
+  const auto call = parse_syscall(line);
   if (!call) return {Capture::Outcome::running};
   const uint64_t stack_pointer = value_of(call->stack_pointer);
   if (stack_pointer == 0) return {};  // it has exited

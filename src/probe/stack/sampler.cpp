@@ -24,7 +24,7 @@ constexpr sys::Seconds between_restarts{0.02};
 
 }  // namespace
 
-Sampler::Sampler(model::Pid tid, bool with_stack)
+Sampler::Sampler(model::Pid tid, bool with_stack, sys::Seconds pause)
     : with_stack_(with_stack),
       ring_bytes_(getpagesize() + std::max<size_t>(with_stack ? longest_record : 0, getpagesize())) {
   perf_event_attr wanted{};
@@ -42,6 +42,7 @@ Sampler::Sampler(model::Pid tid, bool with_stack)
   void* ring = mmap(nullptr, ring_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
   if (ring == MAP_FAILED) return;
   ring_ = static_cast<std::byte*>(ring);
+  sys::sleep_for(pause);
   ioctl(event_.get(), PERF_EVENT_IOC_REFRESH, 1);
 }
 

@@ -19,8 +19,8 @@ class Sampler {
     StackCopy stack;
   };
 
-  // Asks for the first sample. False if the system does not allow that.
-  Sampler(model::Pid tid, bool with_stack);
+  // Asks for the first sample, after sleeping for `pause`. False if the system does not allow that.
+  Sampler(model::Pid tid, bool with_stack, sys::Seconds pause = {});
   Sampler(const Sampler&) = delete;
   ~Sampler();
   explicit operator bool() const { return ring_ != nullptr; }

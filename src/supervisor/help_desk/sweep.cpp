@@ -9,6 +9,7 @@
 
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "report/wording.hpp"
 #include "scheduler/scheduler.hpp"
 #include "supervisor/help_desk/as_owner.hpp"
 
@@ -143,8 +144,10 @@ std::vector<model::JobStatus> sweep(const SweepOptions& options,
 
 std::string encoded_brief(const model::Incident& incident) {
   const model::Verdict& verdict = incident.verdict;
+  const model::Observation* absent = model::find_kind(verdict.observations, "nodes-out-of-view");
+  const std::string summary = (absent == nullptr ? "" : report::in_words(*absent) + " ") + verdict.summary;
   model::wire::Writer writer;
-  writer.put(model::Brief{verdict.state, verdict.cause, model::shortened(verdict.summary, longest_summary),
+  writer.put(model::Brief{verdict.state, verdict.cause, model::shortened(summary, longest_summary),
                           verdict.cause ? verdict.silence.value_or(model::Seconds(0)) : model::Seconds(0),
                           incident.job.gpus});
   return std::move(writer.bytes);
