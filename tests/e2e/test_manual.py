@@ -26,6 +26,9 @@ WHILE_IT_HANGS = {
     "hangdog why 4711": (1, "job 4711 may be stuck"),
     "hangdog why 4711 --out stuck-4711": (1, "Evidence: stuck-4711/"),
     "hangdog why --pid 31337": (1, "sleep (pid 31337)"),
+    "hangdog status": (1, "1 of 1 job is hung or suspect"),
+    "hangdog status 4711": (1, "suspect"),
+    "hangdog status --all": (2, "only root"),
 }
 AFTERWARDS = {
     "hangdog explain slurm-4711.out launcher.o4711": (0, "never finished"),

@@ -42,7 +42,7 @@ std::optional<double> Tempo::fall_of(double Stretch::*measure) const {
   for (const Stretch& stretch : past_) rates.push_back(stretch.*measure);
   const auto recent = rates.end() - stretches_in_the_patience;
   // The upper quartile, so that the slow time does not soon pass for the usual.
-  const auto usual = rates.begin() + (recent - rates.begin()) * 3 / 4;
+  const auto usual = rates.begin() + (recent - rates.begin() - 1) * 3 / 4;
   std::nth_element(rates.begin(), usual, recent);
   const bool still_moves = rates.back() + rates[rates.size() - 2] > 0;
   if (!still_moves || *std::max_element(recent, rates.end()) >= *usual / 3) return std::nullopt;
