@@ -12,6 +12,7 @@
 #include "probe/exposure.hpp"
 #include "probe/lock_files.hpp"
 #include "probe/loop_proof.hpp"
+#include "probe/mounts.hpp"
 #include "probe/notes.hpp"
 #include "probe/settings.hpp"
 #include "probe/waits.hpp"
@@ -170,7 +171,9 @@ void read_surroundings(ProcessReading& look) {
   if (!is_recorded_in_mpi(process) && (process.identity.rank >= 0 || process.uses_mpi))
     process.callbacks = read_charm_callbacks(process.pid, look.map);
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
-  if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
+  if (!look.polls_by_sleeping) return;
+  process.lock_file = probe::find_lock_file(process.pid, look.map);
+  process.full_file = probe::find_full_file(process.pid);
 }
 
 }  // namespace hangdog::agent

@@ -12,7 +12,8 @@ namespace {
 
 // A job must not wait for a home folder that does not answer.
 constexpr sys::Seconds config_limit{2};
-constexpr off_t largest_config = 1 << 20;
+// The TOML reader has no limit on how deep a dotted key goes.
+constexpr off_t largest_config = 16 << 10;
 
 // Empty if there is no such file.
 std::string text_of_config(const std::string& path) {
@@ -21,7 +22,7 @@ std::string text_of_config(const std::string& path) {
     // Under sudo, HOME may be a folder that is closed to us.
     if (stat(path.c_str(), &status) != 0 || S_ISCHR(status.st_mode)) return std::string();
     if (!S_ISREG(status.st_mode) || status.st_size > largest_config)
-      throw std::runtime_error(path + ": this is no file of up to 1 MB");
+      throw std::runtime_error(path + ": this is no file of up to 16 kB");
     const auto bytes = sys::read_file(path);
     if (!bytes) sys::fail(path);
     return *bytes;

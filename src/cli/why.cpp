@@ -19,7 +19,7 @@ int hand_over(const std::string& answer) { return sys::write_all(STDOUT_FILENO, 
 
 model::Saved look_at_own_job(const WhyOptions& options) {
   try {
-    const ProgressLine line("watching for " + model::spoken(options.survey.length));
+    const ProgressLine line("watching the job");
     return options.pid ? supervisor::why_process(*options.pid, options.survey)
                        : supervisor::why_job(options.job, options.survey);
   } catch (const scheduler::NoSuchJob&) {
@@ -32,7 +32,7 @@ model::Saved look_at_own_job(const WhyOptions& options) {
 }
 
 model::Saved look_at_job_of(const sys::Account& owner, const WhyOptions& options) {
-  const ProgressLine line("watching for " + model::spoken(options.survey.length));
+  const ProgressLine line("watching the job");
   return supervisor::look_as(owner, {options.pid ? fmt::format("--pid={}", *options.pid) : options.job},
                              options.survey);
 }

@@ -69,7 +69,7 @@ Record take_record(std::string_view& text) {
     if (key == "ended") ended = model::to_number<int64_t>(value);
     if (key == "hosts") record.hosts = hosts_in(value);
     if (key == "outcome") outcome = by_name(value, Outcome::node_failed);
-    if (key == "cause") record.cause = by_name(value, model::Cause::unknown).value_or(model::Cause::unknown);
+    if (key == "cause") record.cause = by_name(value, model::Cause::leftover).value_or(model::Cause::unknown);
     if (key == "proven") record.proven = value == "yes";
     if (key == "culprits") record.culprits = hosts_in(value);
     if (key == "program") record.program = value;

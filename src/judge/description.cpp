@@ -5,11 +5,13 @@
 #include <unordered_set>
 
 #include "judge/differences.hpp"
+#include "judge/library_calls.hpp"
 #include "judge/overview.hpp"
 #include "judge/pacing.hpp"
 #include "judge/who.hpp"
 #include "model/host_list.hpp"
 #include "model/runtimes.hpp"
+#include "model/text.hpp"
 
 namespace hangdog::judge {
 namespace {
@@ -149,7 +151,13 @@ void add_lack_of_lines(const Diagnosis& diagnosis, model::Verdict& verdict) {
     const std::string_view language = thread->stack == nullptr ? "" : model::unread_language_of(**thread->stack);
     if (!language.empty()) return verdict.add({"lines-unread", {{"language", language}}});
   }
-  if (verdict.where) verdict.add({"no-source-lines"});
+  const auto is_packaged = [](const ThreadView* thread) {
+    return thread->own != nullptr &&
+           (model::starts_with_any(thread->own->module.path,
+                                   {"/usr/", "/lib", "/bin/", "/sbin/", "/opt/", "/cvmfs/"}) ||
+            model::contains_any(thread->own->module.path, {"/envs/", "conda", "/site-packages/", "/spack/opt/"}));
+  };
+  if (verdict.where && std::ranges::none_of(diagnosis.blamed, is_packaged)) verdict.add({"no-source-lines"});
 }
 
 // Who else is held up, which is what the user saw from outside.
@@ -223,6 +231,8 @@ void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict
   if (!accuse) return;
   verdict.adopt(assessment.diagnosis.finding);
   verdict.where = where_of(assessment.diagnosis);
+  name_the_library_call(verdict);
+  name_the_runtimes_lock(assessment.diagnosis, verdict);
   add_waiters(part, assessment.diagnosis, verdict);
   add_waits(part, verdict);
   verdict.differences = find_differences(part, verdict.culprits.ranks);

@@ -19,6 +19,7 @@ enum class Kind {
   network,
   exception,
   mpi_error,
+  error,  // that hangdog does not know
   abort,
   hang,
   collective_timeout,
@@ -61,6 +62,8 @@ struct Event {
   std::string job;
   std::string detail;
   int64_t last_line = 0;
+  std::vector<model::Quote> context;  // the lines that belong with it
+  std::string advice;                 // in place of its kind's
 };
 
 // "rank 3 on node n2 died of SIGSEGV (signal 11)"

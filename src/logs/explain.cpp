@@ -36,15 +36,23 @@ void add_first_failure(Verdict& verdict, const Sequence& sequence, const Standin
   verdict.summary = model::capitalised(clause(first)) + ".";
   std::string source = cite(verdict, first.quote);
   for (const model::Quote& quote : sequence.sources) source += cite(verdict, quote);
+  for (const model::Quote& quote : first.context) cite(verdict, quote);
   replace_all(source, ") (", ", ");
   // The rank that gave up first is one of those that waited.
   if (first.kind != Kind::collective_timeout)
     verdict.facts.push_back(fmt::format("First failure: {}{}.", clause(first), source));
-  if (*meaning.advice != 0) verdict.advice.emplace_back(meaning.advice);
+  if (!first.advice.empty() || *meaning.advice != 0)
+    verdict.advice.push_back(first.advice.empty() ? meaning.advice : first.advice);
   if (*meaning.unseen != 0) verdict.unseen.emplace_back(meaning.unseen);
   if (sequence.across_files)
     verdict.unseen.emplace_back(
         "The order of failures in different files. The one that can explain the others is put first.");
+
+  const auto gave_up = [](const Event& event) { return is_failure(event.kind) && event.kind != Kind::error; };
+  if (first.kind == Kind::error && (sequence.is_retold || std::ranges::any_of(sequence.later, gave_up))) {
+    verdict.state = State::crashed;
+    verdict.cause = Cause::rank_exited;
+  }
 
   model::Culprits& culprits = verdict.culprits;
   if (first.kind == Kind::collective_timeout) {
@@ -80,6 +88,18 @@ void add_dumps(Verdict& verdict, const Standings& standings) {
       "Whether the job stood still. Dumps of a running job, taken moments apart, can look the same.");
 }
 
+// Under torchrun, each of srun's tasks is a launcher with ranks of its own.
+void tell_tasks_from_ranks(std::vector<Event>& events) {
+  const auto is_of_torchrun = [](const Event& event) {
+    return model::contains(event.quote.text, "local_rank: ") ||
+           model::contains(event.detail, "torch.distributed.elastic");
+  };
+  if (std::ranges::none_of(events, is_of_torchrun)) return;
+  for (Event& event : events) {
+    if (model::contains(event.quote.text, "srun: error: ")) event.ranks = {};
+  }
+}
+
 // Where several nodes complain of the same one, that one is implicated and they are not.
 void narrow_to_shared_peer(Verdict& verdict, const std::vector<Event>& events) {
   std::set<std::string> peers;
@@ -108,10 +128,18 @@ void add_followers(Verdict& verdict, const Sequence& sequence) {
       kinds.emplace_back(&event, 0);
     }
   }
+  const auto came_before = [&](const Event& event) {
+    return sequence.first && event.quote.file == sequence.first->quote.file &&
+           event.quote.line < sequence.first->quote.line;
+  };
   for (const auto& [event, more] : kinds) {
-    verdict.facts.push_back(fmt::format(
-        "{}: {}{}{}.", sequence.first || sequence.ending ? "Followed" : "Also", clause(*event),
-        cite(verdict, event->quote), more > 0 ? fmt::format(", and {} more like it", model::with_commas(more)) : ""));
+    verdict.facts.push_back(
+        fmt::format("{}: {}{}{}.",
+                    came_before(*event)                 ? "Before that"
+                    : sequence.first || sequence.ending ? "Followed"
+                                                        : "Also",
+                    clause(*event), cite(verdict, event->quote),
+                    more > 0 ? fmt::format(", and {} more like it", model::with_commas(more)) : ""));
   }
 }
 
@@ -192,6 +220,7 @@ Explanation explain(const Reading& reading) {
   Verdict& verdict = explanation.verdict;
   verdict.state = State::finished;
   std::vector<Event> events = reading.events;
+  tell_tasks_from_ranks(events);
   std::set<std::string> jobs;
   for (const Event& event : events) {
     if (!event.job.empty()) jobs.insert(event.job);

@@ -1,8 +1,10 @@
 #include "logs/lines.hpp"
 
+#include <sys/stat.h>
 #include <algorithm>
 #include <cerrno>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "model/text.hpp"
@@ -12,6 +14,7 @@ namespace hangdog::logs {
 namespace {
 
 constexpr char escape = '\x1b';
+constexpr size_t bytes_kept = size_t{256} << 10;
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::string_view hard_space = "\xc2\xa0";
 
@@ -73,6 +76,10 @@ std::optional<int32_t> take_label(std::string_view& text) {
 }
 
 void LineCutter::feed(std::string_view bytes) {
+  if (recent_.size() >= 8 * bytes_kept) {
+    recent_.erase(0, recent_.size() - bytes_kept);
+  }
+  recent_ += bytes;
   // Most blocks have none of these, and one search of the block is much faster than one for each line.
   const bool has_returns = model::contains(bytes, "\r");
   has_codes_ = has_codes(bytes) || has_codes(head_) || has_codes(tail_) || bytes.starts_with(hard_space[1]);
@@ -81,8 +88,10 @@ void LineCutter::feed(std::string_view bytes) {
     std::string_view line = bytes.substr(0, end);
     for (size_t at = 0; has_returns && (at = line.find('\r')) != std::string_view::npos; line.remove_prefix(at + 1)) {
       end_line(line.substr(0, at));
+      if (!has_line_feeds_) ++number_;
     }
     if (end == std::string_view::npos) return hold(line);
+    if (!std::exchange(has_line_feeds_, true)) number_ = 1;
     end_line(line);
     ++number_;
     bytes.remove_prefix(end + 1);
@@ -90,6 +99,16 @@ void LineCutter::feed(std::string_view bytes) {
 }
 
 void LineCutter::finish() { end_line({}); }
+
+StreamEnd LineCutter::end() const {
+  StreamEnd end{long_lines_};
+  LineCutter again([&](const Line& line) { end.last_lines.push_back({line.number, std::string(line.text)}); });
+  again.feed(std::string_view(recent_).substr(recent_.size() - std::min(recent_.size(), bytes_kept)));
+  again.finish();
+  if (recent_.size() > bytes_kept && !end.last_lines.empty()) end.last_lines.erase(end.last_lines.begin());
+  for (KeptLine& line : end.last_lines) line.number += number_ - again.number_;
+  return end;
+}
 
 void LineCutter::hold(std::string_view piece) {
   const size_t room = std::min(line_limit - head_.size(), piece.size());
@@ -128,10 +147,14 @@ void LineCutter::emit(std::string_view text, bool cut) {
   visit_(line);
 }
 
-int64_t read_lines(const std::string& path, const LineCutter::Visit& visit,
-                   const std::function<bool(std::string_view)>& divert) {
+StreamEnd read_lines(const std::string& path, const LineCutter::Visit& visit,
+                     const std::function<bool(std::string_view)>& divert) {
   const sys::Fd file = path == "-" ? sys::Fd(dup(STDIN_FILENO)) : sys::open_to_read(path);
   if (!file) sys::fail("it cannot be opened");
+  if (struct stat status{}; path != "-" && fstat(file.get(), &status) == 0 &&
+                            (S_ISBLK(status.st_mode) || S_ISCHR(status.st_mode)) && isatty(file.get()) == 0 &&
+                            path != "/dev/null")
+    throw std::runtime_error("it is a device, not a file");
   bool any = false;
   LineCutter cutter([&](const Line& line) {
     any = true;
@@ -157,7 +180,7 @@ int64_t read_lines(const std::string& path, const LineCutter::Visit& visit,
   }
   cutter.finish();
   if (!any) throw std::runtime_error("it is empty");
-  return cutter.long_lines();
+  return cutter.end();
 }
 
 std::string shown_path(const std::string& path) { return path == "-" ? "standard input" : model::printable(path); }

@@ -258,9 +258,8 @@ void Matcher::open_at_break(const Line& line) {
 }
 
 bool Matcher::extend(Window& window, const Line& line) {
-  // What follows a carriage return takes the place of the progress bar before it, unless the file has no other line
-  // ends.
-  if (line.number == window.last_added && line.number > 1) {
+  // What follows a carriage return takes the place of the progress bar before it.
+  if (line.number == window.last_added) {
     window.text.resize(window.text.rfind('\n'));
     window.numbers.pop_back();
     ++window.lines_left;
@@ -315,7 +314,7 @@ bool Matcher::match(const Window& window, std::string_view text, bool glued) {
   const size_t start = groups[0].data() - text.data();
   if (start >= first_line.size()) return false;  // a later message, which has a window of its own
 
-  Event event{.kind = pattern.kind, .what = std::string(pattern.what)};
+  Event event{.kind = pattern.kind, .what = std::string(pattern.what), .advice = std::string(pattern.advice)};
   for (const auto& [name, index] : expression.NamedCapturingGroups()) {
     if (!groups[index].empty()) set_member(event, name, {groups[index].data(), groups[index].size()});
   }

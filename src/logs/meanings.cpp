@@ -36,6 +36,8 @@ constexpr Meaning meanings[] = {
     {Kind::exception, Cause::rank_exited, State::crashed, "Fix that error first.", ""},
     {Kind::mpi_error, Cause::rank_exited, State::crashed,
      "The lines after that one say what MPI objected to. Send them to the program's developers.", ""},
+    {Kind::error, Cause::unknown, State::suspect, "Start with that message: the rest may only follow from it.",
+     "Whether that is what stopped the job. hangdog does not know this message, and goes by its place in the log."},
     {Kind::abort, Cause::rank_exited, State::crashed, read_before, ""},
     {Kind::hang, Cause::unknown, State::hung, "", ""},
     {Kind::collective_timeout, Cause::unknown, State::hung,

@@ -124,6 +124,25 @@ constexpr Pattern table[] = {
      no_answer},
     {crash, "Caught error", R"(Caught error: [^(\n]*\(signal {signal}\))", died},
 
+    // Cray MPICH, libfabric and PALS. Of two nodes in a line of PALS's, the second is the one that failed.
+    {network, "OFI is failing", R"((?:PE {rank}: )?MPICH WARNING: OFI is failing to make progress)",
+     "{who} could post no more messages, and MPICH suspects that the network's completion queue is full", 3,
+     "Raise FI_CXI_DEFAULT_CQ_SIZE, or have fewer messages under way at once."},
+    {network, "LE resources not", R"((?:<warn> {host}: .*)?LE resources not recovered during flow control)",
+     "{who} got more unexpected messages than its network adapter can match", 3,
+     "Run it with FI_CXI_RX_MATCH_MODE=hybrid, or else software."},
+    {network, "OFI poll failed", R"(OFI poll failed \(.*:{words}\))", "{who} met an error of the network: {detail}"},
+    {network, "fi_cq_readerr", "Error returned from fi_cq_readerr: {words}",
+     "{who} met an error of the network: {detail}"},
+    {mpi_error, "MPICH ERROR",
+     R"(MPICH ERROR \[Rank {rank}\] .*\[{host}\] - .*Fatal error in (?P<detail>\w+: [^,\n]*))",
+     "{who} met an error in {detail}"},
+    {crash, "died from signal", R"({host}: rank {rank} died from signal {signal})", died, 1},
+    {exit, "exited with code", R"({host}: rank {rank} exited with code {code})", exited, 1},
+    {node_lost, "launch failed on", R"(launch failed on \S+ Couldn't forward RPC .* to child {host})",
+     "the launcher could not reach {nodes}"},
+    {node_lost, "ping failed on", R"(ping failed on \S+ No reply from {host})", "the launcher lost touch with {nodes}"},
+
     // UCX
     {network, "retry count", R"((?i)transport retry count(?:er)? exceeded)", no_answer},
     {network, "unhandled timeout", "unhandled timeout error", no_answer},
@@ -147,6 +166,12 @@ constexpr Pattern table[] = {
     {exception, "Traceback (most",
      R"(Traceback \(most recent call last\):~(?m:^)(?:\(.*pid=[^)\n]*\) )?(?:\S*\d\]\S*: ?)?(?P<detail>[\w.]*(?:Error|Exception|Interrupt)\b.*))",
      "{who} raised {detail}", 200},
+    {memory, "OutOfMemoryError", R"(java\.lang\.OutOfMemoryError(?:: {rest})?)",
+     "{who} ran out of memory in Java ({detail})", 1,
+     "Give Java a larger heap (-Xmx), and the job the memory for it. A Java program can hang on after one thread has "
+     "failed."},
+    {exception, "Exception in thread", R"(Exception in thread "[^"]*" (?P<detail>[\w.$]+(?:Exception|Error)\b.*))",
+     "a thread of {who} died of {detail}", 1},
     {exception, "terminate called", R"(terminate called after throwing an instance of '{words}')",
      "{who} threw {detail}"},
     {exception, "Fortran runtime", "Fortran runtime error: {rest}", "{who} met a Fortran error: {detail}"},
@@ -159,8 +184,7 @@ constexpr Pattern table[] = {
      "{who} could not write, since the disk quota is used up"},
     {file_system, "No space left", "No space left on device", "{who} could not write, since the disk is full"},
     {file_system, "Stale file handle", "Stale file handle", "{who} lost a file on a network file system"},
-    {hang, "hangdog: ", R"(hangdog: (?:job \S+|the job) (?:is hung|is deadlocked|has hung tasks))",
-     "hangdog found a hang, and its report follows that line"},
+    {hang, "hangdog: ", R"(hangdog: (?:job \S+|the job) (?:is hung|is deadlocked|has hung tasks))", hangdogs_verdict},
 
     // Task launchers, apart from their tasks
     {launch, "ERROR (",

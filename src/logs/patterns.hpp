@@ -10,6 +10,8 @@ namespace hangdog::logs {
 
 inline constexpr size_t shortest_key = 7;
 
+inline constexpr std::string_view hangdogs_verdict = "hangdog found a hang, and its report follows that line";
+
 struct Pattern {
   Kind kind;
   // Text on the message's first line. Only lines that hold it are looked at further.
@@ -18,7 +20,8 @@ struct Pattern {
   // {rank}, {host} and the like capture the members of Event: see matcher.cpp.
   std::string_view expression;
   std::string_view what;
-  int lines = 3;  // that the message may take, with room for wrapping
+  int lines = 3;            // that the message may take, with room for wrapping
+  std::string_view advice;  // in place of its kind's
 };
 
 std::span<const Pattern> patterns();

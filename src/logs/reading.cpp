@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "logs/flight_record.hpp"
+#include "logs/last_words.hpp"
 #include "logs/matcher.hpp"
 #include "logs/torch_reader.hpp"
 #include "model/text.hpp"
@@ -53,12 +54,12 @@ void Reading::read_text(const std::string& name, std::string_view text) {
     LineCutter cutter(visit);
     cutter.feed(text);
     cutter.finish();
-    return cutter.long_lines();
+    return cutter.end();
   });
   if (!known) throw std::runtime_error(nothing_known);
 }
 
-bool Reading::read(const std::string& name, const std::function<int64_t(const LineCutter::Visit&)>& source) {
+bool Reading::read(const std::string& name, const std::function<StreamEnd(const LineCutter::Visit&)>& source) {
   bool known = false;
   Matcher matcher(name);
   TorchReader torch(name, standings);
@@ -70,7 +71,7 @@ bool Reading::read(const std::string& name, const std::function<int64_t(const Li
     accounted.emplace_back(name, std::move(job));
   });
   tasks.start_file(name);
-  const int64_t long_lines = source([&](const Line& line) {
+  const StreamEnd end = source([&](const Line& line) {
     // A task's command or a job's name is the user's text, and no message.
     if (echo.holds(line.body)) return;
     if (tasks.read(line)) {
@@ -83,6 +84,8 @@ bool Reading::read(const std::string& name, const std::function<int64_t(const Li
   size_t passed_over = 0;
   std::vector<Event> found = matcher.finish();
   torch.finish(found);
+  // The lines of a table or of a farm's log are the user's text.
+  if (!known) add_last_words(name, end.last_lines, found);
   for (Event& event : found) {
     known = true;
     if (events.size() < most_events_in_all || (is_ending(event.kind) && events.size() < most_events_in_all + 1000)) {
@@ -102,9 +105,9 @@ bool Reading::read(const std::string& name, const std::function<int64_t(const Li
   if (passed_over > 0)
     remarks.push_back(
         fmt::format("Passed over {} of {}, since there are too many.", model::counted(passed_over, "message"), name));
-  if (long_lines > 0) {
+  if (end.long_lines > 0) {
     remarks.push_back(fmt::format("Of {} in {}, only the first and last {} were read.",
-                                  model::counted(long_lines, "long line"), name, model::spoken_bytes(line_limit)));
+                                  model::counted(end.long_lines, "long line"), name, model::spoken_bytes(line_limit)));
   }
   return true;
 }

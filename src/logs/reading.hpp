@@ -25,8 +25,8 @@ class Reading {
   std::vector<std::string> remarks;                            // on parts that were passed over
 
  private:
-  // `source` feeds the lines, and gives the number that it cut. False if nothing in them is known.
-  bool read(const std::string& name, const std::function<int64_t(const LineCutter::Visit&)>& source);
+  // `source` feeds the lines. False if nothing in them is known.
+  bool read(const std::string& name, const std::function<StreamEnd(const LineCutter::Visit&)>& source);
 };
 
 }  // namespace hangdog::logs

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <map>
 
+#include "logs/patterns.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::logs {
@@ -31,7 +32,11 @@ bool explains(const Event& later, const Event& earlier) {
   if (earlier.kind == Kind::collective_timeout || earlier.kind == Kind::declared_dead)
     return machine || death || later.kind == Kind::gpu;
   if (earlier.kind == Kind::network || earlier.kind == Kind::mpi_error)
-    return machine || (death && !same_process(later, earlier));
+    return machine || (death && !same_process(later, earlier)) ||
+           // MPICH's error stack ends in what the network said.
+           (earlier.kind == Kind::mpi_error && later.kind == Kind::network &&
+            later.quote.line < earlier.quote.line + 12 && same_process(later, earlier));
+  if (earlier.kind == Kind::error) return machine;
   // A traceback is printed before its last line, which may name the real trouble.
   if (earlier.kind == Kind::exception) return later.kind < Kind::crash && same_process(later, earlier);
   return false;
@@ -48,7 +53,9 @@ bool only_passes_on(const Event& event) {
 bool retells(const Event& other, const Event& first) {
   if (!same_process(other, first)) return false;
   if (first.kind == Kind::rendezvous) return other.what == first.what;
+  if (first.kind == Kind::network && other.kind == Kind::mpi_error && other.quote.line < first.quote.line) return true;
   if (other.kind == first.kind) return other.signal == first.signal;
+  if (other.quote.file == first.quote.file && other.quote.line == first.quote.line) return true;
   if (first.kind == Kind::memory) return other.kind == Kind::killed && other.ranks.size() <= 1;
   if (first.kind == Kind::node_lost || first.kind >= Kind::hang) return false;
   const bool gave_up =
@@ -123,6 +130,9 @@ Sequence put_in_sequence(const std::vector<Event>& events) {
   }
   const auto waiting = step_never_created(events);
   if (waiting && (first == nullptr || first->kind >= Kind::exit || first->kind == Kind::launch)) first = &*waiting;
+  // It ends a job with signals, which the launcher reports before the verdict is printed.
+  const auto verdict = std::ranges::find(events, hangdogs_verdict, &Event::what);
+  if (verdict != events.end()) first = &*verdict;
   if (first != nullptr) sequence.first = *first;
 
   bool others_ended = false;
@@ -131,6 +141,7 @@ Sequence put_in_sequence(const std::vector<Event>& events) {
     const bool usable = first != nullptr && !is_effect_of_ending(event) &&
                         (!others_ended || event.kind == first->kind || !sequence.first->ranks.empty());
     if (usable && retells(event, *sequence.first)) {
+      sequence.is_retold = true;
       if (complete_from(*sequence.first, event)) sequence.sources.push_back(event.quote);
       continue;
     }

@@ -14,6 +14,7 @@ struct Sequence {
   std::optional<Event> ending;        // from outside the job
   std::vector<Event> later;           // the other failures, and the cleaning up
   bool across_files = false;          // no one file shows that the first came first
+  bool is_retold = false;             // some other message tells of the first one's process
 };
 
 Sequence put_in_sequence(const std::vector<Event>& events);

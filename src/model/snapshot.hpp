@@ -132,6 +132,13 @@ struct LockFile {
   HANGDOG_FIELDS(path, age, owner, owner_host, owner_lives)
 };
 
+// Open for writing, on a file system with no space left.
+struct FullFile {
+  std::string path;
+  std::string mount;
+  HANGDOG_FIELDS(path, mount)
+};
+
 // What might set one rank apart from another, by attribute: "cpu-affinity", "env:OMP_NUM_THREADS".
 using Settings = std::map<std::string, std::string>;
 
@@ -200,10 +207,11 @@ struct Process {
   // That Charm++ holds, its own aside. One that could not be read has no name.
   Rare<std::vector<std::string>> callbacks;
   Rare<Profile> profile;
+  Rare<FullFile> full_file;  // looked for only where it sleeps on a timer
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
-                 torch, failed_child, callbacks, profile)
+                 torch, failed_child, callbacks, profile, full_file)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }

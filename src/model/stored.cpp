@@ -93,6 +93,7 @@ class StoredReader {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string>) {
       from.get_to(value);
     } else if constexpr (Record<T>) {
+      if (!from.is_object()) throw std::runtime_error("a record is no object");
       if (++depth_ > deepest) throw std::runtime_error("its values are nested too deeply");
       for_each_key(value, [&](const char* name, auto& field) {
         if (from.contains(name)) field = get<std::remove_reference_t<decltype(field)>>(from.at(name));
@@ -148,6 +149,7 @@ Saved from_stored(std::string_view text) {
   try {
     const json document = json::parse(text);
     format = document.at("format").get<int>();
+    if (format <= Saved::format && !document.contains("incident")) throw std::runtime_error("it holds no incident");
     if (format <= Saved::format) return StoredReader(document.at("shared")).get<Saved>(document);
   } catch (const std::exception& error) {
     throw std::runtime_error(fmt::format("it is damaged or cut short ({})", shortened(error.what(), 100)));

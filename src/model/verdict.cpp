@@ -36,8 +36,9 @@ std::string_view name_of(Cause cause) {
                              "launch",
                              "outside-wait",
                              "crash",
-                             "unknown"};
-  static_assert(names.size() == static_cast<size_t>(Cause::unknown) + 1);
+                             "unknown",
+                             "leftover"};
+  static_assert(names.size() == static_cast<size_t>(Cause::leftover) + 1);
   return nth_name(names, cause);
 }
 

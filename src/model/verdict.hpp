@@ -37,6 +37,7 @@ enum class Cause {
   outside_wait,
   crash,
   unknown,
+  leftover,
 };
 
 // As in report.json: "timed-out", "collective-mismatch".

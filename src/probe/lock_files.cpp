@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <set>
+
+#include <dirent.h>
+#include <map>
 
 #include "model/text.hpp"
 #include "probe/proc.hpp"
@@ -16,7 +18,10 @@ namespace {
 
 constexpr size_t most_lock_names = 2000;
 
-void add_lock_names(std::string_view memory, std::set<std::string>& names) {
+// With how often each is there, but for the copy that a listing of its folder has left in the buffer of readdir().
+using LockNames = std::map<std::string, int>;
+
+void add_lock_names(std::string_view memory, LockNames& names) {
   const auto is_text = [](char letter) { return letter >= ' ' && letter <= '~'; };
   for (const std::string_view needle : {"lock", "LOCK", "Lock", ".lck", ".pid"}) {
     for (size_t at = 0; names.size() < most_lock_names && (at = memory.find(needle, at)) != std::string_view::npos;) {
@@ -24,9 +29,10 @@ void add_lock_names(std::string_view memory, std::set<std::string>& names) {
       while (first > 0 && at - first < 1024 && is_text(memory[first - 1])) --first;
       while (at < memory.size() && at - first < 2048 && is_text(memory[at])) ++at;
       const std::string_view text = memory.substr(first, at - first);
-      if (is_named_like_a_lock(text)) names.emplace(text);
+      const bool is_listed = first > 0 && (memory[first - 1] == DT_REG || memory[first - 1] == DT_DIR);
+      if (is_named_like_a_lock(text)) names[std::string(text)] += is_listed ? 0 : 1;
       for (const auto word : model::words(text)) {
-        if (is_named_like_a_lock(word)) names.emplace(word);
+        if (word != text && is_named_like_a_lock(word)) ++names[std::string(word)];
       }
     }
   }
@@ -92,7 +98,7 @@ std::optional<model::LockFile> find_lock_file(Pid pid, const MemoryMap& map) {
   constexpr size_t most_of_a_mapping = size_t{4} << 20;
   size_t budget = size_t{48} << 20;
   const std::string executable = sys::read_link(proc_path(pid, "exe")).value_or("");
-  std::set<std::string> names;
+  LockNames names;
   const sys::Fd pagemap = sys::open_to_read(proc_path(pid, "pagemap"));
   // From the top: the stack, with the arguments, comes first.
   for (auto mapping = map.rbegin(); mapping != map.rend() && budget > 0; ++mapping) {
@@ -105,7 +111,16 @@ std::optional<model::LockFile> find_lock_file(Pid pid, const MemoryMap& map) {
 
   const std::string folder = sys::read_link(proc_path(pid, "cwd")).value_or("");
   std::optional<model::LockFile> newest;
-  for (const auto& name : names) {
+  // Python keeps the names of all files in the folders that it imports from.
+  const bool lists_folders = model::base_name(executable).starts_with("python");
+  const auto command = lists_folders ? read_command(pid) : std::vector<std::string>();
+  const auto script = std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
+  const std::string source =
+      script == command.end()
+          ? ""
+          : sys::read_file((script->starts_with("/") ? "" : folder + "/") + *script, most_of_a_mapping).value_or("");
+  for (const auto& [name, copies] : names) {
+    if (lists_folders && copies < 2 && !model::contains(name, "/") && !model::contains(source, name)) continue;
     const std::string path = name.starts_with("/") ? name : folder + "/" + name.substr(name.starts_with("./") ? 2 : 0);
     struct stat status {};
     if (model::is_one_of(path, {"/var/lock", "/run/lock"}) || lstat(path.c_str(), &status) != 0) continue;

@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <sys/statvfs.h>
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "probe/descriptors.hpp"
 #include "probe/proc.hpp"
 #include "sys/deadline.hpp"
 #include "sys/file.hpp"
@@ -69,6 +71,18 @@ std::string cached_real_path(const std::string& path) {
     return (real == "/" && end < path.size() ? "" : real) + path.substr(end);
   }
   return path;
+}
+
+std::optional<model::FullFile> find_full_file(model::Pid pid) {
+  for (const auto& [fd, path] : open_descriptors(pid)) {
+    const std::string link = proc_path(pid, "fd/" + std::to_string(fd));
+    if (!path.starts_with("/") || !S_ISREG(cached_facts(link).value_or(FileFacts{}).mode) ||
+        (open_flags_in(fdinfo_of(pid, fd)) & O_ACCMODE) == O_RDONLY)
+      continue;
+    if (struct statvfs figures{}; statvfs(link.c_str(), &figures) == 0 && figures.f_blocks > 0 && figures.f_bavail == 0)
+      return model::FullFile{path, mount_of(pid, path).value_or(model::Mount{}).point};
+  }
+  return std::nullopt;
 }
 
 std::optional<FileFacts> cached_facts(const std::string& path) {

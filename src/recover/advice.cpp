@@ -64,6 +64,9 @@ std::vector<std::string> checkpoint_advice(const Plan& plan, const Search& searc
     return lines;
   }
   if (!plan.recipe && plan.patterns.empty()) {
+    // Nobody needs a checkpoint for so little.
+    constexpr Seconds worth_a_checkpoint{300};
+    if (moment.age - moment.silence < worth_a_checkpoint) return {};
     return {
         fmt::format("hangdog knows of no checkpoint, so {} of work may be at stake. {} If your program writes them, "
                     "name them with --checkpoint and --resume.",

@@ -206,8 +206,7 @@ Recipe parse_recipe(std::string_view text, const std::string& path) {
 }
 
 std::vector<std::string> recipe_folders() {
-  const std::string program = sys::own_executable();
-  std::vector<std::string> folders{program.substr(0, program.rfind('/')) + "/../share/hangdog/recipes"};
+  std::vector<std::string> folders{sys::own_tree() + "/share/hangdog/recipes"};
   try {
     folders.insert(folders.begin(), sys::hangdog_home() + "/recipes");
   } catch (const std::runtime_error&) {
@@ -225,8 +224,12 @@ Cookbook load_recipes(const std::vector<std::string>& folders) {
       if (!name.ends_with(".toml") || name.starts_with('.')) continue;
       const std::string path = fmt::format("{}/{}", folder, name);
       try {
-        const auto text = sys::read_file(path, 1 << 20);
+        // The TOML reader has no limit on how deep a dotted key goes.
+        constexpr size_t largest = 16 << 10;
+        const auto text = sys::read_file(path, largest + 1);
         if (!text) sys::fail("cannot read the recipe " + model::printable(path));
+        if (text->size() > largest)
+          throw std::runtime_error("the recipe " + model::printable(path) + " is larger than 16 kB");
         cookbook.recipes.push_back(parse_recipe(*text, path));
       } catch (const std::runtime_error& error) {
         cookbook.broken.emplace_back(error.what());

@@ -19,13 +19,25 @@ using model::State;
 constexpr size_t most_lines = 40;
 constexpr size_t width = 116;
 
-// Words are never split, so that paths and commands can be copied.
+// Words, but so that commands can be copied: all between backquotes is one piece, and an option stays with the word
+// before it.
+Lines unbreakable_pieces(const std::string& text) {
+  constexpr size_t longest = 80;
+  Lines pieces;
+  for (const std::string_view word : model::words(text)) {
+    const bool joins = !pieces.empty() && pieces.back().size() < longest &&
+                       (word.starts_with("--") || std::ranges::count(pieces.back(), '`') % 2 == 1);
+    (joins ? pieces.back().append(" ") : pieces.emplace_back()).append(word);
+  }
+  return pieces;
+}
+
 Lines wrapped(const std::string& text, const std::string& indent) {
   // Such a line is there to be copied.
   if (text.starts_with(" ")) return {indent + model::printable(text)};
   Lines lines{indent};
   const std::string safe = model::printable(model::shortened(text, 700));
-  for (const auto word : model::words(safe)) {
+  for (const std::string& word : unbreakable_pieces(safe)) {
     if (lines.back().size() > indent.size() && lines.back().size() + 1 + word.size() > width) lines.push_back(indent);
     lines.back().append(lines.back().size() > indent.size() ? " " : "").append(word);
   }

@@ -98,4 +98,16 @@ void put_into_words(model::Verdict& verdict) {
   }
 }
 
+void reword_after_an_ending(model::Verdict& verdict) {
+  const auto reword = [](auto& told) {
+    if (std::erase_if(told.observations,
+                      [](const model::Observation& seen) { return seen.kind == "can-be-continued"; }) > 0)
+      write_sentences(told);
+  };
+  reword(verdict);
+  for (model::TaskVerdict& task : verdict.tasks) {
+    if (task.finding && task.state == model::TaskState::ended) reword(*task.finding);
+  }
+}
+
 }  // namespace hangdog::report

@@ -1,5 +1,6 @@
 #include "scheduler/hosts.hpp"
 
+#include <unistd.h>
 #include <algorithm>
 #include <stdexcept>
 
@@ -16,13 +17,17 @@ using Names = std::vector<std::string>;
 // It may be on a file system that does not answer.
 constexpr sys::Seconds host_file_limit{2};
 
-// "n1 slots=4", "n1:4" and "n1", with comments.
-Names hosts_in_file(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+// "n1 slots=4", "n1:4", "n[1-3]" and "n1", with comments.
+Names hosts_in_file(std::string text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  std::ranges::replace(text, '\r', '\n');
   Names hosts;
   for (const auto line : model::split(text, '\n')) {
     const auto words = model::words(line.substr(0, line.find('#')));
-    if (!words.empty()) hosts.emplace_back(words[0].substr(0, words[0].find(':')));
+    if (words.empty()) continue;
+    const std::string name(words[0].substr(0, words[0].find(':')));
+    const Names named = model::expand_hosts(name).value_or(Names{name});
+    hosts.insert(hosts.end(), named.begin(), named.end());
   }
   return hosts;
 }
@@ -34,7 +39,17 @@ std::optional<Names> hosts_in_list(std::string_view list) {
   return hosts;
 }
 
-std::string read_host_file(const std::string& path) {
+bool is_named_like_a_file(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  return model::contains(name, "/") || model::is_one_of(name, {"hosts", "nodes", "machines"}) ||
+         model::contains_any(name, {"hostfile", "nodefile", "machinefile", "hostlist", "nodelist"}) ||
+         (dot != std::string_view::npos &&
+          model::is_one_of(name.substr(dot), {".txt", ".list", ".lst", ".hosts", ".dat", ".cfg", ".conf"}));
+}
+
+std::string read_host_file(std::string path) {
+  // What a shell gives for <(...) is a descriptor of ours, which the child does not have.
+  if (path.starts_with("/dev/fd/")) path.replace(0, 4, "/proc/" + std::to_string(getpid()));
   return sys::in_child(host_file_limit, [&] { return sys::read_file(path).value_or(""); }).value_or("");
 }
 
@@ -62,7 +77,7 @@ Names hosts_of_command(const Names& command) {
 
 Names hosts_of_option(const std::string& option) {
   const std::string text = read_host_file(option);
-  if (text.empty() && model::contains(option, "/"))
+  if (text.empty() && is_named_like_a_file(option))
     throw std::invalid_argument("--hosts: cannot read any host from " + option);
   const auto hosts = text.empty() ? hosts_in_list(option) : hosts_in_file(text);
   if (!hosts || hosts->empty())

@@ -15,8 +15,9 @@ from harness.tools import BUILD
 
 
 def pytest_configure():
-    # A shell starts background commands with SIGINT ignored, and the tests' jobs would inherit that.
+    # A shell starts background commands with these ignored, and the tests' jobs would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

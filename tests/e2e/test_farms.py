@@ -145,8 +145,9 @@ def test_the_step_after_the_tasks_is_judged(sandbox, build):
 
 
 def test_work_beside_the_tasks_is_told_of_at_once_and_ended_after_them(sandbox, build):
-    work = "until [ -e enough ]; do date +%N; sleep 0.1; done; touch done"
-    script = f"{shell(hangs(build, 'mutex_cycle'))} & parallel -u {shell([work + '{}'])} ::: 1 2; wait"
+    work = "until [ -e enough ]; do date +%N | tee -a begun; sleep 0.1; done; touch done"
+    hang = f"(until [ -e begun ]; do sleep 0.1; done; exec {shell(hangs(build, 'mutex_cycle'))})"
+    script = f"{hang} & parallel -u {shell([work + '{}'])} ::: 1 2; wait"
     job = sandbox.watch(["sh", "-c", script], "--patience", "2s")
     assert (job.report()["cause"], job.report()["veto"]["reason"]) == ("lock", "tasks-run")
     (sandbox.folder / "enough").touch()

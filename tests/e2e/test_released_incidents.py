@@ -1,4 +1,4 @@
-"""Incidents as commit 07b2ffc saved them, one for each cause, with other paths and host names put in.
+"""Incidents as commit 07b2ffc saved them, one for each cause that it knew, with other paths and hosts put in.
 
 expected.json has some of the report.json that was written beside each."""
 import json
@@ -9,7 +9,7 @@ import pytest
 from harness.reports import SCHEMA, parse_report
 from harness.tools import ROOT
 
-CAUSES = [cause for cause in SCHEMA.schema["$defs"]["cause"]["enum"] if cause]
+CAUSES = [cause for cause in SCHEMA.schema["$defs"]["cause"]["enum"] if cause not in (None, "leftover")]
 
 
 @pytest.mark.parametrize("cause", CAUSES)

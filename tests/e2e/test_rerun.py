@@ -23,7 +23,7 @@ RUNNERS = ["sh {list}", "parallel -a {list}", "xargs -d '\\n' -n1 -P2 -a {list} 
     ("parallel -j1 'cd sub && SEED={#} TASK {}' ::: a stuck", "SEED PARALLEL_SEQ"),
     ("parallel -j1 'cd sub && TASK {} > out{#}' ::: a stuck", "PARALLEL_SEQ"),
     ("cd sub; printf 'a\\0%s\\0' \"$ODD\" | xargs -0 -P2 -n1 TASK", ""),
-    ("export CASE=7; f() { TASK $1; true; }; export -f f; parallel -j1 f ::: a stuck", "CASE"),
+    ("export CASE=7 SHELL=/bin/bash; f() { TASK $1; true; }; export -f f; parallel -j1 f ::: a stuck", "CASE"),
 ], ids=["launcher", "parallel", "parallel with a shell", "xargs", "exported"])
 def test_a_line_does_what_its_task_did(sandbox, farm, variables):
     folder, task = sandbox.folder, f"{PYTHON} {sandbox.folder}/task.py"

@@ -11,6 +11,7 @@ struct Awaited {
 
 Awaited awaited_on(const model::Channel& channel) {
   using enum model::ChannelKind;
+  if (channel.name == "/dev/tty") return {{"awaits-prompt"}, 6};
   if (channel.fd == 0 || channel.kind == terminal)
     return {{"awaits-input", {{"terminal", channel.kind == terminal}, {"writers", channel.outsiders}}}, 5};
   if (channel.kind == listener) return {{"awaits-connection", {{"address", channel.name}}}, 3};

@@ -17,8 +17,11 @@ std::optional<Diagnosis> stopped(const PartView& part) {
   const model::Field named{"who", who_and_where(part, held)};
   if (first.activity == Activity::debugged) return blame(held, model::Cause::stopped, {"held-by-debugger", {named}});
   if (first.snapshot->state == model::RunState::frozen) return blame(held, model::Cause::stopped, {"frozen", {named}});
-  return blame(held, model::Cause::stopped,
-               {"stopped-by-signal", {named, {"pid", first.process->pid}, {"host", first.node->host}}});
+  const model::Field pid{"pid", first.process->pid};
+  const model::Field host{"host", first.node->host};
+  Diagnosis diagnosis = blame(held, model::Cause::stopped, {"stopped-by-signal", {named, pid, host}});
+  diagnosis.add({"can-be-continued", {pid, host}});
+  return diagnosis;
 }
 
 }  // namespace hangdog::judge

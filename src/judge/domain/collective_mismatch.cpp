@@ -25,7 +25,7 @@ class Sides {
     last_->second.routine = std::max(last_->second.routine, view.routine);
   }
 
-  // Of two as large, the more routine one, and then the one with the lowest rank, is taken to be right.
+  // Of two as large, the more routine one comes first.
   std::vector<Side> largest_first() const {
     std::vector<std::pair<std::tuple<int64_t, int32_t, Rank>, const Side*>> order;
     for (const auto& [key, side] : sides_) {
@@ -133,6 +133,8 @@ std::optional<model::Finding> find_collective_mismatch(const Standstill& standst
   model::Finding finding{.cause = model::Cause::collective_mismatch};
   if (sides.size() == 1) {
     finding.culprits.ranks = sides[0].ranks;
+    // Their stacks show one call, and no difference.
+    if (standstill.world[sides[0].ranks.front()].now == nullptr) finding.cause = model::Cause::unknown;
     finding.add({"collective-does-not-finish", {{"ranks", sides[0].ranks}, {"call", sides[0].made.call}}});
     return finding;
   }
@@ -142,6 +144,16 @@ std::optional<model::Finding> find_collective_mismatch(const Standstill& standst
   }
   finding.culprits.ranks = RankSet::of(std::move(few));
   finding.add(describe_difference(standstill.world, sides[0], sides[1], finding.culprits.ranks));
+  if (sides[0].ranks.size() == sides[1].ranks.size() && sides[0].routine == sides[1].routine) {
+    finding.culprits.ranks.add(sides[0].ranks);
+    if (sides[0].made.call != sides[1].made.call) {
+      finding.observations = {{"sides-are-even",
+                               {{"ranks", sides[0].ranks},
+                                {"call", sides[0].made.call},
+                                {"others", sides[1].ranks},
+                                {"other_call", sides[1].made.call}}}};
+    }
+  }
   constexpr size_t most_sides = 3;
   for (size_t i = 0; i < std::min(sides.size(), most_sides); ++i) {
     finding.add(describe_side(sides[i], !standstill.dispute));

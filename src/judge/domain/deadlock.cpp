@@ -1,6 +1,7 @@
 // Ranks wait for one another in a cycle, with sends or receives that can never match.
 #include <algorithm>
 
+#include "judge/domain/backlog.hpp"
 #include "judge/domain/causes.hpp"
 
 namespace hangdog::judge::domain {
@@ -39,6 +40,17 @@ Observation shape_of_cycle(size_t ranks, const CycleCalls& calls) {
   return {"mixed-cycle"};
 }
 
+// It has sent what nobody is ready for yet, so it is ahead of the others and not behind them.
+bool has_run_ahead(const World& world, Rank rank) {
+  return world[rank].now != nullptr && std::ranges::any_of(world[rank].now->comms, [&](const Comm& comm) {
+           return std::ranges::any_of(comm.channels, [&](const model::PeerTraffic& channel) {
+             const Backlog backlog =
+                 is_rank(world, channel.peer) ? Backlog::between(world, comm.id, rank, channel.peer) : Backlog();
+             return backlog.exact() && backlog.size() > 0;
+           });
+         });
+}
+
 // A rank that skips a collective and runs on into a message leaves the same cycle as one that skips a message and runs
 // on into a collective. Where all ranks but one are in the collective, that one is the first to look at.
 bool note_lone_absence(const Standstill& standstill, const std::vector<Rank>& ranks, model::Finding& finding) {
@@ -49,6 +61,7 @@ bool note_lone_absence(const Standstill& standstill, const std::vector<Rank>& ra
     if (!std::ranges::binary_search(ranks, absent) || standstill.is_in_collective(absent)) continue;
     finding.add({"alone-not-in-collective",
                  {{"rank", absent}, {"call", call_of(standstill.world[rank])}, {"others", collective->inside.size()}}});
+    if (has_run_ahead(standstill.world, absent)) finding.culprits.ranks = {absent};
     return true;
   }
   return false;

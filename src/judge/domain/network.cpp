@@ -1,4 +1,6 @@
 // Operations match, or a message was sent, and yet nothing arrives.
+#include <algorithm>
+
 #include <set>
 
 #include "judge/domain/causes.hpp"

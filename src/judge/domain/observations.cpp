@@ -84,6 +84,7 @@ model::Observations describe_exits(const World& world, const RankSet& ranks) {
 bool note_near_miss(const World& world, Rank rank, const Operation& op, model::Finding& finding) {
   if (!is_receive(op.kind) || !is_rank(world, op.peer) || !world[rank].now) return false;
   const Backlog backlog = Backlog::between(world, op.comm, op.peer, rank);
+  if (!backlog.exact()) return false;
   if (backlog.size() && !backlog.may_hold(op.tag)) {
     std::vector<std::string> tags;
     for (const int32_t tag : backlog.tags()) tags.push_back(std::to_string(tag));
@@ -91,7 +92,8 @@ bool note_near_miss(const World& world, Rank rank, const Operation& op, model::F
     return true;
   }
   for (const Comm& other : world[rank].now->comms) {
-    if (other.id == op.comm || !Backlog::between(world, other.id, op.peer, rank).may_hold(op.tag)) continue;
+    const Backlog elsewhere = Backlog::between(world, other.id, op.peer, rank);
+    if (other.id == op.comm || !elsewhere.exact() || !elsewhere.may_hold(op.tag)) continue;
     finding.add({"sent-on-another-communicator", {{"rank", rank}, {"peer", op.peer}}});
     return true;
   }

@@ -25,6 +25,10 @@ std::optional<model::Finding> find_rank_exited(const Standstill& standstill) {
     if (!op || is_collective(op->kind) || !culprits.contains(op->peer)) continue;
     finding.add(describe_wait(world, rank, op));
     has_near_miss = note_near_miss(world, rank, *op, finding);
+    if (has_near_miss && !died) {
+      finding.observations.insert(finding.observations.begin(),
+                                  {"message-unmatched", {{"rank", rank}, {"peer", op->peer}}});
+    }
     break;
   }
   if (died) {

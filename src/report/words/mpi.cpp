@@ -34,6 +34,15 @@ std::span<const Words> words_on_mpi() {
       {"collective-skipped", summary, "{Most} {waiting?{waiting:waits|wait} in|called} {call}, but {few} skipped it.",
        "The program takes a different path on these ranks, but all must make the same collective calls in the same "
        "order. Look for a condition that depends on the rank, its data, its node or its own clock."},
+      {"sides-are-even", summary,
+       "{Ranks} called {call}, but {others} called {other_call}. The two sides are as large, so either may be at "
+       "fault.",
+       "All ranks must make the same collective calls in the same order. Look for a condition that depends on the "
+       "rank, its data, its node or its own clock."},
+      {"library-call-skipped", summary,
+       "{Waiting} {waiting:waits|wait} in {call}, but {few} skipped it{other_call?, and {few:is|are} in {other_call}}.",
+       "All ranks must call {call} together, even one that has nothing to add{hdf5?: that one selects nothing, with "
+       "H5Sselect_none}."},
       {"communicators-differ", summary,
        "{Most} called {call}, but {few} called it on another {file?file|{window?window|communicator}}.",
        "Ranks that share several communicators, files or windows must use them in the same order."},
@@ -77,6 +86,8 @@ std::span<const Words> words_on_mpi() {
        "condition that takes rank {rank} on another path than the rest."},
 
       // rank-exited
+      {"message-unmatched", summary,
+       "Rank {peer} sent rank {rank} a message that does not match the receive in which rank {rank} waits."},
       {"waits-for-departed", summary,
        "{Waiting} {waiting:waits|wait} in {calls}, but {departed} {departed:has|have} {died?ended|already gone on to "
        "MPI_Finalize}."},

@@ -50,8 +50,8 @@ std::span<const Words> words_on_processes() {
       {"frozen", summary, "{Who} {who:is|are} frozen through a control group.",
        "Schedulers and administrators freeze processes. Ask the administrators why this one was."},
       {"stopped-by-signal", summary, "{Who} {who:is|are} stopped by a signal.",
-       "Someone or something sent SIGSTOP, or it tried to use the terminal from the background. While it lives, `kill "
-       "-CONT {pid}` on {host} lets it go on."},
+       "Someone or something sent SIGSTOP, or it tried to use the terminal from the background."},
+      {"can-be-continued", advice, "", "`kill -CONT {pid}` on {host} lets it go on."},
 
       // lock
       {"mutex-cycle", summary,
@@ -59,6 +59,18 @@ std::span<const Words> words_on_processes() {
        "that the next one waits for}.",
        "This is a bug in the program: threads must take their locks in one order, and each only once. Send report.html "
        "to its developers. It may depend on timing, so another run may get through."},
+      {"fortran-io-twice", summary,
+       "That is Fortran's lock on a unit: a read, write or print{where? in {where}} began while another on that unit "
+       "was under way.",
+       "A function that does I/O was called inside an I/O statement. Put its result in a variable first, and print "
+       "that."},
+      {"in-openmp-critical", summary, "The wait is for an OpenMP critical section{where?, in {where}}.",
+       "A critical section must not be entered from inside another of the same name, and all unnamed ones count as "
+       "one."},
+      {"in-openmp-lock", summary, "The wait is for an OpenMP lock{where?, in {where}}.",
+       "Each omp_set_lock needs its omp_unset_lock on every path. To set one twice, use omp_set_nest_lock."},
+      {"in-std-mutex", advice, "",
+       "In C++, std::scoped_lock takes several mutexes with no deadlock, and std::recursive_mutex may be taken twice."},
       {"waits-in-cycle", fact, "Thread {thread} waits{where? in {where}} for the mutex that thread {holder} holds."},
       {"mutex-holder-gone", summary,
        "{Who} {who:waits|wait} for a mutex whose holder, thread {holder}, is no longer there.",
@@ -114,7 +126,27 @@ std::span<const Words> words_on_processes() {
       {"other-end-in-job", fact, "The other end is held by {who}, which is {activity}{where? in {where}}."},
       {"other-end-outside", fact, "The other end is held by {programs}, outside the job."},
 
+      // leftover
+      {"only-a-server-is-left", summary,
+       "The script has nothing left to wait for but {who}, which it started in the background, and which only "
+       "{who:waits|wait} for connections.",
+       "A bare `wait` waits for every background command. Name the ones that you mean, as in `wait $pid1 $pid2`, and "
+       "then kill the server. If serving is what this job is for, there is nothing to do."},
+      {"idle-threads-are-left", summary,
+       "The main program of {who} has ended, but {java?Java|Python} waits for its other threads, which are idle.",
+       "{java?Call shutdown() on each executor, or make those threads daemons.|Stop those threads before the script "
+       "ends, or start them with daemon=True.}"},
+
+      // file-system
+      {"disk-is-full", summary,
+       "{Who} {who:has|have} {path} open for writing and {who:sleeps|sleep}, and {mount} has no space left.",
+       "Free some space there. A program that keeps trying then goes on by itself."},
+
       // outside-wait
+      {"awaits-prompt", summary,
+       "{Who} {who:has|have} asked a question on the terminal, and {who:waits|wait} for the answer.",
+       "Taking its input from a file does not help with that. Run the command once by hand to see the question. For "
+       "ssh's about a host key, add the host to ~/.ssh/known_hosts."},
       {"awaits-input", summary,
        "{Who} {who:waits|wait} for standard input{writers?, which comes from {writers}|{terminal?, a terminal}}.",
        "Nobody types in a batch job. Give the program its input from a file, or add < /dev/null to its command."},

@@ -111,6 +111,7 @@ void Reporter::perform(const NoteProgress& order) {
 }
 
 void Reporter::perform(SaveReport order) {
+  if (order.deed == Deed::ended_job || order.deed == Deed::ended_tasks) report::reword_after_an_ending(order.verdict);
   model::Evidence& evidence = order.evidence;
   const model::Verdict& verdict = order.verdict;
   const bool revises = order.revises;

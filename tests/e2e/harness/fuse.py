@@ -19,7 +19,6 @@ class Mount:
         server = build("node/stalling_fs.c", flags=("-I/usr/include/fuse3", "-lfuse3"))
         self._server = subprocess.Popen([*self._on_node, *server, self.backing, self.point, self._stall,
                                          str(milliseconds)],
-                                        
                                         env=cluster.environment if cluster else None, stdin=subprocess.DEVNULL)
         self._environment = cluster.environment if cluster else None
         wait_for(lambda: self._run("grep", "-q", str(self.point), "/proc/self/mounts") == 0, "the mount")

@@ -50,10 +50,13 @@ SLOW_TASKS = [2, 5, 9, 12]
 
 
 def monte_carlo_farm(folder, build):
-    """Sixteen tasks in `tasks.txt`: nine take the median time, four take 40 times that, and three stick."""
+    """Sixteen tasks in `tasks.txt`: nine take the median time, four take 40 times that, and three stick.
+
+    Those write for 3 s first, which even on a busy machine is long enough to count as a habit.
+    """
     program = build("farm/transport.cpp", flags=("-g", "-Ofast"))
     lines = [shell([*build("farm/wrapper.py"), number, *program,
-                    12 if number in SLOW_TASKS else 3 if number in STUCK_TASKS else 0.3, int(number in STUCK_TASKS)])
+                    12 if number in SLOW_TASKS else 9 if number in STUCK_TASKS else 0.3, int(number in STUCK_TASKS)])
              for number in range(1, 17)]
     (folder / "tasks.txt").write_text("\n".join(lines) + "\n")
     return lines

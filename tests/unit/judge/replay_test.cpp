@@ -59,6 +59,7 @@ TEST(Replay, EachCauseIsFoundAgainInReleasedEvidence) {
 TEST(Replay, TheOneRankThatIsMissingFromACollectiveIsNamed) {
   const model::Verdict verdict = judge(load("lammps-skipped-collective.json").evidence);
   EXPECT_EQ(verdict.cause, model::Cause::deadlock);
+  EXPECT_EQ(verdict.culprits.ranks, model::RankSet{3});
   EXPECT_EQ(observed<int64_t>(verdict.observations, "alone-not-in-collective", "rank"), 3);
   EXPECT_EQ(observed<std::string>(verdict.observations, "alone-not-in-collective", "call"), "MPI_Allreduce");
 }

@@ -30,6 +30,65 @@ TEST(Explain, ReadsEachSample) {
   for (const auto& [name, expected] : gists) EXPECT_EQ(gist(verdict_of({sample(name)})), expected) << name;
 }
 
+std::string steps(int count) {
+  std::string text;
+  for (int step = 1; step <= count; ++step) text += "step " + std::to_string(step) + " error: 0.25\n";
+  return text;
+}
+
+TEST(Explain, LeadsWithAnUnknownErrorThatNoWorkFollowed) {
+  const std::string complaint = "=== FATAL ===\nrank 12, cell 88\nnegative pressure: cannot continue\n";
+  const model::Verdict verdict = verdict_of({steps(20000) + complaint + time_limit});
+  EXPECT_EQ(gist(verdict), "timed-out unknown ranks 12");
+  EXPECT_THAT(verdict.summary, testing::StartsWith("Rank 12 printed an error: \"negative pressure: cannot continue\""));
+  EXPECT_EQ(verdict.quotes[0].line, 20001);
+  EXPECT_EQ(gist(verdict_of({complaint + "srun: error: n2: task 12: Exited with exit code 1\n"})),
+            "crashed rank-exited ranks 12 hosts n2");
+  for (const std::string& healthy :
+       {complaint + steps(5), steps(9), steps(2) + "WARNING: cannot set the affinity\n0 errors\n"})
+    EXPECT_EQ(verdict_of({healthy + time_limit}).summary, "The job reached its time limit.") << healthy;
+}
+
+TEST(Explain, QuotesAComplaintThatRepeatsUntilTheEnd) {
+  std::string text = steps(3);
+  for (const char* minute : {"07", "08", "09"})
+    text.append("[02:").append(minute).append(":30] exchange 4 is late\n  waiting for ranks 5, 9\n");
+  const model::Verdict verdict = verdict_of({text + time_limit});
+  EXPECT_EQ(gist(verdict), "timed-out unknown ranks 5,9");
+  EXPECT_THAT(verdict.summary, HasSubstr("From line 4, at 02:07:30, to its end"));
+  EXPECT_EQ(verdict.quotes[1].text, "waiting for ranks 5, 9");
+}
+
+TEST(Explain, KnowsCrayLibfabricPalsAndJava) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"PE 7: MPICH WARNING: OFI is failing to make progress on posting a send.\n" + time_limit,
+       "timed-out network ranks 7"},
+      {"libfabric:3:1::cxi:core:f():2<warn> nid04: RXC (0x9:0) PtlTE 2:[Fatal] LE resources not recovered during flow "
+       "control.\n",
+       "crashed network hosts nid04"},
+      {"MPICH ERROR [Rank 19] [job id 9.0] [Tue Jun 11 15:11:42 2024] [c12] - Abort(5) (rank 19 in comm 0): Fatal "
+       "error in PMPI_Recv: Other MPI error, error stack:\n"
+       "MPIDI_OFI_handle_cq_error(1075): OFI poll failed (ofi_events.c:1077:f:Input/output error - UNDELIVERABLE)\n",
+       "crashed network ranks 19 hosts c12"},
+      {"x1.hsn.site.org: rank 96 died from signal 11 and dumped core\nx2.hsn.site.org: rank 0 died from signal 15\n",
+       "crashed crash ranks 96 hosts x1"},
+      {"ping failed on x1: No reply from x2.hsn.site.org after 97s\n", "crashed node-lost hosts x2"},
+      {"Exception in thread \"pool-1\" java.lang.OutOfMemoryError: Java heap space\n" + time_limit, "timed-out memory"},
+  };
+  for (const auto& [text, expected] : cases) EXPECT_EQ(gist(verdict_of({text})), expected) << text;
+}
+
+TEST(Explain, AJobThatHangdogEndedHasNotCrashed) {
+  EXPECT_EQ(gist(verdict_of({"srun: error: n1: task 0: Killed\nhangdog: job 7 is deadlocked (proven).\n"})),
+            "hung unknown");
+}
+
+TEST(Explain, NumbersLinesThatEndInACarriageReturnAlone) {
+  std::string text = steps(3) + segfault;
+  std::ranges::replace(text, '\n', '\r');
+  EXPECT_EQ(verdict_of({text}).quotes.at(0).line, 4);
+}
+
 TEST(Explain, TellsTheFirstFailureFromWhatFollowed) {
   const std::pair<std::string, std::string> cases[] = {
       {segfault + time_limit, "timed-out crash ranks 5 hosts n2"},

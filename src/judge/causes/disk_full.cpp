@@ -1,0 +1,17 @@
+#include "judge/causes.hpp"
+
+namespace hangdog::judge {
+
+std::optional<Diagnosis> disk_full(const PartView& part) {
+  const Threads writers = part.roots_that(
+      [](const ThreadView& thread) { return thread.process->full_file && thread.waits_in(model::WaitKind::timer); });
+  if (writers.empty()) return std::nullopt;
+  const model::FullFile& file = *writers[0]->process->full_file;
+  Diagnosis diagnosis =
+      blame(writers, model::Cause::file_system,
+            {"disk-is-full", {{"who", who_and_where(part, writers)}, {"path", file.path}, {"mount", file.mount}}});
+  diagnosis.finding.culprits.paths = {file.path};
+  return diagnosis;
+}
+
+}  // namespace hangdog::judge

@@ -1,0 +1,63 @@
+// The work is done, and something that it started keeps the job alive.
+#include "judge/causes.hpp"
+
+#include "model/runtimes.hpp"
+
+namespace hangdog::judge {
+namespace {
+
+using model::WaitKind;
+
+bool only_listens(const ThreadView& thread) {
+  const auto& channels = thread.wait().channels;
+  return thread.activity == Activity::waiting &&
+         std::ranges::count(channels, model::ChannelKind::listener, &model::Channel::kind) > 0;
+}
+
+// A shell that has only background commands, and waits for a child, is in `wait`.
+std::optional<Diagnosis> servers_of_a_script(const PartView& part) {
+  const Threads servers = part.roots_that(only_listens);
+  if (servers.empty() || !std::ranges::all_of(part.roots, [&](const ThreadView* root) {
+        return std::ranges::count(servers, root->process, &ThreadView::process) > 0;
+      }))
+    return std::nullopt;
+  const ThreadView& first = *servers[0];
+  const auto shell = part.graph.threads_of(*first.node, first.process->parent);
+  if (shell.empty() || !model::runs_a_shell(*shell[0].process->command) || shell[0].process->background ||
+      !(shell[0].waits_in(WaitKind::child) || shell[0].waits_in(WaitKind::signal)))
+    return std::nullopt;
+  for (const model::Pid pid : part.graph.children_of(*first.node, first.process->parent)) {
+    const auto child = part.graph.threads_of(*first.node, pid);
+    if (!child.empty() && !child[0].process->background) return std::nullopt;
+  }
+  return blame(servers, model::Cause::leftover, {"only-a-server-is-left", {{"who", who_and_where(part, servers)}}});
+}
+
+// A Python script may also start threads that do its work, and then fall off its end. Those wait in other ways.
+std::optional<Diagnosis> threads_of_a_runtime(const PartView& part) {
+  for (const ThreadView* thread : part.threads) {
+    if (thread->stack == nullptr || thread->process->torch) continue;
+    const bool java = model::has_frame(**thread->stack, {"DestroyJavaVM"});
+    if (!java && !thread->traits->past_its_script) continue;
+    const auto is_idle = [&](const ThreadView& other) {
+      return &other == thread || (java ? other.activity == Activity::waiting && !other.waits_in(WaitKind::file) &&
+                                             other.wait().channels.empty()
+                                       : only_listens(other));
+    };
+    const auto threads = part.graph.threads_of(*thread->node, thread->process->pid);
+    const auto is_its_own = [&](const ThreadView* root) { return root->process == thread->process; };
+    if (threads.size() > 1 && std::ranges::all_of(threads, is_idle) && std::ranges::all_of(part.roots, is_its_own))
+      return blame({thread}, model::Cause::leftover,
+                   {"idle-threads-are-left", {{"who", who_and_where(part, {thread})}, {"java", java}}});
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> leftover(const PartView& part) {
+  auto diagnosis = servers_of_a_script(part);
+  return diagnosis ? diagnosis : threads_of_a_runtime(part);
+}
+
+}  // namespace hangdog::judge

@@ -1,0 +1,163 @@
+#include "logs/last_words.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <span>
+
+#include "model/text.hpp"
+
+namespace hangdog::logs {
+namespace {
+
+using KeptLines = std::span<const KeptLine>;
+
+constexpr size_t most_lines_quoted = 6;
+
+bool sounds_like_an_error(const KeptLine& line) {
+  static const RE2 error(
+      R"(\b(ERROR|FATAL|PANIC|ABORT(ED|ING)?)\b|\b[A-Z]\w*(Error|Exception)\b|(?i:\b(error|fatal|panic|exception)(:|!|\]| in\b| on\b| at\b))|)"
+      R"((?i:assertion\b.*\bfail)|(?i:\b(cannot|could not|unable to|failed to) \w)|Permission denied|No such file or directory|\bAborting\b)",
+      RE2::Latin1);
+  // A residual, a count of none, a warning, and what launchers say of their own.
+  static const RE2 harmless(
+      R"((?i)error\b[^:=]*[:=]?\s*[-+]?\d*\.\d|\b(0|no|without) (errors?|exceptions?)\b|errors?\W+0$|\b(warn(ing)?|info|debug|note)\b|)"
+      R"(^(\[\S+\] ?)?(srun|slurmstepd\S*|sbatch|mpirun|mpiexec\S*|hangdog):|^\[(proxy|mpiexec)\b)",
+      RE2::Latin1);
+  return RE2::PartialMatch(line.text, error) && !RE2::PartialMatch(line.text, harmless);
+}
+
+bool sounds_like_a_complaint(const KeptLine& line) {
+  static const RE2 complaint(
+      R"((?i)\b(stall(ed)?|missing ranks?|waiting (for|on)|retry(ing)?|timed out|not (yet )?(ready|responding|available))\b)",
+      RE2::Latin1);
+  return RE2::PartialMatch(line.text, complaint) || sounds_like_an_error(line);
+}
+
+std::string shape_of(const KeptLine& line) {
+  static const RE2 numbers(R"([-+]?[0-9][0-9.e+-]*\s*)", RE2::Latin1);
+  std::string shape = line.text.substr(0, 400);
+  RE2::GlobalReplace(&shape, numbers, "0");
+  return shape;
+}
+
+// As the lines of steps do, and those of a backtrace do not.
+bool shows_work(KeptLines lines) {
+  constexpr int many = 4;
+  static const RE2 frame(R"(0x[0-9a-f]|^(\S+: ?)?(at |#\d|File "|from ))", RE2::Latin1);
+  std::map<std::string, int> counts;
+  return std::ranges::any_of(lines, [&](const KeptLine& line) {
+    const std::string shape = shape_of(line);
+    return model::contains(shape, "0") && !sounds_like_an_error(line) && !RE2::PartialMatch(line.text, frame) &&
+           ++counts[shape] >= many;
+  });
+}
+
+model::Quote quote_of(const std::string& file, const KeptLine& line) {
+  return {file, line.number, model::printable(model::shortened(line.text, 240))};
+}
+
+Event event_of(const std::string& file, KeptLines lines, std::string what, const KeptLine& telling) {
+  Event event{.kind = Kind::error, .quote = quote_of(file, lines[0]), .what = std::move(what)};
+  event.detail = model::printable(model::shortened(telling.text, 160));
+  for (const KeptLine& line : lines.subspan(1, std::min(lines.size(), most_lines_quoted) - 1))
+    event.context.push_back(quote_of(file, line));
+  event.last_line = lines.back().number;
+  return event;
+}
+
+model::RankSet ranks_named_in(KeptLines lines, const RE2& naming) {
+  constexpr int32_t highest_rank = 1 << 24;
+  for (const KeptLine& line : lines) {
+    std::string list;
+    if (!RE2::PartialMatch(line.text, naming, &list)) continue;
+    std::erase(list, ' ');
+    const auto ranks = model::IdSet::parse(list.substr(0, 2000));
+    if (ranks && !ranks->empty() && ranks->ranges.back().second < highest_rank) return *ranks;
+  }
+  return {};
+}
+
+std::optional<Event> repeated_complaint(const std::string& file, KeptLines lines) {
+  constexpr size_t longest_block = 16;
+  std::vector<std::string> shapes;
+  shapes.reserve(lines.size());
+  for (const KeptLine& line : lines) shapes.push_back(shape_of(line));
+  for (size_t length = 1; length <= std::min(longest_block, lines.size() / 2); ++length) {
+    size_t start = lines.size() - length;
+    while (start > 0 && shapes[start - 1] == shapes[start - 1 + length]) --start;
+    const KeptLines block = lines.subspan(start, length);
+    const auto telling = std::find_if(block.rbegin(), block.rend(), sounds_like_a_complaint);
+    // Two ranks often print the same line, and a warning in each step is no standstill.
+    const auto is_a_step = [](const KeptLine& line) {
+      return model::contains_any(line.text, {"step ", "Step ", "poch ", "teration "});
+    };
+    if (lines.size() - start < std::max<size_t>(2 * length, 3) || telling == block.rend() ||
+        std::ranges::any_of(block, is_a_step))
+      continue;
+    static const RE2 time(R"(((?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d))", RE2::Latin1);
+    std::string since;
+    for (const KeptLine& line : block) {
+      if (since.empty()) RE2::PartialMatch(line.text, time, &since);
+    }
+    Event event =
+        event_of(file, block,
+                 fmt::format("from line {}{}{} to its end, the log repeats \"{{detail}}\" ({} times)", block[0].number,
+                             since.empty() ? "" : ", at " + since + ",",
+                             start == 0 && block[0].number > 1 ? " or earlier" : "", (lines.size() - start) / length),
+                 *telling);
+    static const RE2 missing(R"((?i)\b(?:missing|waiting (?:for|on)) ranks?:? \[?(\d+(?:[,-] ?\d+)*))", RE2::Latin1);
+    event.ranks = ranks_named_in(block, missing);
+    return event;
+  }
+  return std::nullopt;
+}
+
+std::optional<Event> last_error(const std::string& file, KeptLines lines) {
+  constexpr size_t most_lines_after = 40;
+  for (lines = lines.last(std::min(lines.size(), most_lines_after)); !lines.empty(); lines = lines.subspan(1)) {
+    if (!sounds_like_an_error(lines[0]) || shows_work(lines.subspan(1))) continue;
+    // Under a banner such as "### ERROR ###", the message itself follows.
+    const auto is_a_banner = [](const KeptLine& line) {
+      return std::ranges::count_if(line.text, [](unsigned char letter) { return std::isalnum(letter) != 0; }) < 12;
+    };
+    const KeptLines block = lines.first(std::min(lines.size(), most_lines_quoted));
+    auto telling = std::ranges::find_if(
+        block, [&](const KeptLine& line) { return !is_a_banner(line) && sounds_like_an_error(line); });
+    if (telling == block.end()) telling = std::ranges::find_if_not(block, is_a_banner);
+    Event event =
+        event_of(file, block, "{who} printed an error: \"{detail}\"", telling == block.end() ? block[0] : *telling);
+    static const RE2 speaker(R"((?i)\b(?:rank|proc|processor|PE)[ :=#]+(\d+)\b)", RE2::Latin1);
+    event.ranks = ranks_named_in(is_a_banner(block[0]) ? block : block.first(1), speaker);
+    if (std::string_view text = block[0].text; const auto label = take_label(text)) event.ranks = {*label};
+    return event;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void add_last_words(const std::string& file, const std::vector<KeptLine>& last_lines, std::vector<Event>& events) {
+  const auto is_the_end = [](const Event& event) {
+    return is_failure(event.kind) || is_ending(event.kind) || event.kind == Kind::clean_up;
+  };
+  const auto end = std::ranges::find_if(events, is_the_end);
+  if (std::ranges::count(events, Kind::success, &Event::kind) > 0) return;
+  // A failure that says what it is needs nothing before it.
+  if (end != events.end() && end->kind <= Kind::declared_dead && end->kind != Kind::abort &&
+      !(end->kind == Kind::crash && end->signal == SIGABRT))
+    return;
+  // Those that have lost a peer complain in many ways.
+  if (end != events.end() && end->kind == Kind::peer_gone) return;
+  const auto before = std::ranges::count_if(
+      last_lines, [&](const KeptLine& line) { return end == events.end() || line.number < end->quote.line; });
+  const KeptLines lines = KeptLines(last_lines).first(before);
+  auto found = end == events.end() || !is_failure(end->kind) ? repeated_complaint(file, lines) : std::nullopt;
+  if (!found) found = last_error(file, lines);
+  if (found) events.insert(end, std::move(*found));
+}
+
+}  // namespace hangdog::logs

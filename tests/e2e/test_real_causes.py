@@ -1,0 +1,123 @@
+"""A report names the cause that the user can act on, and claims no more than was seen."""
+import os
+import pty
+import subprocess
+
+import pytest
+
+from harness.mpi import OPENMPI4
+from harness.mpi_programs import program
+from harness.reports import observations, observed
+from harness.tools import PYTHON, require
+
+SERVER = "import socket; socket.create_server(('127.0.0.1', 0)).accept()"
+
+
+def with_mpi4py(sandbox, ranks, code, *options):
+    return sandbox.watch([*OPENMPI4.launch(ranks), PYTHON, "-c", f"from mpi4py import MPI\nw = MPI.COMM_WORLD\n{code}"],
+                         *options)
+
+
+def test_a_script_that_waits_for_its_own_server_and_the_advice_for_it(sandbox):
+    start = f'{PYTHON} -c "{SERVER}" & server=$!; echo work & worker=$!'
+    job = sandbox.watch(["bash", "-c", f"{start}; wait; echo done"], "--patience", "1s")
+    assert (job.report()["state"], job.report()["cause"], job.running) == ("suspect", "leftover", True)
+    assert sandbox.watch(["bash", "-c", f"{start}; wait $worker; kill $server"], "--patience", "1s").wait() == 0
+
+
+def test_a_server_in_the_foreground_is_no_leftover(sandbox):
+    job = sandbox.watch(["bash", "-c", f'{PYTHON} -c "{SERVER}"; echo done'], "--patience", "1s")
+    assert job.report()["cause"] == "outside-wait"
+
+
+def test_a_python_script_that_has_left_a_server_thread(sandbox):
+    code = f"import threading; threading.Thread(target=exec, args=({SERVER!r},)).start()"
+    assert sandbox.watch([PYTHON, "-c", code], "--patience", "1s").report()["cause"] == "leftover"
+
+
+@pytest.mark.runtimes
+def test_a_jvm_whose_executor_was_never_shut_down(sandbox):
+    (sandbox.folder / "Pool.java").write_text(
+        "class Pool { public static void main(String[] words) {"
+        "java.util.concurrent.Executors.newFixedThreadPool(1).submit(() -> 1); }}")
+    job = sandbox.watch(["java", "Pool.java"], "--patience", "6s")
+    assert (job.report()["state"], job.report()["cause"]) == ("suspect", "leftover")
+
+
+def test_a_full_disk(sandbox):
+    require(os.geteuid() == 0, "root, to mount a file system")
+    small = sandbox.folder / "small"
+    small.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "none", small], check=True)
+    try:
+        (small / "old").write_bytes(bytes(64 << 10))
+        code = ("import time\nfile = open('small/plot', 'wb', 0)\nwhile True:\n"
+                "    try: file.write(b'x'); break\n    except OSError: time.sleep(0.5)")
+        job = sandbox.watch([PYTHON, "-c", code], "--patience", "1s")
+        report = job.report()
+        assert (report["state"], report["cause"]) == ("suspect", "file-system")
+        assert report["culprits"]["paths"] == [f"{small}/plot"]
+        (small / "old").unlink()
+        assert job.wait() == 0
+    finally:
+        subprocess.run(["umount", "--lazy", small], check=True)
+
+
+def test_a_question_on_the_terminal(sandbox):
+    ours, theirs = pty.openpty()
+    job = sandbox.start(["setsid", "-cw", sandbox.hangdog, "run", "--out", "job0.report", "--patience", "1s", "--",
+                         "sh", "-c", "head -n1 /dev/tty </dev/null"], stdin=theirs, start_new_session=False)
+    assert observed(job.report(), "awaits-prompt") and "/dev/null" not in " ".join(job.report()["advice"])
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_file_that_python_has_only_listed_is_no_lock(sandbox):
+    (sandbox.folder / "other.pid").touch()
+    (sandbox.folder / "sleeps.py").write_text("import json, time; time.sleep(60)")
+    assert sandbox.watch([PYTHON, "sleeps.py"], "--patience", "1s").report()["cause"] == "outside-wait"
+
+
+def test_a_record_that_has_overflowed_says_nothing_of_tags(sandbox):
+    job = with_mpi4py(sandbox, 2, "pending = [w.Irecv(bytearray(1), 1) for _ in range(10000 * (w.rank == 0))]\n"
+                      "w.Barrier()\nfor _ in range(10000 * w.rank): w.Send(b'x', 0)\n"
+                      "MPI.Request.Waitall(pending)\nw.Recv(bytearray(1), 1 - w.rank, 5)", "--patience", "3s")
+    assert job.report()["cause"] == "deadlock" and not observations(job.report(), "tags-differ")
+
+
+def test_a_message_with_another_tag_is_the_news(sandbox):
+    job = with_mpi4py(sandbox, 2, "w.Send(b'x', 0, 7) if w.rank else w.Recv(bytearray(1), 1, 8)")
+    assert job.report()["observations"][0]["kind"] == "message-unmatched" and observed(job.report(), "tags-differ")
+
+
+def test_of_two_even_sides_both_are_shown(sandbox):
+    report = with_mpi4py(sandbox, 4, "w.Barrier() if w.rank < 2 else w.Allgather(b'x', bytearray(4))").report()
+    assert report["culprits"]["ranks"] == [0, 1, 2, 3] and observed(report, "sides-are-even")
+
+
+def test_the_call_that_was_skipped_is_the_users_own(sandbox, build):
+    solver = program(build, "hdf5_empty.c", OPENMPI4, "-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi")
+    report = sandbox.watch([*OPENMPI4.launch(3), *solver]).report()
+    assert report["culprits"]["ranks"] == [2] and observed(report, "library-call-skipped")["call"] == "H5Dwrite"
+    assert sandbox.watch([*OPENMPI4.launch(3), *solver, "selects-nothing"]).wait() == 0
+
+
+def test_fortran_io_that_is_entered_twice(sandbox, build):
+    report = sandbox.watch(build("node/recursive_print.f90"), "--patience", "1s").report()
+    assert observed(report, "fortran-io-twice")["where"]["file"].endswith("recursive_print.f90")
+
+
+def test_an_ended_job_gets_no_advice_that_needs_it_alive(sandbox):
+    job = sandbox.watch(["sh", "-c", "sh -c 'kill -STOP $$'; true"], "--max-silence", "1s")
+    assert job.wait() == 124 and job.report()["cause"] == "stopped"
+    assert not any(words in job.stderr.split("is hung")[1] for words in ("-CONT", "checkpoint", " -g"))
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ("run --hosts hosts.txt -- true", "cannot read any host"), ("explain /dev/zero", "device"),
+    ("explain nonsense", "damaged")])
+def test_odd_input_is_refused_at_once(sandbox, arguments, words):
+    (sandbox.folder / "nonsense").mkdir()
+    (sandbox.folder / "nonsense/evidence.json").write_text('{"format": 1, "shared": [], "incident": [[7]]}')
+    answer = sandbox.call(*arguments.split(), timeout=20)
+    assert answer.status in (2, 125) and words in answer.stderr
