@@ -112,7 +112,8 @@ def on_one_node(trial: Trial, reason: str | None, draw: random.Random) -> dict[s
                 rival = stack.enter_context(subprocess.Popen(["taskset", "-c", str(CPUS[trial.ranks[0]]), "sha1sum",
                                                               "/dev/zero"]))
                 stack.callback(rival.kill)
-        return ask([HANGDOG, "why", "--pid", str(job.pid)])
+        report = ask([HANGDOG, "why", "--pid", str(job.pid)])
+    return report
 
 
 def on_a_throttled_node(trial: Trial, draw: random.Random) -> dict[str, object]:

@@ -197,6 +197,7 @@ void Members::take_in_subshells(const Member& member) {
 // Its processes are then judged with the rest of the job.
 void Members::dissolve(const std::string& task) {
   if (!task.starts_with("workflow:")) return;
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `task` may be one of those that are cleared
   const std::string key = task;
   for (auto& [pid, member] : members_) {
     if (member.identity.part.task != key) continue;

@@ -35,7 +35,8 @@ Profiler::Profiler(std::shared_ptr<probe::StackReader> stacks)
 }
 
 Profiler::Accounts Profiler::accounts_of(model::Pid pid) {
-  Accounts accounts{sys::now(), {}, probe::read_stat(pid).value_or(probe::Stat{}).major_faults};
+  const probe::Stat stat = probe::read_stat(pid).value_or(probe::Stat{});
+  Accounts accounts{sys::now(), {}, stat.major_faults, stat.cpu};
   for (const model::Pid tid : probe::list_threads(pid)) {
     if (const auto schedule = probe::read_schedule(pid, tid)) accounts.threads[tid] = *schedule;
   }
@@ -89,6 +90,12 @@ void Profiler::add_accounts(model::Pid pid, const Accounts& start, const Account
     ++profile.busy_threads;
     profile.allowed_cpus.add(probe::allowed_cpus_of(tid));
   }
+  // Commands and threads that came and went. One that began long before brings all its time with it.
+  const float unsampled =
+      std::min(static_cast<float>((end.cpu - start.cpu) / profile.length) - profile.cpus_used, 1.0F);
+  if (unsampled < least_busy) return;
+  profile.cpus_used += unsampled;
+  profile.cpus_wanted += unsampled;
 }
 
 std::vector<model::Rival> Profiler::find_rivals(Members& members) const {

@@ -30,6 +30,7 @@ class Profiler {
     sys::Instant read;
     std::map<model::Pid, probe::Schedule> threads;
     uint64_t major_faults = 0;
+    model::Seconds cpu{};  // with that of the children that it has waited for
     uint64_t times_throttled = 0;
   };
   Accounts accounts_of(model::Pid pid);

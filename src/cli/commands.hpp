@@ -15,7 +15,14 @@ namespace hangdog::cli {
 // Of every command but `run`: it could not look, or was called wrongly.
 inline constexpr int could_not = 2;
 
-int run(supervisor::RunOptions options);
+// What the configuration files have done to a command's options.
+struct FilesInUse {
+  std::vector<std::string> settings;  // "patience at /etc/hangdog/config.toml:3"
+  std::string faults;
+  bool on_hang_is_given = false;  // by an option or a variable
+};
+
+int run(supervisor::RunOptions options, supervisor::RunOptions without_files, const FilesInUse& files);
 
 struct WhyOptions {
   std::string job;

@@ -20,7 +20,9 @@ std::string text_of_config(const std::string& path) {
   const auto text = sys::in_child(config_limit, [&] {
     struct stat status {};
     // Under sudo, HOME may be a folder that is closed to us.
-    if (stat(path.c_str(), &status) != 0 || S_ISCHR(status.st_mode)) return std::string();
+    const bool exists = stat(path.c_str(), &status) == 0;
+    if (!exists && path == sys::variable("HANGDOG_SITE_CONFIG")) sys::fail(path);
+    if (!exists || S_ISCHR(status.st_mode)) return std::string();
     if (!S_ISREG(status.st_mode) || status.st_size > largest_config)
       throw std::runtime_error(path + ": this is no file of up to 16 kB");
     const auto bytes = sys::read_file(path);
@@ -32,7 +34,8 @@ std::string text_of_config(const std::string& path) {
 }
 
 std::optional<std::string> as_typed(const toml::node& value) {
-  if (const auto* text = value.as_string()) return text->get();
+  if (const auto* text = value.as_string())
+    return text->get().starts_with("~/") ? sys::variable("HOME").value_or("~") + text->get().substr(1) : text->get();
   if (const auto* number = value.as_integer()) return std::to_string(number->get());
   if (const auto* number = value.as_floating_point()) return fmt::format("{}", number->get());
   if (const auto* flag = value.as_boolean()) return flag->get() ? "true" : "false";

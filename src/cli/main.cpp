@@ -31,7 +31,7 @@ void add_presentation(CLI::App& command, Presentation& presentation) {
   command.add_flag("--json", presentation.json, "Print JSON instead of text");
 }
 
-void add_run(CLI::App& app, Action& action, const std::vector<std::string>& after_dashes) {
+void add_run(CLI::App& app, Action& action, const std::vector<std::string>& after_dashes, const FilesInUse& files) {
   static supervisor::RunOptions options;
   CLI::App& command = *app.add_subcommand("run", "Run a job, and end and explain it if it hangs");
   command.footer(
@@ -98,7 +98,7 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
   command.positionals_at_end();
   command.callback([&] {
     options.command.insert(options.command.end(), after_dashes.begin(), after_dashes.end());
-    action = [] { return cli::run(options); };
+    action = [&files, without_files = options] { return cli::run(options, without_files, files); };
   });
 }
 
@@ -127,11 +127,10 @@ void add_status(CLI::App& app, Action& action) {
   command.footer(
       "Exit status: 0 none is stuck; 1 some job is suspect or hung; 2 could not look\nat all of them.\n\nExamples:\n"
       "  hangdog status\n  hangdog status 4711 4712\n  hangdog status --all --prometheus hangdog.prom");
-  CLI::Option* jobs =
-      command.add_option("JOBID", options.sweep.jobs, "Slurm jobs or arrays (default: your running jobs)");
+  command.add_option("JOBID", options.sweep.jobs, "Slurm jobs or arrays (default: your running jobs)");
   CLI::Option* user =
       command.add_option("--user", options.sweep.user, "The running jobs of this user (for root)")->type_name("USER");
-  command.add_flag("--all", options.sweep.all, "The running jobs of all users (for root)")->excludes(user, jobs);
+  command.add_flag("--all", options.sweep.all, "The running jobs of all users (for root)")->excludes(user);
   add_duration(command, "--watch", options.sweep.watch, "How long to watch each (default: 10s)");
   command.add_option("--at-once", options.sweep.at_once, "How many to look at side by side (default: 64)")
       ->check(CLI::Range(1, 1024))
@@ -204,42 +203,39 @@ CLI::Option& option_for(const Setting& setting, CLI::App& app) {
   return *option;
 }
 
-void set_unless_it_is_set(CLI::Option& option, const std::string& value) {
-  if (option.count() > 0) return;
+// False if an option or a variable has set it, or an earlier file.
+bool set_unless_it_is_set(CLI::Option& option, const std::string& value) {
+  if (option.count() > 0) return false;
   try {
     option.add_result(value)->run_callback();
   } catch (const CLI::Error&) {
     option.clear();
     throw;
   }
+  return true;
 }
 
-// A slip in a file that all jobs read must keep none of them from running. But it may have been the line that forbids
-// an ending.
-void apply_config(CLI::App& app, CLI::App& command) {
-  if (command.get_group().empty() || std::ranges::any_of(command.get_options(), [](const CLI::Option* option) {
-        return option->get_group().empty() && option->count() > 0;
-      }))
-    return;
-  CLI::Option* on_hang = command.get_option_no_throw("--on-hang");
-  const bool is_told_what_to_do = on_hang != nullptr && on_hang->count() > 0;
+FilesInUse apply_config(CLI::App& app, CLI::App& command) {
+  const auto is_for_ourselves = [](const CLI::Option* option) {
+    return option->get_group().empty() && option->count() > 0;
+  };
+  if (command.get_group().empty() || std::ranges::any_of(command.get_options(), is_for_ourselves)) return {};
+  const CLI::Option* on_hang = command.get_option_no_throw("--on-hang");
+  FilesInUse files{.on_hang_is_given = on_hang != nullptr && on_hang->count() > 0};
   Config config = read_config();
   for (const Setting& setting : config.settings) {
     try {
       CLI::Option& option = option_for(setting, app);
-      if (setting.command == command.get_name()) set_unless_it_is_set(option, setting.value);
+      if (setting.command == command.get_name() && set_unless_it_is_set(option, setting.value))
+        files.settings.push_back(setting.option + " at " + setting.origin);
     } catch (const std::exception& error) {
       config.faults.push_back(setting.origin + ": " + error.what());
     }
   }
-  if (config.faults.empty()) return;
   config.faults.resize(std::min<size_t>(config.faults.size(), 5));
-  const std::string faults = model::join(config.faults, "; ");
-  if (on_hang == nullptr) throw std::invalid_argument(faults);
-  supervisor::say(faults + (is_told_what_to_do ? "" : ". Until that is mended, hangs are only reported"));
-  if (is_told_what_to_do) return;
-  on_hang->clear();
-  set_unless_it_is_set(*on_hang, "report");
+  files.faults = model::join(config.faults, "; ");
+  if (on_hang == nullptr && !files.faults.empty()) throw std::invalid_argument(files.faults);
+  return files;
 }
 
 int dispatch(std::vector<std::string> arguments) {
@@ -258,7 +254,8 @@ int dispatch(std::vector<std::string> arguments) {
   Action action = []() -> int {
     throw std::invalid_argument("name a command, such as run or why; `hangdog --help` lists them");
   };
-  add_run(app, action, after_dashes);
+  FilesInUse files;
+  add_run(app, action, after_dashes, files);
   add_why(app, action);
   add_status(app, action);
   add_explain(app, action);
@@ -271,7 +268,7 @@ int dispatch(std::vector<std::string> arguments) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   }
-  for (CLI::App* command : app.get_subcommands()) apply_config(app, *command);
+  for (CLI::App* command : app.get_subcommands()) files = apply_config(app, *command);
   return action();
 }
 

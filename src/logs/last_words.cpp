@@ -17,24 +17,37 @@ using KeptLines = std::span<const KeptLine>;
 
 constexpr size_t most_lines_quoted = 6;
 
+// A measured error, a count of none, a warning, and what launchers say of their own.
+bool is_harmless(const KeptLine& line) {
+  static const RE2 harmless(
+      R"((?i)error\s*[:=]\s*([-+]?(\d*\.\d|\d+(e|\s*($|[,%])))|none|null)|\b(0|no|without) (errors?|exceptions?)\b|)"
+      R"(^[^a-z]*(warn(ing)?|info|debug|note)\b|)"
+      R"(\b(?-i:WARN(ING)?|INFO|DEBUG)\b|warning:|^(\[\S+\] ?)?(srun|slurmstepd\S*|sbatch|mpirun|mpiexec\S*|hangdog):|^\[(proxy|mpiexec)\b)",
+      RE2::Latin1);
+  return RE2::PartialMatch(line.text, harmless);
+}
+
+// After another word, as in "Test Error:", an error is mostly a figure.
 bool sounds_like_an_error(const KeptLine& line) {
   static const RE2 error(
-      R"(\b(ERROR|FATAL|PANIC|ABORT(ED|ING)?)\b|\b[A-Z]\w*(Error|Exception)\b|(?i:\b(error|fatal|panic|exception)(:|!|\]| in\b| on\b| at\b))|)"
-      R"((?i:assertion\b.*\bfail)|(?i:\b(cannot|could not|unable to|failed to) \w)|Permission denied|No such file or directory|\bAborting\b)",
+      R"(\b(ERROR|FATAL|PANIC|ABORT(ED|ING)?|Aborting)\b|\b[A-Z]\w*(Error|Exception)(:|$)|(?i:assertion\b.*\bfail|exception!)|)"
+      R"((?i:(^|[^\w\s,]\s*|(fatal|runtime|internal|input|syntax) )(error|fatal|panic)(:|!|\]| in\b| on\b| at\b| termination)))",
       RE2::Latin1);
-  // A residual, a count of none, a warning, and what launchers say of their own.
-  static const RE2 harmless(
-      R"((?i)error\b[^:=]*[:=]?\s*[-+]?\d*\.\d|\b(0|no|without) (errors?|exceptions?)\b|errors?\W+0$|\b(warn(ing)?|info|debug|note)\b|)"
-      R"(^(\[\S+\] ?)?(srun|slurmstepd\S*|sbatch|mpirun|mpiexec\S*|hangdog):|^\[(proxy|mpiexec)\b)",
-      RE2::Latin1);
-  return RE2::PartialMatch(line.text, error) && !RE2::PartialMatch(line.text, harmless);
+  return RE2::PartialMatch(line.text, error) && !is_harmless(line);
+}
+
+// Many a healthy job says such a thing and goes on.
+bool tells_of_a_mishap(const KeptLine& line) {
+  static const RE2 mishap(
+      R"((?i:\b(cannot|could not|unable to|failed to) \w)|Permission denied|No such file or directory)", RE2::Latin1);
+  return RE2::PartialMatch(line.text, mishap) && !is_harmless(line);
 }
 
 bool sounds_like_a_complaint(const KeptLine& line) {
   static const RE2 complaint(
       R"((?i)\b(stall(ed)?|missing ranks?|waiting (for|on)|retry(ing)?|timed out|not (yet )?(ready|responding|available))\b)",
       RE2::Latin1);
-  return RE2::PartialMatch(line.text, complaint) || sounds_like_an_error(line);
+  return RE2::PartialMatch(line.text, complaint) || sounds_like_an_error(line) || tells_of_a_mishap(line);
 }
 
 std::string shape_of(const KeptLine& line) {
@@ -44,10 +57,20 @@ std::string shape_of(const KeptLine& line) {
   return shape;
 }
 
+// Any other number that changes may count steps of work.
+std::string without_times(const KeptLine& line) {
+  static const RE2 times(
+      R"((?i)\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d([.,]\d+)?|\b(attempt|retry|try)\W+\d+|[\d.]+ ?(ms|s|secs?|seconds|min|minutes)\b)",
+      RE2::Latin1);
+  std::string text = line.text.substr(0, 400);
+  RE2::GlobalReplace(&text, times, "");
+  return text;
+}
+
 // As the lines of steps do, and those of a backtrace do not.
 bool shows_work(KeptLines lines) {
   constexpr int many = 4;
-  static const RE2 frame(R"(0x[0-9a-f]|^(\S+: ?)?(at |#\d|File "|from ))", RE2::Latin1);
+  static const RE2 frame(R"(0x[0-9a-f]|^(\S+: ?)?(at |#\d|File "|from |\W*[Rr]ank \d))", RE2::Latin1);
   std::map<std::string, int> counts;
   return std::ranges::any_of(lines, [&](const KeptLine& line) {
     const std::string shape = shape_of(line);
@@ -85,19 +108,14 @@ std::optional<Event> repeated_complaint(const std::string& file, KeptLines lines
   constexpr size_t longest_block = 16;
   std::vector<std::string> shapes;
   shapes.reserve(lines.size());
-  for (const KeptLine& line : lines) shapes.push_back(shape_of(line));
+  for (const KeptLine& line : lines) shapes.push_back(without_times(line));
   for (size_t length = 1; length <= std::min(longest_block, lines.size() / 2); ++length) {
     size_t start = lines.size() - length;
     while (start > 0 && shapes[start - 1] == shapes[start - 1 + length]) --start;
     const KeptLines block = lines.subspan(start, length);
     const auto telling = std::find_if(block.rbegin(), block.rend(), sounds_like_a_complaint);
-    // Two ranks often print the same line, and a warning in each step is no standstill.
-    const auto is_a_step = [](const KeptLine& line) {
-      return model::contains_any(line.text, {"step ", "Step ", "poch ", "teration "});
-    };
-    if (lines.size() - start < std::max<size_t>(2 * length, 3) || telling == block.rend() ||
-        std::ranges::any_of(block, is_a_step))
-      continue;
+    // Two ranks often print the same line.
+    if (lines.size() - start < std::max<size_t>(2 * length, 3) || telling == block.rend()) continue;
     static const RE2 time(R"(((?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d))", RE2::Latin1);
     std::string since;
     for (const KeptLine& line : block) {
@@ -116,26 +134,39 @@ std::optional<Event> repeated_complaint(const std::string& file, KeptLines lines
   return std::nullopt;
 }
 
-std::optional<Event> last_error(const std::string& file, KeptLines lines) {
+// From the first error with no work after it, or else from a mishap in the very last lines. Empty if there is neither.
+KeptLines from_the_last_error(KeptLines lines) {
   constexpr size_t most_lines_after = 40;
-  for (lines = lines.last(std::min(lines.size(), most_lines_after)); !lines.empty(); lines = lines.subspan(1)) {
-    if (!sounds_like_an_error(lines[0]) || shows_work(lines.subspan(1))) continue;
-    // Under a banner such as "### ERROR ###", the message itself follows.
-    const auto is_a_banner = [](const KeptLine& line) {
-      return std::ranges::count_if(line.text, [](unsigned char letter) { return std::isalnum(letter) != 0; }) < 12;
-    };
-    const KeptLines block = lines.first(std::min(lines.size(), most_lines_quoted));
-    auto telling = std::ranges::find_if(
-        block, [&](const KeptLine& line) { return !is_a_banner(line) && sounds_like_an_error(line); });
-    if (telling == block.end()) telling = std::ranges::find_if_not(block, is_a_banner);
-    Event event =
-        event_of(file, block, "{who} printed an error: \"{detail}\"", telling == block.end() ? block[0] : *telling);
-    static const RE2 speaker(R"((?i)\b(?:rank|proc|processor|PE)[ :=#]+(\d+)\b)", RE2::Latin1);
-    event.ranks = ranks_named_in(is_a_banner(block[0]) ? block : block.first(1), speaker);
-    if (std::string_view text = block[0].text; const auto label = take_label(text)) event.ranks = {*label};
-    return event;
+  constexpr size_t most_after_a_mishap = 2;
+  const KeptLines end = lines.last(std::min(lines.size(), most_lines_after));
+  for (size_t at = 0; at < end.size(); ++at) {
+    if (sounds_like_an_error(end[at]) && !shows_work(end.subspan(at + 1))) return end.subspan(at);
   }
-  return std::nullopt;
+  for (size_t left = std::min(end.size(), most_after_a_mishap); left > 0; --left) {
+    if (tells_of_a_mishap(end[end.size() - left])) return end.last(left);
+  }
+  return {};
+}
+
+std::optional<Event> last_error(const std::string& file, KeptLines lines) {
+  lines = from_the_last_error(lines);
+  if (lines.empty()) return std::nullopt;
+  // Under a banner such as "### ERROR ###", the message itself follows.
+  const auto is_a_banner = [](const KeptLine& line) {
+    return std::ranges::count_if(line.text, [](unsigned char letter) { return std::isalnum(letter) != 0; }) < 12;
+  };
+  const KeptLines block = lines.first(std::min(lines.size(), most_lines_quoted));
+  auto telling = std::ranges::find_if(block, [&](const KeptLine& line) {
+    return !is_a_banner(line) && (sounds_like_an_error(line) || tells_of_a_mishap(line));
+  });
+  if (telling == block.end()) telling = std::ranges::find_if_not(block, is_a_banner);
+  Event event =
+      event_of(file, block, "{who} printed an error: \"{detail}\"", telling == block.end() ? block[0] : *telling);
+  static const RE2 speaker(R"((?i)(?:(?:^\W*|\bon |\[)(?:rank|processor|PE) |\b(?:rank|proc) ?[:=] ?)(\d+)\b)",
+                           RE2::Latin1);
+  event.ranks = ranks_named_in(is_a_banner(block[0]) ? block : block.first(1), speaker);
+  if (std::string_view text = block[0].text; const auto label = take_label(text)) event.ranks = {*label};
+  return event;
 }
 
 }  // namespace

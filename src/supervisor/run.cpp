@@ -108,13 +108,18 @@ model::Exit run(RunOptions options) {
   Recovery recovery(context, checkpoints);
   Outcome outcome;
   uint32_t attempts = 0;
-  for (auto command = recovery.first_command(); !command.empty();) {
-    outcome = run_attempt(context, std::move(command), ++attempts);
-    // A later attempt does only part of the work.
-    remember(outcome, signals, attempts == 1 ? &learner : nullptr);
-    command = recovery.next_command(outcome);
+  auto command = recovery.first_command();
+  try {
+    while (!command.empty()) {
+      outcome = run_attempt(context, std::move(command), ++attempts);
+      // A later attempt does only part of the work.
+      remember(outcome, signals, attempts == 1 ? &learner : nullptr);
+      command = recovery.next_command(outcome);
+    }
+    if (outcome.was_ended && options.on_hang == OnHang::cancel) cancel(allocation, signals);
+  } catch (const std::exception& error) {
+    throw FailedLater(error.what());
   }
-  if (outcome.was_ended && options.on_hang == OnHang::cancel) cancel(allocation, signals);
   return outcome.signal ? model::Exit{.signal = outcome.signal} : model::Exit{.code = outcome.status};
 }
 

@@ -195,10 +195,22 @@ model::Saved why_job(const std::string& name, const Survey& survey) {
   if (!answer)
     throw std::runtime_error(fmt::format("no answer came in time from {}, where hangdog watched; try again", host));
   if (answer->status != 0) {
-    throw std::runtime_error(
-        fmt::format("could not look from {}: {}", host, model::split(model::trim(answer->errors), '\n')[0]));
+    throw std::runtime_error(fmt::format("could not look from {}: {}", host, complaint_in(*answer)));
   }
   return model::from_stored(answer->output);
+}
+
+std::string complaint_in(const sys::Captured& answer) {
+  constexpr std::string_view our_name = "hangdog: ";
+  // The launcher warns before it, and tells of the exit after it.
+  const auto lines = model::split(model::trim(answer.errors), '\n');
+  const auto ours =
+      std::find_if(lines.rbegin(), lines.rend(), [&](std::string_view line) { return line.starts_with(our_name); });
+  const auto error = std::ranges::find_if(lines, [](std::string_view line) { return model::contains(line, "error"); });
+  const std::string_view line = ours != lines.rend()   ? ours->substr(our_name.size())
+                                : error != lines.end() ? *error
+                                                       : lines[0];
+  return line.empty() ? fmt::format("the look ended with status {}", answer.status) : model::shortened(line, 500);
 }
 
 std::vector<std::string> options_for(const Survey& survey) {

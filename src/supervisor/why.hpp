@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/stored.hpp"
+#include "sys/process.hpp"
 
 namespace hangdog::supervisor {
 
@@ -25,6 +26,8 @@ model::Saved why_process(model::Pid pid, const Survey& survey);
 model::Saved why_job(const std::string& name, const Survey& survey);
 model::Saved why_job_here(const std::string& name, const Survey& survey);
 
+// Why such a look has failed, in one line.
+std::string complaint_in(const sys::Captured& answer);
 // The arguments that have `why` watch in that way.
 std::vector<std::string> options_for(const Survey& survey);
 

@@ -9,6 +9,7 @@ def files(sandbox):
     """The site's and the user's."""
     site, user = sandbox.folder / "site.toml", sandbox.folder / ".config/hangdog/config.toml"
     user.parent.mkdir(parents=True)
+    site.touch()
     sandbox.environment["HANGDOG_SITE_CONFIG"] = str(site)
     return site, user
 
@@ -59,3 +60,16 @@ def test_a_slip_in_the_sites_file_keeps_no_job_from_running_and_ends_none(sandbo
     assert job.report()["state"] == "hung" and "Left the job running" in job.report()["action"] and job.running
     assert f"{files[0]}:2: 'on_hang'" in job.stderr
     assert sandbox.watch(hangs(build, "lost_wakeup"), "--on-hang", "kill").wait() == 124
+
+
+@pytest.mark.parametrize("line", ['progress = "step ([0-9"', 'hosts = "n[1-"', "resubmit = true", "spare-nodes = 1",
+                                  'resume = "./a {checkpoint}"'])
+def test_nor_does_a_setting_that_cannot_be_used(sandbox, files, line):
+    files[0].write_text(f"[run]\n{line}\n")
+    job = sandbox.watch(["echo", "ran"])
+    assert (job.wait(), job.stdout) == (0, "ran\n") and f"{files[0]}:2" in job.stderr
+
+
+def test_a_site_file_that_was_named_must_be_there(sandbox, files):
+    files[0].unlink()
+    assert f"{files[0]}: No such file" in sandbox.call("history").stderr

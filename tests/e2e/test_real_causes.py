@@ -36,12 +36,13 @@ def test_a_python_script_that_has_left_a_server_thread(sandbox):
 
 
 @pytest.mark.runtimes
-def test_a_jvm_whose_executor_was_never_shut_down(sandbox):
+@pytest.mark.parametrize("task, is_left_over", [("", True), ("Thread.sleep(99000);", False)])
+def test_a_jvm_whose_executor_was_never_shut_down(sandbox, task, is_left_over):
     (sandbox.folder / "Pool.java").write_text(
         "class Pool { public static void main(String[] words) {"
-        "java.util.concurrent.Executors.newFixedThreadPool(1).submit(() -> 1); }}")
+        "java.util.concurrent.Executors.newFixedThreadPool(1).submit(() -> {" + task + "return 1; }); }}")
     job = sandbox.watch(["java", "Pool.java"], "--patience", "6s")
-    assert (job.report()["state"], job.report()["cause"]) == ("suspect", "leftover")
+    assert (job.report()["state"], job.report()["cause"] == "leftover") == ("suspect", is_left_over)
 
 
 def test_a_full_disk(sandbox):

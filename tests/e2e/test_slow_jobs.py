@@ -161,6 +161,12 @@ def test_a_job_that_slows_down_gets_one_report_and_runs_on(sandbox, build):
     assert (sandbox.folder / "told").read_text() == f"moving {report['summary']}\n" and job.running
 
 
+@pytest.mark.alone
+def test_a_script_of_short_commands_is_not_asleep(sandbox):
+    job = sandbox.start(["bash", "-c", "while :; do head -c 20M /dev/zero | sha1sum; done"])
+    assert "computing" in [share["use"] for share in observed(why(sandbox, job), "where-time-goes")["shares"]]
+
+
 def test_a_throttled_gpu_is_named_and_a_capped_one_is_not(sandbox, build):
     gpus = Gpus(build, sandbox.folder)
     gpus.set(0, "hot")

@@ -82,8 +82,14 @@ def test_an_array_is_grouped_with_the_worst_first(desk, sandbox, build):
     assert [line.split()[:4] for line in answer.stdout.splitlines()[1:3]] == [
         [f"{array}_[4-5]", "tester", "a?[2Jb", "hung"], [f"{array}_[1-3]", "tester", "a?[2Jb", "moving"]]
     assert "on 4 cores and 2 GPUs" in answer.stdout and "40 core-hours and 20 GPU-hours" in answer.stdout
-    one = status(desk, sandbox, f"{array}_2", "999", "--watch", "2s", "--json")
+    one = status(desk, sandbox, f"{array}_[2]", "999", "--watch", "2s", "--json")
     assert (one.returncode, states(one)) == (2, {f"{array}_2": ("moving", None), "999": ("unseen", None)})
+
+
+def test_an_allocation_with_nothing_in_it_is_unseen_for_that_reason(desk, sandbox):
+    desk.run("salloc", "--no-shell", "-J", "a|b")
+    (job,) = json.loads(status(desk, sandbox, "--watch", "1s", "--json").stdout)["jobs"]
+    assert (job["state"], job["name"]) == ("unseen", "a|b") and "no process" in job["summary"]
 
 
 def test_only_root_looks_at_the_jobs_of_others(desk, sandbox, build):

@@ -14,6 +14,12 @@ bool only_listens(const ThreadView& thread) {
          std::ranges::count(channels, model::ChannelKind::listener, &model::Channel::kind) > 0;
 }
 
+// One that sleeps is in the middle of a task.
+bool idles_in_java(const ThreadView& thread) {
+  return thread.activity == Activity::waiting && !thread.waits_in(WaitKind::file) && thread.wait().channels.empty() &&
+         !(thread.stack != nullptr && model::has_frame(**thread.stack, {"JVM_Sleep"}));
+}
+
 // A shell that has only background commands, and waits for a child, is in `wait`.
 std::optional<Diagnosis> servers_of_a_script(const PartView& part) {
   const Threads servers = part.roots_that(only_listens);
@@ -40,9 +46,7 @@ std::optional<Diagnosis> threads_of_a_runtime(const PartView& part) {
     const bool java = model::has_frame(**thread->stack, {"DestroyJavaVM"});
     if (!java && !thread->traits->past_its_script) continue;
     const auto is_idle = [&](const ThreadView& other) {
-      return &other == thread || (java ? other.activity == Activity::waiting && !other.waits_in(WaitKind::file) &&
-                                             other.wait().channels.empty()
-                                       : only_listens(other));
+      return &other == thread || (java ? idles_in_java(other) : only_listens(other));
     };
     const auto threads = part.graph.threads_of(*thread->node, thread->process->pid);
     const auto is_its_own = [&](const ThreadView* root) { return root->process == thread->process; };

@@ -39,7 +39,7 @@ std::vector<QueuedJob> ask_squeue(const std::vector<std::string>& selection, mod
                     model::expand_hosts(field[4]).value_or(std::vector<std::string>{}),
                     model::to_number<int>(field[5]).value_or(0),
                     model::parse_duration(field[6]).value_or(model::Seconds(0)), model::parse_duration(field[7]),
-                    std::string(field[8])});
+                    std::string(line.substr(field[8].data() - line.data()))});
   }
   return jobs;
 }

@@ -50,13 +50,6 @@ sys::Launch why_as(const sys::Account& owner, const std::vector<std::string>& su
   return launch;
 }
 
-std::string complaint_in(const sys::Captured& answer) {
-  constexpr std::string_view our_name = "hangdog: ";
-  std::string_view line = model::split(model::trim(answer.errors), '\n').back();
-  if (line.starts_with(our_name)) line.remove_prefix(our_name.size());
-  return line.empty() ? fmt::format("the look ended with status {}", answer.status) : model::shortened(line, 500);
-}
-
 model::Saved look_as(const sys::Account& owner, const std::vector<std::string>& subject, const Survey& survey) {
   const auto answer =
       sys::capture(why_as(owner, subject, survey), survey.length + time_to_look_from_a_node + scheduler_limit);

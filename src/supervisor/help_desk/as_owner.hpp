@@ -15,8 +15,6 @@ std::optional<sys::Account> other_owner_of_process(model::Pid pid);
 
 // `subject` is a job's id, or --pid and its value. The owner can make what comes back say anything.
 sys::Launch why_as(const sys::Account& owner, const std::vector<std::string>& subject, const Survey& survey);
-// What that process has said last, without our name before it.
-std::string complaint_in(const sys::Captured& answer);
 // Throws std::runtime_error where it could not look.
 model::Saved look_as(const sys::Account& owner, const std::vector<std::string>& subject, const Survey& survey);
 

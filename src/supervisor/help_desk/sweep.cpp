@@ -7,6 +7,7 @@
 #include <future>
 #include <set>
 
+#include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
 #include "report/wording.hpp"
@@ -41,6 +42,21 @@ std::vector<QueuedJob> jobs_named(const std::string& name) {
   }
 }
 
+// "4711_[1-3]", as the table prints it.
+std::vector<std::string> with_ranges_spelt_out(const std::vector<std::string>& names) {
+  constexpr size_t most_in_a_range = 10000;
+  std::vector<std::string> all;
+  for (const std::string& name : names) {
+    const auto tasks = model::contains(name, "_[") ? model::expand_hosts(name) : std::nullopt;
+    if (!tasks || tasks->size() > most_in_a_range) {
+      all.push_back(name);
+    } else {
+      all.insert(all.end(), tasks->begin(), tasks->end());
+    }
+  }
+  return all;
+}
+
 std::vector<QueuedJob> choose_jobs(const SweepOptions& options) {
   std::optional<unsigned> user = geteuid();
   if (options.all) {
@@ -55,9 +71,9 @@ std::vector<QueuedJob> choose_jobs(const SweepOptions& options) {
   if (options.jobs.empty()) return scheduler::of_the_queue().running_jobs(user, scheduler_limit);
   std::vector<QueuedJob> jobs;
   std::set<std::string> met;
-  for (const std::string& name : options.jobs) {
+  for (const std::string& name : with_ranges_spelt_out(options.jobs)) {
     for (QueuedJob& job : jobs_named(name)) {
-      if ((options.user.empty() || job.user == user) && met.insert(job.name).second) jobs.push_back(std::move(job));
+      if (met.insert(job.name).second) jobs.push_back(std::move(job));
     }
   }
   return jobs;
@@ -127,6 +143,7 @@ std::vector<model::JobStatus> sweep(const SweepOptions& options,
     if (!owner->second && job.user == geteuid()) owner->second = {.user = job.user, .name = std::to_string(job.user)};
     statuses.push_back({job.name, owner->second ? owner->second->name : std::to_string(job.user), job.title, job.cores,
                         sys::wall_clock() - job.age.count(), job.time_left});
+    if (job.id.empty()) statuses.back().user.clear();
   }
   std::atomic<size_t> next = 0;
   std::atomic<size_t> done = 0;

@@ -49,6 +49,28 @@ TEST(Explain, LeadsWithAnUnknownErrorThatNoWorkFollowed) {
     EXPECT_EQ(verdict_of({healthy + time_limit}).summary, "The job reached its time limit.") << healthy;
 }
 
+TEST(Explain, TakesNoFigureOrCountOfAHealthyJobForAnError) {
+  for (const std::string form :
+       {"Epoch @\nTest Error:\nAccuracy: 71.@%\n", "loss=0.5 MeanSquaredError=@\n", "iter @  L2 error: @e-06\n",
+        "processed sample_@.bam, error: None\n", "Submitted batch @, waiting for results\nBatch @ done\n",
+        "t=@  max error in mass conservation 3e-15\n"}) {
+    std::string text = "Unable to register the cuDNN factory\n";
+    for (int round = 0; round < 3; ++round) replace_all(text += form, "@", std::to_string(round));
+    EXPECT_EQ(verdict_of({text + time_limit}).summary, "The job reached its time limit.") << text;
+  }
+}
+
+TEST(Explain, QuotesTheErrorBeforeAnExitWhateverElseItsLineHolds) {
+  for (const std::string error :
+       {"ERROR: cannot open /scratch/debug/run1.rst", "ERROR timestep 0.002 is too large",
+        "Error termination via Lnk1e", "Fatal error: 3 particles sent to PME rank 4 are lost"}) {
+    const model::Verdict verdict = verdict_of({".bashrc: line 12: x: No such file or directory\nReading\n" + error +
+                                               "\nsrun: error: n1: task 0: Exited with exit code 1\n"});
+    EXPECT_EQ(verdict.quotes.at(0).text, error);
+    EXPECT_EQ(gist(verdict), "crashed rank-exited ranks 0 hosts n1");
+  }
+}
+
 TEST(Explain, QuotesAComplaintThatRepeatsUntilTheEnd) {
   std::string text = steps(3);
   for (const char* minute : {"07", "08", "09"})
