@@ -20,6 +20,8 @@ using model::Seconds;
 constexpr Seconds between_rounds{0.02};
 // A thread that gets no CPU for longer is passed over.
 constexpr Seconds stack_limit{0.2};
+// On average. A fixed time would meet short steps always in the same phase.
+constexpr Seconds time_to_settle{0.007};
 // Where a thread must be stopped for its stack.
 constexpr Seconds between_stops{0.25};
 // A program may have loaded libraries since.
@@ -175,7 +177,7 @@ struct Sampling::Shared {
     }
   }
 
-  std::optional<model::ProfileSample> sample_of(Target& target, Occupation occupation) const {
+  std::optional<model::ProfileSample> sample_of(Target& target, Occupation occupation) {
     if (sys::now() - target.map_read > sampling::life_of_a_map) {
       target.map = probe::read_memory_map(target.pid);
       target.map_read = sys::now();
@@ -186,8 +188,9 @@ struct Sampling::Shared {
       sample.path = wait.path;
       if (wait.mount) sample.mount = wait.mount->point;
     }
+    const model::Seconds settle_for = sampling::time_to_settle * std::uniform_real_distribution(0.3, 1.7)(choice);
     probe::ProcessStacks read =
-        stacks->read(target.pid, target.map, {{target.pid}, 1, sys::now() + sampling::stack_limit, true});
+        stacks->read(target.pid, target.map, {{target.pid}, 1, sys::now() + sampling::stack_limit, settle_for});
     if (read.threads.empty() || read.threads[0].samples.empty())
       return sample.path.empty() ? std::nullopt : std::optional(sample);
     if (read.threads[0].was_stopped) target.next_stack = sys::now() + sampling::between_stops;
@@ -225,10 +228,11 @@ struct Sampling::Shared {
   }
 
   std::shared_ptr<probe::StackReader> stacks;
-  std::mutex mutex;  // for what follows
+  std::minstd_rand choice{std::random_device{}()};  // of the thread that takes stacks
+  std::mutex mutex;                                 // for what follows
   std::condition_variable changed;
   std::map<model::Pid, std::shared_ptr<Target>> targets;
-  std::minstd_rand choice{std::random_device{}()};
+
   int at_work = 0;
   bool over = false;
 };
@@ -251,7 +255,7 @@ Sampling::Sampling(std::shared_ptr<probe::StackReader> stacks) : shared_(std::ma
       const auto target = shared->target_after(last);
       last = target ? target->pid : 0;
       if (target) shared->take_stack(*target);
-      return std::min(used() - start, sampling::between_rounds / 2) / 2;
+      return std::min(used() - start, sampling::between_rounds / 2) / 3;
     });
   });
 }

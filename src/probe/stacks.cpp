@@ -27,8 +27,6 @@ namespace {
 using Outcome = Capture::Outcome;
 
 constexpr sys::Seconds running_patience{0.5};  // for a running thread to become safe to stop
-// On a full node we have just taken some rank's CPU, and for a moment all the others wait for that one.
-constexpr sys::Seconds time_to_settle{0.003};
 
 // One look at one process. It runs on a thread that can be left behind, so it owns all that it touches.
 class Look {
@@ -54,7 +52,7 @@ class Look {
     if (request_.running_samples > 0) sample(running);
     samplers_.clear();
     for (const model::Pid tid : running) settle_for_python(tid);
-    if (refused_ && !request_.for_a_profile) {
+    if (refused_ && !request_.settle_for) {
       for (const model::Pid tid : running) watch_for_return(tid);
     }
     // Threads that run side by side do the same.
@@ -173,8 +171,7 @@ class Look {
       const std::lock_guard lock(shared_->mutex);
       if (auto ordered = shared_->ordered.extract(tid)) sampler = std::move(ordered.mapped());
     }
-    if (!sampler)
-      sampler = std::make_unique<Sampler>(tid, true, request_.for_a_profile ? time_to_settle : sys::Seconds());
+    if (!sampler) sampler = std::make_unique<Sampler>(tid, true, request_.settle_for.value_or(sys::Seconds()));
     return *sampler ? sampler.get() : nullptr;
   }
 

@@ -43,9 +43,11 @@ struct ProcessStacks {
 
 struct StackRequest {
   std::vector<model::Pid> tids;
-  int running_samples = 1;     // 0: a running thread is not sampled, and gets only its Python frames
-  sys::Instant deadline;       // threads not reached by then are left out
-  bool for_a_profile = false;  // one of many, at a moment that our own work has not disturbed
+  int running_samples = 1;  // 0: a running thread is not sampled, and gets only its Python frames
+  sys::Instant deadline;    // threads not reached by then are left out
+  // For a profile: a running thread is sampled this long after our preparations, which on a full node have taken some
+  // rank's CPU, and so made all the others wait for it.
+  std::optional<sys::Seconds> settle_for;
 };
 
 // Keeps what it learns of each module, for all the processes of a node. It may be called from several threads, and

@@ -10,6 +10,8 @@ using model::Hindrance;
 // Shares of a worker's time.
 constexpr double noticeable = 0.25;
 constexpr double heavy = 0.4;
+// Of the likeness of two sides' functions.
+constexpr double the_same_work = 0.7;
 
 Reason on_files(const Workers& culprits, const Workers& others, Use use) {
   const Spot* spot = telling_spot(culprits, {}, use);
@@ -86,7 +88,7 @@ double speed_of(const Worker& worker) { return worker.node->profile ? worker.nod
 
 std::optional<Reason> slower_node(const Workers& laggards, const Workers& others) {
   constexpr double clearly_slower = 0.7;
-  constexpr double the_same_work = 0.7;
+
   if (!are_whole_nodes(laggards, others)) return std::nullopt;
   const double speed = mean(laggards, speed_of) / std::max(mean(others, speed_of), 1.0);
   const bool is_measured = speed > 0 && speed < clearly_slower;
@@ -140,6 +142,11 @@ std::optional<Reason> why_late(const Workers& laggards, const Workers& all) {
     if (auto reason = lack_of_cpus(laggards, all)) return reason;
     if (auto reason = slower_node(laggards, others)) return reason;
   }
+  // Cores differ as much for a while, where they share a processor with other work.
+  constexpr double usual_spread = 1.5;
+  if (use == Use::computing && mean(laggards, busy_share) < usual_spread * mean(others, busy_share) &&
+      likeness_of_work(laggards, others) > the_same_work)
+    return std::nullopt;
   // A rank that only hands work out, or only writes, waits for all the others.
   if (laggards.size() > others.size()) return std::nullopt;
   return more_work(laggards, others, all, use);

@@ -75,6 +75,13 @@ TEST(HeldBack, NamesTheFunctionThatTheOthersDoNotRun) {
 
 TEST(HeldBack, WaitingThatAllShareIsNoCulprit) { EXPECT_EQ(Profiled({0.8F, 0.85F, 0.75F, 0.8F}).held(), std::nullopt); }
 
+TEST(HeldBack, ALittleLongerOverTheSameFunctionsIsNoImbalance) {
+  Profiled job({0.3F, 0.05F});
+  EXPECT_EQ(job.held(), std::nullopt);
+  job.rank(1).samples = {sample_in("transport", 12), sample_in("chemistry", 88)};
+  EXPECT_EQ(job.held(), by(Hindrance::imbalance, "1"));
+}
+
 TEST(HeldBack, WorkersDoNotHoldBackARankThatOnlyHandsWorkOut) {
   EXPECT_EQ(Profiled({0.98F, 0.05F, 0.05F, 0.05F}).held(), std::nullopt);
 }
