@@ -164,7 +164,7 @@ Section closing_of(const model::Incident& incident, const std::string& folder) {
   const std::string evidence = "Evidence: " + folder + (folder.ends_with('/') ? "" : "/");
   return {
       "",
-      {wrapped(incident.action + " " + evidence, ""),
+      {wrapped(incident.action.empty() ? evidence : incident.action + " " + evidence, ""),
        wrapped(
            concerns_admins(incident)
                ? "There, admins.txt is a message for the administrators, ready to send, and report.html has pictures."
