@@ -105,6 +105,29 @@ def idle(folder: Path) -> None:
         row("The recorder in each of them", f"{max(map(recorder_megabytes, named(job.pid, 'subject'))):.2f} MB")
 
 
+def crowd(folder: Path) -> None:
+    """Silent processes cost most, since they are looked at."""
+    for count in (100, 1000):
+        script = f"for _ in $(seq {count}); do sleep 1000 & done; echo ready; wait"
+        with running([HANGDOG, "run", "--patience", "2s", "--", "bash", "-c", script], folder) as job:
+            await_ready(folder)
+            time.sleep(10)
+            row(f"Watching {count:,} sleeping processes for 10 s", f"{own_cpu(named(job.pid, 'hangdog')):.2f} s of CPU")
+
+
+def relay(folder: Path) -> None:
+    lines = {"every line a new step": "step {} residual 1.2345e-07 energy -4.5678901e+03 time 0.0123\n",
+             "every line the same step": "step 7 residual {}.2345e-07 energy -4.5678901e+03 time 0.0123\n",
+             "no step": "cell {} residual 1.2345e-07 energy -4.5678901e+03 time 0.0123\n"}
+    copy = ["sh", "-c", "for _ in $(seq 100); do cat text; done"]
+    watch = [HANGDOG, "run", "--progress", r"step (\d+)", "--"]
+    for what, line in lines.items():
+        (folder / "text").write_text("".join(map(line.format, range(200_000)))[:10_000_000])
+        bare, watched = (timed(["sh", "-c", '"$@" | cat >/dev/null', "sh", *command], folder)[0]
+                         for command in (copy, watch + copy))
+        row(f"1 GB through the --progress relay, {what}", f"{watched:.2f} s", f"{bare:.2f} s without")
+
+
 def holding(folder: Path) -> None:
     program = compiled("bench/subject.c", "subject")
     library = compiled("bench/subject.c", "subject.so", "-shared", "-fPIC")

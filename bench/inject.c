@@ -36,6 +36,11 @@ int MPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, MP
   return NEXT(PMPI_Send)(data, count, type, destination(to), tag, comm);
 }
 
+// Fortran's bindings call this.
+int PMPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+  return MPI_Send(data, count, type, to, tag, comm);
+}
+
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
   return NEXT(PMPI_Isend)(data, count, type, destination(to), tag, comm, request);
 }
@@ -51,11 +56,11 @@ int MPI_Sendrecv(const void* out, int out_count, MPI_Datatype out_type, int to, 
 static void stall(void) {
   static const char block[4096];
   int ends[2];
-  if (is_due("stop")) raise(SIGSTOP);
+  if (is_due("stop")) raise(SIGSTOP);  // here: stop
   for (volatile long pass = is_due("more-work") ? atol(getenv("FAULT_SIZE")) : 0; pass > 0; --pass) continue;
-  for (volatile unsigned long pass = is_due("endless-loop"); pass > 0; ++pass) continue;
+  for (volatile unsigned long pass = is_due("endless-loop"); pass > 0; ++pass) continue;  // here: endless-loop
   if (is_due("blocked-write") && pipe(ends) == 0) {
-    while (write(ends[1], block, sizeof block) > 0) continue;
+    while (write(ends[1], block, sizeof block) > 0) continue;  // here: blocked-write
   }
 }
 

@@ -13,6 +13,9 @@ BUILD = ROOT / "build"
 HANGDOG = str(BUILD / "bin" / "hangdog")
 CONDA = Path(os.environ.get("HANGDOG_TEST_CONDA", "/opt/hangdog-test"))
 PROGRAMS = ["lammps", "gromacs", "hpcc"]
+CLUSTER = str(ROOT / "tests/cluster")
+ON_CLUSTER = {"CLUSTER_NAME": f"bench{os.getpid()}"}
+OVER_TCP = ["OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp", "PMIX_MCA_gds=hash", "OMP_NUM_THREADS=1"]
 ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo", "OMP_NUM_THREADS": "1",
@@ -103,3 +106,13 @@ def running(command: list[str], folder: Path, **variables: str) -> Iterator["sub
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             job.wait()
+
+
+@contextmanager
+def cluster(folder: Path, nodes: int) -> Iterator[None]:
+    """A Slurm cluster whose nodes share `folder`. It needs root."""
+    output_of([CLUSTER, "up", str(nodes)], folder, **ON_CLUSTER)
+    try:
+        yield
+    finally:
+        output_of([CLUSTER, "down"], folder, **ON_CLUSTER)

@@ -12,14 +12,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from accuracy import keep
-from jobs import BUILD, ENVIRONMENT, HANGDOG, ROOT, compiled, descendants, mpirun, prepare, row, running, wait_for
+from jobs import (BUILD, CLUSTER, ENVIRONMENT, HANGDOG, ON_CLUSTER, OVER_TCP, cluster, compiled, descendants, mpirun,
+                  output_of, prepare, row, running, wait_for)
 from pytorch import training
 
 WATCH = "3s"
 REASONS = ["imbalance", "shared-cpus", "file-system", "slow-node"]
 CPUS = sorted(os.sched_getaffinity(0))
-CLUSTER = str(ROOT / "tests/cluster")
-ON_CLUSTER = {"CLUSTER_NAME": f"bench{os.getpid()}"}
 # What each program has printed once its steps are under way.
 UNDER_WAY = {"lammps": "Step ", "gromacs": "starting mdrun", "pytorch": "step 5"}
 
@@ -117,18 +116,12 @@ def on_one_node(trial: Trial, reason: str | None, draw: random.Random) -> dict[s
 
 
 def on_a_throttled_node(trial: Trial, draw: random.Random) -> dict[str, object]:
-    def control(*words: str) -> None:
-        subprocess.run([CLUSTER, *words], env=ENVIRONMENT | ON_CLUSTER, cwd=trial.folder, check=True)
-    over_tcp = ["OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp", "PMIX_MCA_gds=hash", "OMP_NUM_THREADS=1"]
-    control("up", "2")
-    try:
-        with running([CLUSTER, "exec", "srun", "-N2", "--mpi=pmix", "env", *over_tcp,
-                      f"LD_PRELOAD={':'.join(trial.preload)}", *trial.command], trial.folder, **ON_CLUSTER):
-            wait_for(trial.is_under_way, 30)
-            control("throttle", f"n{trial.ranks[0] + 1}", str(draw.randrange(20, 55)))
-            return ask([CLUSTER, "exec", HANGDOG, "why", "1"])
-    finally:
-        control("down")
+    command = [CLUSTER, "exec", "srun", "-N2", "--mpi=pmix", "env", *OVER_TCP, f"LD_PRELOAD={':'.join(trial.preload)}"]
+    with cluster(trial.folder, 2), running([*command, *trial.command], trial.folder, **ON_CLUSTER):
+        wait_for(trial.is_under_way, 30)
+        output_of([CLUSTER, "throttle", f"n{trial.ranks[0] + 1}", str(draw.randrange(20, 55))], trial.folder,
+                  **ON_CLUSTER)
+        return ask([CLUSTER, "exec", HANGDOG, "why", "1"])
 
 
 def is_right(base: Path, commands: dict[str, list[str]], reason: str | None, seed: int) -> bool:

@@ -21,7 +21,8 @@ LIBRARY = "lib/libhangdog.so"
 def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("generated jobs")
     group.add_argument("--jobs", type=int, default=2000, metavar="N")
-    group.add_argument("--first-seed", type=int, default=0, metavar="SEED", help="with --jobs 1, runs that job again")
+    group.add_argument("--first-seed", type=int, default=0, metavar="SEED",
+                       help="also for campaign; with --jobs 1, runs that job again")
     group.add_argument("--ending-limit", type=float, default=ENDING_LIMIT, metavar="SECONDS",
                        help="after which a closed hang counts as not ended")
     group.add_argument("--print", action="store_true", help="print the jobs as shell commands, and run none")

@@ -33,7 +33,7 @@ OutputFiles find_output_files(const std::vector<Member*>& members, bool standard
       if (file.path == "/") file.path = sys::read_link(handle).value_or("/");
       file.tasks.insert(member->identity.part.task);
       file.writers.insert(member->pid);
-      file.standard |= fd == 1 || fd == 2;
+      file.standard |= fd == 1 || fd == 2 || member->program == "tee";
     }
   }
   return files;

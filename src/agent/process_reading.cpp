@@ -12,6 +12,7 @@
 #include "probe/exposure.hpp"
 #include "probe/lock_files.hpp"
 #include "probe/loop_proof.hpp"
+#include "probe/missing_file.hpp"
 #include "probe/mounts.hpp"
 #include "probe/notes.hpp"
 #include "probe/settings.hpp"
@@ -23,6 +24,9 @@ namespace {
 
 // A tight loop has come round many times by then.
 constexpr sys::Seconds loop_proof_limit{0.5};
+
+// Some hundred samples, of a thread that has a CPU to itself.
+constexpr sys::Seconds missing_file_limit{0.2};
 
 bool is_running(const model::Thread& thread) { return thread.state == model::RunState::running; }
 
@@ -42,6 +46,12 @@ void keep_stacks_of_calls(ProcessReading& look) {
     if (thread->samples.empty()) thread->samples = earlier;
     earlier = thread->samples;
   }
+}
+
+// MPI's own loops, which ask for no file, spend much time in the kernel too.
+bool may_poll_for_a_file(const model::Process& process, const model::Thread& thread) {
+  const auto is_in_mpi = [](const auto& sample) { return model::has_frame(*sample, model::Library::mpi); };
+  return is_running(thread) && !is_recorded_in_mpi(process) && std::ranges::none_of(thread.samples, is_in_mpi);
 }
 
 void tell_of_refusal(ProcessReading& look) {
@@ -131,6 +141,9 @@ void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant 
   }
   keep_stacks_of_calls(look);
   if (refused && !process.traced) tell_of_refusal(look);
+  if (!process.threads.empty() && may_poll_for_a_file(process, process.threads[0]))
+    process.missing_file = probe::find_missing_file(process.pid, process.threads[0].tid,
+                                                    std::min(deadline, sys::now() + missing_file_limit));
   const bool still = process.motion && process.motion->changed == 0;
   if (still && process.threads.size() == 1 && is_running(process.threads[0]) && !is_recorded_in_mpi(process)) {
     process.loops_for_ever =
@@ -173,7 +186,7 @@ void read_surroundings(ProcessReading& look) {
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
   if (!look.polls_by_sleeping) return;
   process.lock_file = probe::find_lock_file(process.pid, look.map);
-  process.full_file = probe::find_full_file(process.pid);
+  process.full_file = probe::find_full_file(process.pid, probe::read_last_error(process.pid, look.map));
 }
 
 }  // namespace hangdog::agent

@@ -64,6 +64,8 @@ std::set<model::Pid> sleepers_in(const model::Process& process) {
   return tids;
 }
 
+std::string own_cgroups() { return sys::read_file("/proc/self/cgroup").value_or(""); }
+
 size_t pages_for_each(size_t processes) {
   return std::clamp<size_t>(node_pages / std::max<size_t>(processes, 1), 128, 2048);
 }
@@ -72,7 +74,8 @@ size_t pages_for_each(size_t processes) {
 
 Snapshotter::Snapshotter(std::shared_ptr<probe::StackReader> stacks) : stacks_(std::move(stacks)) {
   // A cgroup that we share with the job may be older than it, and so may the kills there.
-  kills_before_ = probe::read_cgroup(sys::read_file("/proc/self/cgroup").value_or("")).memory_kills.value_or(0);
+  kills_before_ = probe::read_cgroup(own_cgroups()).memory_kills.value_or(0);
+  kills_in_job_before_ = probe::memory_kills_in_job(own_cgroups());
 }
 
 std::vector<Snapshotter::Subject> Snapshotter::choose(const link::Look& request, Members& members) {
@@ -95,7 +98,7 @@ std::vector<Snapshotter::Subject> Snapshotter::choose(const link::Look& request,
 }
 
 void Snapshotter::read_cgroups(std::vector<Subject>& subjects) {
-  const std::string own = sys::read_file("/proc/self/cgroup").value_or("");
+  const std::string own = own_cgroups();
   std::map<std::string, probe::CgroupFacts> cgroups;
   for (Subject& subject : subjects) {
     const std::string membership = sys::read_file(probe::proc_path(subject.member->pid, "cgroup")).value_or("");
@@ -266,6 +269,7 @@ model::Node Snapshotter::look(const link::Look& request, Members& members, Outpu
 
   model::Node node = describe_node(request.window);
   node.arrivals = std::move(arrivals);
+  node.memory_kills = std::max(probe::memory_kills_in_job(own_cgroups()), kills_in_job_before_) - kills_in_job_before_;
   if (request.deep) {
     look_deeply(subjects, members, node);
   } else {

@@ -51,6 +51,7 @@ class Snapshotter {
   std::map<model::ProcessRef, Past> past_;
   std::map<std::string, probe::CgroupFacts> cgroups_;  // at the previous look
   uint64_t kills_before_ = 0;
+  uint64_t kills_in_job_before_ = 0;
 };
 
 }  // namespace hangdog::agent

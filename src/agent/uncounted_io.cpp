@@ -43,6 +43,7 @@ class UncountedIo::Follower {
     uint64_t file_bytes = 0;  // in memory
     uint64_t dirtied = 0;
     probe::Io io;
+    uint64_t write_calls = 0;
   };
   model::Pid pid_;
   model::Pid parent_ = 0;
@@ -65,7 +66,8 @@ bool UncountedIo::Follower::prepare(const probe::Stat& stat) {
   if (!cpu_time || cpu_time == cpu_time_) return false;
   const bool first = !std::exchange(cpu_time_, cpu_time);
   const Counters now{stat.minor_faults + stat.major_faults, probe::read_resident_file_bytes(pid_).value_or(0),
-                     probe::read_dirtied_bytes(pid_).value_or(0), probe::read_io(pid_).value_or(probe::Io{})};
+                     probe::read_dirtied_bytes(pid_).value_or(0), probe::read_io(pid_).value_or(probe::Io{}),
+                     probe::count_write_calls(pid_).value_or(0)};
   before_ = first ? now : now_;
   now_ = now;
   parent_ = stat.parent;
@@ -91,7 +93,10 @@ void UncountedIo::Follower::search(uint64_t budget) {
   bool moved = async_.moved(pid_);
   moved |= (has_new_pages() && !mappings_.empty()) || mappings_.moved(pid_, budget);
   // Where the byte counters have risen, these two follow from chatter that has been passed over already.
-  const bool in_files = positions_.moved(pid_) || now_.dirtied > before_.dirtied + mappings_.idly_dirtied();
+  // Some file systems count a write as dirtying before they refuse it.
+  const bool dirtied =
+      now_.dirtied > before_.dirtied + mappings_.idly_dirtied() && now_.write_calls == before_.write_calls;
+  const bool in_files = positions_.moved(pid_) || dirtied;
   if (moved || (in_files && now_.io == before_.io)) moved_ = true;
 }
 

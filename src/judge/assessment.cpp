@@ -28,6 +28,7 @@ bool computes_suspiciously(const PartView& part, const Diagnosis& diagnosis) {
            (thread.waits_in(model::WaitKind::mutex) && thread.snapshot->settled);
   });
   if (awaited || part.pace.outputs >= 3 || rules.progress_pattern || repeats_itself(part)) return true;
+  if (cause == model::Cause::outside_wait && !diagnosis.finding.culprits.paths.empty()) return true;
   if (cause == model::Cause::slow || cause == model::Cause::outside_wait) return false;
   if (cause == model::Cause::starved) return rules.brief_watch || diagnosis.blamed[0]->snapshot->cpu < 0.15;
   if (cause != model::Cause::endless_loop) return true;

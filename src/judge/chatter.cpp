@@ -21,14 +21,7 @@ Threads side_writers(const PartView& part) {
 // Then that thread's writing is the work, however much it sleeps.
 bool may_wait_for_the_end_of(const ThreadView& thread, const ThreadView& writer) {
   if (thread.waits_in(model::WaitKind::join)) return thread.wait().owner == writer.snapshot->tid;
-  if (!thread.waits_in(model::WaitKind::condition) || thread.stack == nullptr) return false;
-  return std::ranges::any_of((*thread.stack)->frames, [](const model::Frame& frame) {
-    const model::Place& place = frame.place;
-    return frame.python ? ((place.file.ends_with("/threading.py") || place.file.ends_with("/queue.py")) &&
-                           model::is_one_of(place.function, {"join", "_shutdown"})) ||
-                              place.file.ends_with("/concurrent/futures/_base.py")
-                        : model::contains(place.function, "future");
-  });
+  return awaits_the_end_of_a_thread(thread);
 }
 
 bool work_stands_still(const PartView& part) {

@@ -28,11 +28,22 @@ bool one_gave_up(const model::Evidence& evidence, const model::Part& world) {
   return false;
 }
 
-model::Finding crash_by(int signal, model::Observation victim) {
-  return {
-      .cause = model::Cause::crash,
-      .observations = {{"died-of-signal",
-                        {{"victim", std::move(victim)}, {"signal", model::signal_name(signal)}, {"number", signal}}}}};
+// On that host, or with none given, on all.
+uint64_t kills_for_memory(const model::Evidence& evidence, const std::string& host) {
+  uint64_t kills = 0;
+  for (const model::Node& node : evidence.nodes) kills += host.empty() || node.host == host ? node.memory_kills : 0;
+  return kills;
+}
+
+model::Finding crash_by(int signal, model::Observation victim, uint64_t memory_kills) {
+  model::Finding finding{.cause = model::Cause::crash};
+  const std::vector<model::Field> fields{
+      {"victim", std::move(victim)}, {"signal", model::signal_name(signal)}, {"number", signal}};
+  const bool for_memory = signal == killed_outright && memory_kills > 0;
+  finding.add(for_memory ? model::Observation{"died-for-memory", fields}
+                         : model::Observation{"died-of-signal", fields});
+  if (memory_kills > 0) finding.add({"memory-kills", {{"kills", memory_kills}}});
+  return finding;
 }
 
 }  // namespace
@@ -59,7 +70,8 @@ std::optional<model::Finding> find_crash(const model::Evidence& evidence) {
     const auto& [host, rank] = *first;
     model::Finding finding = crash_by(
         rank.exit.signal.value_or(0),
-        {"rank-on-host", {{"rank", model::only_if(rank.identity.rank >= 0, rank.identity.rank)}, {"host", host}}});
+        {"rank-on-host", {{"rank", model::only_if(rank.identity.rank >= 0, rank.identity.rank)}, {"host", host}}},
+        kills_for_memory(evidence, host));
     finding.culprits.hosts = {host};
     if (rank.identity.rank >= 0) finding.culprits.ranks = {rank.identity.rank};
     if (rank.pid != 0) finding.culprits.pids = {rank.pid};
@@ -68,10 +80,11 @@ std::optional<model::Finding> find_crash(const model::Evidence& evidence) {
   }
   const model::Observation command{
       "command", {{"program", evidence.job.command.empty() ? "" : model::base_name(evidence.job.command[0])}}};
-  if (evidence.exit.signal && is_fatal(evidence.exit.signal)) return crash_by(*evidence.exit.signal, command);
+  const uint64_t kills = kills_for_memory(evidence, "");
+  if (evidence.exit.signal && is_fatal(evidence.exit.signal)) return crash_by(*evidence.exit.signal, command, kills);
   const int reported = evidence.exit.code.value_or(0) - 128;
-  if (!is_fatal(reported) || reported == killed_outright || reported > 11) return std::nullopt;
-  model::Finding finding = crash_by(reported, {"some-program"});
+  if (!is_fatal(reported) || (reported == killed_outright && kills == 0) || reported > 11) return std::nullopt;
+  model::Finding finding = crash_by(reported, {"some-program"}, kills);
   finding.add({"status-of-a-signal", {{"command", command}, {"status", evidence.exit.code}}});
   return finding;
 }

@@ -182,6 +182,7 @@ void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdic
   if (diagnosis.blamed.empty()) return;
   const ThreadView& root = *diagnosis.blamed[0];
   add_loader(part, root, verdict);
+  if (part.is_world() && is_a_ranks_child(root)) verdict.add({"child-of-rank", {{"rank", root.rank()}}});
   for (const ThreadView& other : part.graph.threads_of(*root.node, root.process->pid)) {
     if (verdict.cause == model::Cause::lock || !other.waits_in(model::WaitKind::mutex) ||
         other.wait().owner != root.snapshot->tid)
@@ -253,17 +254,24 @@ void add_ruling(const model::Evidence& evidence, const std::string& task, const 
     observations.push_back({"under-a-timer", {{"ancestor", veto->who}}});
 }
 
-void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict) {
+std::vector<model::Quote> last_words_of(const model::Evidence& evidence, const std::string& task) {
   constexpr size_t most_lines = 5;
-  std::set<std::string> quoted;
+  std::vector<model::Quote> quotes;
+  // By their lines, since tee writes the same to two files.
+  std::set<std::vector<std::string>> quoted;
   for (const model::Node& node : evidence.nodes) {
     for (const model::Output& output : node.outputs) {
-      if (output.task != task || verdict.quotes.size() + output.last_error.size() > most_lines ||
-          !quoted.insert(output.path).second)
+      if (output.task != task || quotes.size() + output.last_error.size() > most_lines ||
+          !quoted.insert(output.last_error).second)
         continue;
-      for (const auto& line : output.last_error) verdict.quotes.push_back({output.path, 0, line});
+      for (const auto& line : output.last_error) quotes.push_back({output.path, 0, line});
     }
   }
+  return quotes;
+}
+
+void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict) {
+  if (verdict.quotes.empty()) verdict.quotes = last_words_of(evidence, task);
   if (!verdict.quotes.empty()) verdict.add({"error-in-output"});
 }
 

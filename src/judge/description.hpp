@@ -14,4 +14,6 @@ void add_ruling(const model::Evidence& evidence, const std::string& task, const 
 void add_last_words(const model::Evidence& evidence, const std::string& task, model::Verdict& verdict);
 void add_unseen(const model::Evidence& evidence, model::Verdict& verdict);
 
+std::vector<model::Quote> last_words_of(const model::Evidence& evidence, const std::string& task);
+
 }  // namespace hangdog::judge

@@ -29,6 +29,13 @@ std::optional<Observation> runtimes_lock_of(const ThreadView& thread) {
   if (calls({"omp_set_lock", "omp_set_nest_lock"})) return Observation{"in-openmp-lock", {{"where", place_of(thread)}}};
   if (calls({"std::mutex::lock", "std::shared_mutex::lock"}))
     return Observation{"in-std-mutex", {{"where", place_of(thread)}}};
+  // Events, queues and joins wait on such a lock too, but from a line of Python's own library.
+  const auto python = std::ranges::find_if(stack.frames, &model::Frame::python);
+  if (python != stack.frames.end() && model::is_users_python(*python) &&
+      std::any_of(stack.frames.begin(), python, [](const model::Frame& frame) {
+        return model::starts_with_any(frame.place.function, {"PyThread_acquire_lock_timed", "_PyMutex_LockTimed"});
+      }))
+    return Observation{"in-python-lock", {{"where", place_of(thread)}}};
   return std::nullopt;
 }
 

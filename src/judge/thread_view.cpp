@@ -247,6 +247,17 @@ bool waits_for_the_gil(const ThreadView& thread) {
          model::has_frame(**thread.stack, {"take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread"});
 }
 
+bool awaits_the_end_of_a_thread(const ThreadView& thread) {
+  if (!thread.waits_in(model::WaitKind::condition) || thread.stack == nullptr) return false;
+  return std::ranges::any_of((*thread.stack)->frames, [](const model::Frame& frame) {
+    const model::Place& place = frame.place;
+    return frame.python ? ((place.file.ends_with("/threading.py") || place.file.ends_with("/queue.py")) &&
+                           model::is_one_of(place.function, {"join", "_shutdown"})) ||
+                              place.file.ends_with("/concurrent/futures/_base.py")
+                        : model::contains(place.function, "future");
+  });
+}
+
 const StackTraits& ThreadClassifier::traits_of(const model::Shared<model::Stack>& stack) {
   const auto known = traits_.find(stack.get());
   return known != traits_.end() ? known->second : traits_[stack.get()] = read_traits(*stack);

@@ -101,5 +101,7 @@ bool changes_data(const model::Process& process);
 bool only_launches(const model::Process& process);
 // For Python's global lock, which another thread of its process has.
 bool waits_for_the_gil(const ThreadView& thread);
+// Or of a thread's task, in a way that does not show which.
+bool awaits_the_end_of_a_thread(const ThreadView& thread);
 
 }  // namespace hangdog::judge

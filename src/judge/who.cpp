@@ -10,13 +10,16 @@ namespace hangdog::judge {
 namespace {
 
 bool all_are_ranks(const Threads& threads) {
-  return std::all_of(threads.begin(), threads.end(), [](const ThreadView* thread) { return thread->rank() >= 0; });
+  return std::all_of(threads.begin(), threads.end(),
+                     [](const ThreadView* thread) { return thread->rank() >= 0 && !is_a_ranks_child(*thread); });
 }
 
 model::Observation activity_in(const model::Wait& wait) {
   switch (wait.kind) {
-    case model::WaitKind::mutex:
     case model::WaitKind::condition:
+      if (wait.timed) return {"waits-for-a-while"};
+      [[fallthrough]];
+    case model::WaitKind::mutex:
     case model::WaitKind::file_lock:
       return {"waits-for-lock"};
     case model::WaitKind::join:
@@ -41,6 +44,19 @@ model::Observation activity_in(const model::Wait& wait) {
 }
 
 }  // namespace
+
+bool has_outlived_its_rank(const ThreadView& thread) {
+  const model::Identity& identity = thread.process->identity;
+  return !thread.process->mpi && std::ranges::any_of(thread.node->departed, [&](const model::Departure& departure) {
+    return departure.mpi && departure.identity.rank == identity.rank && departure.identity.part == identity.part;
+  });
+}
+
+bool is_a_ranks_child(const ThreadView& thread) {
+  const model::Process& process = *thread.process;
+  if (thread.rank() < 0 || process.mpi || process.torch || !thread.call.empty()) return false;
+  return (process.forked && process.uses_mpi) || has_outlived_its_rank(thread);
+}
 
 model::Culprits culprits_of(const Threads& threads) {
   model::Culprits culprits;
@@ -132,6 +148,7 @@ model::Observation activity_of(const ThreadView& thread) {
   if (thread.duty() == model::PoolDuty::awaits_work) return {"waits-for-work"};
   if (thread.traits != nullptr && thread.traits->past_its_script && thread.process->torch) return {"is-exiting"};
   if (thread.traits != nullptr && thread.traits->compiles) return {"compiles"};
+  if (awaits_the_end_of_a_thread(thread)) return {"waits-for-thread"};
   return activity_in(thread.wait());
 }
 

@@ -17,4 +17,8 @@ model::Who which_thread(const ThreadView& thread);
 std::optional<model::Place> place_of(const ThreadView& thread);
 model::Observation activity_of(const ThreadView& thread);
 
+// A rank's children have its number too, and can live on after it.
+bool is_a_ranks_child(const ThreadView& thread);
+bool has_outlived_its_rank(const ThreadView& thread);
+
 }  // namespace hangdog::judge

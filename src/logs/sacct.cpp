@@ -6,6 +6,7 @@
 #include <cctype>
 #include <csignal>
 #include <ctime>
+#include <utility>
 
 #include "model/text.hpp"
 
@@ -105,7 +106,19 @@ std::string_view SacctReader::cell(const Row& row, const char* column) const {
 }
 
 bool SacctReader::read(const Line& line) {
+  const std::string begun = std::exchange(begun_row_, {});
   if (read_header(line)) return true;
+  if (begun.empty()) return read_row(line);
+  // sacct does not escape a line break in a job's name. Its first part has been counted as a bad row.
+  Line joined = line;
+  const std::string text = begun + ' ' + std::string(line.body);
+  joined.body = text;
+  if (cells_of(text, delimiter_).size() > width_) return read_row(line);
+  if (bad_rows-- <= most_sacct_problems) problems.pop_back();
+  return read_row(joined);
+}
+
+bool SacctReader::read_row(const Line& line) {
   if (!saw_header() || line.body.find(delimiter_) == std::string_view::npos) return false;
   Row row = cells_of(line.body, delimiter_);
   if (delimiter_ == '\t' && row.size() < width_) row.resize(width_);  // empty cells at the end were trimmed away
@@ -118,6 +131,9 @@ bool SacctReader::read(const Line& line) {
   if (id.empty() || std::isdigit(static_cast<unsigned char>(id[0])) == 0) return false;
   if (row.size() != width_ || line.cut) {
     reject(line, fmt::format("it has {}, and the header has {}", model::counted(row.size(), "column"), width_));
+    constexpr size_t longest_name = 1024;
+    if (has_column("jobname") && row.size() == columns_["jobname"] + 1 && row.back().size() < longest_name)
+      begun_row_ = line.body;
   } else if (const size_t dot = id.find('.'); dot == std::string_view::npos) {
     read_job(line, row);
   } else if (job_ && job_->id == id.substr(0, dot)) {

@@ -53,6 +53,7 @@ class SacctReader {
  private:
   using Row = std::vector<std::string_view>;
   bool read_header(const Line& line);
+  bool read_row(const Line& line);
   std::string_view cell(const Row& row, const char* column) const;
   void read_job(const Line& line, const Row& row);
   void fold_step(const Row& row);
@@ -63,6 +64,7 @@ class SacctReader {
   size_t width_ = 0;
   std::map<std::string, size_t, std::less<>> columns_;
   std::optional<AccountedJob> job_;
+  std::string begun_row_;  // that ends within the job's name
 };
 
 }  // namespace hangdog::logs

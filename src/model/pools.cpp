@@ -64,7 +64,9 @@ PoolRole pool_role_of(const Stack& stack) {
   for (const Frame& frame : stack.frames) {
     within_the_users |= is_users_python(frame);
     const PoolFunctions* row = pool_functions_with(frame);
-    if (row == nullptr || (row->duty != PoolDuty::runs_a_task && within_the_users)) continue;
+    if (row == nullptr) continue;
+    role.is_called_back |= row->duty == PoolDuty::manages && within_the_users;
+    if (row->duty != PoolDuty::runs_a_task && within_the_users) continue;
     if (row->duty != PoolDuty::runs_a_task) {
       // The outermost counts, since one library builds on another.
       role = {row->duty, row->pool, row->pool == "Dask"};

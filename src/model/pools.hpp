@@ -22,6 +22,7 @@ struct PoolRole {
   bool is_a_replacement = false;
   // A worker's own loop. Frames further out may be its parent's, from before the fork.
   const Frame* loop = nullptr;
+  bool is_called_back = false;  // one of the pool's own threads is in a generator or callback of the user's
 };
 
 PoolRole pool_role_of(const Stack& stack);

@@ -132,11 +132,12 @@ struct LockFile {
   HANGDOG_FIELDS(path, age, owner, owner_host, owner_lives)
 };
 
-// Open for writing, on a file system with no space left.
+// Open for writing, with no room left for it.
 struct FullFile {
-  std::string path;
+  std::string path;  // empty if the process has closed it again
   std::string mount;
-  HANGDOG_FIELDS(path, mount)
+  bool over_quota = false;
+  HANGDOG_FIELDS(path, mount, over_quota)
 };
 
 // What might set one rank apart from another, by attribute: "cpu-affinity", "env:OMP_NUM_THREADS".
@@ -207,11 +208,12 @@ struct Process {
   // That Charm++ holds, its own aside. One that could not be read has no name.
   Rare<std::vector<std::string>> callbacks;
   Rare<Profile> profile;
-  Rare<FullFile> full_file;  // looked for only where it sleeps on a timer
+  Rare<FullFile> full_file;        // looked for only where it sleeps on a timer
+  Rare<std::string> missing_file;  // that it keeps asking for, with no pause
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
-                 torch, failed_child, callbacks, profile, full_file)
+                 torch, failed_child, callbacks, profile, full_file, missing_file)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }
@@ -265,8 +267,9 @@ struct Node {
   std::vector<Arrival> arrivals;
   std::vector<std::string> secrets;  // from its processes' variables, to be masked wherever they turn up; never stored
   std::optional<NodeProfile> profile;
+  uint64_t memory_kills = 0;  // in the job's cgroup, while we watched
   HANGDOG_FIELDS(host, window, cpus, runnable, memory_total, memory_available, processes, departed, connections,
-                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals, secrets, profile)
+                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals, secrets, profile, memory_kills)
 };
 
 }  // namespace hangdog::model

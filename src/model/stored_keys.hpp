@@ -128,7 +128,7 @@ HANGDOG_KEYS(Thread, key("tid", it.tid), key("name", it.name), key("state", it.s
 HANGDOG_KEYS(Motion, key("sampled", it.sampled), key("changed", it.changed))
 HANGDOG_KEYS(LockFile, key("path", it.path), key("age", it.age), key("owner", it.owner),
              key("owner_host", it.owner_host), key("owner_lives", it.owner_lives))
-HANGDOG_KEYS(FullFile, key("path", it.path), key("mount", it.mount))
+HANGDOG_KEYS(FullFile, key("path", it.path), key("mount", it.mount), key("over_quota", it.over_quota))
 HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))
 HANGDOG_KEYS(Exposure, key("signals", it.signals), key("cpu_limit", it.cpu_limit), key("async_io", it.async_io),
              key("holds_device", it.holds_device), key("gpu", it.gpu))
@@ -157,7 +157,7 @@ HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program
              key("own_settings", it.own_settings), key("started", it.started), key("exposure", it.exposure),
              key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor),
              key("torch", it.torch), key("failed_child", it.failed_child), key("callbacks", it.callbacks),
-             key("profile", it.profile), key("full_file", it.full_file))
+             key("profile", it.profile), key("full_file", it.full_file), key("missing_file", it.missing_file))
 HANGDOG_KEYS(StuckConnection, key("pid", it.pid), key("local", it.local), key("remote", it.remote),
              key("connecting", it.connecting), key("unacknowledged", it.unacknowledged))
 HANGDOG_KEYS(Output, key("path", it.path), key("task", it.task), key("unchanged_for", it.unchanged_for),
@@ -168,7 +168,7 @@ HANGDOG_KEYS(Node, key("host", it.host), key("window", it.window), key("cpus", i
              key("processes", it.processes), key("departed", it.departed), key("connections", it.connections),
              key("interfaces", it.interfaces), key("mounts_answer", it.mounts_answer), key("outputs", it.outputs),
              key("hardware", it.hardware), key("unseen", it.unseen), key("arrivals", it.arrivals),
-             key("secrets", it.secrets), key("profile", it.profile))
+             key("secrets", it.secrets), key("profile", it.profile), key("memory_kills", it.memory_kills))
 HANGDOG_KEYS(Rules, key("patience", it.patience), key("max_silence", it.max_silence),
              key("progress_pattern", it.progress_pattern), key("brief_watch", it.brief_watch), key("learns", it.learns))
 HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillness", it.stillness),

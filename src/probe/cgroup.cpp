@@ -60,4 +60,13 @@ CgroupFacts read_cgroup(const std::string& membership, const std::string& root) 
   return facts;
 }
 
+uint64_t memory_kills_in_job(const std::string& membership, const std::string& root) {
+  std::string of_the_job;
+  for (const auto line : model::split(membership, '\n')) {
+    const size_t job = line.find("/job_");
+    of_the_job.append(job == std::string_view::npos ? line : line.substr(0, line.find('/', job + 1))).append("\n");
+  }
+  return read_cgroup(of_the_job, root).memory_kills.value_or(0);
+}
+
 }  // namespace hangdog::probe

@@ -6,6 +6,7 @@
 
 #include <sys/statvfs.h>
 #include <algorithm>
+#include <cerrno>
 
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
@@ -73,7 +74,8 @@ std::string cached_real_path(const std::string& path) {
   return path;
 }
 
-std::optional<model::FullFile> find_full_file(model::Pid pid) {
+std::optional<model::FullFile> find_full_file(model::Pid pid, int last_error) {
+  std::vector<std::string> own_files;
   for (const auto& [fd, path] : open_descriptors(pid)) {
     const std::string link = proc_path(pid, "fd/" + std::to_string(fd));
     if (!path.starts_with("/") || !S_ISREG(cached_facts(link).value_or(FileFacts{}).mode) ||
@@ -81,8 +83,10 @@ std::optional<model::FullFile> find_full_file(model::Pid pid) {
       continue;
     if (struct statvfs figures{}; statvfs(link.c_str(), &figures) == 0 && figures.f_blocks > 0 && figures.f_bavail == 0)
       return model::FullFile{path, mount_of(pid, path).value_or(model::Mount{}).point};
+    if (fd > STDERR_FILENO) own_files.push_back(path);
   }
-  return std::nullopt;
+  if (last_error != EDQUOT && last_error != ENOSPC) return std::nullopt;
+  return model::FullFile{own_files.size() == 1 ? own_files[0] : "", "", last_error == EDQUOT};
 }
 
 std::optional<FileFacts> cached_facts(const std::string& path) {

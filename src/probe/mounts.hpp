@@ -16,8 +16,9 @@ std::optional<model::Mount> mount_of(model::Pid pid, std::string_view path);
 // `path` with as many of its symbolic links followed as the kernel has cached.
 std::string cached_real_path(const std::string& path);
 
-// This one does ask the servers, of the files that the process has open for writing.
-std::optional<model::FullFile> find_full_file(model::Pid pid);
+// This one does ask the servers, of the files that the process has open for writing. No figure of theirs
+// shows a quota, so that is known only from the process's last error.
+std::optional<model::FullFile> find_full_file(model::Pid pid, int last_error);
 
 struct FileFacts {
   uint32_t mode = 0;

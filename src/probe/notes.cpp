@@ -33,6 +33,10 @@ bool has_set_an_alarm(model::Pid pid, const MemoryMap& map) {
   return read_note<recorder::AlarmNote>(pid, map).due > now.tv_sec;
 }
 
+int read_last_error(model::Pid pid, const MemoryMap& map) {
+  return read_value<int>(pid, Remote{read_note<recorder::ErrorNote>(pid, map).address}).value_or(0);
+}
+
 std::optional<model::FailedChild> read_failed_child(model::Pid pid, const MemoryMap& map) {
   const auto note = read_note<recorder::ChildNote>(pid, map);
   if (note.collector == 0) return std::nullopt;

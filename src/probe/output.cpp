@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
@@ -105,6 +106,10 @@ std::string ProgressPattern::value() const {
 
 ProgressPattern::ProgressPattern(const std::string& pattern) : pattern_(std::make_shared<RE2>(pattern, RE2::Quiet)) {
   if (!pattern_->ok()) throw std::invalid_argument(pattern_->error());
+  RE2::Options options(RE2::Quiet);
+  options.set_never_nl(true);
+  if (!model::contains_any(pattern, {R"(\A)", R"(\z)", "(?-"}))
+    across_lines_ = std::make_shared<RE2>("(?m)" + pattern, options);
 }
 
 bool ProgressPattern::is_new_in(std::string_view line) {
@@ -123,15 +128,42 @@ bool ProgressPattern::is_new_in(std::string_view line) {
   return true;
 }
 
+std::optional<ProgressPattern::Match> ProgressPattern::next_match(std::string_view& lines) const {
+  re2::StringPiece match(lines.data(), 0);
+  if (lines.empty() || (across_lines_ && !across_lines_->Match(lines, 0, lines.size() - 1, RE2::UNANCHORED, &match, 1)))
+    return std::nullopt;
+  const size_t at = match.data() - lines.data();
+  const size_t start = lines.substr(0, at).rfind('\n') + 1;
+  const size_t end = lines.find('\n', at);
+  const std::string_view line = lines.substr(start, end - start);
+  lines.remove_prefix(end + 1);
+  return Match{line, across_lines_ ? std::string_view(match.data(), match.size()) : line};
+}
+
+bool ProgressPattern::is_new_in_lines(std::string_view lines) {
+  // Once one value is new, only the last ones matter. Where they come thick, they are in so many bytes.
+  constexpr size_t tail_bytes = 2048;
+  bool advanced = false;
+  std::optional<std::string_view> known;
+  while (const auto match = next_match(lines)) {
+    if (match->line.starts_with("hangdog: ") || std::exchange(known, match->text) == match->text) continue;
+    if (!is_new_in(match->line) || std::exchange(advanced, true) || lines.size() <= tail_bytes) continue;
+    const std::string_view tail = lines.substr(lines.find('\n', lines.size() - tail_bytes) + 1);
+    if (std::string_view rest = tail; !model::contains(tail, "hangdog: ") && across_lines_ && next_match(rest))
+      lines = tail;
+  }
+  return advanced;
+}
+
 bool ProgressPattern::advances(std::string_view bytes) {
   constexpr size_t longest_line = 4096;
-  bool advanced = false;
   matched_ = false;
   unfinished_line_ += bytes;
+  for (size_t at = 0; (at = unfinished_line_.find('\r', at)) != std::string::npos;) unfinished_line_[at] = '\n';
   std::string_view rest = unfinished_line_;
-  for (size_t end = 0; (end = rest.find_first_of("\r\n")) != std::string_view::npos; rest.remove_prefix(end + 1)) {
-    advanced |= is_new_in(rest.substr(0, end));
-  }
+  const size_t whole = rest.rfind('\n') + 1;
+  bool advanced = is_new_in_lines(rest.substr(0, whole));
+  rest.remove_prefix(whole);
   // A progress bar may never end its line, and redraws it after an escape code instead.
   if (const size_t redraw = rest.rfind('\x1b'); redraw != std::string_view::npos) {
     advanced |= is_new_in(rest.substr(0, redraw));

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,8 +42,16 @@ class ProgressPattern {
 
  private:
   bool is_new_in(std::string_view line);
+  bool is_new_in_lines(std::string_view lines);
+  struct Match {
+    std::string_view line;
+    std::string_view text;  // without `across_lines_`, the whole line, which may not match after all
+  };
+  // Takes its line off `lines`, with all before that.
+  std::optional<Match> next_match(std::string_view& lines) const;
 
   std::shared_ptr<const re2::RE2> pattern_;
+  std::shared_ptr<const re2::RE2> across_lines_;  // null if the pattern holds only for a line by itself
   std::string unfinished_line_;
   std::deque<std::string> recent_;
   bool matched_ = false;

@@ -47,7 +47,8 @@ std::optional<Stat> stat_at(const std::string& path) {
               field(34),
               static_cast<Pid>(field(6)),
               field(10),
-              field(11)};
+              field(11),
+              model::Seconds(field(15)) / sysconf(_SC_CLK_TCK)};
 }
 
 std::optional<Io> io_at(const std::string& path) {
@@ -93,6 +94,10 @@ std::optional<Io> read_io(Pid pid, Pid tid) { return io_at(proc_path(pid, tid, "
 
 std::optional<uint64_t> read_dirtied_bytes(Pid pid) {
   return number_in(sys::read_file(proc_path(pid, "io")).value_or(""), "write_bytes:");
+}
+
+std::optional<uint64_t> count_write_calls(Pid pid) {
+  return number_in(sys::read_file(proc_path(pid, "io")).value_or(""), "syscw:");
 }
 
 std::optional<uint64_t> read_resident_file_bytes(Pid pid) {

@@ -52,6 +52,7 @@ struct Stat {
   Pid session = 0;
   uint64_t minor_faults = 0;
   uint64_t faults_of_children = 0;  // rises whenever it has waited for one
+  model::Seconds in_kernel{};       // its own share of `cpu`
 
   // A process whose main thread has ended reads as a zombie, although its other threads run on.
   bool ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }
@@ -70,6 +71,8 @@ std::optional<Io> read_io(Pid pid);
 std::optional<Io> read_io(Pid pid, Pid tid);
 // The bytes that it has given the kernel to write to a disk or a server, by whatever means.
 std::optional<uint64_t> read_dirtied_bytes(Pid pid);
+// Those that have failed too.
+std::optional<uint64_t> count_write_calls(Pid pid);
 // Of the files and shared memory that it has mapped.
 std::optional<uint64_t> read_resident_file_bytes(Pid pid);
 // Of all its threads.

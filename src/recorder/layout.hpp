@@ -173,6 +173,12 @@ struct AlarmNote {
   int64_t due = 0;  // in seconds of CLOCK_MONOTONIC, rounded up; 0 if no alarm is set
 };
 
+// Likewise: where the main thread has its errno.
+struct ErrorNote {
+  uint64_t magic = 0x6f6e7272652d6468;
+  uint64_t address = 0;
+};
+
 // Likewise: the last child that had failed when a thread other than the main one collected it.
 struct ChildNote {
   uint64_t magic = 0x646c6968632d6468;

@@ -14,11 +14,14 @@
 #include <cstring>
 
 #include "recorder/containers.hpp"
+#include "recorder/layout.hpp"
 #include "recorder/linking.hpp"
 #include "recorder/loaded_object.hpp"
 
 namespace hangdog::recorder {
 namespace {
+
+constinit volatile ErrorNote error_note;
 
 // The job's first processes may come before the agent listens. Yama lets in the descendants of whom we name, and on the
 // first node the agent is the supervisor's child.
@@ -40,6 +43,7 @@ void admit_supervisor(const char* address) {
   wrap_mpi();
   start_noting_alarms();
   start_noting_children();
+  error_note.address = reinterpret_cast<uint64_t>(&errno);
   follow_into_container(count, words);
   if (const char* supervisor = getenv("HANGDOG_GRANT_PTRACE"); supervisor && !greet_agent())
     admit_supervisor(supervisor);

@@ -191,6 +191,20 @@ def test_a_job_that_gets_over_a_kill_for_memory_is_not_ended(watch_in_300_mb, bu
     assert (job.wait(), job.stdout.split()) == (0, ["137", "done"])
 
 
+@pytest.mark.parametrize("start", ["exec", ""], ids=["the command itself", "in a script"])
+def test_a_crash_for_lack_of_memory(watch_in_300_mb, start):
+    job = watch_in_300_mb(["sh", "-c", f"sleep 0.5; {start} tail /dev/zero; exit $?"])
+    job.wait()
+    assert job.report()["state"] == "crashed" and observed(job.report(), "died-for-memory")
+    assert observed(job.report(), "memory-kills")["kills"] >= 1
+
+
+def test_a_kill_from_outside_is_not_laid_on_memory(watch_in_300_mb):
+    job = watch_in_300_mb(["sh", "-c", "sleep 0.5; kill -KILL $$"])
+    job.wait()
+    assert [seen["kind"] for seen in job.report()["observations"]] == ["died-of-signal"]
+
+
 def test_crash(sandbox, build):
     job = sandbox.watch(hangs(build, "segfault"))
     assert job.wait() == -signal.SIGSEGV

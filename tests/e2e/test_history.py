@@ -53,6 +53,11 @@ def test_failures_that_share_no_node(sandbox):
     assert sandbox.call("history", "--exclude-list").stdout == ""
 
 
+def test_a_job_name_with_a_line_break(sandbox):
+    done = imported(sandbox, [f"n5|1|two\nlines|NODE_FAIL|0:0|{days_ago(1)}", f"n6|2|b|COMPLETED|0:0|{days_ago(1)}"])
+    assert done.status == 0 and history(sandbox)["runs"] == 2
+
+
 def test_evidence_expires(sandbox):
     assert "150 older than 30 days" in imported(sandbox, jobs(17, age=40)).stderr
     imported(sandbox, jobs(17, age=40), "--expire", "60d")

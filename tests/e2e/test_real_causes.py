@@ -1,10 +1,15 @@
 """A report names the cause that the user can act on, and claims no more than was seen."""
 import os
 import pty
+import re
+import shlex
+import signal
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from harness.fuse import Mount
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import observations, observed
@@ -45,6 +50,53 @@ def test_a_jvm_whose_executor_was_never_shut_down(sandbox, task, is_left_over):
     assert (job.report()["state"], job.report()["cause"] == "leftover") == ("suspect", is_left_over)
 
 
+def test_a_child_that_a_rank_has_left_behind_and_the_advice_for_it(sandbox):
+    job = with_mpi4py(sandbox, 2, "import os, time\nif w.rank and os.fork() == 0: time.sleep(600)\nw.Barrier()",
+                      "--patience", "3s")
+    report = job.report()
+    assert (report["state"], report["cause"], report["culprits"]["ranks"]) == ("suspect", "leftover", [])
+    os.kill(observed(report, "children-of-ranks-are-left")["pid"], signal.SIGTERM)
+    assert job.wait() == 0
+
+
+def test_a_ranks_child_is_not_called_the_rank(sandbox):
+    code = "import os, time\nif w.rank: os.wait() if os.fork() else time.sleep(600)\nw.Barrier()"
+    job = with_mpi4py(sandbox, 2, code, "--patience", "3s")
+    report = job.report()
+    assert report["culprits"]["ranks"] == [1] and observed(report, "child-of-rank")["rank"] == 1
+    assert observed(report, "awaits-timer")["who"]["pids"] == report["culprits"]["pids"]
+
+
+@pytest.mark.parametrize("code", [
+    "threading.Event().wait(60)", "asyncio.run(asyncio.sleep(60))",
+    "worker = threading.Thread(target=lambda: [time.sleep(0.1) for _ in range(600)]); worker.start(); worker.join()"])
+def test_a_sleep_is_not_called_a_lock_or_a_server(sandbox, code):
+    (sandbox.folder / "naps.py").write_text(f"import asyncio, threading, time\n{code}")
+    job = sandbox.watch([PYTHON, "naps.py"], "--patience", "2s")
+    report = job.report()
+    assert (report["cause"], report["where"]["line"]) == ("outside-wait", 2)
+    assert not re.search(r"\block\b|socket", (job.out / "report.txt").read_text())
+
+
+@pytest.mark.parametrize("call", ["first.Post(w.group.Incl([0])); first.Wait()",
+                                  "first.Start(w.group.Incl([0])); first.Put(b'x', 0); first.Complete()"])
+def test_a_rank_in_a_one_sided_call_while_the_others_are_in_a_fence(sandbox, call):
+    code = f"first, second = (MPI.Win.Allocate(8, comm=w) for _ in 'ab')\nif w.rank == 1: {call}\nsecond.Fence()"
+    report = with_mpi4py(sandbox, 3, code, "--patience", "3s").report()
+    assert (report["cause"], report["culprits"]["ranks"]) == ("deadlock", [1])
+
+
+@pytest.mark.runtimes
+def test_a_jvm_whose_consumer_has_died(sandbox):
+    (sandbox.folder / "Feeds.java").write_text(
+        "class Feeds { public static void main(String[] words) throws Exception {"
+        "var queue = new java.util.concurrent.ArrayBlockingQueue<Integer>(1);"
+        'new Thread(() -> { throw new IllegalStateException("no such read"); }).start();'
+        "for (;;) queue.put(1); }}")
+    report = sandbox.watch(["java", "Feeds.java"], "--patience", "6s").report()
+    assert report["cause"] == "lock" and any("no such read" in quote["text"] for quote in report["quotes"])
+
+
 def test_a_full_disk(sandbox):
     require(os.geteuid() == 0, "root, to mount a file system")
     small = sandbox.folder / "small"
@@ -62,6 +114,46 @@ def test_a_full_disk(sandbox):
         assert job.wait() == 0
     finally:
         subprocess.run(["umount", "--lazy", small], check=True)
+
+
+@pytest.mark.parametrize("write", ["file.write(b'x')", "open('scratch/plot', 'wb', 0).write(b'x')"])
+def test_a_quota(sandbox, build, write):
+    with closing(Mount(build, sandbox.folder)) as mount:
+        (mount.backing / "over-quota").touch()
+        code = ("import time\nfile = open('scratch/plot', 'wb', 0)\nwhile True:\n"
+                f"    try: {write}; break\n    except OSError: time.sleep(0.5)")
+        job = sandbox.watch([PYTHON, "-c", code], "--patience", "1s")
+        assert job.report()["cause"] == "file-system" and observed(job.report(), "write-found-no-room")["quota"]
+        (mount.backing / "over-quota").unlink()
+        assert job.wait() == 0
+
+
+@pytest.mark.parametrize("command", [[PYTHON, "-c", "import os\nwhile not os.path.exists('mesh.done'): pass"],
+                                     ["bash", "-c", "until [ -e ./mesh.done ]; do :; done"]], ids=["Python", "bash"])
+def test_a_busy_loop_on_a_file(sandbox, command):
+    job = sandbox.watch(command, "--patience", "3s")
+    report = job.report()
+    assert (report["state"], report["cause"]) == ("suspect", "outside-wait")
+    assert report["culprits"]["paths"] == [f"{sandbox.folder}/mesh.done"]
+    (sandbox.folder / "mesh.done").touch()
+    assert job.wait() == 0
+
+
+@pytest.mark.parametrize("rest", ["> /dev/null", ""])
+def test_a_traceback_that_went_through_tee_is_quoted_once(sandbox, rest):
+    code = "from mpi4py import MPI\nw = MPI.COMM_WORLD\nif w.rank: raise ValueError('negative density')\nw.Barrier()"
+    line = shlex.join(map(str, [*OPENMPI4.launch(2), PYTHON, "-c", code]))
+    report = sandbox.watch(["bash", "-c", f"{line} 2>&1 | tee run.log {rest}"], "--patience", "2s").report()
+    assert [quote["text"] for quote in report["quotes"]].count("ValueError: negative density") == 1
+
+
+@pytest.mark.parametrize("wait, is_a_lock", [("lock = threading.Lock(); lock.acquire(); lock.acquire()", True),
+                                             ("threading.Event().wait()", False)])
+def test_a_lock_of_pythons(sandbox, wait, is_a_lock):
+    (sandbox.folder / "waits.py").write_text(f"import threading\n{wait}")
+    report = sandbox.watch([PYTHON, "waits.py"], "--patience", "1s").report()
+    assert (report["cause"], report["where"]["line"]) == ("lock", 2)
+    assert bool(observations(report, "in-python-lock")) == is_a_lock
 
 
 def test_a_question_on_the_terminal(sandbox):

@@ -39,6 +39,28 @@ std::optional<Diagnosis> servers_of_a_script(const PartView& part) {
   return blame(servers, model::Cause::leftover, {"only-a-server-is-left", {{"who", who_and_where(part, servers)}}});
 }
 
+// A launcher waits for all that hold its ranks' output.
+std::optional<Diagnosis> children_of_ranks(const PartView& part) {
+  if (part.is_world() || part.roots.empty() ||
+      !std::ranges::all_of(part.roots, [](const ThreadView* root) { return root->activity == Activity::launching; }))
+    return std::nullopt;
+  Threads children;
+  for (const ThreadView& thread : part.graph.threads()) {
+    if (thread.rank() < 0) continue;
+    if (thread.activity != Activity::waiting || !has_outlived_its_rank(thread)) return std::nullopt;
+    children.push_back(&thread);
+  }
+  if (children.empty()) return std::nullopt;
+  Diagnosis diagnosis = blame(children, model::Cause::leftover,
+                              {"children-of-ranks-are-left",
+                               {{"who", who_and_where(part, children)},
+                                {"ranks", culprits_of(children).ranks},
+                                {"pid", children[0]->process->pid},
+                                {"host", children[0]->node->host}}});
+  diagnosis.finding.culprits.ranks = {};
+  return diagnosis;
+}
+
 // A Python script may also start threads that do its work, and then fall off its end. Those wait in other ways.
 std::optional<Diagnosis> threads_of_a_runtime(const PartView& part) {
   for (const ThreadView* thread : part.threads) {
@@ -60,8 +82,10 @@ std::optional<Diagnosis> threads_of_a_runtime(const PartView& part) {
 }  // namespace
 
 std::optional<Diagnosis> leftover(const PartView& part) {
-  auto diagnosis = servers_of_a_script(part);
-  return diagnosis ? diagnosis : threads_of_a_runtime(part);
+  for (const auto find : {servers_of_a_script, children_of_ranks, threads_of_a_runtime}) {
+    if (auto diagnosis = find(part)) return diagnosis;
+  }
+  return std::nullopt;
 }
 
 }  // namespace hangdog::judge

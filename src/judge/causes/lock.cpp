@@ -34,6 +34,15 @@ bool is_orphaned_by_fork(const ThreadView& thread) {
          (!thread.wait().timed && (thread.waits_in(WaitKind::condition) || thread.waits_in(WaitKind::mutex)));
 }
 
+// One of the user's own beside it, that wakes now and then and writes nothing.
+const ThreadView* sleeper_beside(const PartView& part, const ThreadView& waiter) {
+  const auto threads = part.graph.threads_of(*waiter.node, waiter.process->pid);
+  const auto sleeper = std::ranges::find_if(threads, [](const ThreadView& thread) {
+    return !thread.serves && thread.activity == Activity::waiting && thread.wait().timed && thread.own != nullptr;
+  });
+  return sleeper == threads.end() ? nullptr : &*sleeper;
+}
+
 Diagnosis after_fork(const Threads& children) {
   const ThreadView& child = *children[0];
   const bool openmp = child.stack != nullptr && model::has_frame(**child.stack, model::Library::thread_pool);
@@ -156,6 +165,16 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
                         [](const ThreadView* thread) { return !thread->process->forked; });
   if (waiters[0]->wait().in_outline)
     return blame(waiters, model::Cause::lock, {"waits-for-unread-lock", {{"who", who_and_where(part, waiters)}}});
+  if (const ThreadView* sleeper = sleeper_beside(part, *waiters[0])) {
+    const bool awaits_it =
+        std::ranges::all_of(waiters, [](const ThreadView* thread) { return awaits_the_end_of_a_thread(*thread); });
+    return blame(awaits_it ? Threads{sleeper} : waiters, awaits_it ? model::Cause::outside_wait : model::Cause::lock,
+                 {"waits-beside-a-sleeper",
+                  {{"who", who_and_where(part, {waiters[0]})},
+                   {"where", place_of(*waiters[0])},
+                   {"sleeper_where", place_of(*sleeper)},
+                   {"awaits_it", awaits_it}}});
+  }
   const bool beside_a_writer =
       std::ranges::any_of(part.graph.threads_of(*waiters[0]->node, waiters[0]->process->pid),
                           [](const ThreadView& thread) { return thread.snapshot->chatters && thread.serves; });

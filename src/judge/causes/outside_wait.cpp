@@ -26,13 +26,18 @@ std::optional<Awaited> awaited_by(const ThreadView& thread) {
   const model::Wait& wait = thread.wait();
   std::optional<Awaited> best;
   for (const model::Channel& channel : wait.channels) {
+    // An event loop always listens to itself too.
+    if (wait.timed && channel.outsiders.empty() && channel.peers == std::vector{thread.process->pid}) continue;
     if (Awaited awaited = awaited_on(channel); !best || awaited.interest > best->interest) best = std::move(awaited);
   }
   if (best) return best;
   if (wait.in_outline && wait.kind == model::WaitKind::channel)
     return Awaited{{"awaits-unread", {{"call", wait.call}}}, thread.is_main() ? 2 : 0};
   if (wait.kind == model::WaitKind::signal) return Awaited{{"awaits-signal"}, 1};
-  if (wait.timed) return Awaited{{"awaits-timer"}, 1};
+  if (wait.timed)
+    return Awaited{
+        {"awaits-timer", {{"where", only_if(thread.own != nullptr && thread.own->place.line != 0, place_of(thread))}}},
+        1};
   return std::nullopt;
 }
 

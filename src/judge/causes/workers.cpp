@@ -35,7 +35,8 @@ std::optional<Diagnosis> lost_task(const PartView& part) {
     const auto is_a_replacement = [](const ThreadView* worker) { return worker->traits->pool_role.is_a_replacement; };
     // Workers also retire, and then one of the user's generators or callbacks may be what holds things up.
     const auto is_the_users = [&](const ThreadView& thread) {
-      return &thread != parent && !thread.serves && thread.traits != nullptr && thread.traits->of_the_user;
+      return &thread != parent && thread.traits != nullptr &&
+             (thread.traits->pool_role.is_called_back || (!thread.serves && thread.traits->of_the_user));
     };
     const bool is_likely =
         std::ranges::any_of(idle, is_a_replacement) &&

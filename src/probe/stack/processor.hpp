@@ -27,8 +27,9 @@ struct Processor {
   uint64_t tid_in_pthread;       // where glibc keeps a thread's id
   size_t first_vector_register;  // byte offset in NT_PRFPREG
   size_t vector_registers;
-  int whole_vector_state;      // the register set with all that is not in NT_PRSTATUS
-  uint64_t sampled_registers;  // as a mask for perf_event_open
+  int whole_vector_state;                // the register set with all that is not in NT_PRSTATUS
+  uint64_t sampled_registers;            // as a mask for perf_event_open
+  std::array<size_t, 2> path_arguments;  // where a system call may have its path, once register 0 has its result
 };
 const Processor& processor();
 

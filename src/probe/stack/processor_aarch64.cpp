@@ -30,7 +30,8 @@ const Processor& processor() {
                                    .first_vector_register = 0,
                                    .vector_registers = 32,
                                    .whole_vector_state = NT_ARM_SVE,
-                                   .sampled_registers = (uint64_t{1} << 33) - 1};
+                                   .sampled_registers = (uint64_t{1} << 33) - 1,
+                                   .path_arguments = {1, 1}};
   return facts;
 }
 

@@ -56,7 +56,8 @@ const Processor& processor() {
                                    .first_vector_register = offsetof(user_fpregs_struct, xmm_space),
                                    .vector_registers = 16,
                                    .whole_vector_state = NT_X86_XSTATE,
-                                   .sampled_registers = 0xff03ff};
+                                   .sampled_registers = 0xff03ff,
+                                   .path_arguments = {5, 4}};
   return facts;
 }
 

@@ -34,6 +34,8 @@ std::span<const Words> words_on_jobs() {
       // crash
       {"died-of-signal", summary, "{victim} died of {signal} (signal {number}): {signal@meaning}.",
        "{signal@advice-on}"},
+      {"died-for-memory", summary, "{victim} died of {signal} (signal {number}), most likely for lack of memory.",
+       "{@advice-on-memory}"},
       {"rank-on-host", phrase, "{rank?Rank {rank}|A rank} on {host}"},
       {"command", phrase, "{program?{program}|The job}"},
       {"some-program", phrase, "A program of the job seems to have"},

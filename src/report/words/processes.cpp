@@ -69,6 +69,9 @@ std::span<const Words> words_on_processes() {
        "one."},
       {"in-openmp-lock", summary, "The wait is for an OpenMP lock{where?, in {where}}.",
        "Each omp_set_lock needs its omp_unset_lock on every path. To set one twice, use omp_set_nest_lock."},
+      {"in-python-lock", summary, "The wait is for a Python lock{where?, in {where}}.",
+       "Take each lock in a `with` block, so that an exception releases it, and take several always in one order. "
+       "threading.RLock may be taken twice by one thread."},
       {"in-std-mutex", advice, "",
        "In C++, std::scoped_lock takes several mutexes with no deadlock, and std::recursive_mutex may be taken twice."},
       {"waits-in-cycle", fact, "Thread {thread} waits{where? in {where}} for the mutex that thread {holder} holds."},
@@ -92,6 +95,12 @@ std::span<const Words> words_on_processes() {
        "then is left|no thread is left at work} to release it.",
        "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "
        "output, and send report.html to the program's developers."},
+      {"waits-beside-a-sleeper", summary,
+       "A thread of {who} sleeps in {sleeper_where}, and wakes now and then. Another waits{where? in {where}}"
+       "{awaits_it? for it to finish|, perhaps for that one}.",
+       "If the sleeping thread is on its way, there is nothing to do. If not, look at what it keeps waiting "
+       "for{awaits_it?|, "
+       "and for an earlier error in the output}."},
       {"thread-waits", fact,
        "{Who} waits{where? in {where}}{mutex_holder?, for a mutex that thread {mutex_holder} holds}."},
       {"waits-for-file-lock", summary, "{Who} {who:waits|wait} for a lock on {path}{holder?, which {holder} holds}."},
@@ -132,6 +141,11 @@ std::span<const Words> words_on_processes() {
        "{who:waits|wait} for connections.",
        "A bare `wait` waits for every background command. Name the ones that you mean, as in `wait $pid1 $pid2`, and "
        "then kill the server. If serving is what this job is for, there is nothing to do."},
+      {"children-of-ranks-are-left", summary,
+       "All ranks have ended, but the launcher waits for {who}, which {ranks#rank} {ranks:has|have} left behind.",
+       "Have the program end what it starts before it exits. To let this job finish, end that process: `kill {pid}` on "
+       "{host}."},
+      {"child-of-rank", fact, "That is a process that rank {rank} has started, and not the rank itself."},
       {"idle-threads-are-left", summary,
        "The main program of {who} has ended, but {java?Java|Python} waits for its other threads, which are idle.",
        "{java?Call shutdown() on each executor, or make those threads daemons.|Stop those threads before the script "
@@ -141,6 +155,12 @@ std::span<const Words> words_on_processes() {
       {"disk-is-full", summary,
        "{Who} {who:has|have} {path} open for writing and {who:sleeps|sleep}, and {mount} has no space left.",
        "Free some space there. A program that keeps trying then goes on by itself."},
+      {"write-found-no-room", summary,
+       "{Who} {who:sleeps|sleep}, and the last error that {who:it|they} met was \"{quota?Disk quota exceeded|No space "
+       "left on device}\"."
+       "{path? It has {path} open for writing.}",
+       "Remove some files{quota?, or ask for a larger quota}: there may be a limit on their number too. A program that "
+       "keeps trying then goes on by itself."},
 
       // outside-wait
       {"awaits-prompt", summary,
@@ -158,7 +178,10 @@ std::span<const Words> words_on_processes() {
        "Check that whatever should send it is still running."},
       {"awaits-signal", summary, "{Who} {who:waits|wait} for a signal.",
        "Check that whatever should send it is still running."},
-      {"awaits-timer", summary, "{Who} {who:waits|wait} on a timer.", "{@advice-on-polling}"},
+      {"awaits-timer", summary, "{Who} {who:waits|wait} on a timer{where?, in {where}}.", "{@advice-on-polling}"},
+      {"polls-for-file", summary, "{Who} {who:keeps|keep} asking for {path}, which does not exist{where?, in {where}}.",
+       "Check that whatever should make that file is still running, and that it writes to this very path. A sleep in "
+       "the loop would spare the CPU and the file server."},
       {"polls-outside", summary, "{Who} {who:waits|wait} in a loop that keeps asking for the time or for a file.",
        "{@advice-on-polling}"},
       {"awaits-other-world", summary, "{Who} {who:waits|wait} in {call} for another MPI program.",

@@ -4,6 +4,7 @@
 
 #include "supervisor/state/transitions.hpp"
 
+#include "judge/description.hpp"
 #include "report/wording.hpp"
 
 namespace hangdog::supervisor {
@@ -53,18 +54,11 @@ void lead_with_diagnosis(const Turn& turn, const model::Evidence& evidence, mode
                                               turn.observer.last_operation > earlier->at - between_looks_and_pulses);
   const auto names_a_runtime = [](const model::Observation& seen) { return seen["runtime"].index() != 0; };
   if (went_on || std::ranges::none_of(earlier->verdict.observations, names_a_runtime)) return;
-  std::vector<model::Quote> last_words;
-  for (const model::Node& node : evidence.nodes) {
-    for (const model::Output& output : node.outputs) {
-      for (const auto& line : last_words.empty() ? output.last_error : std::vector<std::string>())
-        last_words.push_back({output.path, 0, line});
-    }
-  }
   verdict = earlier->verdict;
   verdict.state = State::crashed;
   verdict.veto.reset();
   verdict.silence.reset();
-  if (verdict.quotes.empty()) verdict.quotes = std::move(last_words);
+  if (verdict.quotes.empty()) verdict.quotes = judge::last_words_of(evidence, "");
   verdict.observations.insert(verdict.observations.begin() + 1,
                               {"failed-after-standstill", {{"status", status_of(attempt)}}});
   report::put_into_words(verdict);

@@ -1,5 +1,6 @@
 // A file system that shows one folder at another place, and answers nothing while a third path exists.
 // Usage: stalling_fs FOLDER MOUNT_POINT STALL_FILE [MILLISECONDS FOR EACH ANSWER]
+// While FOLDER has a file named "over-quota", each write fails as it does on a server that keeps quotas.
 #define FUSE_USE_VERSION 31
 #include <dirent.h>
 #include <errno.h>
@@ -52,6 +53,7 @@ static int on_read(const char* path, char* bytes, size_t size, off_t offset, str
 
 static int on_write(const char* path, const char* bytes, size_t size, off_t offset, struct fuse_file_info* file) {
   serve(path);
+  if (faccessat(folder, "over-quota", F_OK, 0) == 0) return -EDQUOT;
   return result(pwrite((int)file->fh, bytes, size, offset));
 }
 

@@ -68,6 +68,24 @@ TEST(ProgressPattern, WantsANewValueInAWholeLine) {
   EXPECT_TRUE(pattern.advances("step 14\x1b[2K"));
 }
 
+TEST(ProgressPattern, MissesNothingInALargeBlock) {
+  std::string counting;
+  std::string same;
+  for (int step = 1; step <= 5000; ++step) {
+    counting += "step " + std::to_string(step) + "\r\nenergy 1.5\n";
+    same += "step 5000\n";
+  }
+  for (const char* text : {R"(step\s+(\d+))", R"(^step (\d+)$)", R"(\Astep (\d+)\z)"}) {
+    ProgressPattern pattern(text);
+    EXPECT_TRUE(pattern.advances(counting));
+    EXPECT_EQ(pattern.value(), "5000");
+    EXPECT_FALSE(pattern.advances(same + "step\n7\n"));
+    EXPECT_TRUE(pattern.advances(std::string(same).append("step 5001\n").append(same)));
+    EXPECT_TRUE(pattern.advances(counting + std::string(9000, '\n')));
+    EXPECT_EQ(pattern.value(), "5000");
+  }
+}
+
 TEST(Output, RepeatsOnlyIfEveryLineKeepsComing) {
   std::string same = "start\n";
   std::string counting;

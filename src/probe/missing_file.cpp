@@ -1,0 +1,59 @@
+#include "probe/missing_file.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <map>
+
+#include "probe/proc.hpp"
+#include "probe/stack/sampler.hpp"
+#include "sys/file.hpp"
+
+namespace hangdog::probe {
+namespace {
+
+// Empty if no text stands there.
+std::string text_at(model::Pid pid, uint64_t address) {
+  std::string text(PATH_MAX, '\0');
+  const auto bytes = std::as_writable_bytes(std::span(text));
+  // The next page may not be mapped.
+  const size_t in_this_page = PATH_MAX - address % PATH_MAX;
+  read_memory(pid, Remote{address}, bytes.first(in_this_page));
+  if (text.find('\0') >= in_this_page) read_memory(pid, Remote{address + in_this_page}, bytes.subspan(in_this_page));
+  text.resize(std::min(text.find('\0'), text.size()));
+  return std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; }) ? "" : text;
+}
+
+}  // namespace
+
+// A call leaves its arguments in their registers, so just after one has failed, they still point to the path.
+std::optional<std::string> find_missing_file(model::Pid pid, model::Pid tid, sys::Instant deadline) {
+  constexpr int most_samples = 1000;
+  constexpr int enough_sightings = 4;
+  // Such a loop is in the kernel for much of its time, and then the samples are worth their cost.
+  constexpr sys::Seconds least_in_kernel{0.2};
+  if (read_stat(pid, tid).value_or(Stat{}).in_kernel < least_in_kernel) return std::nullopt;
+  stack::Sampler sampler(tid, false);
+  std::map<std::string, int> sightings;
+  for (int count = 0; sampler && count < most_samples && sys::now() < deadline; ++count) {
+    const auto sample = sampler.take(deadline);
+    if (!sample) break;
+    const auto& registers = sample->registers.general;
+    if (registers[0] != static_cast<uint64_t>(-ENOENT)) continue;
+    std::string name;
+    for (const size_t argument : stack::processor().path_arguments) {
+      if (name.empty()) name = text_at(pid, registers[argument].value_or(0));
+    }
+    if (name.empty() || ++sightings[name] < enough_sightings) continue;
+    if (name.starts_with("/")) return name;
+    // Outside the call, there is no telling which other folder it may have been asked of.
+    const std::string path =
+        sys::read_link(proc_path(pid, "cwd")).value_or("") + "/" + name.substr(name.starts_with("./") ? 2 : 0);
+    return access(path.c_str(), F_OK) != 0 ? std::optional(path) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hangdog::probe
