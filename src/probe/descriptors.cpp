@@ -25,6 +25,14 @@ std::optional<uint64_t> number_in_fdinfo(Pid pid, int fd, std::string_view key) 
   return number_in(fdinfo_of(pid, fd), key);
 }
 
+constexpr std::string_view any_eventfd = "anon_inode:[eventfd]";
+
+// Before Linux 5.2 one eventfd cannot be told from another, and then it has no peers.
+std::optional<std::string> name_of_eventfd(Pid pid, int fd) {
+  const auto id = number_in_fdinfo(pid, fd, "eventfd-id:");
+  return id ? std::optional(fmt::format("eventfd:[{}]", *id)) : std::nullopt;
+}
+
 }  // namespace
 
 std::string fdinfo_of(Pid pid, int fd) {
@@ -58,7 +66,8 @@ const Sockets& Descriptors::sockets() {
 void Descriptors::find_holders() {
   for (const Pid pid : list_processes()) {
     if (pid == getpid() || !is_ours(pid)) continue;
-    for (auto& [fd, name] : open_descriptors(pid)) holders_[name].push_back({pid, fd});
+    for (auto& [fd, name] : open_descriptors(pid))
+      holders_[name == any_eventfd ? name_of_eventfd(pid, fd).value_or(name) : name].push_back({pid, fd});
   }
 }
 
@@ -93,16 +102,6 @@ void Descriptors::add_holder(Pid pid, std::vector<Pid>& peers, std::vector<std::
 void Descriptors::add_peers(model::Channel& channel, const std::string& name, bool check_direction) {
   for (const Holder& holder : holders_of(name)) {
     if (!check_direction || is_open_for(holder.pid, holder.fd, channel.writing ? S_IRUSR : S_IWUSR))
-      add_holder(holder.pid, channel.peers, channel.outsiders);
-  }
-}
-
-// Before Linux 5.2 one eventfd cannot be told from another, and then it has no peers.
-void Descriptors::add_eventfd_holders(model::Channel& channel, Pid pid) {
-  const auto id = number_in_fdinfo(pid, channel.fd, "eventfd-id:");
-  if (!id) return;
-  for (const Holder& holder : holders_of(channel.name)) {
-    if (number_in_fdinfo(holder.pid, holder.fd, "eventfd-id:") == id)
       add_holder(holder.pid, channel.peers, channel.outsiders);
   }
 }
@@ -153,9 +152,9 @@ std::optional<model::Channel> Descriptors::channel(Pid pid, int fd, bool writing
       channel.name = known.listening ? fmt::format("port {}", known.local_port)
                                      : fmt::format("{}:{}", known.remote, known.remote_port);
     if (known.peer != 0) add_peers(channel, fmt::format("socket:[{}]", known.peer), false);
-  } else if (name == "anon_inode:[eventfd]") {
+  } else if (name == any_eventfd) {
     channel.kind = event;
-    add_eventfd_holders(channel, pid);
+    if (const auto own_name = name_of_eventfd(pid, fd)) add_peers(channel, *own_name, false);
   } else if (name == "anon_inode:[pidfd]") {
     channel.kind = process;
     if (const auto other = number_in_fdinfo(pid, fd, "Pid:"))

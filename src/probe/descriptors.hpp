@@ -40,7 +40,6 @@ class Descriptors {
   const std::vector<Holder>& holders_of(const std::string& name);
   void add_holder(model::Pid pid, std::vector<model::Pid>& peers, std::vector<std::string>& outsiders) const;
   void add_peers(model::Channel& channel, const std::string& name, bool check_direction);
-  void add_eventfd_holders(model::Channel& channel, model::Pid pid);
 
   std::set<model::Pid> members_;
   std::once_flag holders_found_;

@@ -61,7 +61,8 @@ def test_a_task_that_sleeps_is_left_to_finish(sandbox, pool):
 
 @pytest.mark.parametrize("pause", [0, 0.7], ids=["at once", "fed between sleeps, like a logger"])
 def test_workers_that_retire_have_not_died(sandbox, pause):
-    script = (f"import multiprocessing, time\ndef numbers():\n    time.sleep({pause}); yield 1; time.sleep(6); yield 2\n"
+    script = ("import multiprocessing, time\ndef numbers():\n"
+              f"    time.sleep({pause}); yield 1; time.sleep(6); yield 2\n"
               "print(list(multiprocessing.Pool(2, maxtasksperchild=1).imap(abs, numbers())))")
     job = sandbox.watch([PYTHON, "-c", script], "--patience", "1s")
     assert (job.wait(), job.stdout) == (0, "[1, 2]\n") and "worker of the pool" not in job.stderr
