@@ -1,6 +1,7 @@
 #include "agent/profiler.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "model/text.hpp"
 #include "probe/cgroup.hpp"
@@ -59,6 +60,25 @@ void Profiler::follow(Members& members) {
     if (!is_known && (member.identity.launcher || at_start_.size() >= most_profiled)) continue;
     if (!is_known) at_start_[member.ref()] = accounts_of(pid);
     sampling_.add(pid, member.recorder);
+  }
+  try_cores(members);
+}
+
+// Those of a few ranks each time.
+void Profiler::try_cores(Members& members) {
+  constexpr int trials_at_a_time = 4;
+  auto& all = members.all();
+  int left = trials_at_a_time;
+  for (size_t seen = 0; seen < all.size() && left > 0; ++seen) {
+    const auto next = all.upper_bound(last_tried_);
+    const Member& member = (next == all.end() ? all.begin() : next)->second;
+    last_tried_ = member.pid;
+    const auto stat = member.identity.rank < 0 ? std::nullopt : probe::read_stat(member.pid);
+    if (!stat || stat->state != 'R') continue;
+    const auto speed = probe::measure_core(stat->last_cpu);
+    if (!speed) return;
+    core_speeds_[member.pid].push_back(*speed);
+    --left;
   }
 }
 
@@ -119,6 +139,11 @@ Profiler::Result Profiler::finish(Members& members) {
   throttlings_.clear();
   for (const auto& [process, start] : at_start_)
     add_accounts(process.pid, start, accounts_of(process.pid), result.processes[process.pid]);
+  for (const auto& [pid, speeds] : core_speeds_) {
+    if (const auto profile = result.processes.find(pid); profile != result.processes.end())
+      profile->second.core_speed =
+          static_cast<float>(std::reduce(speeds.begin(), speeds.end()) / static_cast<double>(speeds.size()));
+  }
   result.node.refaults =
       static_cast<float>(static_cast<double>(count_refaults() - refaults_at_start_) / (sys::now() - began_).count());
   result.node.rivals = find_rivals(members);

@@ -35,11 +35,14 @@ class Profiler {
   };
   Accounts accounts_of(model::Pid pid);
   static void add_accounts(model::Pid pid, const Accounts& start, const Accounts& end, model::Profile& profile);
+  void try_cores(Members& members);
   std::vector<model::Rival> find_rivals(Members& members) const;
 
   Sampling sampling_;
   sys::Instant began_ = sys::now();
   std::map<model::ProcessRef, Accounts> at_start_;
+  std::map<model::Pid, std::vector<double>> core_speeds_;
+  model::Pid last_tried_ = 0;
   std::map<model::Pid, model::Seconds> cpu_at_start_;  // of every process of the node
   uint64_t refaults_at_start_;
   std::map<std::string, uint64_t> throttlings_;  // by cgroup, for one round of readings

@@ -40,8 +40,9 @@ struct Profile {
   IdSet allowed_cpus;      // of the busy ones
   float major_faults = 0;  // a second
   bool throttled = false;  // by its cgroup's CPU limit
+  float core_speed = 0;    // in trials on the CPUs that its main thread was on; 0 if there were none
   HANGDOG_FIELDS(length, rounds, stacks, recorded, shares, samples, seen_ready, main_ready, cpus_used, cpus_wanted,
-                 busy_threads, allowed_cpus, major_faults, throttled)
+                 busy_threads, allowed_cpus, major_faults, throttled, core_speed)
 };
 
 // A busy process that is not the job's.

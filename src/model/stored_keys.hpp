@@ -139,7 +139,8 @@ HANGDOG_KEYS(Profile, key("length", it.length), key("rounds", it.rounds), key("s
              key("recorded", it.recorded), key("shares", it.shares), key("samples", it.samples),
              key("seen_ready", it.seen_ready), key("main_ready", it.main_ready), key("cpus_used", it.cpus_used),
              key("cpus_wanted", it.cpus_wanted), key("busy_threads", it.busy_threads),
-             key("allowed_cpus", it.allowed_cpus), key("major_faults", it.major_faults), key("throttled", it.throttled))
+             key("allowed_cpus", it.allowed_cpus), key("major_faults", it.major_faults), key("throttled", it.throttled),
+             key("core_speed", it.core_speed))
 HANGDOG_KEYS(Rival, key("pid", it.pid), key("program", it.program), key("cpus_used", it.cpus_used),
              key("allowed_cpus", it.allowed_cpus))
 HANGDOG_KEYS(GpuLoad, key("index", it.index), key("readings", it.readings), key("use", it.use),

@@ -48,7 +48,8 @@ std::optional<Stat> stat_at(const std::string& path) {
               static_cast<Pid>(field(6)),
               field(10),
               field(11),
-              model::Seconds(field(15)) / sysconf(_SC_CLK_TCK)};
+              model::Seconds(field(15)) / sysconf(_SC_CLK_TCK),
+              static_cast<int32_t>(field(39))};
 }
 
 std::optional<Io> io_at(const std::string& path) {

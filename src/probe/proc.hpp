@@ -53,6 +53,7 @@ struct Stat {
   uint64_t minor_faults = 0;
   uint64_t faults_of_children = 0;  // rises whenever it has waited for one
   model::Seconds in_kernel{};       // its own share of `cpu`
+  int32_t last_cpu = 0;
 
   // A process whose main thread has ended reads as a zombie, although its other threads run on.
   bool ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }

@@ -1,6 +1,9 @@
 #include "probe/speed.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "model/text.hpp"
@@ -15,6 +18,9 @@ namespace {
 constexpr sys::Seconds time_for_arithmetic{0.4};
 // Enough for a few copies of a buffer that no cache holds.
 constexpr sys::Seconds time_for_copying{0.1};
+
+// For getting a turn on a busy CPU.
+constexpr sys::Seconds core_trial_limit{0.03};
 
 double seconds_on_cpu() { return sys::cpu_time_of_this_thread().count(); }
 
@@ -47,6 +53,24 @@ double measure_arithmetic(model::Seconds length) {
     for (int step = 0; step < steps; ++step) value = value * 0.999 + 0.5;
     kept = value;
   });
+}
+
+std::optional<double> measure_core(int32_t cpu) {
+  const auto trial = [cpu]() -> std::optional<double> {
+    constexpr int passes = 4096;
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    if (sched_setaffinity(0, sizeof only, &only) != 0) return std::nullopt;
+    std::array<double, 128> values{};
+    return best_rate({}, passes, [&] {
+      for (int pass = 0; pass < passes; ++pass) {
+        for (double& value : values) value = value * 0.999 + 0.5;
+        asm volatile("" : : "r"(values.data()) : "memory");
+      }
+    });
+  };
+  return sys::within(core_trial_limit, trial).value_or(std::nullopt);
 }
 
 model::Speed measure_speed(bool try_memory) {

@@ -10,4 +10,8 @@ model::Speed measure_speed(bool try_memory);
 // Its `steps` alone, by a trial of that length.
 double measure_arithmetic(model::Seconds length);
 
+// Of work that keeps all of a core's units busy, and so slows down where another hardware thread shares them. It takes
+// that CPU for a fraction of a millisecond. Nothing if we may not run there.
+std::optional<double> measure_core(int32_t cpu);
+
 }  // namespace hangdog::probe

@@ -37,6 +37,15 @@ std::optional<Reason> find_reason(const Workers& all) {
   return reason ? reason : find_burden(all);
 }
 
+// It comes and goes on a machine whose cores have two hardware threads, and is no rank's doing.
+std::optional<Observation> find_uneven_cores(const Workers& all) {
+  constexpr double clearly_slower = 0.75;
+  const Workers laggards = all[0]->rank < 0 ? Workers() : find_laggards(all);
+  const double speed = speed_of_cores(laggards, all_but(all, laggards));
+  return only_if(speed < clearly_slower,
+                 Observation{"cores-are-uneven", {{"who", who_are(laggards)}, {"speed", Share{speed}}}});
+}
+
 // The largest first.
 model::Observations shares_of(const Workers& workers, size_t most) {
   constexpr std::array names{"computing", "waiting", "files", "paging", "gpu", "loader", "stopped", "asleep"};
@@ -106,7 +115,8 @@ void describe_time(const std::vector<Worker>& workers, const std::optional<Reaso
   } else {
     const bool waits_for_batches = mean(all, Use::loader) >= much;
     if (waits_for_batches) verdict.add({"slowed-by-loader", {{"share", Share{mean(all, Use::loader)}}}});
-    if (!waits_for_batches) verdict.add({"nothing-holds-it-back", {{"in_part", !sees_all}}});
+    if (!waits_for_batches)
+      verdict.add(find_uneven_cores(all).value_or(Observation{"nothing-holds-it-back", {{"in_part", !sees_all}}}));
     if (mean(all, Use::waiting) > 0.5) verdict.add({"mostly-communicates"});
     add_groups(all, verdict);
   }

@@ -12,6 +12,8 @@ constexpr double noticeable = 0.25;
 constexpr double heavy = 0.4;
 // Of the likeness of two sides' functions.
 constexpr double the_same_work = 0.7;
+// Of its speed, what a core keeps while its other hardware thread is busy.
+constexpr double shared_core = 0.5;
 
 Reason on_files(const Workers& culprits, const Workers& others, Use use) {
   const Spot* spot = telling_spot(culprits, {}, use);
@@ -129,6 +131,14 @@ std::optional<Reason> find_throttled_gpu(const Workers& all) {
        {{"who", who_are(users)}, {"index", load.index}, {"host", users[0]->node->host}, {"too_hot", load.too_hot}}}};
 }
 
+double speed_of_cores(const Workers& some, const Workers& others) {
+  const auto speed = [](const Worker& worker) { return worker.profile().core_speed; };
+  const auto was_tried = [&](const Worker& worker) { return speed(worker) > 0; };
+  const double own = mean(those_that(some, was_tried), speed);
+  const double theirs = mean(those_that(others, was_tried), speed);
+  return own > 0 && theirs > 0 ? own / theirs : 1;
+}
+
 std::optional<Reason> why_late(const Workers& laggards, const Workers& all) {
   const Workers others = all_but(all, laggards);
   // Files and paging cost CPU time too, for formatting and in the kernel, which passes for computing.
@@ -142,9 +152,10 @@ std::optional<Reason> why_late(const Workers& laggards, const Workers& all) {
     if (auto reason = lack_of_cpus(laggards, all)) return reason;
     if (auto reason = slower_node(laggards, others)) return reason;
   }
-  // Cores differ as much for a while, where they share a processor with other work.
+  // Cores differ as much for a while, where they share a processor with other work, and more if a trial shows it.
   constexpr double usual_spread = 1.5;
-  if (use == Use::computing && mean(laggards, busy_share) < usual_spread * mean(others, busy_share) &&
+  const double speed = std::clamp(speed_of_cores(laggards, others), shared_core, 1.0);
+  if (use == Use::computing && mean(laggards, busy_share) * speed < usual_spread * mean(others, busy_share) &&
       likeness_of_work(laggards, others) > the_same_work)
     return std::nullopt;
   // A rank that only hands work out, or only writes, waits for all the others.

@@ -19,4 +19,7 @@ std::optional<Reason> find_burden(const Workers& all);
 // A throttled GPU, whose ranks wait no less than the others.
 std::optional<Reason> find_throttled_gpu(const Workers& all);
 
+// As a share of the speed of the others' cores; 1 if that is not known.
+double speed_of_cores(const Workers& some, const Workers& others);
+
 }  // namespace hangdog::judge::speed

@@ -7,6 +7,10 @@ std::span<const Words> words_on_speed() {
   using enum Role;
   static constexpr Words words[] = {
       {"rate-fell", summary, "Its rate has fallen to {to} of what it was."},
+      {"cores-are-uneven", summary,
+       "No rank is at fault, but in short trials the {who:core|cores} under {who} ran at {speed} of the others' speed.",
+       "That happens while other work uses a core's second hardware thread. If it lasts, ask for whole cores (srun "
+       "--hint=nomultithread) or whole nodes."},
       {"nothing-holds-it-back", summary, "Nothing holds it back{in_part?, in the part of it that could be sampled}."},
       {"too-few-samples", unseen,
        "hangdog got too few samples to say what holds the job back. A longer --watch may help, unless its processes "

@@ -82,6 +82,19 @@ TEST(HeldBack, ALittleLongerOverTheSameFunctionsIsNoImbalance) {
   EXPECT_EQ(job.held(), by(Hindrance::imbalance, "1"));
 }
 
+TEST(HeldBack, ASharedCoreIsNoImbalanceAndHidesNoLargeOne) {
+  const auto on_a_shared_core = [](float waiting) {
+    Profiled job({waiting, 0.07F});
+    job.rank(0).core_speed = 1e6;
+    job.rank(1).core_speed = 0.5e6;
+    return job;
+  };
+  EXPECT_EQ(Profiled({0.57F, 0.07F}).held(), by(Hindrance::imbalance, "1"));
+  EXPECT_EQ(on_a_shared_core(0.57F).held(), std::nullopt);
+  EXPECT_NE(model::find_kind(on_a_shared_core(0.57F).verdict().observations, "cores-are-uneven"), nullptr);
+  EXPECT_EQ(on_a_shared_core(0.75F).held(), by(Hindrance::imbalance, "1"));
+}
+
 TEST(HeldBack, WorkersDoNotHoldBackARankThatOnlyHandsWorkOut) {
   EXPECT_EQ(Profiled({0.98F, 0.05F, 0.05F, 0.05F}).held(), std::nullopt);
 }
