@@ -104,6 +104,8 @@ std::vector<const Member*> Ender::left(Members& members) const {
 bool Ender::cleans_up(const Member& member, const Signalled& then) const {
   if (!then.catches_it || member.identity.launcher) return false;
   if (model::runs_a_shell(*member.command) || member.last_active > began_) return true;
+  // At first, a handler that only sets a flag may be caught awake too.
+  if (sys::now() - began_ < time_to_exit) return false;
   const bool was_stuck = then.slept_at && !then.slept_at->timed;
   return was_stuck && probe::call_site(member.pid, member.pid) != then.slept_at;
 }

@@ -1,12 +1,11 @@
 #include "probe/missing_file.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <map>
 
+#include "probe/mounts.hpp"
 #include "probe/proc.hpp"
 #include "probe/stack/sampler.hpp"
 #include "sys/file.hpp"
@@ -29,13 +28,16 @@ std::string text_at(model::Pid pid, uint64_t address) {
 }  // namespace
 
 // A call leaves its arguments in their registers, so just after one has failed, they still point to the path.
+// By the time that we read it, a shell may have put another word there.
 std::optional<std::string> find_missing_file(model::Pid pid, model::Pid tid, sys::Instant deadline) {
   constexpr int most_samples = 1000;
-  constexpr int enough_sightings = 4;
+  constexpr int enough_if_cached = 2;
+  constexpr int enough_if_all_agree = 10;
   // Such a loop is in the kernel for much of its time, and then the samples are worth their cost.
-  constexpr sys::Seconds least_in_kernel{0.2};
+  constexpr sys::Seconds least_in_kernel{0.1};
   if (read_stat(pid, tid).value_or(Stat{}).in_kernel < least_in_kernel) return std::nullopt;
   stack::Sampler sampler(tid, false);
+  const std::string folder = sys::read_link(proc_path(pid, "cwd")).value_or("");
   std::map<std::string, int> sightings;
   for (int count = 0; sampler && count < most_samples && sys::now() < deadline; ++count) {
     const auto sample = sampler.take(deadline);
@@ -46,12 +48,12 @@ std::optional<std::string> find_missing_file(model::Pid pid, model::Pid tid, sys
     for (const size_t argument : stack::processor().path_arguments) {
       if (name.empty()) name = text_at(pid, registers[argument].value_or(0));
     }
-    if (name.empty() || ++sightings[name] < enough_sightings) continue;
-    if (name.starts_with("/")) return name;
-    // Outside the call, there is no telling which other folder it may have been asked of.
-    const std::string path =
-        sys::read_link(proc_path(pid, "cwd")).value_or("") + "/" + name.substr(name.starts_with("./") ? 2 : 0);
-    return access(path.c_str(), F_OK) != 0 ? std::optional(path) : std::nullopt;
+    if (name.empty()) continue;
+    const std::string path = name.starts_with("/") ? name : folder + "/" + name.substr(name.starts_with("./") ? 2 : 0);
+    const int times = ++sightings[path];
+    if (times >= enough_if_cached && is_cached_as_missing(path)) return path;
+    // It may have been asked of another folder.
+    if (times >= enough_if_all_agree && sightings.size() == 1 && !cached_facts(path)) return path;
   }
   return std::nullopt;
 }

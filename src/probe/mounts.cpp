@@ -74,6 +74,8 @@ std::string cached_real_path(const std::string& path) {
   return path;
 }
 
+bool is_cached_as_missing(const std::string& path) { return !open_from_cache(path) && errno == ENOENT; }
+
 std::optional<model::FullFile> find_full_file(model::Pid pid, int last_error) {
   std::vector<std::string> own_files;
   for (const auto& [fd, path] : open_descriptors(pid)) {

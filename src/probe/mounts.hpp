@@ -15,6 +15,8 @@ std::optional<model::Mount> mount_of(model::Pid pid, std::string_view path);
 
 // `path` with as many of its symbolic links followed as the kernel has cached.
 std::string cached_real_path(const std::string& path);
+// Whether the kernel remembers that it was asked for, and is not there. Not every file system lets it.
+bool is_cached_as_missing(const std::string& path);
 
 // This one does ask the servers, of the files that the process has open for writing. No figure of theirs
 // shows a quota, so that is known only from the process's last error.

@@ -13,7 +13,7 @@ from harness.fuse import Mount
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import observations, observed
-from harness.tools import PYTHON, require
+from harness.tools import PYTHON, require, wait_for
 
 SERVER = "import socket; socket.create_server(('127.0.0.1', 0)).accept()"
 
@@ -132,6 +132,8 @@ def test_a_quota(sandbox, build, write):
                                      ["bash", "-c", "until [ -e ./mesh.done ]; do :; done"]], ids=["Python", "bash"])
 def test_a_busy_loop_on_a_file(sandbox, command):
     job = sandbox.watch(command, "--patience", "3s")
+    # On a crowded machine, a look may get too few samples.
+    wait_for(lambda: observations(job.report(), "polls-for-file"), "the name of the file")
     report = job.report()
     assert (report["state"], report["cause"]) == ("suspect", "outside-wait")
     assert report["culprits"]["paths"] == [f"{sandbox.folder}/mesh.done"]
