@@ -78,8 +78,16 @@ std::pair<int, int> likeness(const LoggedJob& job, std::string_view command) {
     return static_cast<int>(
         std::ranges::count_if(items_of(job, field), [&](const std::string& item) { return has_whole(command, item); }));
   };
-  const bool is_told = model::contains(command, "--target-jobs") && has_whole(command, job.rule + ":");
-  return {named("output") + named("log") + (is_told ? 1 : 0), named("input") + named("wildcards")};
+  const bool is_told = model::contains(command, "--target-jobs") && has_whole(command, job.rule) &&
+                       model::contains(command, job.rule + ":");
+  // It is told its wildcards with their names. A bare value may also be that of some option.
+  const auto wildcards = job.fields.find("wildcards");
+  int told = is_told ? 1 : 0;
+  if (is_told && wildcards != job.fields.end()) {
+    for (const std::string_view wildcard : model::split(wildcards->second, ','))
+      told += has_whole(command, model::trim(wildcard)) ? 1 : 0;
+  }
+  return {named("output") + named("log") + told, named("input") + named("wildcards")};
 }
 
 }  // namespace

@@ -49,5 +49,13 @@ TEST(Snakemake, AGroupsJobsAreNoTasks) {
   EXPECT_EQ(job_of(two_jobs + group, "bwa > out/1.bam"), "align:out/1.bam");
 }
 
+TEST(Snakemake, AnOptionsValueIsNoWildcard) {
+  const auto rule = snakemake_job_in(
+      "rule solve:\n    output: 2.out\n    jobid: 3\n    wildcards: n=2\n\n"
+      "rule solve:\n    output: 1.out\n    jobid: 1\n    wildcards: n=1\n\n",
+      "python3 -m snakemake --target-jobs 'solve:n=1' --cores 2");
+  EXPECT_EQ(rule.value_or(model::WorkflowRule{}).output, "1.out");
+}
+
 }  // namespace
 }  // namespace hangdog::agent
