@@ -38,7 +38,7 @@ class Injection:
     delay: float | None = None  # to the first report
     ended: bool = False
     exact: bool = False
-    as_far_as_shown: bool = False
+    both_ends: bool = False
     peer_fired: bool = False
 
     def is_at_its_line(self, where: dict[str, Any] | None) -> bool:
@@ -52,13 +52,11 @@ class Injection:
         return (report["cause"] == CAUSES[self.fault] and report["culprits"]["ranks"] == [self.rank] and
                 self.is_at_its_line(report["where"]))
 
-    def is_told_as_far_as_it_shows(self, report: dict[str, Any]) -> bool:
-        """A lost message has two ends, and a rank that has skipped a collective may since have gone on to more."""
-        ranks = report["culprits"]["ranks"]
-        if self.fault == "lost-message":
-            return report["cause"] == "network" and self.rank in ranks
-        return self.fault == "skipped-collective" and report["cause"] in ("deadlock", "rank-exited") and \
-            ranks == [self.rank]
+    def names_both_ends(self, report: dict[str, Any], folder: Path) -> bool:
+        """A sender that is cut off and a receiver that is deaf leave the same records, if only these two are hit."""
+        peers = (folder / "unreached").read_text().split() if self.fault == "lost-message" else []
+        return report["cause"] == "network" and any(
+            report["culprits"]["ranks"] == sorted([self.rank, int(peer)]) for peer in set(peers))
 
 
 @contextmanager
@@ -106,7 +104,7 @@ def inject(base: Path, commands: dict[str, list[str]], hangdog: Path, seed: int)
         injection.peer_fired = peer.fired
         if report["state"] in ("suspect", "hung"):
             injection.exact = injection.is_answered_by(report)
-            injection.as_far_as_shown = not injection.exact and injection.is_told_as_far_as_it_shows(report)
+            injection.both_ends = injection.names_both_ends(report, folder)
             injection.delay = path.stat().st_mtime - mark.stat().st_mtime
             injection.ended = wait_for(has_ended, SECONDS_TO_AN_ENDING[injection.fault])
         if not injection.exact:
@@ -136,7 +134,7 @@ def show(what: str, some: list[Injection]) -> None:
     ended = sum(injection.ended for injection in some)
     row(f"{what}: {len(some)} hangs",
         f"{ended} ended, {len(delays) - ended} with a notice only, {sum(injection.exact for injection in some)} exact, "
-        f"{sum(injection.as_far_as_shown for injection in some)} more as far as it shows; "
+        f"{sum(injection.both_ends for injection in some)} more with both ends of one lost link; "
         f"median {statistics.median(delays or [0]):.1f} s, longest {max(delays or [0]):.1f} s",
         f"plain watchdog: {sum(injection.peer_fired for injection in some)} fired by then")
 

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,14 +27,25 @@ static int is_due(const char* fault) {
 
 #ifdef BELOW
 
-// From then on, as with a broken cable, nothing that it sends arrives.
-static int destination(int rank) {
+// From then on, as with a broken cable, nothing that it sends arrives. The file "unreached" lists for whom it was
+// meant.
+static int destination(int rank, MPI_Comm comm) {
   if (began == 0) began = PMPI_Wtime();
-  return rank != MPI_PROC_NULL && is_due("lost-message") ? MPI_PROC_NULL : rank;
+  if (rank == MPI_PROC_NULL || !is_due("lost-message")) return rank;
+  MPI_Group group;
+  MPI_Group world;
+  int peer = 0;
+  PMPI_Comm_group(comm, &group);
+  PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  PMPI_Group_translate_ranks(group, 1, &rank, world, &peer);
+  const int file = open("unreached", O_WRONLY | O_CREAT | O_APPEND, 0600);
+  dprintf(file, "%d\n", peer);
+  close(file);
+  return MPI_PROC_NULL;
 }
 
 int MPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
-  return NEXT(PMPI_Send)(data, count, type, destination(to), tag, comm);
+  return NEXT(PMPI_Send)(data, count, type, destination(to, comm), tag, comm);
 }
 
 // Fortran's bindings call this.
@@ -42,13 +54,13 @@ int PMPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, M
 }
 
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
-  return NEXT(PMPI_Isend)(data, count, type, destination(to), tag, comm, request);
+  return NEXT(PMPI_Isend)(data, count, type, destination(to, comm), tag, comm, request);
 }
 
 int MPI_Sendrecv(const void* out, int out_count, MPI_Datatype out_type, int to, int out_tag, void* in, int in_count,
                  MPI_Datatype in_type, int from, int in_tag, MPI_Comm comm, MPI_Status* status) {
-  return NEXT(PMPI_Sendrecv)(out, out_count, out_type, destination(to), out_tag, in, in_count, in_type, from, in_tag,
-                             comm, status);
+  return NEXT(PMPI_Sendrecv)(out, out_count, out_type, destination(to, comm), out_tag, in, in_count, in_type, from,
+                             in_tag, comm, status);
 }
 
 #else

@@ -9,7 +9,8 @@ namespace {
 
 // The first that applies is reported.
 constexpr std::optional<model::Finding> (*causes[])(const Standstill&) = {
-    find_unjoined_recovery, find_rank_exited, find_network, find_collective_mismatch, find_deadlock};
+    find_unjoined_recovery,   find_rank_exited,        find_network,
+    find_collective_mismatch, find_skipped_collective, find_deadlock};
 
 std::vector<Rank> stuck_ranks(const Waits& waits, const Graph::Outcome& outcome) {
   std::vector<Rank> ranks = waits.waiting;

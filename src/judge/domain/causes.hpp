@@ -27,9 +27,18 @@ struct Standstill {
 
 std::optional<model::Finding> find_rank_exited(const Standstill& standstill);
 std::optional<model::Finding> find_collective_mismatch(const Standstill& standstill);
+std::optional<model::Finding> find_skipped_collective(const Standstill& standstill);
 std::optional<model::Finding> find_deadlock(const Standstill& standstill);
 std::optional<model::Finding> find_network(const Standstill& standstill);
 std::optional<model::Finding> find_unjoined_recovery(const Standstill& standstill);
+
+// A rank on a cycle that is in no collective, while all other members wait for it in one.
+struct LoneAbsence {
+  Rank rank;
+  const CollectiveCall* collective;
+  std::string_view call;
+};
+std::optional<LoneAbsence> find_lone_absence(const Standstill& standstill);
 
 // For a world whose living ranks are all in MPI_Finalize.
 model::Finding explain_exit_before_finalize(const World& world, const RankSet& waiting, const RankSet& dead);

@@ -1,7 +1,6 @@
 // Ranks wait for one another in a cycle, with sends or receives that can never match.
 #include <algorithm>
 
-#include "judge/domain/backlog.hpp"
 #include "judge/domain/causes.hpp"
 
 namespace hangdog::judge::domain {
@@ -38,33 +37,6 @@ Observation shape_of_cycle(size_t ranks, const CycleCalls& calls) {
   if (calls.receives == ranks) return {"all-receive-first"};
   if (calls.collectives) return {"message-meets-collective"};
   return {"mixed-cycle"};
-}
-
-// It has sent what nobody is ready for yet, so it is ahead of the others and not behind them.
-bool has_run_ahead(const World& world, Rank rank) {
-  return world[rank].now != nullptr && std::ranges::any_of(world[rank].now->comms, [&](const Comm& comm) {
-           return std::ranges::any_of(comm.channels, [&](const model::PeerTraffic& channel) {
-             const Backlog backlog =
-                 is_rank(world, channel.peer) ? Backlog::between(world, comm.id, rank, channel.peer) : Backlog();
-             return backlog.exact() && backlog.size() > 0;
-           });
-         });
-}
-
-// A rank that skips a collective and runs on into a message leaves the same cycle as one that skips a message and runs
-// on into a collective. Where all ranks but one are in the collective, that one is the first to look at.
-bool note_lone_absence(const Standstill& standstill, const std::vector<Rank>& ranks, model::Finding& finding) {
-  for (const Rank rank : ranks) {
-    const CollectiveCall* collective = standstill.waits.collective_call_of(standstill.op_of(rank));
-    if (!collective || collective->absent.size() != 1 || collective->inside.size() < 2) continue;
-    const Rank absent = collective->absent[0];
-    if (!std::ranges::binary_search(ranks, absent) || standstill.is_in_collective(absent)) continue;
-    finding.add({"alone-not-in-collective",
-                 {{"rank", absent}, {"call", call_of(standstill.world[rank])}, {"others", collective->inside.size()}}});
-    if (has_run_ahead(standstill.world, absent)) finding.culprits.ranks = {absent};
-    return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -109,8 +81,13 @@ std::optional<model::Finding> find_deadlock(const Standstill& standstill) {
     const Operation* op = standstill.op_of(rank);
     return op && note_near_miss(world, rank, *op, finding);
   });
-  if (!explained && (calls.collectives == 0 || !note_lone_absence(standstill, ranks, finding)))
+  if (explained) return finding;
+  if (const auto absence = find_lone_absence(standstill)) {
+    finding.add({"alone-not-in-collective",
+                 {{"rank", absence->rank}, {"call", absence->call}, {"others", absence->collective->inside.size()}}});
+  } else {
     finding.add(shape_of_cycle(ranks.size(), calls));
+  }
   return finding;
 }
 

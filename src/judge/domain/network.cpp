@@ -1,6 +1,5 @@
 // Operations match, or a message was sent, and yet nothing arrives.
 #include <algorithm>
-
 #include <set>
 
 #include "judge/domain/causes.hpp"
@@ -14,6 +13,24 @@ Observation transport_between(const World& world, const RankSet& ranks) {
     if (hosts.size() < 2) hosts.insert(world[rank].host);
   }
   return {"transport-suspected", {{"between_nodes", hosts.size() > 1}}};
+}
+
+// `ends` has two ranks for each lost message. Nothing tells the two ends of one pair apart, nor those of one way
+// between two nodes.
+std::optional<Rank> common_end(const World& world, const std::vector<Rank>& ends) {
+  const auto is_in_all = [&](Rank rank) {
+    for (size_t i = 0; i < ends.size(); i += 2) {
+      if (ends[i] != rank && ends[i + 1] != rank) return false;
+    }
+    return true;
+  };
+  if (ends.empty() || is_in_all(ends[0]) == is_in_all(ends[1])) return std::nullopt;
+  const auto [common, peer] = is_in_all(ends[0]) ? std::pair(ends[0], ends[1]) : std::pair(ends[1], ends[0]);
+  std::set<std::string_view> hosts_of_peers;
+  for (const Rank rank : ends) {
+    if (rank != common) hosts_of_peers.insert(world[rank].host);
+  }
+  return hosts_of_peers.size() == 1 && world[peer].host != world[common].host ? std::nullopt : std::optional(common);
 }
 
 }  // namespace
@@ -50,6 +67,7 @@ std::optional<model::Finding> find_network(const Standstill& standstill) {
       ends.insert(ends.end(), {rank, peer});
     }
   }
+  const std::optional<Rank> common = common_end(world, ends);
   if (ends.empty()) {
     finding.add({"matched-collective-stuck", {{"ranks", RankSet::of(gathered)}, {"calls", calls_of(world, gathered)}}});
     finding.add({"counts-not-compared"});
@@ -57,6 +75,11 @@ std::optional<model::Finding> find_network(const Standstill& standstill) {
   }
   finding.culprits.ranks = RankSet::of(std::move(ends));
   finding.add(transport_between(world, finding.culprits.ranks));
+  if (common) {
+    finding.observations.front() = {"messages-lost-at-one-rank",
+                                    {{"rank", *common}, {"peers", finding.culprits.ranks.without({*common})}}};
+    finding.culprits.ranks = {*common};
+  }
   return finding;
 }
 

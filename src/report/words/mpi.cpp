@@ -34,6 +34,8 @@ std::span<const Words> words_on_mpi() {
       {"collective-skipped", summary, "{Most} {waiting?{waiting:waits|wait} in|called} {call}, but {few} skipped it.",
        "The program takes a different path on these ranks, but all must make the same collective calls in the same "
        "order. Look for a condition that depends on the rank, its data, its node or its own clock."},
+      {"ran-on-into-exchange", fact,
+       "Rank {rank} has gone on to send messages that the others have not yet asked for."},
       {"sides-are-even", summary,
        "{Ranks} called {call}, but {others} called {other_call}. The two sides are as large, so either may be at "
        "fault.",
@@ -123,6 +125,8 @@ std::span<const Words> words_on_mpi() {
       {"message-lost", summary,
        "{either_way?Ranks {sender} and {receiver} have sent each other messages, and one|Rank {sender} sent a message "
        "to rank {receiver}, but it} has not arrived."},
+      {"messages-lost-at-one-rank", summary,
+       "Messages between rank {rank} and {peers} have not arrived. Rank {rank} is at one end of them all."},
       {"hosts-of-ends", fact, "Rank {rank} runs on {host}, and rank {peer} on {peer_host}."},
       {"matched-collective-stuck", summary,
        "Every rank that takes part has made the same call, yet {ranks} still {ranks:waits|wait} in {calls}."},

@@ -165,6 +165,53 @@ TEST(RankExited, DoesNotFireForRanksThatFinishFirst) {
   expect_awaited(at_rest({{}, {compute()}, {recv(1)}}).analysis(), "1");
 }
 
+Program exchange(Rank to, Rank from) { return {isend(to), irecv(from), waitall()}; }
+
+Program in_turn(const std::vector<Program>& parts) {
+  Program all;
+  for (const Program& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+TEST(SkippedCollective, ARankThatRunsOnIntoARingIsTheOneCulprit) {
+  const auto step = [](Rank rank) { return in_turn({{barrier()}, exchange((rank + 1) % 3, (rank + 2) % 3)}); };
+  expect(at_rest({step(0), exchange(2, 0), step(2)}).analysis(), Cause::collective_mismatch, "1", true);
+}
+
+TEST(SkippedCollective, OfAPairTheOneThatIsUnlikeTheRestIsTheCulprit) {
+  const auto steps = [](Rank rank, bool reduces, bool exchanges) {
+    const Program swap = exchange(rank ^ 1, rank ^ 1);
+    return in_turn({swap, reduces ? Program{barrier()} : Program{}, exchanges ? swap : Program{}, {barrier()}});
+  };
+  const auto with = [&](const Program& first) {
+    return at_rest({first, steps(1, true, true), steps(2, true, true), steps(3, true, true)}).analysis();
+  };
+  expect(with(steps(0, false, true)), Cause::collective_mismatch, "0", true);
+  // Here rank 1 is the one that is missing from the collective, and it has done nothing wrong.
+  expect(with(steps(0, true, false)), Cause::deadlock, "0-1", true);
+}
+
+TEST(SkippedCollective, AMissingReceiveIsNoFaultOfTheSender) {
+  expect(at_rest({{send(1, 0, large), barrier()}, {barrier()}, {barrier()}}).analysis(), Cause::deadlock, "0-1", true);
+}
+
+TEST(Network, TheRankAtOneEndOfAllLostMessagesIsTheCulprit) {
+  expect(at_rest({{recv(1)}, {send(0), send(2), recv(0)}, {recv(1)}}, false).analysis(), Cause::network, "1", false);
+  expect(at_rest({{send(2), recv(2)}, {send(2), recv(2)}, {irecv(0), irecv(1), waitall()}}, false).analysis(),
+         Cause::network, "2", false);
+  expect(at_rest({{send(1), recv(1)}, {recv(0)}, {send(3), recv(3)}, {recv(2)}}, false).analysis(), Cause::network,
+         "0-3", false);
+}
+
+TEST(Network, ARankIsNotBlamedForLosingTouchWithOneOtherNode) {
+  const Look look = at_rest({{recv(1)}, {send(0), send(2), recv(0)}, {recv(1)}}, false);
+  std::vector<RankView> world = look.views();
+  world[0].host = world[2].host = "n2";
+  expect(analyse(world), Cause::network, "0-2", false);
+  world[2].host = "n3";
+  expect(analyse(world), Cause::network, "1", false);
+}
+
 TEST(Network, ALostMessageIsNoDeadlock) {
   expect(at_rest({{send(1), recv(1)}, {recv(0), send(0)}, {recv(0)}}, false).analysis(), Cause::network, "0-1", false);
   expect(at_rest({{send(1, 0, large)}, {recv(any_value, any_value)}}, false).analysis(), Cause::network, "0-1", false);

@@ -58,10 +58,10 @@ TEST(Replay, EachCauseIsFoundAgainInReleasedEvidence) {
 // Rank 3 of LAMMPS was made to skip a reduction, and went on to an exchange with rank 1.
 TEST(Replay, TheOneRankThatIsMissingFromACollectiveIsNamed) {
   const model::Verdict verdict = judge(load("lammps-skipped-collective.json").evidence);
-  EXPECT_EQ(verdict.cause, model::Cause::deadlock);
+  EXPECT_EQ(verdict.cause, model::Cause::collective_mismatch);
   EXPECT_EQ(verdict.culprits.ranks, model::RankSet{3});
-  EXPECT_EQ(observed<int64_t>(verdict.observations, "alone-not-in-collective", "rank"), 3);
-  EXPECT_EQ(observed<std::string>(verdict.observations, "alone-not-in-collective", "call"), "MPI_Allreduce");
+  EXPECT_EQ(observed<int64_t>(verdict.observations, "ran-on-into-exchange", "rank"), 3);
+  EXPECT_EQ(observed<std::string>(verdict.observations, "collective-skipped", "call"), "MPI_Allreduce");
 }
 
 }  // namespace
