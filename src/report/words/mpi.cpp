@@ -126,7 +126,10 @@ std::span<const Words> words_on_mpi() {
        "{either_way?Ranks {sender} and {receiver} have sent each other messages, and one|Rank {sender} sent a message "
        "to rank {receiver}, but it} has not arrived."},
       {"messages-lost-at-one-rank", summary,
-       "Messages between rank {rank} and {peers} have not arrived. Rank {rank} is at one end of them all."},
+       "Several ranks wait for messages that were sent and have not arrived. Only rank {rank} has a part in all of "
+       "these exchanges."},
+      {"one-of-several-lost", summary,
+       "Rank {rank} exchanges messages with {peers}. The calls match, but one of the messages has not arrived."},
       {"hosts-of-ends", fact, "Rank {rank} runs on {host}, and rank {peer} on {peer_host}."},
       {"matched-collective-stuck", summary,
        "Every rank that takes part has made the same call, yet {ranks} still {ranks:waits|wait} in {calls}."},

@@ -197,10 +197,14 @@ TEST(SkippedCollective, AMissingReceiveIsNoFaultOfTheSender) {
 
 TEST(Network, TheRankAtOneEndOfAllLostMessagesIsTheCulprit) {
   expect(at_rest({{recv(1)}, {send(0), send(2), recv(0)}, {recv(1)}}, false).analysis(), Cause::network, "1", false);
-  expect(at_rest({{send(2), recv(2)}, {send(2), recv(2)}, {irecv(0), irecv(1), waitall()}}, false).analysis(),
-         Cause::network, "2", false);
   expect(at_rest({{send(1), recv(1)}, {recv(0)}, {send(3), recv(3)}, {recv(2)}}, false).analysis(), Cause::network,
          "0-3", false);
+}
+
+TEST(Network, AWaitForSeveralPeersDoesNotShowWhoseMessageIsLost) {
+  const auto analysis =
+      at_rest({{send(2), recv(2)}, {send(2), recv(2)}, {irecv(0), irecv(1), waitall()}}, false).analysis();
+  expect(analysis, Cause::network, "0-2", false);
 }
 
 TEST(Network, ARankIsNotBlamedForLosingTouchWithOneOtherNode) {
