@@ -75,6 +75,17 @@ bool is_told_to_resume(const Plan& plan, const std::string& checkpoint) {
   return checkpoint.starts_with(named.lexically_normal().replace_extension().native());
 }
 
+// Its option for a checkpoint leads to the file that it names, or by default to one with a fixed name. It never leads
+// to another, such as the one that GROMACS writes under a passing name.
+bool option_may_lead_to(const Plan& plan, const std::string& path) {
+  const auto names_it = [&](const std::string& argument) {
+    const std::filesystem::path named = std::filesystem::path(path_from(plan.line.folder, argument)).lexically_normal();
+    return named == path || named == std::filesystem::path(path).replace_extension();
+  };
+  return std::ranges::count(plan.patterns, glob_escaped(path)) > 0 ||
+         std::ranges::any_of(plan.line.arguments, names_it);
+}
+
 // Just after the word that names the program, or its command. Nothing if this line does not start it.
 std::optional<size_t> end_of_program(const Recipe& recipe, std::string_view line) {
   const RE2 name(recipe.required.empty() ? recipe.program : recipe.required, RE2::Latin1);
@@ -157,9 +168,17 @@ std::vector<std::string> objection_to_restarting_a_script(const Plan& plan, cons
                                  : search.cut_short.empty() ? ""
                                                             : search.cut_short[0].path;
   if (checkpoint.empty()) return {};
-  if (rule.by_itself || plan.is_set_to_resume || is_told_to_resume(plan, checkpoint) ||
-      std::ranges::any_of(lines, [&](const ScriptLine& line) { return looks_for_it(line, checkpoint); }))
-    return search.cut_short.empty() ? std::vector<std::string>() : std::vector{objection_to_a_cut_file(plan, search)};
+  const auto script_looks_for = [&](const std::string& path) {
+    return std::ranges::any_of(lines, [&](const ScriptLine& line) { return looks_for_it(line, path); });
+  };
+  const bool is_told = is_told_to_resume(plan, checkpoint);
+  if (rule.by_itself || plan.is_set_to_resume || is_told || script_looks_for(checkpoint)) {
+    const auto may_be_loaded = [&](const Checkpoint& file) {
+      return !is_told || !search.newest || option_may_lead_to(plan, file.path) || script_looks_for(file.path);
+    };
+    if (std::ranges::none_of(search.cut_short, may_be_loaded)) return {};
+    return {objection_to_a_cut_file(plan, search)};
+  }
   if (!search.newest) return {};
 
   std::vector<std::string> notes{

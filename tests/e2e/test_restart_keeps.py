@@ -112,6 +112,8 @@ def test_gromacs_resumes_or_is_not_restarted(sandbox, case):
     (sandbox.folder / "job.sh").write_text(f"echo preparing\n{shell(command)}\n")
     job = sandbox.watch(["bash", "job.sh"] if "script" in case else command, *RESTART[:2])
     wait_for(lambda: len(list(sandbox.folder.glob("md*.cpt"))) >= 2, "two checkpoints")
+    if case == "script with -cpi":
+        (sandbox.folder / "md_step7.cpt").write_bytes(b"\x00\x02\x9f\x29 as if the crash had cut it short")
     crash(job, "gmx_mpi")
     if case == "script":
         assert job.wait() == 128 + signal.SIGSEGV and "mdrun -cpi md" in job.stderr

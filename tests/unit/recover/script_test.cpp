@@ -50,6 +50,14 @@ TEST_F(InScript, NotOverACheckpointThatIsCutShort) {
   EXPECT_THAT(objection("gmx mdrun -deffnm md -cpi", ""), HasSubstr("md.cpt is cut short"));
 }
 
+TEST_F(InScript, ACutFileThatTheProgramIsNotPointedAtIsNoObstacle) {
+  write("md_step120.cpt", std::string("\x00\x02\x9f\x29 sta", 8));
+  EXPECT_THAT(objection("gmx mdrun -deffnm md -cpi md.cpt", ""), IsEmpty());
+  EXPECT_THAT(objection("gmx mdrun -deffnm md -cpi", ""), IsEmpty());
+  EXPECT_THAT(objection("gmx mdrun -deffnm md -cpi md.cpt", "gmx mdrun -deffnm md -cpi $(ls -t md*.cpt | head -1)\n"),
+              HasSubstr("md_step120.cpt is cut short"));
+}
+
 TEST_F(Job, EspressoGoesOnForTheStepsThatAreLeft) {
   write("in",
         "&CONTROL\r\n calculation='md', nstep=30, restart_mode='from_scratch',\r\n ! prefix='old'\r\n "
