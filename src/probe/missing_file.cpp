@@ -1,10 +1,11 @@
 #include "probe/missing_file.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <climits>
-#include <map>
 
+#include "model/text.hpp"
 #include "probe/mounts.hpp"
 #include "probe/proc.hpp"
 #include "probe/stack/sampler.hpp"
@@ -27,18 +28,29 @@ std::string text_at(model::Pid pid, uint64_t address) {
 
 }  // namespace
 
+int NameTally::add(const std::string& name) {
+  const auto is_a_letter = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+  if (name.starts_with('-') || std::ranges::none_of(name, is_a_letter) ||
+      model::is_one_of(name, {"test", "true", "false"}))
+    return 0;
+  const int times = ++times_[name];
+  int rival = 0;
+  for (const auto& [other, count] : times_) rival = other == name ? rival : std::max(rival, count);
+  return times - rival;
+}
+
 // A call leaves its arguments in their registers, so just after one has failed, they still point to the path.
-// By the time that we read it, a shell may have put another word there.
 std::optional<std::string> find_missing_file(model::Pid pid, model::Pid tid, sys::Instant deadline) {
   constexpr int most_samples = 1000;
-  constexpr int enough_if_cached = 2;
+  // The cache is weak evidence, since `run` itself looks for a file under each word of the command.
+  constexpr int lead_if_cached = 4;
   constexpr int enough_if_all_agree = 10;
   // Such a loop is in the kernel for much of its time, and then the samples are worth their cost.
   constexpr sys::Seconds least_in_kernel{0.1};
   if (read_stat(pid, tid).value_or(Stat{}).in_kernel < least_in_kernel) return std::nullopt;
   stack::Sampler sampler(tid, false);
   const std::string folder = sys::read_link(proc_path(pid, "cwd")).value_or("");
-  std::map<std::string, int> sightings;
+  NameTally tally;
   for (int count = 0; sampler && count < most_samples && sys::now() < deadline; ++count) {
     const auto sample = sampler.take(deadline);
     if (!sample) break;
@@ -50,10 +62,10 @@ std::optional<std::string> find_missing_file(model::Pid pid, model::Pid tid, sys
     }
     if (name.empty()) continue;
     const std::string path = name.starts_with("/") ? name : folder + "/" + name.substr(name.starts_with("./") ? 2 : 0);
-    const int times = ++sightings[path];
-    if (times >= enough_if_cached && is_cached_as_missing(path)) return path;
+    const int lead = tally.add(name);
+    if (lead >= lead_if_cached && is_cached_as_missing(path)) return path;
     // It may have been asked of another folder.
-    if (times >= enough_if_all_agree && sightings.size() == 1 && !cached_facts(path)) return path;
+    if (lead >= enough_if_all_agree && tally.is_unanimous() && !cached_facts(path)) return path;
   }
   return std::nullopt;
 }

@@ -129,7 +129,9 @@ def test_a_quota(sandbox, build, write):
 
 
 @pytest.mark.parametrize("command", [[PYTHON, "-c", "import os\nwhile not os.path.exists('mesh.done'): pass"],
-                                     ["bash", "-c", "until [ -e ./mesh.done ]; do :; done"]], ids=["Python", "bash"])
+                                     ["bash", "-c", "until [ -e ./mesh.done ]; do :; done"],
+                                     ["bash", "-c", "while ! test -f mesh.done; do true; done"]],
+                         ids=["Python", "bash", "bash, in words"])
 def test_a_busy_loop_on_a_file(sandbox, command):
     job = sandbox.watch(command, "--patience", "3s")
     # On a crowded machine, a look may get too few samples.
