@@ -50,6 +50,8 @@ std::string input_of(const Relative& launcher) {
   return input.starts_with("/") && !input.starts_with("/dev/") ? input : "";
 }
 
+bool is_a_helper(const Newcomer& process) { return process.variables.contains("HANGDOG_HELPER"); }
+
 }  // namespace
 
 Members::Members(link::Watch watch, std::string host)
@@ -119,8 +121,7 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
     return !wanted.empty() && found != process.variables.end() && found->second == wanted;
   };
   if (process.pid == watch_.root) return true;
-  if (process.variables.contains("HANGDOG_HELPER") || (stat.parent == watch_.supervisor && stat.name == "hangdog"))
-    return false;
+  if (is_a_helper(process) || (stat.parent == watch_.supervisor && stat.name == "hangdog")) return false;
   if (members_.contains(stat.parent) || is(watch_.job_variable, watch_.job_id)) return true;
   if (stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty()) return true;
   // Some launchers pass on only variables with a prefix of their own.
@@ -291,7 +292,13 @@ bool Members::refresh(Member& member) {
   const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked;
   member.stat = *stat;
   if (has_executed || member.awaits_its_command || (member.met_in_mid_exec && stat->age() < youth)) {
-    if (const auto process = read_newcomer(member.pid, *stat)) adopt(member, *process);
+    const auto process = read_newcomer(member.pid, *stat);
+    // In the middle of its exec it showed no variables, and passed for an orphan of the job.
+    if (process && is_a_helper(*process) && !is_root(member)) {
+      ended_.insert(member.pid);
+      return false;
+    }
+    if (process) adopt(member, *process);
   }
   return true;
 }

@@ -62,7 +62,7 @@ class Members {
 
   // Finds those that have started. A thorough search also looks again at processes that were not the job's before.
   void discover(bool thorough);
-  // Reads its stat again. If it has ended, it is gone after the next sweep().
+  // Reads its stat again. If it has ended, or proves to be a helper of ours, it is gone after the next sweep().
   bool refresh(Member& member);
   void refresh_all();
   void sweep();
