@@ -63,6 +63,7 @@ def test_a_task_that_sleeps_is_left_to_finish(sandbox, pool):
 def test_workers_that_retire_have_not_died(sandbox, pause):
     script = ("import multiprocessing, time\ndef numbers():\n"
               f"    time.sleep({pause}); yield 1; time.sleep(6); yield 2\n"
-              "print(list(multiprocessing.Pool(2, maxtasksperchild=1).imap(abs, numbers())))")
+              # With no name, the pool may be finalized in one of its own threads, where CPython deadlocks.
+              "pool = multiprocessing.Pool(2, maxtasksperchild=1)\nprint(list(pool.imap(abs, numbers())))")
     job = sandbox.watch([PYTHON, "-c", script], "--patience", "1s")
     assert (job.wait(), job.stdout) == (0, "[1, 2]\n") and "worker of the pool" not in job.stderr
