@@ -79,6 +79,8 @@ PoolRole pool_role_of(const Stack& stack) {
       break;
     }
   }
+  role.shuts_down = std::ranges::any_of(
+      stack.frames, [](const Frame& frame) { return frame.python && frame.place.function == "_terminate_pool"; });
   return role;
 }
 

@@ -23,6 +23,7 @@ struct PoolRole {
   // A worker's own loop. Frames further out may be its parent's, from before the fork.
   const Frame* loop = nullptr;
   bool is_called_back = false;  // one of the pool's own threads is in a generator or callback of the user's
+  bool shuts_down = false;      // it is taking the pool down
 };
 
 PoolRole pool_role_of(const Stack& stack);

@@ -59,6 +59,14 @@ def test_a_task_that_sleeps_is_left_to_finish(sandbox, pool):
     assert_at(job.report(), SOURCE, "SLEEPS")
 
 
+def test_a_pool_that_deadlocks_in_its_own_shutdown_has_lost_no_worker(sandbox):
+    script = ("import multiprocessing, threading, time\ngot = threading.Event()\n"
+              "def numbers():\n    yield 1; got.wait(); time.sleep(2)\n"
+              "for _ in multiprocessing.Pool(2, maxtasksperchild=1).imap(abs, numbers()): got.set()")
+    job = sandbox.watch([PYTHON, "-c", script], "--patience", "3s")
+    assert job.wait() == 124 and not observations(job.report(), "worker-died")
+
+
 @pytest.mark.parametrize("pause", [0, 0.7], ids=["at once", "fed between sleeps, like a logger"])
 def test_workers_that_retire_have_not_died(sandbox, pause):
     script = ("import multiprocessing, time\ndef numbers():\n"

@@ -33,14 +33,16 @@ std::optional<Diagnosis> lost_task(const PartView& part) {
     const bool end_is_known = collector != nullptr && collector->duty() == model::PoolDuty::manages;
     const Threads idle = part.graph.workers_of(*parent, model::PoolDuty::awaits_work);
     const auto is_a_replacement = [](const ThreadView* worker) { return worker->traits->pool_role.is_a_replacement; };
-    // Workers also retire, and then one of the user's generators or callbacks may be what holds things up.
-    const auto is_the_users = [&](const ThreadView& thread) {
+    // Workers also retire, and then one of the user's generators or callbacks may be what holds things up, or the
+    // pool's shutdown.
+    const auto may_hold_it_up = [&](const ThreadView& thread) {
       return &thread != parent && thread.traits != nullptr &&
-             (thread.traits->pool_role.is_called_back || (!thread.serves && thread.traits->of_the_user));
+             (thread.traits->pool_role.is_called_back || thread.traits->pool_role.shuts_down ||
+              (!thread.serves && thread.traits->of_the_user));
     };
     const bool is_likely =
         std::ranges::any_of(idle, is_a_replacement) &&
-        std::ranges::none_of(part.graph.threads_of(*parent->node, parent->process->pid), is_the_users);
+        std::ranges::none_of(part.graph.threads_of(*parent->node, parent->process->pid), may_hold_it_up);
     if (idle.empty() || !(end_is_known || is_likely)) continue;
     const model::FailedChild worker = end_is_known ? *child : model::FailedChild{};
     return blame(
