@@ -164,10 +164,16 @@ std::optional<Reason> why_late(const Workers& laggards, const Workers& all) {
 }
 
 std::optional<Reason> find_burden(const Workers& all) {
+  // With a fast disk, most of a fault's time goes to the kernel's work, which passes for computing.
+  constexpr model::Seconds cost_of_a_major_fault{25e-6};
   const auto burdened = [&](Use use, double on_average) {
-    const Workers some = those_that(all, [use](const Worker& worker) { return worker[use] >= noticeable; });
+    const auto share = [&](const Worker& worker) {
+      const double in_faults = use == Use::paging ? worker.profile().major_faults * cost_of_a_major_fault.count() : 0;
+      return std::max<double>(worker[use], in_faults);
+    };
+    const Workers some = those_that(all, [&](const Worker& worker) { return share(worker) >= noticeable; });
     // Among processes that do not wait for one another, a slow one may be a mere helper.
-    return mean(all, use) >= on_average ? some : Workers();
+    return mean(all, share) >= on_average ? some : Workers();
   };
   if (const Workers some = burdened(Use::paging, noticeable); !some.empty()) return paging(some, all_but(all, some));
   if (const Workers some = burdened(Use::files, heavy); !some.empty())

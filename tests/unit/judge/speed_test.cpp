@@ -149,6 +149,15 @@ TEST(HeldBack, BothRanksOnOneCpuAreNamedWhicheverRunsLast) {
   EXPECT_EQ(job.held(), by(Hindrance::shared_cpus, "1-2"));
 }
 
+TEST(HeldBack, PagingFromAFastDiskIsKnownByItsRate) {
+  Profiled job({0, 0});
+  job.rank(0).shares = job.rank(1).shares = {{Occupation::running, 0.8F}, {Occupation::paging, 0.2F}};
+  job.node(0).profile->refaults = job.rank(0).major_faults = job.rank(1).major_faults = 500;
+  EXPECT_EQ(job.held(), std::nullopt);
+  job.node(0).profile->refaults = job.rank(0).major_faults = job.rank(1).major_faults = 24000;
+  EXPECT_EQ(job.held(), by(Hindrance::memory, "0-1"));
+}
+
 TEST(HeldBack, AnIdleGpuIsNamedOnlyForTheRankThatUsesIt) {
   Profiled job({0.1F, 0.1F});
   job.node(0).hardware.gpus = {{.index = 0, .pids = std::vector{101}}, {.index = 1, .pids = std::vector{4000}}};
