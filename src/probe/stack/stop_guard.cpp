@@ -111,7 +111,7 @@ bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
   if (now - record.calm_since >= long_calm && calm_cpu >= long_calm_cpu_nanoseconds) record.moves_data = false;
   const uint64_t user_ticks = counters->user_ticks - record.judged.user_ticks;
   const uint64_t kernel_ticks = counters->kernel_ticks - record.judged.kernel_ticks;
-  if (!known || user_ticks + kernel_ticks >= ticks_to_judge_by) {
+  if (user_ticks + kernel_ticks >= ticks_to_judge_by) {
     record.in_kernel =
         kernel_ticks > user_ticks * most_kernel_ticks_a_user_tick && !makes_short_calls(record.judged, *counters);
     record.judged = *counters;

@@ -41,8 +41,8 @@ class StopGuard {
     sys::Instant calm_since;
     uint64_t cpu_when_calm = 0;
     bool moves_data = false;
-    bool in_kernel = false;  // by the latest few ticks of its CPU time
-    Counters judged;         // as of then
+    bool in_kernel = true;  // most of its time goes to long calls there, or it is too young to tell
+    Counters judged;        // as of then
   };
   static std::optional<Counters> read_counters(model::Pid pid, model::Pid tid);
   static bool moved_in_bulk(const Counters& before, const Counters& after);
