@@ -1,19 +1,9 @@
 #include "agent/members.hpp"
 
-#include <fmt/core.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <sys/wait.h>
-
 #include <algorithm>
 
-#include "agent/invocation.hpp"
-#include "agent/make.hpp"
-#include "agent/snakemake.hpp"
 #include "agent/torch_ranks.hpp"
 #include "model/launchers.hpp"
-#include "model/text.hpp"
-#include "sys/file.hpp"
 #include "sys/pidfd.hpp"
 
 namespace hangdog::agent {
@@ -29,33 +19,11 @@ constexpr Seconds fork_to_exec{0.05};
 constexpr Seconds youth{5};
 constexpr Seconds read_limit{1};
 
-sys::Fd open_door(const std::string& mark) {
-  if (mark.empty()) return {};
-  sys::Fd door(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  sockaddr_un address{AF_UNIX, {}};
-  const size_t length = ("hangdog-" + mark).copy(address.sun_path + 1, sizeof address.sun_path - 1);
-  const bool open =
-      bind(door.get(), reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
-  return open && listen(door.get(), SOMAXCONN) == 0 ? std::move(door) : sys::Fd();
-}
-
-// The file that GNU parallel or xargs takes its tasks from.
-std::string input_of(const Relative& launcher) {
-  const auto& command = launcher.command;
-  const auto option = std::find_if(command.begin(), command.end(), [](const auto& word) {
-    return model::is_one_of(word, {"-a", "--arg-file", "::::"});
-  });
-  if (command.end() - option > 1) return option[1];
-  const std::string input = sys::read_link(probe::proc_path(launcher.pid, "fd/0")).value_or("");
-  return input.starts_with("/") && !input.starts_with("/dev/") ? input : "";
-}
-
 bool is_a_helper(const Newcomer& process) { return process.variables.contains("HANGDOG_HELPER"); }
 
 }  // namespace
 
-Members::Members(link::Watch watch, std::string host)
-    : watch_(std::move(watch)), host_(std::move(host)), door_(open_door(watch_.mark)) {
+Members::Members(link::Watch watch, std::string host) : watch_(std::move(watch)), host_(std::move(host)) {
   if (host_ != watch_.root_host) watch_.root = watch_.supervisor = 0;
 }
 
@@ -166,27 +134,6 @@ std::optional<Newcomer> Members::read_newcomer(Pid pid, const probe::Stat& stat)
       .value_or(process);
 }
 
-void Members::check_preload(Member& member, const Newcomer& process) {
-  const auto preload = process.variables.find("LD_PRELOAD");
-  member.preloads_the_recorder =
-      member.met_in_mid_exec || (preload != process.variables.end() && model::contains(preload->second, "hangdog"));
-  if (!watch_.with_recorder) return;
-  if (member.preloads_the_recorder) {
-    member.recorder_loss = model::RecorderLoss::none;
-  } else {
-    const bool is_contained =
-        process.variables.contains("APPTAINER_CONTAINER") || process.variables.contains("SINGULARITY_CONTAINER");
-    member.recorder_loss = is_contained ? model::RecorderLoss::container : model::RecorderLoss::pushed_out;
-  }
-  // Its ranks may lose the mark as well, and never be seen.
-  const auto replaces_it = [](const std::string& word) {
-    return model::contains(word, "LD_PRELOAD=") &&
-           !model::contains_any(word, {"hangdog", "$LD_PRELOAD", "${LD_PRELOAD"});
-  };
-  if (model::starts_remotely(member.program) && std::ranges::any_of(process.command, replaces_it))
-    news_.recorder_loss = model::RecorderLoss::pushed_out;
-}
-
 // The parentheses and pipelines of a task's line. /proc shows them with the variables that their shell began with.
 void Members::take_in_subshells(const Member& member) {
   for (auto above = members_.find(member.stat.parent);
@@ -218,7 +165,7 @@ void Members::adopt(Member& member, const Newcomer& process) {
   member.program = program_name(process.name, process.command);
   member.command = process.command;
   member.met_in_mid_exec = process.command.empty() || process.variables.empty();
-  check_preload(member, process);
+  recorders_.check_preload(member, process);
   if (!member.identity.part.task.empty() && (!task || member.heads_task != model::Farm::launcher)) {
     identity.part.task = member.identity.part.task;
   }
@@ -247,38 +194,9 @@ void Members::adopt(Member& member, const Newcomer& process) {
 
 void Members::announce(Member& member, model::Task task, const Newcomer& process) {
   member.heads_task = task.farm;
-  task.leads_a_group = getpgid(member.pid) == member.pid;
-  task.folder = sys::read_link(probe::proc_path(member.pid, "cwd")).value_or("");
-  const Relative& parent = process.parent;
-  if (task.farm == model::Farm::parallel || task.farm == model::Farm::xargs) task.list = input_of(parent);
-  if (!task.list.empty() && !task.list.starts_with("/")) task.list = task.folder + "/" + task.list;
-  std::string line;
-  if (task.number == 0) {
-    Sequence& sequence = sequences_[parent.pid];
-    if (task.farm == model::Farm::xargs && sequence.items.size() <= static_cast<size_t>(sequence.last)) {
-      sequence.items = sys::within(read_limit, [parent] {
-                         return read_xargs_input(parent.pid, parent.command);
-                       }).value_or(std::vector<std::string>{});
-    }
-    const auto item = match_xargs_item(sequence, parent.command, process.command);
-    task.number = item.value_or(sequence.last + 1);
-    sequence.last = std::max(sequence.last, task.number);
-    if (item) sequence.matched.add(*item);
-    if (item && xargs_runs_its_items(parent.command)) task.command = line = sequence.items[*item - 1];
-  }
-  task.invocation = sys::within(read_limit, [task, process, line, under_run = !watch_.mark.empty()] {
-                      return read_invocation(task, process, line, under_run);
-                    }).value_or(model::Invocation{});
-  if (model::is_a_workflow(task.farm)) {
-    const auto read_rule = [farm = task.farm, process] {
-      return farm == model::Farm::make ? std::optional(read_make_target(process.parent.pid, process.pid))
-                                       : read_snakemake_job(process.parent.pid, process.command);
-    };
-    const auto rule = sys::within(read_limit, read_rule).value_or(model::WorkflowRule{});
-    if (!rule) return dissolve(member.identity.part.task);
-    task.rule = *rule;
-  }
-  news_.new_tasks.emplace_back(member.identity.part.task, std::move(task));
+  auto whole = task_reader_.read(std::move(task), process);
+  if (!whole) return dissolve(member.identity.part.task);
+  new_tasks_.emplace_back(member.identity.part.task, std::move(*whole));
 }
 
 bool Members::refresh(Member& member) {
@@ -286,7 +204,8 @@ bool Members::refresh(Member& member) {
   auto stat = probe::read_stat(member.pid);
   if (stat && stat->started != member.stat.started) stat.reset();
   if (!stat || stat->ended()) {
-    note_end(member, stat);
+    ended_.insert(member.pid);
+    departures_.add(member, stat);
     return false;
   }
   const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked;
@@ -308,18 +227,6 @@ void Members::refresh_all() {
   sweep();
 }
 
-void Members::note_end(Member& member, const std::optional<probe::Stat>& zombie) {
-  if (!ended_.insert(member.pid).second || !(member.heads_rank || member.recorder)) return;
-  model::Departure departure{member.identity, member.pid, member.program};
-  if (const auto status = zombie ? zombie->exit_status : sys::exit_status(member.exit_notice)) {
-    if (WIFSIGNALED(*status)) departure.exit.signal = WTERMSIG(*status);
-    if (WIFEXITED(*status)) departure.exit.code = WEXITSTATUS(*status);
-  }
-  if (departure.exit.signal) news_.deaths.push_back(departure);
-  if (member.recorder) departure.mpi = member.recorder->state();
-  departed_.push_back(std::move(departure));
-}
-
 void Members::sweep() {
   if (ended_.empty()) return;
   for (const Pid pid : ended_) {
@@ -327,55 +234,24 @@ void Members::sweep() {
     if (const Member& member = members_.at(pid); member.heads_task && !member.is_being_ended)
       dissolve(member.identity.part.task);
     members_.erase(pid);
-    sequences_.erase(pid);
+    task_reader_.forget(pid);
     arrivals_.remove(pid);
   }
   ended_.clear();
-  // A world with no rank left here may go on elsewhere, so the latest of those are kept too.
-  constexpr size_t kept_of_past_worlds = 1024;
-  if (departed_.size() < 2 * kept_of_past_worlds) return;
-  std::set<std::string> live;
-  for (const auto& entry : members_) live.insert(entry.second.identity.part.world);
-  const auto old_end = departed_.end() - kept_of_past_worlds;
-  departed_.erase(std::remove_if(departed_.begin(), old_end,
-                                 [&](const auto& rank) { return !live.contains(rank.identity.part.world); }),
-                  old_end);
-}
-
-void Members::find_recorder(Member& member) {
-  if (!member.recorder && !member.identity.launcher) member.recorder = probe::Recorder::open(member.pid);
-  if (!member.recorder) return;
-  if (!member.exit_notice) member.exit_notice = sys::open_pidfd(member.pid);
-  const auto pulse = member.recorder->pulse();
-  if (!pulse || pulse->rank < 0 ||
-      (pulse->rank == member.identity.rank && pulse->size == member.identity.world_size && library_told_))
-    return;
-  // MPI knows better than the launcher, which may have started many worlds of one rank each.
-  model::Identity& identity = member.identity;
-  if (identity.part.world.empty() || (pulse->size == 1 && identity.world_size != 1)) {
-    identity.part.world = fmt::format("{}:{}", host_, pulse->size == 1 ? member.pid : member.stat.parent);
-    identity.ranks_on_node = 0;
-  }
-  identity.rank = pulse->rank;
-  identity.world_size = pulse->size;
-  if (!library_told_) news_.mpi_library = member.recorder->state().value_or(model::RankRecord{}).library;
-  library_told_ = true;
+  departures_.prune(members_);
 }
 
 void Members::add_descriptors(std::vector<pollfd>& descriptors) const {
-  descriptors.push_back({door_.get(), POLLIN, 0});
+  descriptors.push_back({recorders_.door(), POLLIN, 0});
   for (const auto& entry : members_) {
     if (entry.second.exit_notice) descriptors.push_back({entry.second.exit_notice.get(), POLLIN, 0});
   }
 }
 
 void Members::handle_events() {
-  for (sys::Fd visitor; (visitor = sys::Fd(accept4(door_.get(), nullptr, nullptr, SOCK_CLOEXEC)));) {
-    ucred caller{};
-    socklen_t size = sizeof caller;
-    if (getsockopt(visitor.get(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0 || caller.uid != geteuid()) continue;
-    strangers_.erase(caller.pid);
-    if (consider(caller.pid) && refresh(members_[caller.pid])) find_recorder(members_[caller.pid]);
+  for (const Pid pid : recorders_.take_callers()) {
+    strangers_.erase(pid);
+    if (consider(pid) && refresh(members_[pid])) find_recorder(members_[pid]);
   }
   for (auto& entry : members_) {
     pollfd notice{entry.second.exit_notice.get(), POLLIN, 0};
@@ -396,10 +272,9 @@ link::Roster Members::roster() const {
 }
 
 void Members::take_news(model::Pulse& pulse) {
-  pulse.new_tasks = std::exchange(news_.new_tasks, {});
-  pulse.deaths = std::exchange(news_.deaths, {});
-  pulse.recorder_loss = std::exchange(news_.recorder_loss, {});
-  pulse.mpi_library = std::exchange(news_.mpi_library, {});
+  pulse.new_tasks = std::exchange(new_tasks_, {});
+  pulse.deaths = departures_.take_deaths();
+  recorders_.take_news(pulse);
 }
 
 }  // namespace hangdog::agent
