@@ -70,7 +70,11 @@ void add_chatter(const PartView& part, model::Finding& finding) {
   const model::Pace& pace = part.pace;
   if (!pace.awaits_a_match && (pace.signs & model::by_pattern) != 0)
     finding.add({"value-frozen", {{"value", pace.value}, {"since", pace.silence}}});
-  const Threads writers = side_writers(part);
+  Threads writers = side_writers(part);
+  // One that has since come to a wait with no end of its own writes no more.
+  std::erase_if(writers, [&](const ThreadView* writer) {
+    return writer->snapshot->settled && !writer->wait().timed && pace.silence >= part.evidence.rules.patience;
+  });
   if (const model::Output* output = repeats_itself(part)) {
     finding.add(
         {"output-repeats", {{"path", output->path}, {"lines", output->repeated}, {"since", pace.silence_of_work()}}});

@@ -258,6 +258,18 @@ bool awaits_the_end_of_a_thread(const ThreadView& thread) {
   });
 }
 
+bool awaits_a_notification(const ThreadView& thread) {
+  if (!thread.waits_in(model::WaitKind::condition) || thread.stack == nullptr) return false;
+  const auto& frames = (*thread.stack)->frames;
+  const auto python = std::ranges::find_if(frames, &model::Frame::python);
+  // Interpreters and runtimes build their locks from condition variables.
+  if (python != frames.end()) return python->place.function == "wait" && python->place.file.ends_with("/threading.py");
+  const auto caller = std::ranges::find_if(
+      frames, [](const model::Frame& frame) { return model::library_of(frame) != Library::system; });
+  return caller != frames.end() && model::library_of(*caller) == Library::own &&
+         model::has_frame(**thread.stack, {"pthread_cond_wait"});
+}
+
 const StackTraits& ThreadClassifier::traits_of(const model::Shared<model::Stack>& stack) {
   const auto known = traits_.find(stack.get());
   return known != traits_.end() ? known->second : traits_[stack.get()] = read_traits(*stack);

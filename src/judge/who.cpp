@@ -149,6 +149,7 @@ model::Observation activity_of(const ThreadView& thread) {
   if (thread.traits != nullptr && thread.traits->past_its_script && thread.process->torch) return {"is-exiting"};
   if (thread.traits != nullptr && thread.traits->compiles) return {"compiles"};
   if (awaits_the_end_of_a_thread(thread)) return {"waits-for-thread"};
+  if (awaits_a_notification(thread) && !thread.wait().timed) return {"waits-for-notification"};
   return activity_in(thread.wait());
 }
 

@@ -8,6 +8,7 @@ import pytest
 
 from harness.mpi import MPICH4, MPICH5, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
+from harness.reports import observations
 from harness.tools import line_of, wait_for
 
 DEADLOCK, MISMATCH, EXITED = "deadlock", "collective-mismatch", "rank-exited"
@@ -141,6 +142,7 @@ def test_ranks_that_poll_are_named_without_proof(sandbox, build):
     report = job.report()
     assert (report["cause"], report["culprits"]["ranks"], report["proven"]) == (DEADLOCK, [0, 1], False)
     assert_place(report, "messages.c", "at:polling")
+    assert observations(report, "cycle-of-polls")
 
 
 def test_without_the_recorder_stacks_give_the_cause(sandbox, build):

@@ -65,6 +65,7 @@ def test_a_pool_that_deadlocks_in_its_own_shutdown_has_lost_no_worker(sandbox):
               "for _ in multiprocessing.Pool(2, maxtasksperchild=1).imap(abs, numbers()): got.set()")
     job = sandbox.watch([PYTHON, "-c", script], "--patience", "3s")
     assert job.wait() == 124 and not observations(job.report(), "worker-died")
+    assert not observations(job.report(), "only-a-side-thread-writes")
 
 
 @pytest.mark.parametrize("pause", [0, 0.7], ids=["at once", "fed between sleeps, like a logger"])

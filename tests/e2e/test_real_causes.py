@@ -69,13 +69,27 @@ def test_a_ranks_child_is_not_called_the_rank(sandbox):
 
 @pytest.mark.parametrize("code", [
     "threading.Event().wait(60)", "asyncio.run(asyncio.sleep(60))",
-    "worker = threading.Thread(target=lambda: [time.sleep(0.1) for _ in range(600)]); worker.start(); worker.join()"])
+    "worker = threading.Thread(target=lambda: [time.sleep(0.1) for _ in range(600)]); worker.start(); worker.join()",
+    *(f"it = {kind}(); threading.Thread(target=lambda: [time.sleep(0.1) for _ in range(600)]).start(); it.{wait}()"
+      for kind, wait in [("queue.Queue", "get"), ("threading.Event", "wait")])])
 def test_a_sleep_is_not_called_a_lock_or_a_server(sandbox, code):
-    (sandbox.folder / "naps.py").write_text(f"import asyncio, threading, time\n{code}")
+    (sandbox.folder / "naps.py").write_text(f"import asyncio, queue, threading, time\n{code}")
     job = sandbox.watch([PYTHON, "naps.py"], "--patience", "2s")
     report = job.report()
     assert (report["cause"], report["where"]["line"]) == ("outside-wait", 2)
     assert not re.search(r"\block\b|socket", (job.out / "report.txt").read_text())
+
+
+@pytest.mark.parametrize("wait, cause", [("ready.wait(held)", "outside-wait"),
+                                         ("table.lock_shared(); table.lock()", "lock")])
+def test_only_a_lock_beside_a_sleeping_thread_is_called_one(sandbox, wait, cause):
+    (sandbox.folder / "naps.cpp").write_text(
+        "#include <condition_variable>\n#include <shared_mutex>\n#include <thread>\n#include <unistd.h>\n"
+        "std::mutex guard; std::shared_mutex table; std::condition_variable ready;\n"
+        "int main() { std::thread naps([] { for (;;) usleep(100000); });\n"
+        f"std::unique_lock held(guard); {wait}; }}")
+    subprocess.run(["g++", "-g", "-pthread", "naps.cpp", "-o", "naps"], cwd=sandbox.folder, check=True, timeout=300)
+    assert sandbox.watch(["./naps"], "--patience", "2s").report()["cause"] == cause
 
 
 @pytest.mark.parametrize("call", ["first.Post(w.group.Incl([0])); first.Wait()",

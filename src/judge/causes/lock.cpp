@@ -168,7 +168,11 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
   if (const ThreadView* sleeper = sleeper_beside(part, *waiters[0])) {
     const bool awaits_it =
         std::ranges::all_of(waiters, [](const ThreadView* thread) { return awaits_the_end_of_a_thread(*thread); });
-    return blame(awaits_it ? Threads{sleeper} : waiters, awaits_it ? model::Cause::outside_wait : model::Cause::lock,
+    const bool wants_no_lock = std::ranges::all_of(waiters, [](const ThreadView* thread) {
+      return awaits_the_end_of_a_thread(*thread) || awaits_a_notification(*thread);
+    });
+    return blame(awaits_it ? Threads{sleeper} : waiters,
+                 wants_no_lock ? model::Cause::outside_wait : model::Cause::lock,
                  {"waits-beside-a-sleeper",
                   {{"who", who_and_where(part, {waiters[0]})},
                    {"where", place_of(*waiters[0])},

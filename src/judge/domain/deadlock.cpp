@@ -10,6 +10,7 @@ struct CycleCalls {
   size_t sends = 0;
   size_t receives = 0;
   size_t collectives = 0;
+  size_t polls = 0;
 };
 
 CycleCalls count_calls(const Standstill& standstill, const std::vector<Rank>& ranks) {
@@ -20,6 +21,7 @@ CycleCalls count_calls(const Standstill& standstill, const std::vector<Rank>& ra
     calls.sends += op ? is_send(op->kind) : kind == model::CallKind::send;
     calls.receives += op ? is_receive(op->kind) : kind == model::CallKind::receive;
     calls.collectives += standstill.is_in_collective(rank);
+    calls.polls += standstill.world[rank].state == RankState::polling;
   }
   return calls;
 }
@@ -29,10 +31,12 @@ Observation describe_cycle(const World& world, const std::vector<Rank>& ranks, c
           {{"ranks", RankSet::of(ranks)},
            {"calls", calls_of(world, ranks)},
            {"all_send", calls.sends == ranks.size()},
-           {"all_receive", calls.receives == ranks.size()}}};
+           {"all_receive", calls.receives == ranks.size()},
+           {"all_poll", calls.polls == ranks.size()}}};
 }
 
 Observation shape_of_cycle(size_t ranks, const CycleCalls& calls) {
+  if (calls.polls > 0) return {"cycle-of-polls"};
   if (calls.sends == ranks) return {"all-send-first"};
   if (calls.receives == ranks) return {"all-receive-first"};
   if (calls.collectives) return {"message-meets-collective"};

@@ -64,13 +64,17 @@ std::span<const Words> words_on_mpi() {
       // deadlock
       {"wait-cycle", summary,
        "{Ranks} {ranks:waits in {calls} for something that only it could do|{all_send?each wait in {calls} to send, "
-       "and none receives|{all_receive?each wait in {calls} for a message that none of them has sent|wait for one "
+       "and none receives|{all_receive?{all_poll?keep polling with|each wait in} {calls} for a message that none of "
+       "them has sent|wait for one "
        "another, in {calls}}}}."},
       {"kept-from-collective", summary,
        "{Ranks} {polls?{ranks:keeps|keep} polling with|{ranks:waits|wait} in} {calls}, while {others} "
        "{others:waits|wait} for {ranks:it|them} in a collective call.",
        "What {ranks} {ranks:waits|wait} for can come only from ranks that have gone on without sending it. Check that "
        "every wait has its post or send."},
+      {"cycle-of-polls", advice, "",
+       "If a rank has work of its own between its polls, there is nothing to do. If not, check that every receive has "
+       "its send, and that their order lets one rank go first."},
       {"all-send-first", advice, "",
        "Each rank sends before it receives. That works only while messages are small enough for MPI to buffer. Use "
        "MPI_Sendrecv, or post an MPI_Irecv before the send."},

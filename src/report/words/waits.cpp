@@ -20,6 +20,7 @@ std::span<const Words> words_on_waits() {
       {"waits-for-gpu", phrase, "waiting for a GPU"},
       {"waits-for-team", phrase, "waiting for its threads"},
       {"waits-for-lock", phrase, "waiting for a lock"},
+      {"waits-for-notification", phrase, "waiting on a queue or condition"},
       {"waits-for-a-while", phrase, "waiting, with a time-out"},
       {"waits-for-thread", phrase, "waiting for a thread"},
       {"waits-for-child", phrase, "waiting for a child"},
