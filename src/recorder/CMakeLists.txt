@@ -11,8 +11,8 @@ target_link_libraries(recorder_sources INTERFACE Threads::Threads ${CMAKE_DL_LIB
 
 add_library(preload SHARED)
 target_link_libraries(preload PRIVATE recorder_sources)
-# Vector stores of small fields cost more than they save.
-target_compile_options(preload PRIVATE -O2 -fno-tree-vectorize)
+# Vector stores of small fields cost more than they save. Unaligned, a call's cost varies by half with its address.
+target_compile_options(preload PRIVATE -O2 -fno-tree-vectorize -falign-functions=64)
 # Every program of the job loads it, and pays for each segment.
 target_link_options(preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
 # One translation unit lets the compiler inline along the path of every message.

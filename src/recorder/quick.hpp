@@ -26,6 +26,16 @@ inline constexpr uint32_t most_quick_claims = 256;
 inline constinit Request* quick_claims[most_quick_claims] = {};
 inline constinit uint32_t quick_claimed = 0;
 
+// The last poll of its kind. While it has found nothing and no other call has come since, the record already shows
+// another like it, which need only be counted.
+struct LastPoll {
+  uint64_t entry;  // its thread's count of calls; 0 once it has found something or failed
+  Word status;
+  Word asked_for[most_quick_claims];  // requests; or a communicator, source and tag
+};
+template <CallId id>
+inline constinit LastPoll last_poll = {};
+
 // After a call that failed or was abandoned. Requests that are still in the array at `handles` stay on record.
 void drop_quick_claims(Word handles);
 // The rare endings. Those that take a result return it.
@@ -41,7 +51,8 @@ class Quick {
 
   int run(auto forward, auto general) const {
     if constexpr (call.requests >= 0) {
-      return abi.int_handles ? on_requests<uint32_t>(forward, general) : on_requests<Word>(forward, general);
+      return __builtin_expect(abi.int_handles, 0) ? on_requests<uint32_t>(forward, general)
+                                                  : on_requests<Word>(forward, general);
     } else if constexpr (call.kind == Kind::collective) {
       return collective(forward, general);
     } else if constexpr (call.kind == Kind::probe) {
@@ -68,6 +79,7 @@ class Quick {
   static constexpr Call call = calls[id];
   static constexpr bool sends = call.destination >= 0;
   static constexpr bool receives = call.source >= 0;
+  static constexpr bool blocks = call.kind == Kind::complete;
   // NOLINTEND(bugprone-dynamic-static-initializers)
 
   static Thread& thread() { return record->threads[0]; }
@@ -173,17 +185,34 @@ class Quick {
     return 0;
   }
 
+  static bool follows_an_empty_poll() { return last_poll<id>.entry == thread().entries; }
+  bool found_nothing(int result) const {
+    return !went_badly(result) && __builtin_expect(!load<int32_t>(arguments_[call.flag]), 1);
+  }
+
   int poll_for_message(auto forward, auto general) const {
-    const Route* route = find_route(key(nobody));
-    if (!route || integer(call.source) == abi.proc_null) [[unlikely]] {
-      return general();
+    Word* const last = last_poll<id>.asked_for;
+    if (follows_an_empty_poll() && last[0] == arguments_[call.object] && last[1] == arguments_[call.source] &&
+        last[2] == arguments_[call.receive_tag]) [[likely]] {
+      local.frame = frame_;
+    } else {
+      const Route* route = find_route(key(nobody));
+      if (!route || integer(call.source) == abi.proc_null) [[unlikely]] {
+        return general();
+      }
+      thread().ops[0].kind = OpKind::none;
+      show_receive(OpKind::probe, route->ref, std::max(integer(call.source), any),
+                   std::max(integer(call.receive_tag), any));
+      begin(Activity::polled);
+      last_poll<id>.entry = thread().entries;
+      last[0] = arguments_[call.object];
+      last[1] = arguments_[call.source];
+      last[2] = arguments_[call.receive_tag];
     }
-    thread().ops[0].kind = OpKind::none;
-    show_receive(OpKind::probe, route->ref, std::max(integer(call.source), any),
-                 std::max(integer(call.receive_tag), any));
-    begin(Activity::polled);
-    if (const int result = forward(); went_badly(result)) return end_quick_call_badly(result, 0);
-    return load<int32_t>(arguments_[call.flag]) ? end(1) : end_empty_poll();
+    const int result = forward();
+    if (found_nothing(result)) return end_empty_poll();
+    last_poll<id>.entry = 0;
+    return went_badly(result) ? end_quick_call_badly(result, 0) : end(1);
   }
 
   int collective(auto forward, auto general) const {
@@ -216,13 +245,17 @@ class Quick {
 
   // Whether it was a real operation.
   bool finish(Request* request) const {
-    if (!request) return false;
+    if (!request) [[unlikely]] {
+      return false;
+    }
     if (!request->plain) [[unlikely]] {
       return finish_slowly(*request, sole_status());
     }
     request->active = request->plain = 0;
     const Op& op = request->op;
-    if (op.kind != OpKind::receive) return true;
+    if (op.kind != OpKind::receive) [[unlikely]] {
+      return true;
+    }
     if (Channel& channel = home_of(op.comm, op.peer); channel.comm == op.comm && channel.peer == op.peer) [[likely]] {
       add_message(channel.received, op.tag);
     } else {
@@ -232,33 +265,70 @@ class Quick {
   }
 
   template <typename Handle>
-  int on_requests(auto forward, auto general) const {
-    constexpr bool blocks = call.kind == Kind::complete;
-    const Word array = arguments_[call.requests];
-    const uint32_t count = call.request_count >= 0 ? integer(call.request_count) : 1;
-    if (!array || count - 1 >= most_quick_claims) [[unlikely]] {
-      return general();
+  bool repeats_the_last_poll(Word array, uint32_t count) const {
+    if constexpr (blocks) return false;
+    if (!follows_an_empty_poll() || last_poll<id>.status != sole_status() ||
+        (call.request_count >= 0 && count != quick_claimed)) [[unlikely]] {
+      return false;
     }
+    for (uint32_t i = 0; i < count; ++i) {
+      if (last_poll<id>.asked_for[i] != load<Handle>(array + i * sizeof(Handle))) [[unlikely]] {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // False if the hooks must see to one of them.
+  template <typename Handle>
+  bool claim_requests(Word array, uint32_t count) const {
     for (uint32_t i = 0; i < count; ++i) {
       const Word handle = load<Handle>(array + i * sizeof(Handle));
       Request* request = nullptr;
       if (!finished_at_once(handle) && handle != abi.request_null) [[likely]] {
         request = home_of(handle);
-        for (uint32_t left = near_reach; __builtin_expect(request->handle != handle || !can_finish(*request), 0);
-             ++request) {
-          if (--left == 0) return general();
+        if (request->handle != handle || !request->plain) [[unlikely]] {
+          for (uint32_t left = near_reach; request->handle != handle || !can_finish(*request); ++request) {
+            if (--left == 0) return false;
+          }
         }
         request->waiter = 1;
         if (blocks) request->claimed = 1;
       }
       quick_claims[i] = request;
+      if constexpr (!blocks) last_poll<id>.asked_for[i] = handle;
     }
     quick_claimed = count;
     Thread& self = thread();
     self.ops[0].kind = self.ops[1].kind = OpKind::none;
     begin(blocks ? Activity::blocked : Activity::polled);
-    if (const int result = forward(); went_badly(result)) return end_quick_call_badly(result, array);
-    if (!blocks && !load<int32_t>(arguments_[call.flag])) return end_empty_poll();
+    if constexpr (!blocks) {
+      last_poll<id>.entry = self.entries;
+      last_poll<id>.status = sole_status();
+    }
+    return true;
+  }
+
+  template <typename Handle>
+  int on_requests(auto forward, auto general) const {
+    const Word array = arguments_[call.requests];
+    const uint32_t count = call.request_count >= 0 ? integer(call.request_count) : 1;
+    if (!array || count - 1 >= most_quick_claims) [[unlikely]] {
+      return general();
+    }
+    if (repeats_the_last_poll<Handle>(array, count)) {
+      local.frame = frame_;
+    } else if (!claim_requests<Handle>(array, count)) [[unlikely]] {
+      return general();
+    }
+    const int result = forward();
+    if constexpr (!blocks) {
+      if (found_nothing(result)) return end_empty_poll();
+      last_poll<id>.entry = 0;
+    }
+    if (went_badly(result)) [[unlikely]] {
+      return end_quick_call_badly(result, array);
+    }
 
     uint64_t real = 0;
     const uint32_t claimed = call.request_count >= 0 ? quick_claimed : 1;

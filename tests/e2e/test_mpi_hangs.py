@@ -145,6 +145,12 @@ def test_ranks_that_poll_are_named_without_proof(sandbox, build):
     assert observations(report, "cycle-of-polls")
 
 
+def test_a_poll_for_something_else_replaces_the_last_on_record(sandbox, build):
+    command = [*OPENMPI4.launch(3), *program(build, "after_work.c", OPENMPI4), "other_probe"]
+    job = sandbox.watch(command, "--patience", "2s")
+    wait_for(lambda: {wait["tag"] for wait in observations(job.report(), "pending-receive")} == {71}, "the last tag")
+
+
 def test_without_the_recorder_stacks_give_the_cause(sandbox, build):
     command = [*OPENMPI4.launch(3), *program(build, "collectives.c", OPENMPI4), "other_call"]
     job = sandbox.watch(command, "--patience", "2s", "--no-recorder", "--max-silence", "6s")

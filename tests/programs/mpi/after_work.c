@@ -25,6 +25,14 @@ static void finish_all(int count, long way, MPI_Status* status) {
     case 4:
       while (!done || index != MPI_UNDEFINED) MPI_Testany(count, requests, &index, &done, status);
       break;
+    case 5:
+      // Each twice in turn, so that a poll that found nothing is followed by its like, and by another.
+      for (int left = count, turn = 0; left > 0; ++turn) {
+        MPI_Request* request = &requests[turn / 2 % count];
+        MPI_Test(request, &done, turn % 4 == 3 ? MPI_STATUS_IGNORE : status);
+        for (left = count; left > 0 && requests[left - 1] == MPI_REQUEST_NULL;) --left;
+      }
+      break;
     default:
       for (int i = 0; i < count; i += done) MPI_Test(&requests[i], &done, status);
   }
@@ -45,7 +53,7 @@ static void exchange(MPI_Comm comm, int to, int from) {
                                         &requests[count + i]);
   }
   MPI_Status status;
-  const long way = lrand48() % 12;
+  const long way = lrand48() % 14;
   finish_all(2 * count, way / 2, way % 2 ? &status : MPI_STATUS_IGNORE);
   MPI_Sendrecv(data, 1, MPI_INT, to, MOST, data + 1, 1, MPI_INT, from, MOST, comm, MPI_STATUS_IGNORE);
   send_one(to, MOST + 1, comm);
@@ -89,6 +97,12 @@ CASE(wait_for_all) {
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);  // at:wait_for_all
 }
 
+CASE(other_probe) {
+  work();
+  for (int polls = 0, found = 0; !found; polls += polls < 100)
+    MPI_Iprobe(last, polls < 100 ? 17 : 71, WORLD, &found, MPI_STATUS_IGNORE);
+}
+
 CASE(other_root) {
   work();
   for (int step = 0;; ++step) MPI_Bcast(data, LARGE, MPI_DOUBLE, step < 3 || rank < 2 ? 0 : 2, WORLD);  // at:other_root
@@ -110,6 +124,7 @@ CASE(other_size) {
 }
 
 int main(int argc, char** argv) {
-  const struct Case cases[] = {ROW(receive), ROW(send), ROW(wait_for_all), ROW(other_root), ROW(other_size)};
+  const struct Case cases[] = {ROW(receive),     ROW(send),       ROW(wait_for_all),
+                               ROW(other_probe), ROW(other_root), ROW(other_size)};
   return run_case(argc, argv, cases, sizeof cases / sizeof *cases);
 }
