@@ -72,11 +72,15 @@ def calls(folder: Path) -> None:
 
 def cpu_shares(command: list[str], folder: Path) -> str:
     """What supervisor and agent use by their CPU clocks, and the recorder by perf's samples, of the job's CPU time."""
-    sampled = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "2000", "-o", "samples", "--", *command]
-    with running([HANGDOG, "run", "--", "sh", "-c", '"$@"; touch ended; sleep 60', "sh", *sampled], folder) as job:
+    script = ["sh", "-c", '"$@"; touch ended; until [ -e read ]; do sleep 1; done', "sh", *command]
+    sampled = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "2000", "-o", "samples", "--"]
+    with running([*sampled, HANGDOG, "run", "--", *script], folder) as job:
         wait_for((folder / "ended").exists, 1800)
         watching = own_cpu(named(job.pid, "hangdog"))
-    (folder / "ended").unlink()
+        (folder / "read").touch()
+        job.wait(60)
+    for mark in ("ended", "read"):
+        (folder / mark).unlink()
     modules = output_of(["perf", "script", "-i", "samples", "-F", "ip,dso"], folder).splitlines()
     seconds = len(modules) / 2000
     recording = sum("libhangdog" in module for module in modules) / len(modules)

@@ -54,7 +54,7 @@ bool Members::consider(Pid pid) {
   if (strangers_.contains(pid)) return false;
   strangers_[pid] = {};
   const auto stat = probe::read_stat(pid);
-  if (!stat || stat->ended() || pid == getpid() || pid == watch_.supervisor) return false;
+  if (!stat || stat->ended() || stat->of_the_kernel || pid == getpid() || pid == watch_.supervisor) return false;
   // Parents first, since pids wrap around.
   // One that was met before its exec may have become the job's since, and this child must be in its task.
   if (const auto parent = strangers_.find(stat->parent);

@@ -116,6 +116,7 @@ void Pulser::read_proc(Member& member, Members& members, bool repeats_itself, mo
 // A few threads each time, so that a deadlock beside threads that work is found in the end.
 void Pulser::search_mutex_waiters(Members& members) {
   constexpr int threads_a_pulse = 16;
+  constexpr int pulses_for_a_moving_rank = 8;
   auto& all = members.all();
   size_t processes_left = all.size();
   for (int left = threads_a_pulse; left > 0;) {
@@ -125,6 +126,9 @@ void Pulser::search_mutex_waiters(Members& members) {
       const Member& member = (next == all.end() ? all.begin() : next)->second;
       last_searched_ = member.pid;
       if (member.identity.launcher || member.stat.threads < 2) continue;
+      if (const Counters& counters = counters_[member.ref()];
+          counters.mpi_moved && counters.pulses % pulses_for_a_moving_rank != 0)
+        continue;
       for (const model::Pid tid : probe::list_threads(member.pid)) threads_to_search_.emplace_back(member.ref(), tid);
       continue;
     }

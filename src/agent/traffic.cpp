@@ -113,6 +113,11 @@ Traffic::Change Traffic::files_and_pipes(Member& member, Circumstances circumsta
 }
 
 Traffic::Change Traffic::over_tcp(const Member& member, std::optional<Connections>& connections) {
+  // The shell around a job has no socket, and gets none while it does not run.
+  if (socket_inodes_.empty()) {
+    const auto cpu_time = probe::read_cpu_time(member.pid);
+    if (cpu_time && std::exchange(cpu_time_, cpu_time) == cpu_time) return {};
+  }
   if (!connections) connections = Connections::read();
   // Listing descriptors is dear, and finds a new connection only if the node has one.
   if (std::exchange(listed_at_digest_, connections->digest) != connections->digest) {

@@ -51,6 +51,7 @@ class Traffic {
   uint64_t faults_of_children_ = 0;  // as of `total_`
   std::map<model::Pid, probe::Io> threads_;
   std::set<model::Pid> seen_asleep_;  // after they last read or wrote
+  std::optional<model::Seconds> cpu_time_;
   std::optional<uint64_t> tcp_bytes_;
   std::vector<uint64_t> socket_inodes_;
   std::optional<uint64_t> listed_at_digest_;

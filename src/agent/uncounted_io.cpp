@@ -41,9 +41,8 @@ class UncountedIo::Follower {
   struct Counters {
     uint64_t faults = 0;
     uint64_t file_bytes = 0;  // in memory
-    uint64_t dirtied = 0;
-    probe::Io io;
-    uint64_t write_calls = 0;
+    probe::IoInDetail io;
+    uint64_t mapped = 0;
   };
   model::Pid pid_;
   model::Pid parent_ = 0;
@@ -52,7 +51,9 @@ class UncountedIo::Follower {
   Counters now_;
   int unlisted_pulses_ = 0;
   bool lists_ = false;
-  uint64_t turns_ = 0;  // of its main thread
+  std::pair<uint64_t, uint64_t> at_last_map_;  // its size and its faults
+  probe::MemoryMap rings_;                     // of that map, those of AIO and io_uring
+  uint64_t turns_ = 0;                         // of its main thread
   bool waited_for_bytes_ = false;
   probe::MappedFiles mappings_;
   probe::AsyncIo async_;
@@ -66,8 +67,7 @@ bool UncountedIo::Follower::prepare(const probe::Stat& stat) {
   if (!cpu_time || cpu_time == cpu_time_) return false;
   const bool first = !std::exchange(cpu_time_, cpu_time);
   const Counters now{stat.minor_faults + stat.major_faults, probe::read_resident_file_bytes(pid_).value_or(0),
-                     probe::read_dirtied_bytes(pid_).value_or(0), probe::read_io(pid_).value_or(probe::Io{}),
-                     probe::count_write_calls(pid_).value_or(0)};
+                     probe::read_io_in_detail(pid_), stat.mapped};
   before_ = first ? now : now_;
   now_ = now;
   parent_ = stat.parent;
@@ -77,17 +77,22 @@ bool UncountedIo::Follower::prepare(const probe::Stat& stat) {
   const bool has_woken = std::exchange(turns_, turns) != turns && !ticks;
   const bool waits_for_bytes = probe::waits_only_for_bytes(pid_);
   if (std::exchange(waited_for_bytes_, waits_for_bytes) && waits_for_bytes && has_woken) moved_ = true;
-  lists_ = first || has_new_pages() || now_.dirtied != before_.dirtied || ++unlisted_pulses_ >= pulses_between_listings;
+  lists_ = first || has_new_pages() || now_.io.dirtied != before_.io.dirtied ||
+           ++unlisted_pulses_ >= pulses_between_listings;
   return lists_ || !mappings_.empty() || !async_.empty() || !positions_.empty();
 }
 
 void UncountedIo::Follower::search(uint64_t budget) {
+  // A new mapping changes the size of the process, or else takes faults before it holds anything.
+  if (const std::pair now(now_.mapped, now_.faults); lists_ && std::exchange(at_last_map_, now) != now) {
+    const probe::MemoryMap map = probe::read_memory_map(pid_);
+    mappings_.update(map);
+    rings_ = probe::rings_in(map);
+  }
   if (lists_) {
     unlisted_pulses_ = 0;
-    const probe::MemoryMap map = probe::read_memory_map(pid_);
     const auto descriptors = probe::open_descriptors(pid_);
-    mappings_.update(map);
-    async_.update(pid_, map, descriptors);
+    async_.update(pid_, rings_, descriptors);
     positions_.update(parent_, descriptors);
   }
   bool moved = async_.moved(pid_);
@@ -95,9 +100,9 @@ void UncountedIo::Follower::search(uint64_t budget) {
   // Where the byte counters have risen, these two follow from chatter that has been passed over already.
   // Some file systems count a write as dirtying before they refuse it.
   const bool dirtied =
-      now_.dirtied > before_.dirtied + mappings_.idly_dirtied() && now_.write_calls == before_.write_calls;
+      now_.io.dirtied > before_.io.dirtied + mappings_.idly_dirtied() && now_.io.write_calls == before_.io.write_calls;
   const bool in_files = positions_.moved(pid_) || dirtied;
-  if (moved || (in_files && now_.io == before_.io)) moved_ = true;
+  if (moved || (in_files && now_.io.bytes == before_.io.bytes)) moved_ = true;
 }
 
 void UncountedIo::credit(Members& members, model::Pulse& pulse) {

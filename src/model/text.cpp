@@ -8,7 +8,7 @@
 namespace hangdog::model {
 namespace {
 
-constexpr std::string_view white_space = " \t\r\n";
+bool is_white_space(char letter) { return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n'; }
 
 // The length of the harmless character that `text` starts with, or 0.
 size_t harmless_length(std::string_view text) {
@@ -51,9 +51,9 @@ std::vector<std::string_view> words(std::string_view text) {
 }
 
 std::string_view trim(std::string_view text) {
-  const size_t first = text.find_first_not_of(white_space);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+  while (!text.empty() && is_white_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_white_space(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
@@ -78,7 +78,11 @@ bool is_among(std::string_view name, const std::vector<std::string_view>& names)
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+  // The names of libraries all begin alike, so the last letter rules most out.
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) {
+    return prefix.empty() ||
+           (prefix.size() <= text.size() && text[prefix.size() - 1] == prefix.back() && text.starts_with(prefix));
+  });
 }
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {

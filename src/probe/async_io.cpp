@@ -33,6 +33,14 @@ bool only_waits(uint8_t opcode) {
 
 }  // namespace
 
+MemoryMap rings_in(const MemoryMap& map) {
+  MemoryMap rings;
+  std::ranges::copy_if(map, std::back_inserter(rings), [](const Mapping& mapping) {
+    return mapping.path == "/[aio]" || mapping.path == io_uring_name;
+  });
+  return rings;
+}
+
 void AsyncIo::update(model::Pid pid, const MemoryMap& map,
                      const std::vector<std::pair<int, std::string>>& descriptors) {
   auto contexts = std::exchange(contexts_, {});

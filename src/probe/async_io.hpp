@@ -8,6 +8,9 @@
 
 namespace hangdog::probe {
 
+// All that AsyncIo needs of a map.
+MemoryMap rings_in(const MemoryMap& map);
+
 class AsyncIo {
  public:
   // `descriptors` as from open_descriptors().

@@ -18,22 +18,20 @@ std::optional<Mapping> parse_mapping(std::string_view line) {
     line.remove_prefix(std::min(line.size(), piece.size() + 1));
     return piece;
   };
-  const auto number = [&](char separator, int base) {
-    return model::to_number<uint64_t>(take(separator), base).value_or(0);
-  };
+  const auto hexadecimal = [&](char separator) { return model::to_number<uint64_t>(take(separator), 16).value_or(0); };
   Mapping mapping;
-  mapping.start = Remote{number('-', 16)};
-  mapping.end = Remote{number(' ', 16)};
+  mapping.start = Remote{hexadecimal('-')};
+  mapping.end = Remote{hexadecimal(' ')};
   const auto access = take(' ');
   if (access.size() != 4) return std::nullopt;
   mapping.readable = access[0] == 'r';
   mapping.writable = access[1] == 'w';
   mapping.executable = access[2] == 'x';
   mapping.shared = access[3] == 's';
-  mapping.offset = number(' ', 16);
-  const uint64_t major = number(':', 16);
-  mapping.device = makedev(major, number(' ', 16));
-  mapping.inode = number(' ', 10);
+  mapping.offset = hexadecimal(' ');
+  const uint64_t major = hexadecimal(':');
+  mapping.device = makedev(major, hexadecimal(' '));
+  mapping.inode = model::to_number<uint64_t>(take(' ')).value_or(0);
   constexpr std::string_view deleted = " (deleted)";
   mapping.deleted = line.ends_with(deleted);
   if (mapping.deleted) line.remove_suffix(deleted.size());
@@ -46,7 +44,9 @@ std::optional<Mapping> parse_mapping(std::string_view line) {
 MemoryMap read_memory_map(model::Pid pid) {
   MemoryMap map;
   const auto text = sys::read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
-  for (const auto line : model::split(text, '\n')) {
+  const auto lines = model::split(text, '\n');
+  map.reserve(lines.size());
+  for (const auto line : lines) {
     if (auto mapping = parse_mapping(line)) map.push_back(std::move(*mapping));
   }
   return map;

@@ -32,6 +32,7 @@ std::optional<Stat> stat_at(const std::string& path) {
   if (fields.size() < 50) return std::nullopt;
   const auto field = [&](size_t number) { return model::to_number<uint64_t>(fields[number - 3]).value_or(0); };
   constexpr uint64_t fork_without_exec = 0x40;
+  constexpr uint64_t kernel_thread = 0x200000;
   return Stat{text->substr(open + 1, close - open - 1),
               fields[0][0],
               static_cast<Pid>(field(4)),
@@ -49,11 +50,12 @@ std::optional<Stat> stat_at(const std::string& path) {
               field(10),
               field(11),
               model::Seconds(field(15)) / sysconf(_SC_CLK_TCK),
-              static_cast<int32_t>(field(39))};
+              static_cast<int32_t>(field(39)),
+              field(23),
+              (field(9) & kernel_thread) != 0};
 }
 
-std::optional<Io> io_at(const std::string& path) {
-  const std::string text = sys::read_file(path).value_or("");
+std::optional<Io> io_in(std::string_view text) {
   const auto read = number_in(text, "rchar:");
   const auto written = number_in(text, "wchar:");
   if (!read || !written) return std::nullopt;
@@ -90,15 +92,13 @@ model::Seconds Stat::age() const {
 
 std::optional<Stat> read_stat(Pid pid) { return stat_at(proc_path(pid, "stat")); }
 std::optional<Stat> read_stat(Pid pid, Pid tid) { return stat_at(proc_path(pid, tid, "stat")); }
-std::optional<Io> read_io(Pid pid) { return io_at(proc_path(pid, "io")); }
-std::optional<Io> read_io(Pid pid, Pid tid) { return io_at(proc_path(pid, tid, "io")); }
+std::optional<Io> read_io(Pid pid) { return io_in(sys::read_file(proc_path(pid, "io")).value_or("")); }
+std::optional<Io> read_io(Pid pid, Pid tid) { return io_in(sys::read_file(proc_path(pid, tid, "io")).value_or("")); }
 
-std::optional<uint64_t> read_dirtied_bytes(Pid pid) {
-  return number_in(sys::read_file(proc_path(pid, "io")).value_or(""), "write_bytes:");
-}
-
-std::optional<uint64_t> count_write_calls(Pid pid) {
-  return number_in(sys::read_file(proc_path(pid, "io")).value_or(""), "syscw:");
+IoInDetail read_io_in_detail(Pid pid) {
+  const std::string text = sys::read_file(proc_path(pid, "io")).value_or("");
+  return {io_in(text).value_or(Io{}), number_in(text, "write_bytes:").value_or(0),
+          number_in(text, "syscw:").value_or(0)};
 }
 
 std::optional<uint64_t> read_resident_file_bytes(Pid pid) {
@@ -161,8 +161,10 @@ bool is_in_its_turn(Pid pid, Pid tid, const Schedule& schedule) {
 }
 
 std::optional<std::string_view> value_in(std::string_view text, std::string_view key) {
-  for (const auto line : model::split(text, '\n')) {
-    if (line.starts_with(key)) return model::trim(line.substr(key.size()));
+  for (size_t at = 0; (at = text.find(key, at)) != std::string_view::npos; ++at) {
+    if (at > 0 && text[at - 1] != '\n') continue;
+    text.remove_prefix(at + key.size());
+    return model::trim(text.substr(0, text.find('\n')));
   }
   return std::nullopt;
 }

@@ -54,6 +54,8 @@ struct Stat {
   uint64_t faults_of_children = 0;  // rises whenever it has waited for one
   model::Seconds in_kernel{};       // its own share of `cpu`
   int32_t last_cpu = 0;
+  uint64_t mapped = 0;  // bytes
+  bool of_the_kernel = false;
 
   // A process whose main thread has ended reads as a zombie, although its other threads run on.
   bool ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }
@@ -70,10 +72,13 @@ struct Io {
 // A process's includes its ended threads and the children that it has waited for.
 std::optional<Io> read_io(Pid pid);
 std::optional<Io> read_io(Pid pid, Pid tid);
-// The bytes that it has given the kernel to write to a disk or a server, by whatever means.
-std::optional<uint64_t> read_dirtied_bytes(Pid pid);
-// Those that have failed too.
-std::optional<uint64_t> count_write_calls(Pid pid);
+struct IoInDetail {
+  Io bytes;
+  uint64_t dirtied = 0;      // given to the kernel to write to a disk or a server, by whatever means
+  uint64_t write_calls = 0;  // failed ones too
+};
+// Zeros if it cannot be read.
+IoInDetail read_io_in_detail(Pid pid);
 // Of the files and shared memory that it has mapped.
 std::optional<uint64_t> read_resident_file_bytes(Pid pid);
 // Of all its threads.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "model/runtimes.hpp"
 #include "probe/proc.hpp"
@@ -17,7 +18,8 @@ namespace hangdog::probe {
 struct StackReader::Shared {
   stack::ImageCache images;
   stack::StopGuard guard;
-  std::mutex mutex;                                               // for what follows
+  std::atomic<bool> can_sample = false;  // the last thread that was tried, so none is likely to need stopping
+  std::mutex mutex;                      // for what follows
   std::map<model::Pid, std::unique_ptr<stack::Sampler>> ordered;  // by thread
 };
 
@@ -172,6 +174,7 @@ class Look {
       if (auto ordered = shared_->ordered.extract(tid)) sampler = std::move(ordered.mapped());
     }
     if (!sampler) sampler = std::make_unique<Sampler>(tid, true, request_.settle_for.value_or(sys::Seconds()));
+    shared_->can_sample = static_cast<bool>(*sampler);
     return *sampler ? sampler.get() : nullptr;
   }
 
@@ -289,6 +292,7 @@ ProcessStacks StackReader::read(model::Pid pid, const MemoryMap& map, const Stac
 }
 
 void StackReader::watch(model::Pid pid, const std::vector<model::Pid>& tids) {
+  if (shared_->can_sample) return;
   for (const model::Pid tid : tids) {
     if (!read_syscall(pid, tid)) shared_->guard.may_stop(pid, tid);
   }

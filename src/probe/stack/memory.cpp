@@ -1,10 +1,8 @@
 #include "probe/stack/memory.hpp"
 
-#include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-
-#include "sys/file.hpp"
 
 namespace hangdog::probe::stack {
 namespace {
@@ -51,10 +49,9 @@ bool Memory::read(uint64_t address, std::span<std::byte> into) {
   return true;
 }
 
-bool is_resident(model::Pid pid, uint64_t address) {
-  const sys::Fd pages = sys::open_to_read(fmt::format("/proc/{}/pagemap", pid));
+bool is_resident(int pagemap, uint64_t address) {
   uint64_t entry = 0;
-  return pread(pages.get(), &entry, sizeof entry, address / getpagesize() * sizeof entry) > 0 && entry >> 63 != 0;
+  return pread(pagemap, &entry, sizeof entry, address / getpagesize() * sizeof entry) > 0 && entry >> 63 != 0;
 }
 
 }  // namespace hangdog::probe::stack

@@ -37,6 +37,6 @@ class Memory {
 };
 
 // Whether reading there would find the page in memory, and so cannot wait for a file.
-bool is_resident(model::Pid pid, uint64_t address);
+bool is_resident(int pagemap, uint64_t address);
 
 }  // namespace hangdog::probe::stack

@@ -86,7 +86,11 @@ std::string Modules::read_mapped(const Mapping& mapping, uint64_t address, size_
     bytes.resize(read_memory(pid, Remote{address}, std::as_writable_bytes(std::span(bytes))));
     return bytes;
   };
-  if (mapping.inode == 0 || (is_resident(pid_, address) && is_resident(pid_, address + size - 1))) return read();
+  if (mapping.inode == 0) return read();
+  if (!pagemap_) pagemap_ = sys::open_to_read(fmt::format("/proc/{}/pagemap", pid_));
+  const uint64_t last = address + size - 1;
+  const bool in_one_page = last / getpagesize() == address / getpagesize();
+  if (is_resident(pagemap_.get(), address) && (in_one_page || is_resident(pagemap_.get(), last))) return read();
   if (silent_devices_.contains(mapping.device)) return {};
   auto bytes = sys::within(time_to_wait(file_patience, deadline_), read);
   if (!bytes) silent_devices_.insert(mapping.device);

@@ -9,6 +9,7 @@
 
 #include "probe/stack/image.hpp"
 #include "sys/deadline.hpp"
+#include "sys/fd.hpp"
 
 namespace hangdog::probe::stack {
 
@@ -68,6 +69,7 @@ class Modules {
   sys::Instant deadline_;
   std::string program_;
   std::map<const Mapping*, std::shared_ptr<Image>> images_;
+  sys::Fd pagemap_;
   std::map<uint64_t, std::string> code_;
   std::set<std::string> silent_;
   std::set<uint64_t> silent_devices_;
