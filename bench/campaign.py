@@ -53,10 +53,11 @@ class Injection:
                 self.is_at_its_line(report["where"]))
 
     def names_both_ends(self, report: dict[str, Any], folder: Path) -> bool:
-        """A sender that is cut off and a receiver that is deaf leave the same records, if only these two are hit."""
+        """The injected rank, and only ranks that a message of its has really not reached. Records cannot tell a sender
+        that is cut off from a receiver that is deaf, or from a broken way between two nodes."""
         peers = (folder / "unreached").read_text().split() if self.fault == "lost-message" else []
-        return report["cause"] == "network" and any(
-            report["culprits"]["ranks"] == sorted([self.rank, int(peer)]) for peer in set(peers))
+        named = set(report["culprits"]["ranks"])
+        return report["cause"] == "network" and {self.rank} < named <= {self.rank, *map(int, peers)}
 
 
 @contextmanager
@@ -134,7 +135,7 @@ def show(what: str, some: list[Injection]) -> None:
     ended = sum(injection.ended for injection in some)
     row(f"{what}: {len(some)} hangs",
         f"{ended} ended, {len(delays) - ended} with a notice only, {sum(injection.exact for injection in some)} exact, "
-        f"{sum(injection.both_ends for injection in some)} more with both ends of one lost link; "
+        f"{sum(injection.both_ends for injection in some)} more with the ends of lost messages; "
         f"median {statistics.median(delays or [0]):.1f} s, longest {max(delays or [0]):.1f} s",
         f"plain watchdog: {sum(injection.peer_fired for injection in some)} fired by then")
 

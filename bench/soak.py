@@ -67,12 +67,13 @@ def soak(base: Path, minutes: float) -> None:
         subprocess.run([ROOT / "scripts/setup", part], check=True)
     patiences: dict[str, list[str]] = {
         "the default patience": [], f"a patience of {PATIENCE} s": ["--patience", f"{PATIENCE}s"]}
+    # The kernel shares the CPUs out by session. In a common one, ranks that yield would get next to nothing.
     runs = {}
     for program in [*PROGRAMS, "espresso", "pytorch", "dask", "snakemake", "compile"]:
         for name, options in patiences.items():
             folder = base / f"{program}{''.join(options)}"
             folder.mkdir()
-            runs[f"{program}, at {name}"] = folder, [HANGDOG, "run", "--out", "report", *options, "--",
+            runs[f"{program}, at {name}"] = folder, ["setsid", HANGDOG, "run", "--out", "report", *options, "--",
                                                      *command_for(program, folder)]
     with ExitStack() as stack:
         jobs = {name: stack.enter_context(running(command, folder, GLOO_SOCKET_IFNAME="lo"))

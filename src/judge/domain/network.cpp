@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "judge/domain/backlog.hpp"
 #include "judge/domain/causes.hpp"
 
 namespace hangdog::judge::domain {
@@ -16,13 +17,19 @@ Observation transport_between(const World& world, const RankSet& ranks) {
   return {"transport-suspected", {{"between_nodes", hosts.size() > 1}}};
 }
 
-// A thread's sends and receives that all have their match. A wait for several does not show which have completed, so
-// all that is known is that one has not.
+// A thread's sends and receives that all have their match, less the sends that their receivers have counted. A wait for
+// several does not show which of them have completed, so all that is known is that one has not.
 struct Exchange {
   Rank rank;
   std::vector<const Need*> needs;
   RankSet peers;
 };
+
+bool has_been_received(const World& world, Rank sender, const Need& need) {
+  if (!is_send(need.op->kind)) return false;
+  const Backlog backlog = Backlog::between(world, need.op->comm, sender, need.release);
+  return backlog.exact() && !backlog.may_hold(need.op->tag);
+}
 
 std::vector<Exchange> stalled_exchanges(const Standstill& standstill) {
   std::vector<Exchange> exchanges;
@@ -32,6 +39,9 @@ std::vector<Exchange> stalled_exchanges(const Standstill& standstill) {
       if (need->blame == standstill.waits.wire && !is_collective(need->op->kind)) by_thread[need->from].push_back(need);
     }
     for (auto& [thread, needs] : by_thread) {
+      // Where all have been, word of that is what was lost.
+      const auto is_over = [&](const Need* need) { return has_been_received(standstill.world, rank, *need); };
+      if (!std::ranges::all_of(needs, is_over)) std::erase_if(needs, is_over);
       std::vector<Rank> peers(needs.size());
       std::ranges::transform(needs, peers.begin(), &Need::release);
       exchanges.push_back({rank, std::move(needs), RankSet::of(std::move(peers))});

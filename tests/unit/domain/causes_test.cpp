@@ -207,6 +207,12 @@ TEST(Network, AWaitForSeveralPeersDoesNotShowWhoseMessageIsLost) {
   expect(analysis, Cause::network, "0-2", false);
 }
 
+TEST(Network, APeerThatHasGotItsMessageIsNoCulprit) {
+  Look look = at_rest({{recv(1), recv(1)}, {isend(0, 0, large), irecv(2), waitall()}, {send(1), recv(1)}}, false);
+  look.states[0].comms[0].channels = {{.peer = 1, .received = {.count = 1}}};
+  expect(look.analysis(), Cause::network, "1-2", false);
+}
+
 TEST(Network, ARankIsNotBlamedForLosingTouchWithOneOtherNode) {
   const Look look = at_rest({{recv(1)}, {send(0), send(2), recv(0)}, {recv(1)}}, false);
   std::vector<RankView> world = look.views();
