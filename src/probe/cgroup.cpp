@@ -66,7 +66,9 @@ uint64_t memory_kills_in_job(const std::string& membership, const std::string& r
     const size_t job = line.find("/job_");
     of_the_job.append(job == std::string_view::npos ? line : line.substr(0, line.find('/', job + 1))).append("\n");
   }
-  return read_cgroup(of_the_job, root).memory_kills.value_or(0);
+  // Version 1 counts a kill only in the group of its victim.
+  return std::max(read_cgroup(of_the_job, root).memory_kills.value_or(0),
+                  read_cgroup(membership, root).memory_kills.value_or(0));
 }
 
 }  // namespace hangdog::probe

@@ -18,7 +18,7 @@ struct CgroupFacts {
 // From the text of /proc/PID/cgroup. Limits are the tightest of the group and those above it.
 CgroupFacts read_cgroup(const std::string& membership, const std::string& root = "/sys/fs/cgroup");
 
-// In the group of the scheduler's whole job, which outlives its steps. Where there is none, in the process's own.
+// In the group of the scheduler's whole job, which outlives its steps, or at least in the process's own.
 uint64_t memory_kills_in_job(const std::string& membership, const std::string& root = "/sys/fs/cgroup");
 
 }  // namespace hangdog::probe

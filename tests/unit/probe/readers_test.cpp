@@ -34,6 +34,19 @@ TEST(Cgroup, LimitsComeFromTheGroupsAboveToo) {
   EXPECT_EQ(facts.memory_kills, 2U);
 }
 
+TEST(Cgroup, KillsAreThoseOfTheWholeJobOrAtLeastOfItsOwnStep) {
+  std::string root = testing::TempDir() + "cgroup-XXXXXX";
+  ASSERT_NE(mkdtemp(root.data()), nullptr);
+  for (const char* version : {"", "/memory"}) sys::make_folder(root + version + "/job_7/step_batch");
+  sys::write_file(root + "/job_7/memory.events", "oom_kill 3\n");
+  sys::write_file(root + "/job_7/step_batch/memory.events", "oom_kill 0\n");
+  sys::write_file(root + "/memory/job_7/memory.oom_control", "oom_kill_disable 0\noom_kill 0\n");
+  sys::write_file(root + "/memory/job_7/step_batch/memory.oom_control", "oom_kill_disable 0\noom_kill 1\n");
+  EXPECT_EQ(memory_kills_in_job("0::/job_7/step_batch\n", root), 3U);
+  EXPECT_EQ(memory_kills_in_job("4:memory:/job_7/step_batch\n", root), 1U);
+  std::filesystem::remove_all(root);
+}
+
 TEST(Settings, NeverHoldWhatMayBeASecret) {
   const auto settings = variables_as_settings({{"MY_THING", "hunter2"},
                                                {"UCX_TOKEN", "hunter2"},
