@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <set>
 
 #include "logs/claims.hpp"
@@ -55,6 +56,17 @@ void add_first_failure(Verdict& verdict, const Sequence& sequence, const Standin
   }
 
   model::Culprits& culprits = verdict.culprits;
+  // The words before a crash may be those of a rank that only missed the dead one.
+  if (const Event* crash = find_kind(sequence.later, Kind::crash);
+      first.kind == Kind::error && crash != nullptr && crash->signal != SIGABRT) {
+    verdict.cause = Cause::crash;
+    for (const Event& event : sequence.later) {
+      if (event.kind != Kind::crash || event.signal != crash->signal) continue;
+      if (culprits.ranks.empty() && event.ranks.size() <= most_culprit_ranks) culprits.ranks = event.ranks;
+      if (culprits.hosts.empty()) culprits.hosts = event.hosts;
+    }
+    return;
+  }
   if (first.kind == Kind::collective_timeout) {
     add_holdups(verdict, standings);
     verdict.facts.push_back(

@@ -39,13 +39,15 @@ bool sounds_like_an_error(const KeptLine& line) {
 // Many a healthy job says such a thing and goes on.
 bool tells_of_a_mishap(const KeptLine& line) {
   static const RE2 mishap(
-      R"((?i:\b(cannot|could not|unable to|failed to) \w)|Permission denied|No such file or directory)", RE2::Latin1);
+      R"((?i:\b(cannot|could not|unable to|failed to) \w|[,;.] *(stopping|aborting|exiting|giving up)\b|)"
+      R"(\b(diverged|blow-?up|blew up|NaN (detected|encountered|found))\b)|Permission denied|No such file or directory)",
+      RE2::Latin1);
   return RE2::PartialMatch(line.text, mishap) && !is_harmless(line);
 }
 
 bool sounds_like_a_complaint(const KeptLine& line) {
   static const RE2 complaint(
-      R"((?i)\b(stall(ed)?|missing ranks?|waiting (for|on)|retry(ing)?|timed out|not (yet )?(ready|responding|available))\b)",
+      R"((?i)\b(stall(ed)?|missing ranks?|waiting (for|on)|retry(ing)?|timed out|not (yet )?(ready|responding|available)|warn(ing)?)\b)",
       RE2::Latin1);
   return RE2::PartialMatch(line.text, complaint) || sounds_like_an_error(line) || tells_of_a_mishap(line);
 }
@@ -67,14 +69,18 @@ std::string without_times(const KeptLine& line) {
   return text;
 }
 
+bool is_of_a_backtrace(const KeptLine& line) {
+  static const RE2 frame(R"(0x[0-9a-f]|^\s*(\S+: ?)?(at |#\d|File "|from |\W*[Rr]ank \d))", RE2::Latin1);
+  return RE2::PartialMatch(line.text, frame);
+}
+
 // As the lines of steps do, and those of a backtrace do not.
 bool shows_work(KeptLines lines) {
   constexpr int many = 4;
-  static const RE2 frame(R"(0x[0-9a-f]|^(\S+: ?)?(at |#\d|File "|from |\W*[Rr]ank \d))", RE2::Latin1);
   std::map<std::string, int> counts;
   return std::ranges::any_of(lines, [&](const KeptLine& line) {
     const std::string shape = shape_of(line);
-    return model::contains(shape, "0") && !sounds_like_an_error(line) && !RE2::PartialMatch(line.text, frame) &&
+    return model::contains(shape, "0") && !sounds_like_an_error(line) && !is_of_a_backtrace(line) &&
            ++counts[shape] >= many;
   });
 }
@@ -135,10 +141,13 @@ std::optional<Event> repeated_complaint(const std::string& file, KeptLines lines
 }
 
 // From the first error with no work after it, or else from a mishap in the very last lines. Empty if there is neither.
-KeptLines from_the_last_error(KeptLines lines) {
-  constexpr size_t most_lines_after = 40;
+KeptLines from_the_last_error(KeptLines lines, size_t most_lines_after) {
   constexpr size_t most_after_a_mishap = 2;
-  const KeptLines end = lines.last(std::min(lines.size(), most_lines_after));
+  constexpr size_t longest_backtrace = 300;
+  size_t length = 0;
+  for (size_t counted = 0; length < std::min(lines.size(), longest_backtrace) && counted < most_lines_after; ++length)
+    counted += is_of_a_backtrace(lines[lines.size() - 1 - length]) ? 0 : 1;
+  const KeptLines end = lines.last(length);
   for (size_t at = 0; at < end.size(); ++at) {
     if (sounds_like_an_error(end[at]) && !shows_work(end.subspan(at + 1))) return end.subspan(at);
   }
@@ -148,8 +157,8 @@ KeptLines from_the_last_error(KeptLines lines) {
   return {};
 }
 
-std::optional<Event> last_error(const std::string& file, KeptLines lines) {
-  lines = from_the_last_error(lines);
+std::optional<Event> last_error(const std::string& file, KeptLines lines, size_t most_lines_after) {
+  lines = from_the_last_error(lines, most_lines_after);
   if (lines.empty()) return std::nullopt;
   // Under a banner such as "### ERROR ###", the message itself follows.
   const auto is_a_banner = [](const KeptLine& line) {
@@ -178,17 +187,22 @@ void add_last_words(const std::string& file, const std::vector<KeptLine>& last_l
   const auto end = std::ranges::find_if(events, is_the_end);
   if (std::ranges::count(events, Kind::success, &Event::kind) > 0) return;
   // A failure that says what it is needs nothing before it.
-  if (end != events.end() && end->kind <= Kind::declared_dead && end->kind != Kind::abort &&
-      !(end->kind == Kind::crash && end->signal == SIGABRT))
+  if (end != events.end() && end->kind <= Kind::declared_dead && end->kind != Kind::abort && end->kind != Kind::crash)
     return;
   // Those that have lost a peer complain in many ways.
   if (end != events.end() && end->kind == Kind::peer_gone) return;
-  const auto before = std::ranges::count_if(
-      last_lines, [&](const KeptLine& line) { return end == events.end() || line.number < end->quote.line; });
-  const KeptLines lines = KeptLines(last_lines).first(before);
-  auto found = end == events.end() || !is_failure(end->kind) ? repeated_complaint(file, lines) : std::nullopt;
-  if (!found) found = last_error(file, lines);
-  if (found) events.insert(end, std::move(*found));
+  const auto lines_before = [&](int64_t number) {
+    const auto is_before = [&](const KeptLine& line) { return line.number < number; };
+    return KeptLines(last_lines).first(std::ranges::count_if(last_lines, is_before));
+  };
+  const KeptLines lines = end == events.end() ? last_lines : lines_before(end->quote.line);
+  const auto repeated = end == events.end() || !is_failure(end->kind) ? repeated_complaint(file, lines) : std::nullopt;
+  // A crash or a repeated complaint is news by itself, so only an error just before it has to do with it.
+  const bool has_news = repeated || (end != events.end() && end->kind == Kind::crash && end->signal != SIGABRT);
+  const size_t reach = has_news ? 5 : 40;
+  const auto error = last_error(file, repeated ? lines_before(repeated->quote.line) : lines, reach);
+  const auto at = repeated ? events.insert(end, *repeated) : end;
+  if (error) events.insert(at, *error);
 }
 
 }  // namespace hangdog::logs

@@ -8,7 +8,7 @@
 
 namespace hangdog::logs {
 
-// Adds to the known `events` of a file a complaint that repeats until then, or else an error with no work after it.
+// Adds to the known `events` of a file a complaint that repeats until then, and an error with no work after it.
 void add_last_words(const std::string& file, const std::vector<KeptLine>& last_lines, std::vector<Event>& events);
 
 }  // namespace hangdog::logs

@@ -54,7 +54,8 @@ bool retells(const Event& other, const Event& first) {
   if (!same_process(other, first)) return false;
   if (first.kind == Kind::rendezvous) return other.what == first.what;
   if (first.kind == Kind::network && other.kind == Kind::mpi_error && other.quote.line < first.quote.line) return true;
-  if (other.kind == first.kind) return other.signal == first.signal;
+  if (other.kind == first.kind)
+    return other.signal == first.signal && (first.kind != Kind::error || other.what == first.what);
   if (other.quote.file == first.quote.file && other.quote.line == first.quote.line) return true;
   if (first.kind == Kind::memory) return other.kind == Kind::killed && other.ranks.size() <= 1;
   if (first.kind == Kind::node_lost || first.kind >= Kind::hang) return false;

@@ -71,6 +71,30 @@ TEST(Explain, QuotesTheErrorBeforeAnExitWhateverElseItsLineHolds) {
   }
 }
 
+TEST(Explain, KeepsTheErrorThatStandsJustBeforeACrash) {
+  const std::string error = "ERROR: checksum mismatch in part 7\n";
+  const model::Verdict verdict = verdict_of({steps(3) + error + segfault});
+  EXPECT_THAT(verdict.summary, HasSubstr("checksum mismatch"));
+  EXPECT_EQ(gist(verdict), "crashed crash ranks 5 hosts n2");
+  EXPECT_THAT(verdict_of({error + steps(6) + segfault}).summary, testing::Not(HasSubstr("checksum")));
+}
+
+TEST(Explain, LeadsWithTheErrorBeforeAWarningThatRepeats) {
+  std::string warnings;
+  for (int minute = 1; minute < 6; ++minute) warnings += "03:0" + std::to_string(minute) + ":00 WARN no resources\n";
+  EXPECT_THAT(verdict_of({steps(3) + warnings + time_limit}).summary, HasSubstr("repeats"));
+  const model::Verdict verdict = verdict_of({steps(3) + "ERROR: shard 17 is damaged\n" + warnings + time_limit});
+  EXPECT_THAT(verdict.summary, HasSubstr("shard 17"));
+  EXPECT_THAT(verdict.facts, Contains(HasSubstr("repeats")));
+}
+
+TEST(Explain, FindsAnErrorAboveALongBacktraceOrWithoutThatWord) {
+  std::string frames;
+  for (int depth = 0; depth < 90; ++depth) frames += "  #" + std::to_string(depth) + " in solve () at a.c:7\n";
+  for (const std::string& end : {"ERROR: CFL too large\n" + frames, std::string("CFL too large at i=12, stopping\n")})
+    EXPECT_THAT(verdict_of({steps(3) + end + time_limit}).summary, HasSubstr("CFL too large"));
+}
+
 TEST(Explain, QuotesAComplaintThatRepeatsUntilTheEnd) {
   std::string text = steps(3);
   for (const char* minute : {"07", "08", "09"})
