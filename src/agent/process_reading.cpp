@@ -28,6 +28,9 @@ constexpr sys::Seconds loop_proof_limit{0.5};
 // Some hundred samples, of a thread that has a CPU to itself.
 constexpr sys::Seconds missing_file_limit{0.2};
 
+// A loop that only tries again changes no more of its memory.
+constexpr uint32_t few_blocks = 48;
+
 bool is_running(const model::Thread& thread) { return thread.state == model::RunState::running; }
 
 bool is_recorded_in_mpi(const model::Process& process) { return process.mpi && process.mpi->pulse.blocked; }
@@ -46,6 +49,15 @@ void keep_stacks_of_calls(ProcessReading& look) {
     if (thread->samples.empty()) thread->samples = earlier;
     earlier = thread->samples;
   }
+}
+
+void place_last_sends(ProcessReading& look, probe::StackReader& stacks, sys::Instant deadline) {
+  std::vector<model::LastSend> sends;
+  sends.reserve(look.last_sends.size());
+  for (const auto& [place, peers] : look.last_sends)
+    sends.push_back(
+        {place.first, peers, model::Stack{{stacks.call_before(place.second, look.process.pid, look.map, deadline)}}});
+  if (!sends.empty()) look.process.last_sends = std::move(sends);
 }
 
 // MPI's own loops, which ask for no file, spend much time in the kernel too.
@@ -140,6 +152,7 @@ void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant 
     refused |= stack.refused;
   }
   keep_stacks_of_calls(look);
+  place_last_sends(look, stacks, deadline);
   if (refused && !process.traced) tell_of_refusal(look);
   if (!process.threads.empty() && may_poll_for_a_file(process, process.threads[0]))
     process.missing_file = probe::find_missing_file(process.pid, process.threads[0].tid,
@@ -184,9 +197,13 @@ void read_surroundings(ProcessReading& look) {
   if (!is_recorded_in_mpi(process) && (process.identity.rank >= 0 || process.uses_mpi))
     process.callbacks = read_charm_callbacks(process.pid, look.map);
   process.settings = probe::read_settings(process.pid, look.map, look.cgroup);
-  if (!look.polls_by_sleeping) return;
-  process.lock_file = probe::find_lock_file(process.pid, look.map);
-  process.full_file = probe::find_full_file(process.pid, probe::read_last_error(process.pid, look.map));
+  if (look.polls_by_sleeping) process.lock_file = probe::find_lock_file(process.pid, look.map);
+  // The two ages are compared.
+  if (const auto stat = process.lock_file ? probe::read_stat(process.pid) : std::nullopt) process.age = stat->age();
+  const bool spins = process.motion && process.motion->changed < few_blocks && !is_recorded_in_mpi(process) &&
+                     !process.threads.empty() && is_running(process.threads[0]);
+  if (look.polls_by_sleeping || spins)
+    process.full_file = probe::find_full_file(process.pid, probe::read_last_error(process.pid, look.map));
 }
 
 }  // namespace hangdog::agent

@@ -9,6 +9,7 @@
 #include "probe/cgroup.hpp"
 #include "probe/descriptors.hpp"
 #include "probe/motion.hpp"
+#include "probe/recorder.hpp"
 #include "probe/stacks.hpp"
 #include "probe/torch/process.hpp"
 
@@ -32,6 +33,7 @@ struct ProcessReading {
   CallHistory in_this_call;
   std::optional<probe::torch::Process> torch;
   bool polls_by_sleeping = false;  // it sleeps, or waits for a child that does
+  probe::LastSends last_sends;
 };
 
 // In this order: before the window, and the others after it.

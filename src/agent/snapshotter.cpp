@@ -145,11 +145,23 @@ void Snapshotter::read_threads(Subject& subject, Members& members) {
   }
   subject.past->threads = schedules;
   if (member.recorder) process.mpi = member.recorder->state();
+  if (process.mpi && process.mpi->pulse.phase == model::RankPhase::finalizing)
+    subject.look.last_sends = member.recorder->last_sends();
   if (process.mpi) use_our_thread_ids(member.pid, schedules, *process.mpi);
   process.mpi_before = std::exchange(subject.past->mpi, process.mpi);
   process.mpi_as_before = process.mpi && model::wire::alike(process.mpi, process.mpi_before);
   if (process.mpi_as_before) process.mpi_before.reset();
   process.uses_mpi = member.recorder != nullptr;
+}
+
+void Snapshotter::drop_the_ended(std::vector<Subject>& subjects) {
+  std::set<model::Pid> sleepers;
+  std::erase_if(subjects, [&](const Subject& subject) {
+    const model::Process& process = subject.look.process;
+    if (process.threads.empty() && process.program == "sleep") sleepers.insert(process.parent);
+    return process.threads.empty();
+  });
+  for (Subject& subject : subjects) subject.look.process.sleep_has_ended = sleepers.contains(subject.member->pid);
 }
 
 // A step that blocks costs only what it would have added to that process, which is then left alone until it returns.
@@ -263,7 +275,7 @@ model::Node Snapshotter::look(const link::Look& request, Members& members, Outpu
   }
   sys::sleep_for(request.window);
   for (Subject& subject : subjects) read_threads(subject, members);
-  std::erase_if(subjects, [](const Subject& subject) { return subject.look.process.threads.empty(); });
+  drop_the_ended(subjects);
   if (!to_sample.empty()) attempt(subjects, end_motion, deadline);
   watch_data_of_ranks(subjects, deadline);
 

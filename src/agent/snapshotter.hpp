@@ -40,6 +40,7 @@ class Snapshotter {
   using Step = std::function<void(ProcessReading&)>;
 
   std::vector<Subject> choose(const link::Look& request, Members& members);
+  static void drop_the_ended(std::vector<Subject>& subjects);
   void read_cgroups(std::vector<Subject>& subjects);
   static void read_threads(Subject& subject, Members& members);
   void look_deeply(std::vector<Subject>& subjects, Members& members, model::Node& node);

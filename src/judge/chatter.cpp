@@ -71,9 +71,10 @@ void add_chatter(const PartView& part, model::Finding& finding) {
   if (!pace.awaits_a_match && (pace.signs & model::by_pattern) != 0)
     finding.add({"value-frozen", {{"value", pace.value}, {"since", pace.silence}}});
   Threads writers = side_writers(part);
-  // One that has since come to a wait with no end of its own writes no more.
+  // One that has since gone to work, or come to a wait with no end of its own, writes no more.
   std::erase_if(writers, [&](const ThreadView* writer) {
-    return writer->snapshot->settled && !writer->wait().timed && pace.silence >= part.evidence.rules.patience;
+    return pace.silence >= part.evidence.rules.patience &&
+           (writer->runs() || (writer->snapshot->settled && !writer->wait().timed));
   });
   if (const model::Output* output = repeats_itself(part)) {
     finding.add(

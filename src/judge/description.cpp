@@ -144,6 +144,23 @@ void add_exception(const PartView& part, model::Verdict& verdict) {
   }
 }
 
+// The sender of an unmatched message stands in MPI_Finalize by now.
+void add_line_of_send(const PartView& part, model::Verdict& verdict) {
+  const Observation& lead = verdict.observations.front();
+  if (lead.kind != "message-unmatched") return;
+  const auto receiver = static_cast<model::Rank>(std::get<int64_t>(lead["rank"]));
+  const ThreadView* sender = part.leads[std::get<int64_t>(lead["peer"])];
+  if (sender == nullptr || !sender->process->last_sends || !part.leads[receiver]->process->mpi) return;
+  for (const model::LastSend& send : *sender->process->last_sends) {
+    const model::Frame* own = model::own_frame(*send.caller);
+    const auto is_on_its_comm = [&](const model::Operation& op) { return op.waiter != 0 && op.comm == send.comm; };
+    if (send.peers.contains(receiver) && own != nullptr && own->place.line != 0 &&
+        std::ranges::any_of(part.leads[receiver]->process->mpi->ops, is_on_its_comm))
+      return verdict.add(
+          {"last-sent-at", {{"rank", sender->rank()}, {"peer", receiver}, {"where", model::place_of(*own)}}});
+  }
+}
+
 // Building with -g helps only where the place is in compiled code.
 void add_lack_of_lines(const Diagnosis& diagnosis, model::Verdict& verdict) {
   if (verdict.where && verdict.where->line != 0) return;
@@ -167,7 +184,7 @@ void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdic
   if (example != nullptr && !(part.domain.finding && part.domain.finding->cause == verdict.cause)) {
     verdict.add({"others-only-wait",
                  {{"ranks", waiting},
-                  {"spinning", example->snapshot->state == model::RunState::running},
+                  {"spinning", example->snapshot->cpu + example->snapshot->kept_waiting > 0.5},
                   {"activity", activity_of(*example)},
                   {"where", place_of(*example)},
                   {"runtime", only_if(part.runtime != model::Runtime::mpi, model::name_of(part.runtime))}}});
@@ -197,7 +214,8 @@ void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdic
     verdict.add({"holds-awaited-file-lock", {{"path", other->wait().path}, {"waiter", who({other})}}});
     break;
   }
-  if (root.process->own_threads() > 1 && root.snapshot->holds_gil)
+  if (root.snapshot->holds_gil &&
+      std::ranges::any_of(part.graph.threads_of(*root.node, root.process->pid), waits_for_the_gil))
     verdict.add({"holds-gil", {{"who", which_thread(root)}}});
 }
 
@@ -239,6 +257,7 @@ void describe(const Assessment& assessment, bool accuse, model::Verdict& verdict
   verdict.differences = find_differences(part, verdict.culprits.ranks);
   add_telling_difference(verdict);
   add_exception(part, verdict);
+  add_line_of_send(part, verdict);
   add_lack_of_lines(assessment.diagnosis, verdict);
   add_last_words(part.evidence, part.key.task, verdict);
 }

@@ -27,8 +27,10 @@ std::optional<Observation> runtimes_lock_of(const ThreadView& thread) {
   if (calls({"GOMP_critical", "__kmpc_critical"}))
     return Observation{"in-openmp-critical", {{"where", place_of(thread)}}};
   if (calls({"omp_set_lock", "omp_set_nest_lock"})) return Observation{"in-openmp-lock", {{"where", place_of(thread)}}};
-  if (calls({"std::mutex::lock", "std::shared_mutex::lock"}))
-    return Observation{"in-std-mutex", {{"where", place_of(thread)}}};
+  if (waits_for_an_openmp_mutex(thread)) return Observation{"in-openmp-mutex", {{"where", place_of(thread)}}};
+  if (calls({"pthread_rwlock_"})) return Observation{"in-read-write-lock", {{"where", place_of(thread)}}};
+  if (calls({"std::__atomic_futex_unsigned_base"})) return Observation{"in-std-future", {{"where", place_of(thread)}}};
+  if (calls({"std::mutex::lock"})) return Observation{"in-std-mutex", {{"where", place_of(thread)}}};
   // Events, queues and joins wait on such a lock too, but from a line of Python's own library.
   const auto python = std::ranges::find_if(stack.frames, &model::Frame::python);
   if (python != stack.frames.end() && model::is_users_python(*python) &&
@@ -48,7 +50,11 @@ void name_the_library_call(model::Verdict& verdict) {
   if (verdict.cause != model::Cause::collective_mismatch || many == groups.end() || few == groups.end()) return;
   const std::string call = library_call_of(*many->stack);
   const std::string other_call = library_call_of(*few->stack);
-  if (call.empty() || call == other_call) return;
+  if (call == other_call) return;
+  if (call.empty()) {
+    verdict.observations[0] = {"library-call-made-alone", {{"few", verdict.culprits.ranks}, {"call", other_call}}};
+    return;
+  }
   verdict.observations[0] = {"library-call-skipped",
                              {{"waiting", many->ranks},
                               {"call", call},

@@ -258,6 +258,11 @@ bool awaits_the_end_of_a_thread(const ThreadView& thread) {
   });
 }
 
+bool waits_for_an_openmp_mutex(const ThreadView& thread) {
+  return thread.waits_in(WaitKind::condition) && thread.wait().on_minus_one && thread.traits != nullptr &&
+         thread.traits->pool;
+}
+
 bool awaits_a_notification(const ThreadView& thread) {
   if (!thread.waits_in(model::WaitKind::condition) || thread.stack == nullptr) return false;
   const auto& frames = (*thread.stack)->frames;

@@ -103,6 +103,8 @@ bool only_launches(const model::Process& process);
 bool waits_for_the_gil(const ThreadView& thread);
 // Or of a thread's task, in a way that does not show which.
 bool awaits_the_end_of_a_thread(const ThreadView& thread);
+// A critical section or a lock, in GCC's runtime, whose frames seldom have names.
+bool waits_for_an_openmp_mutex(const ThreadView& thread);
 // On a queue, an event or a condition variable, which no other thread holds.
 bool awaits_a_notification(const ThreadView& thread);
 

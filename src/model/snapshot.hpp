@@ -84,8 +84,9 @@ struct Wait {
   std::optional<Sharers> sharers;          // of a futex between processes; nothing if they cannot be listed
   std::optional<Seconds> runs_out_within;  // of a time-out, where that can be read
   bool in_outline = false;                 // its arguments could not be read, so it may have a time-out
+  bool on_minus_one = false;               // a futex with that value, which libgomp gives to a mutex that is wanted
   HANGDOG_FIELDS(kind, call, timed, between_processes, owner, owner_name, path, mount, channels, sharers,
-                 runs_out_within, in_outline)
+                 runs_out_within, in_outline, on_minus_one)
 };
 
 // As a program does that waits for a file to come or go.
@@ -173,6 +174,14 @@ struct FailedChild {
   HANGDOG_FIELDS(pid, collector, exit)
 };
 
+// Where a rank made its last sends to these ranks of a communicator.
+struct LastSend {
+  uint64_t comm = 0;
+  RankSet peers;
+  Shared<Stack> caller;  // one frame
+  HANGDOG_FIELDS(comm, peers, caller)
+};
+
 struct Process {
   Pid pid = 0;
   Pid parent = 0;
@@ -208,12 +217,14 @@ struct Process {
   // That Charm++ holds, its own aside. One that could not be read has no name.
   Rare<std::vector<std::string>> callbacks;
   Rare<Profile> profile;
-  Rare<FullFile> full_file;        // looked for only where it sleeps on a timer
-  Rare<std::string> missing_file;  // that it keeps asking for, with no pause
+  Rare<FullFile> full_file;                // looked for only where it sleeps on a timer, or spins
+  Rare<std::string> missing_file;          // that it keeps asking for, with no pause
+  Rare<std::vector<LastSend>> last_sends;  // once it is in MPI_Finalize
+  bool sleep_has_ended = false;            // its child `sleep` has, during this look
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
-                 torch, failed_child, callbacks, profile, full_file, missing_file)
+                 torch, failed_child, callbacks, profile, full_file, missing_file, last_sends, sleep_has_ended)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }

@@ -120,7 +120,8 @@ HANGDOG_KEYS(Sharers, key("peers", it.peers), key("outsiders", it.outsiders))
 HANGDOG_KEYS(Wait, key("kind", it.kind), key("call", it.call), key("timed", it.timed),
              key("between_processes", it.between_processes), key("owner", it.owner), key("owner_name", it.owner_name),
              key("path", it.path), key("mount", it.mount), key("channels", it.channels), key("sharers", it.sharers),
-             key("runs_out_within", it.runs_out_within), key("in_outline", it.in_outline))
+             key("runs_out_within", it.runs_out_within), key("in_outline", it.in_outline),
+             key("on_minus_one", it.on_minus_one))
 HANGDOG_KEYS(Thread, key("tid", it.tid), key("name", it.name), key("state", it.state), key("cpu", it.cpu),
              key("kept_waiting", it.kept_waiting), key("settled", it.settled), key("holds_gil", it.holds_gil),
              key("nan_in_registers", it.nan_in_registers), key("wait", it.wait), key("samples", it.samples),
@@ -129,6 +130,7 @@ HANGDOG_KEYS(Motion, key("sampled", it.sampled), key("changed", it.changed))
 HANGDOG_KEYS(LockFile, key("path", it.path), key("age", it.age), key("owner", it.owner),
              key("owner_host", it.owner_host), key("owner_lives", it.owner_lives))
 HANGDOG_KEYS(FullFile, key("path", it.path), key("mount", it.mount), key("over_quota", it.over_quota))
+HANGDOG_KEYS(LastSend, key("comm", it.comm), key("peers", it.peers), key("caller", it.caller))
 HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))
 HANGDOG_KEYS(Exposure, key("signals", it.signals), key("cpu_limit", it.cpu_limit), key("async_io", it.async_io),
              key("holds_device", it.holds_device), key("gpu", it.gpu))
@@ -158,7 +160,8 @@ HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program
              key("own_settings", it.own_settings), key("started", it.started), key("exposure", it.exposure),
              key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor),
              key("torch", it.torch), key("failed_child", it.failed_child), key("callbacks", it.callbacks),
-             key("profile", it.profile), key("full_file", it.full_file), key("missing_file", it.missing_file))
+             key("profile", it.profile), key("full_file", it.full_file), key("missing_file", it.missing_file),
+             key("last_sends", it.last_sends), key("sleep_has_ended", it.sleep_has_ended))
 HANGDOG_KEYS(StuckConnection, key("pid", it.pid), key("local", it.local), key("remote", it.remote),
              key("connecting", it.connecting), key("unacknowledged", it.unacknowledged))
 HANGDOG_KEYS(Output, key("path", it.path), key("task", it.task), key("unchanged_for", it.unchanged_for),

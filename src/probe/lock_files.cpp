@@ -8,6 +8,8 @@
 #include <map>
 
 #include "model/text.hpp"
+#include "probe/descriptors.hpp"
+#include "probe/mounts.hpp"
 #include "probe/proc.hpp"
 #include "sys/deadline.hpp"
 #include "sys/file.hpp"
@@ -57,6 +59,13 @@ std::string read_touched_pages(Pid pid, int pagemap, const Mapping& mapping, siz
                 std::as_writable_bytes(std::span(memory).subspan(before)));
   }
   return memory;
+}
+
+bool holds_a_lock_on(Pid pid, const std::string& path) {
+  const std::string real_path = cached_real_path(path);
+  return std::ranges::any_of(open_descriptors(pid), [&](const auto& descriptor) {
+    return descriptor.second == real_path && value_in(fdinfo_of(pid, descriptor.first), "lock:");
+  });
 }
 
 // Many lock files hold a pid, and then perhaps a host.
@@ -128,6 +137,7 @@ std::optional<model::LockFile> find_lock_file(Pid pid, const MemoryMap& map) {
     if (S_ISDIR(status.st_mode) ? (folder + "/").starts_with(path + "/") || sys::list_folder(path).size() > 1
                                 : status.st_size > 1024)
       continue;
+    if (holds_a_lock_on(pid, path)) continue;
     const model::Seconds age(std::max(0.0, sys::wall_clock() - status.st_mtim.tv_sec - status.st_mtim.tv_nsec * 1e-9));
     if (!newest || age < newest->age) newest = model::LockFile{path, age};
   }

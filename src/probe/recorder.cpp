@@ -126,21 +126,38 @@ Comms read_comms(const layout::Record& record, int32_t size) {
   return comms;
 }
 
-void read_channels(const layout::Record& record, Comms& comms) {
-  const auto tally = [](const layout::Tally& raw) { return model::MessageTally{raw.count, raw.tags, raw.squares}; };
+template <typename Visit>
+void for_each_channel(const layout::Record& record, Comms& comms, Visit visit) {
   const uint64_t used_blocks = copy_of(record.header.used_channel_blocks);
   for (uint32_t slot = 0; slot < layout::max_channels; ++slot) {
     if ((used_blocks >> slot / layout::channels_a_block & 1) == 0) continue;
     const auto channel = copy_of(record.channels[slot]);
-    const auto found = comms.find(channel.comm);
-    if (found == comms.end()) continue;
-    Comm& comm = found->second;
+    if (const auto found = comms.find(channel.comm); found != comms.end()) visit(channel, found->second);
+  }
+}
+
+void read_channels(const layout::Record& record, Comms& comms) {
+  const auto tally = [](const layout::Tally& raw) { return model::MessageTally{raw.count, raw.tags, raw.squares}; };
+  for_each_channel(record, comms, [&](const layout::Channel& channel, Comm& comm) {
     if (const auto peer = comm.world_rank(channel.peer)) {
       comm.value.channels.push_back({*peer, tally(channel.sent), tally(channel.received)});
     } else {
       comm.value.exact = false;
     }
-  }
+  });
+}
+
+LastSends read_last_sends(const layout::Record& record, int32_t world_size) {
+  constexpr size_t most_places = 16;
+  Comms comms = read_comms(record, world_size);
+  LastSends sends;
+  for_each_channel(record, comms, [&](const layout::Channel& channel, const Comm& comm) {
+    const auto peer = comm.world_rank(channel.peer);
+    const std::pair place(comm.raw.id, channel.sent_from);
+    if (peer && channel.sent.count > 0 && (sends.size() < most_places || sends.contains(place)))
+      sends[place].add(*peer);
+  });
+  return sends;
 }
 
 std::optional<OperationKind> kind_of(layout::OpKind kind) {
@@ -312,6 +329,11 @@ std::unique_ptr<Recorder> Recorder::open(model::Pid pid) {
 Recorder::~Recorder() { munmap(const_cast<recorder::Record*>(record_), sizeof(recorder::Record)); }
 
 std::optional<model::RankPulse> Recorder::pulse() const { return record_reading::read_pulse(*record_); }
+
+LastSends Recorder::last_sends() const {
+  const auto now = pulse();
+  return now ? record_reading::read_last_sends(*record_, now->size) : LastSends();
+}
 
 std::optional<model::RankRecord> Recorder::state() const {
   auto state = record_reading::read_state(*record_);

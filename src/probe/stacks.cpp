@@ -291,6 +291,11 @@ ProcessStacks StackReader::read(model::Pid pid, const MemoryMap& map, const Stac
   return look->result();
 }
 
+model::Frame StackReader::call_before(uint64_t address, model::Pid pid, const MemoryMap& map, sys::Instant deadline) {
+  stack::Modules modules(shared_->images, pid, map, deadline);
+  return stack::frame_at(address - 1, modules);
+}
+
 void StackReader::watch(model::Pid pid, const std::vector<model::Pid>& tids) {
   if (shared_->can_sample) return;
   for (const model::Pid tid : tids) {

@@ -59,6 +59,8 @@ class StackReader {
   // Returns by the deadline, with what it has by then. A running thread is stopped only where perf_event_open is not
   // allowed. No other thread of this process may wait for any child (waitpid(-1)) meanwhile: it would take our stops.
   ProcessStacks read(model::Pid pid, const MemoryMap& map, const StackRequest& request);
+  // The call that returns to that address.
+  model::Frame call_before(uint64_t address, model::Pid pid, const MemoryMap& map, sys::Instant deadline);
   // Reads the counters of running threads and touches nothing. Called 0.1 s or more before read(), it saves the time
   // that read() would spend in making sure that they are not in the middle of a transfer.
   void watch(model::Pid pid, const std::vector<model::Pid>& tids);

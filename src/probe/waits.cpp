@@ -221,6 +221,7 @@ class WaitReader {
       wait_.owner = expected;
     } else {
       wait_.kind = WaitKind::condition;
+      wait_.on_minus_one = integer(2) == -1;
     }
   }
 

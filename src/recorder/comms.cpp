@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "recorder/routes.hpp"
 
@@ -140,11 +141,6 @@ void translate_group(int (*query)(Word, Word*), Word comm, Members& members) {
   return spare;
 }
 
-uint64_t tally(CommRef comm, int32_t peer, int32_t tag, Tally Channel::*side) {
-  Channel* channel = comm ? channel_for(comm, peer) : nullptr;
-  return channel ? add_message(channel->*side, tag) : 0;
-}
-
 }  // namespace
 
 Members::~Members() { free(runs); }
@@ -276,8 +272,14 @@ Channel* channel_for(CommRef comm, int32_t peer) {
   return home.comm == comm && home.peer == peer ? &home : claim_channel(comm, peer);
 }
 
-void count_sent(Op& op) { op.order = tally(op.comm, op.peer, op.tag, &Channel::sent); }
+void count_sent(Op& op) {
+  Channel* channel = op.comm ? channel_for(op.comm, op.peer) : nullptr;
+  op.order = channel ? add_message(channel->sent, op.tag) : 0;
+  if (channel) channel->sent_from = std::exchange(local.sent_from, 0);
+}
 
-void count_received(CommRef comm, int32_t peer, int32_t tag) { tally(comm, peer, tag, &Channel::received); }
+void count_received(CommRef comm, int32_t peer, int32_t tag) {
+  if (Channel* channel = comm ? channel_for(comm, peer) : nullptr) add_message(channel->received, tag);
+}
 
 }  // namespace hangdog::recorder

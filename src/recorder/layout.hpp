@@ -7,7 +7,7 @@
 namespace hangdog::recorder {
 
 inline constexpr char record_name[] = "hangdog-record";
-inline constexpr uint64_t record_magic = 0x68616e67646f6703;  // the last byte numbers this layout and calls.def
+inline constexpr uint64_t record_magic = 0x68616e67646f6704;  // the last byte numbers this layout and calls.def
 
 inline constexpr uint32_t max_threads = 256;
 inline constexpr uint32_t max_comms = 512;
@@ -133,6 +133,7 @@ struct Channel {
   int32_t peer;
   Tally sent;
   Tally received;
+  uint64_t sent_from;  // the return address of the last send
 };
 
 struct Header {
@@ -165,7 +166,7 @@ struct Record {
   int32_t declared[max_declared];  // world ranks that MPI has reported as failed
 };
 inline constexpr uint64_t record_bytes = sizeof(Record);
-static_assert(record_bytes <= 950'000);
+static_assert(record_bytes <= 1 << 20);
 
 // In the library's own data, in every process. The agent finds it by its first member.
 struct AlarmNote {

@@ -126,6 +126,7 @@ class Quick {
 
   void show_send(const Route& route) const {
     const int32_t tag = integer(call.send_tag);
+    route.channel().sent_from = caller();
     thread().ops[0] = {op_kind(call.kind),
                        route.ref,
                        integer(call.destination),

@@ -57,6 +57,7 @@ struct Local {
   Word frame = 1;  // of the outermost wrapper that is running, else 0; 1 until the thread has a slot
   Scratch scratch;
   bool without_slot;
+  Word sent_from;
 };
 inline constinit thread_local Local local{};
 
@@ -72,6 +73,9 @@ struct Invocation {
   // What MPI has written through an int pointer.
   int32_t output(int position) const { return load<int32_t>(arguments[position]); }
 };
+
+// Where the running wrapper returns to. Only for code that is inlined into it.
+[[gnu::always_inline]] inline Word caller() { return reinterpret_cast<Word>(__builtin_return_address(0)); }
 
 // Null if all slots are taken.
 Thread* enrol_thread();

@@ -120,6 +120,7 @@ template <CallId id, bool profiling, typename... Words>
 int intercept(Word frame, Words... words) {
   void* definition = next_definitions[id][profiling].load(std::memory_order_relaxed);
   Word arguments[] = {words..., 0};
+  if constexpr (calls[id].send_tag >= 0 && !calls[id].persistent) local.sent_from = caller();
   if constexpr (is_frequent(id)) {
     return record_call(id, arguments, frame,
                        [&] { return call_with(definition, arguments, std::index_sequence_for<Words...>()); });

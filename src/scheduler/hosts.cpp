@@ -77,7 +77,9 @@ Names hosts_of_command(const Names& command) {
 
 Names hosts_of_option(const std::string& option) {
   const std::string text = read_host_file(option);
-  if (text.empty() && is_named_like_a_file(option))
+  // An empty file, as a failed command leaves it.
+  const auto is_a_file = [&] { return std::string(sys::read_file(option, 1) ? "yes" : ""); };
+  if (text.empty() && (is_named_like_a_file(option) || sys::in_child(host_file_limit, is_a_file) == "yes"))
     throw std::invalid_argument("--hosts: cannot read any host from " + option);
   const auto hosts = text.empty() ? hosts_in_list(option) : hosts_in_file(text);
   if (!hosts || hosts->empty())

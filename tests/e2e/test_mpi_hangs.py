@@ -142,7 +142,7 @@ def test_ranks_that_poll_are_named_without_proof(sandbox, build):
     report = job.report()
     assert (report["cause"], report["culprits"]["ranks"], report["proven"]) == (DEADLOCK, [0, 1], False)
     assert_place(report, "messages.c", "at:polling")
-    assert observations(report, "cycle-of-polls")
+    assert observations(report, "rank-may-go-on")
 
 
 def test_a_poll_for_something_else_replaces_the_last_on_record(sandbox, build):

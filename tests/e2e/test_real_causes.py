@@ -13,7 +13,7 @@ from harness.fuse import Mount
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import observations, observed
-from harness.tools import PYTHON, require, wait_for
+from harness.tools import PYTHON, line_of, require, wait_for
 
 SERVER = "import socket; socket.create_server(('127.0.0.1', 0)).accept()"
 
@@ -28,6 +28,20 @@ def test_a_script_that_waits_for_its_own_server_and_the_advice_for_it(sandbox):
     job = sandbox.watch(["bash", "-c", f"{start}; wait; echo done"], "--patience", "1s")
     assert (job.report()["state"], job.report()["cause"], job.running) == ("suspect", "leftover", True)
     assert sandbox.watch(["bash", "-c", f"{start}; wait $worker; kill $server"], "--patience", "1s").wait() == 0
+
+
+@pytest.mark.parametrize("helper", ["touch log; tail -f log", "while true; do sleep 0.3; done"])
+def test_a_script_that_waits_for_its_own_monitor(sandbox, helper):
+    job = sandbox.watch(["bash", "-c", f"{helper} & echo work & wait; echo done"], "--patience", "3s")
+    wait_for(lambda: observations(job.report(), "only-a-monitor-is-left"), "the monitor to be known")
+    assert (job.report()["cause"], job.running) == ("leftover", True)
+
+
+def test_a_python_script_whose_worker_waits_for_more_work(sandbox):
+    code = ("import queue, threading; work = queue.Queue()\n"
+            "threading.Thread(target=lambda: [print(item) for item in iter(work.get, None)]).start(); work.put(1)")
+    job = sandbox.watch([PYTHON, "-c", code], "--patience", "2s")
+    assert job.report()["cause"] == "leftover"
 
 
 def test_a_server_in_the_foreground_is_no_leftover(sandbox):
@@ -71,7 +85,8 @@ def test_a_ranks_child_is_not_called_the_rank(sandbox):
     "threading.Event().wait(60)", "asyncio.run(asyncio.sleep(60))",
     "worker = threading.Thread(target=lambda: [time.sleep(0.1) for _ in range(600)]); worker.start(); worker.join()",
     *(f"it = {kind}(); threading.Thread(target=lambda: [time.sleep(0.1) for _ in range(600)]).start(); it.{wait}()"
-      for kind, wait in [("queue.Queue", "get"), ("threading.Event", "wait")])])
+      for kind, wait in [("queue.Queue", "get"), ("threading.Event", "wait")]),
+    "done = threading.Event(); threading.Timer(60, done.set).start(); done.wait()"])
 def test_a_sleep_is_not_called_a_lock_or_a_server(sandbox, code):
     (sandbox.folder / "naps.py").write_text(f"import asyncio, queue, threading, time\n{code}")
     job = sandbox.watch([PYTHON, "naps.py"], "--patience", "2s")
@@ -92,12 +107,49 @@ def test_only_a_lock_beside_a_sleeping_thread_is_called_one(sandbox, wait, cause
     assert sandbox.watch(["./naps"], "--patience", "2s").report()["cause"] == cause
 
 
+@pytest.mark.parametrize("script", ["flock own.lock sleep 60", "mkdir own.lock; sleep 60; true"])
+def test_a_job_does_not_wait_for_a_lock_that_it_holds(sandbox, script):
+    if script.startswith("flock"):
+        assert sandbox.start(["touch", "-d", "yesterday", "own.lock"]).wait() == 0
+    assert sandbox.watch(["bash", "-c", script], "--patience", "1s").report()["cause"] == "outside-wait"
+
+
+def test_a_shell_that_sleeps_in_short_naps(sandbox):
+    job = sandbox.watch(["bash", "-c", "while true; do sleep 0.2; done"], "--patience", "1s")
+    wait_for(lambda: observations(job.report(), "awaits-timer"), "the sleeps to be seen")
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_an_openmp_critical_section_that_is_entered_twice(sandbox, flags):
+    (sandbox.folder / "twice.c").write_text(
+        "int count;\n__attribute__((noinline)) void add(void) {\n#pragma omp critical\n++count; __asm__(\"\"); }\n"
+        "int main(void) {\n#pragma omp parallel num_threads(3)\n#pragma omp critical\nadd(); }")
+    subprocess.run(["gcc", "-g", "-fopenmp", flags, "twice.c", "-o", "twice"], cwd=sandbox.folder, check=True)
+    report = sandbox.watch(["env", "OMP_WAIT_POLICY=passive", "./twice"], "--patience", "2s").report()
+    assert "OpenMP critical section" in report["summary"] and report["where"]["function"] == "add"
+
+
 @pytest.mark.parametrize("call", ["first.Post(w.group.Incl([0])); first.Wait()",
                                   "first.Start(w.group.Incl([0])); first.Put(b'x', 0); first.Complete()"])
 def test_a_rank_in_a_one_sided_call_while_the_others_are_in_a_fence(sandbox, call):
     code = f"first, second = (MPI.Win.Allocate(8, comm=w) for _ in 'ab')\nif w.rank == 1: {call}\nsecond.Fence()"
     report = with_mpi4py(sandbox, 3, code, "--patience", "3s").report()
     assert (report["cause"], report["culprits"]["ranks"]) == ("deadlock", [1])
+
+
+@pytest.mark.runtimes
+@pytest.mark.parametrize("body, kind", [
+    ("Thread.sleep(90000);", "java-sleeps"),
+    ("var pool = java.util.concurrent.Executors.newFixedThreadPool(1);"
+     "pool.submit(() -> { Thread.sleep(90000); return 1; }); pool.shutdown();", "java-sleeps"),
+    ("var both = new java.util.concurrent.Phaser(2); Object[] locks = {new Object(), new Object()};"
+     "for (int first : new int[] {0, 1}) new Thread(() -> { synchronized (locks[first]) {"
+     "both.arriveAndAwaitAdvance(); synchronized (locks[1 - first]) {} } }).start();", "in-java-monitor")])
+def test_a_sleep_and_a_monitor_in_java(sandbox, body, kind):
+    (sandbox.folder / "Waits.java").write_text(
+        f"class Waits {{ public static void main(String[] words) throws Exception {{ {body} }}}}")
+    job = sandbox.watch(["java", "Waits.java"], "--patience", "2s")
+    wait_for(lambda: observations(job.report(), kind), kind)
 
 
 @pytest.mark.runtimes
@@ -111,7 +163,8 @@ def test_a_jvm_whose_consumer_has_died(sandbox):
     assert report["cause"] == "lock" and any("no such read" in quote["text"] for quote in report["quotes"])
 
 
-def test_a_full_disk(sandbox):
+@pytest.mark.parametrize("pause", ["time.sleep(0.5)", "pass"])
+def test_a_full_disk(sandbox, pause):
     require(os.geteuid() == 0, "root, to mount a file system")
     small = sandbox.folder / "small"
     small.mkdir()
@@ -119,7 +172,7 @@ def test_a_full_disk(sandbox):
     try:
         (small / "old").write_bytes(bytes(64 << 10))
         code = ("import time\nfile = open('small/plot', 'wb', 0)\nwhile True:\n"
-                "    try: file.write(b'x'); break\n    except OSError: time.sleep(0.5)")
+                f"    try: file.write(b'x'); break\n    except OSError: {pause}")
         job = sandbox.watch([PYTHON, "-c", code], "--patience", "1s")
         report = job.report()
         assert (report["state"], report["cause"]) == ("suspect", "file-system")
@@ -201,6 +254,14 @@ def test_a_message_with_another_tag_is_the_news(sandbox):
     assert job.report()["observations"][0]["kind"] == "message-unmatched" and observed(job.report(), "tags-differ")
 
 
+@pytest.mark.parametrize("case", ["other_tag_then_finalize", "other_tag_for_anyone"])
+def test_both_lines_of_an_unmatched_message_are_given(sandbox, build, case):
+    report = sandbox.watch([*OPENMPI4.launch(3), *program(build, "messages.c", OPENMPI4), case]).report()
+    assert report["observations"][0]["kind"] == "message-unmatched" and report["culprits"]["ranks"] == [2]
+    assert observed(report, "last-sent-at")["where"]["line"] == line_of("mpi/messages.c", "at:unmatched_send")
+    assert line_of("mpi/messages.c", "at:unmatched_receive") in [group["where"]["line"] for group in report["groups"]]
+
+
 def test_of_two_even_sides_both_are_shown(sandbox):
     report = with_mpi4py(sandbox, 4, "w.Barrier() if w.rank < 2 else w.Allgather(b'x', bytearray(4))").report()
     assert report["culprits"]["ranks"] == [0, 1, 2, 3] and observed(report, "sides-are-even")
@@ -211,6 +272,12 @@ def test_the_call_that_was_skipped_is_the_users_own(sandbox, build):
     report = sandbox.watch([*OPENMPI4.launch(3), *solver]).report()
     assert report["culprits"]["ranks"] == [2] and observed(report, "library-call-skipped")["call"] == "H5Dwrite"
     assert sandbox.watch([*OPENMPI4.launch(3), *solver, "selects-nothing"]).wait() == 0
+
+
+def test_a_call_that_one_rank_makes_alone_is_the_users_own(sandbox, build):
+    solver = program(build, "hdf5_empty.c", OPENMPI4, "-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi")
+    report = sandbox.watch([*OPENMPI4.launch(3), *solver, "selects-nothing", "flushes-alone"]).report()
+    assert report["culprits"]["ranks"] == [0] and observed(report, "library-call-made-alone")["call"] == "H5Fflush"
 
 
 def test_fortran_io_that_is_entered_twice(sandbox, build):
@@ -226,8 +293,10 @@ def test_an_ended_job_gets_no_advice_that_needs_it_alive(sandbox):
 
 @pytest.mark.parametrize("arguments, words", [
     ("run --hosts hosts.txt -- true", "cannot read any host"), ("explain /dev/zero", "device"),
+    ("run --hosts empty -- true", "cannot read any host"),
     ("explain nonsense", "damaged")])
 def test_odd_input_is_refused_at_once(sandbox, arguments, words):
+    (sandbox.folder / "empty").touch()
     (sandbox.folder / "nonsense").mkdir()
     (sandbox.folder / "nonsense/evidence.json").write_text('{"format": 1, "shared": [], "incident": [[7]]}')
     answer = sandbox.call(*arguments.split(), timeout=20)

@@ -5,6 +5,8 @@
 namespace hangdog::judge {
 namespace {
 
+bool is_compiled(const ThreadView& thread) { return thread.own == nullptr || !thread.own->python; }
+
 void note_nan(Diagnosis& diagnosis) {
   if (diagnosis.blamed[0]->snapshot->nan_in_registers) diagnosis.add({"nan-in-loop"});
 }
@@ -15,8 +17,10 @@ std::optional<Diagnosis> proven_loop(const PartView& part) {
   const Threads loops =
       PartView::select(part.threads, [](const ThreadView& thread) { return thread.process->loops_for_ever; });
   if (loops.empty()) return std::nullopt;
-  Diagnosis diagnosis = blame(loops, model::Cause::endless_loop,
-                              {"proven-loop", {{"who", who_and_where(part, loops)}, {"where", place_of(*loops[0])}}});
+  Diagnosis diagnosis = blame(
+      loops, model::Cause::endless_loop,
+      {"proven-loop",
+       {{"who", who_and_where(part, loops)}, {"where", place_of(*loops[0])}, {"compiled", is_compiled(*loops[0])}}});
   diagnosis.finding.proven = true;
   diagnosis.add({"loop-repeats-exactly"});
   note_nan(diagnosis);
@@ -40,8 +44,10 @@ std::optional<Diagnosis> endless_loop(const PartView& part) {
            (thread.runs() && thread.snapshot->nan_in_registers && !changes_data(*thread.process));
   });
   if (loops.empty()) return std::nullopt;
-  Diagnosis diagnosis = blame(loops, model::Cause::endless_loop,
-                              {"spinning", {{"who", who_and_where(part, loops)}, {"where", place_of(*loops[0])}}});
+  Diagnosis diagnosis = blame(
+      loops, model::Cause::endless_loop,
+      {"spinning",
+       {{"who", who_and_where(part, loops)}, {"where", place_of(*loops[0])}, {"compiled", is_compiled(*loops[0])}}});
   if (const auto& motion = loops[0]->process->motion) {
     diagnosis.add({"memory-stands-still",
                    {{"window", loops[0]->node->window}, {"changed", motion->changed}, {"sampled", motion->sampled}}});

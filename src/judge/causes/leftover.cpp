@@ -14,21 +14,38 @@ bool only_listens(const ThreadView& thread) {
          std::ranges::count(channels, model::ChannelKind::listener, &model::Channel::kind) > 0;
 }
 
-// One that sleeps is in the middle of a task.
 bool idles_in_java(const ThreadView& thread) {
-  return thread.activity == Activity::waiting && !thread.waits_in(WaitKind::file) && thread.wait().channels.empty() &&
-         !(thread.stack != nullptr && model::has_frame(**thread.stack, {"JVM_Sleep"}));
+  return thread.activity == Activity::waiting && !thread.waits_in(WaitKind::file) && thread.wait().channels.empty();
+}
+
+bool idles_in_python(const ThreadView& thread) {
+  const auto takes_from_a_queue = [](const model::Frame& frame) {
+    return frame.python && frame.place.function == "get" && frame.place.file.ends_with("/queue.py");
+  };
+  return only_listens(thread) ||
+         (awaits_a_notification(thread) && std::ranges::any_of((*thread.stack)->frames, takes_from_a_queue));
+}
+
+// It will not end by itself, as far as can be seen.
+bool only_stands_by(const ThreadView& thread) {
+  const model::Process& process = *thread.process;
+  return only_listens(thread) ||
+         (thread.activity == Activity::waiting && process.monitor &&
+          std::ranges::none_of(*process.command, [](const std::string& word) { return word.starts_with("--pid"); }));
 }
 
 // A shell that has only background commands, and waits for a child, is in `wait`.
 std::optional<Diagnosis> servers_of_a_script(const PartView& part) {
-  const Threads servers = part.roots_that(only_listens);
+  const Threads servers = part.roots_that(only_stands_by);
   if (servers.empty() || !std::ranges::all_of(part.roots, [&](const ThreadView* root) {
         return std::ranges::count(servers, root->process, &ThreadView::process) > 0;
       }))
     return std::nullopt;
-  const ThreadView& first = *servers[0];
-  const auto shell = part.graph.threads_of(*first.node, first.process->parent);
+  const ThreadView* top = servers[0];
+  auto shell = part.graph.threads_of(*top->node, top->process->parent);
+  for (; !shell.empty() && shell[0].process->monitor; shell = part.graph.threads_of(*top->node, top->process->parent))
+    top = shell.data();
+  const ThreadView& first = *top;
   if (shell.empty() || !model::runs_a_shell(*shell[0].process->command) || shell[0].process->background ||
       !(shell[0].waits_in(WaitKind::child) || shell[0].waits_in(WaitKind::signal)))
     return std::nullopt;
@@ -36,6 +53,8 @@ std::optional<Diagnosis> servers_of_a_script(const PartView& part) {
     const auto child = part.graph.threads_of(*first.node, pid);
     if (!child.empty() && !child[0].process->background) return std::nullopt;
   }
+  if (!only_listens(*servers[0]))
+    return blame({top}, model::Cause::leftover, {"only-a-monitor-is-left", {{"who", who_and_where(part, {top})}}});
   return blame(servers, model::Cause::leftover, {"only-a-server-is-left", {{"who", who_and_where(part, servers)}}});
 }
 
@@ -68,7 +87,7 @@ std::optional<Diagnosis> threads_of_a_runtime(const PartView& part) {
     const bool java = model::has_frame(**thread->stack, {"DestroyJavaVM"});
     if (!java && !thread->traits->past_its_script) continue;
     const auto is_idle = [&](const ThreadView& other) {
-      return &other == thread || (java ? idles_in_java(other) : only_listens(other));
+      return &other == thread || (java ? idles_in_java(other) : idles_in_python(other));
     };
     const auto threads = part.graph.threads_of(*thread->node, thread->process->pid);
     const auto is_its_own = [&](const ThreadView* root) { return root->process == thread->process; };

@@ -34,11 +34,21 @@ bool is_orphaned_by_fork(const ThreadView& thread) {
          (!thread.wait().timed && (thread.waits_in(WaitKind::condition) || thread.waits_in(WaitKind::mutex)));
 }
 
+bool is_a_python_timer(const ThreadView& thread) {
+  if (thread.stack == nullptr) return false;
+  const auto& frames = (*thread.stack)->frames;
+  return std::ranges::any_of(frames, &model::Frame::python) &&
+         std::ranges::all_of(frames, [](const model::Frame& frame) {
+           return !frame.python || frame.place.file.ends_with("/threading.py");
+         });
+}
+
 // One of the user's own beside it, that wakes now and then and writes nothing.
 const ThreadView* sleeper_beside(const PartView& part, const ThreadView& waiter) {
   const auto threads = part.graph.threads_of(*waiter.node, waiter.process->pid);
   const auto sleeper = std::ranges::find_if(threads, [](const ThreadView& thread) {
-    return !thread.serves && thread.activity == Activity::waiting && thread.wait().timed && thread.own != nullptr;
+    return thread.activity == Activity::waiting && thread.wait().timed &&
+           ((!thread.serves && thread.own != nullptr) || (is_a_python_timer(thread) && !thread.snapshot->chatters));
   });
   return sleeper == threads.end() ? nullptr : &*sleeper;
 }
@@ -112,15 +122,16 @@ std::optional<Diagnosis> lock_file(const PartView& part) {
   Threads waiters = part.roots_that(lock_of);
   if (waiters.empty()) return std::nullopt;
   const model::LockFile& lock = *lock_of(*waiters[0]);
-  const model::Seconds age_of_waiter = waiters[0]->process->age;
   for (const ThreadView*& waiter : waiters) {
     if (!waiter->process->lock_file) waiter = part.graph.threads_of(*waiter->node, waiter->process->parent).data();
   }
+  // The clocks of files and of processes are no finer.
+  constexpr model::Seconds tick{0.01};
+  const model::Seconds age_of_waiter = waiters[0]->process->age + tick;
   const bool leftover = lock.age > std::max(part.evidence.job.age, age_of_waiter);
   // One that it has made itself is no reason to wait.
   const bool of_another = lock.owner != 0 && part.graph.threads_of(*waiters[0]->node, lock.owner).empty();
-  if (!leftover && !of_another && lock.age < waiters[0]->process->age && part.evidence.tasks.empty() &&
-      !part.is_world())
+  if (!leftover && !of_another && lock.age < age_of_waiter && part.evidence.tasks.empty() && !part.is_world())
     return std::nullopt;
   Diagnosis diagnosis = blame(waiters, model::Cause::lock,
                               {"waits-for-lock-file", {{"who", who_and_where(part, waiters)}, {"path", lock.path}}});
@@ -163,6 +174,15 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
   // Idle workers are not where it is either.
   std::stable_partition(waiters.begin(), waiters.end(),
                         [](const ThreadView* thread) { return !thread->process->forked; });
+  // Of a team that waits for one mutex, the thread that has gone deepest is the one that holds it.
+  const auto depth = [](const ThreadView* thread) {
+    const auto is_own = [](const model::Frame& frame) { return model::library_of(frame) == model::Library::own; };
+    if (!waits_for_an_openmp_mutex(*thread)) return std::ptrdiff_t{0};
+    const auto& frames = (*thread->stack)->frames;
+    const auto first = std::ranges::find_if(frames, is_own);
+    return std::find_if_not(first, frames.end(), is_own) - first;
+  };
+  std::ranges::stable_sort(waiters, std::greater(), depth);
   if (waiters[0]->wait().in_outline)
     return blame(waiters, model::Cause::lock, {"waits-for-unread-lock", {{"who", who_and_where(part, waiters)}}});
   if (const ThreadView* sleeper = sleeper_beside(part, *waiters[0])) {
@@ -176,15 +196,17 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
                  {"waits-beside-a-sleeper",
                   {{"who", who_and_where(part, {waiters[0]})},
                    {"where", place_of(*waiters[0])},
-                   {"sleeper_where", place_of(*sleeper)},
+                   {"sleeper_where", only_if(!is_a_python_timer(*sleeper), place_of(*sleeper))},
                    {"awaits_it", awaits_it}}});
   }
   const bool beside_a_writer =
       std::ranges::any_of(part.graph.threads_of(*waiters[0]->node, waiters[0]->process->pid),
                           [](const ThreadView& thread) { return thread.snapshot->chatters && thread.serves; });
-  Diagnosis diagnosis =
-      blame(waiters, model::Cause::lock,
-            {"nobody-left-to-wake", {{"who", who_and_where(part, waiters)}, {"beside_a_writer", beside_a_writer}}});
+  Diagnosis diagnosis = blame(waiters, model::Cause::lock,
+                              {"nobody-left-to-wake",
+                               {{"who", who_and_where(part, waiters)},
+                                {"beside_a_writer", beside_a_writer},
+                                {"alarm", waiters[0]->process->has_alarm}}});
   for (const ThreadView* thread :
        std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
     diagnosis.add({"thread-waits",

@@ -13,8 +13,13 @@ Awaited awaited_on(const model::Channel& channel) {
   using enum model::ChannelKind;
   if (channel.name == "/dev/tty") return {{"awaits-prompt"}, 6};
   if (channel.fd == 0 || channel.kind == terminal)
-    return {{"awaits-input", {{"terminal", channel.kind == terminal}, {"writers", channel.outsiders}}}, 5};
+    return {{"awaits-input",
+             {{"terminal", channel.kind == terminal},
+              {"writers", channel.outsiders},
+              {"piped", channel.kind == pipe || channel.kind == named_pipe}}},
+            5};
   if (channel.kind == listener) return {{"awaits-connection", {{"address", channel.name}}}, 3};
+  if (channel.kind == socket && channel.writing) return {{"awaits-reader", {{"address", channel.name}}}, 4};
   if (channel.kind == socket)
     return {{"awaits-answer", {{"address", channel.name}, {"servers", channel.outsiders}}}, 4};
   return {{"awaits-event", {{"name", channel.name}}}, 2};
@@ -34,6 +39,7 @@ std::optional<Awaited> awaited_by(const ThreadView& thread) {
   if (wait.in_outline && wait.kind == model::WaitKind::channel)
     return Awaited{{"awaits-unread", {{"call", wait.call}}}, thread.is_main() ? 2 : 0};
   if (wait.kind == model::WaitKind::signal) return Awaited{{"awaits-signal"}, 1};
+  if (wait.kind == model::WaitKind::child && thread.process->sleep_has_ended) return Awaited{{"awaits-timer"}, 1};
   if (wait.timed)
     return Awaited{
         {"awaits-timer", {{"where", only_if(thread.own != nullptr && thread.own->place.line != 0, place_of(thread))}}},

@@ -18,6 +18,15 @@ std::vector<Rank> stuck_ranks(const Waits& waits, const Graph::Outcome& outcome)
   return ranks;
 }
 
+void note_who_may_go_on(const Standstill& standstill, model::Finding& finding) {
+  const auto rank = std::ranges::find_if(standstill.stuck, [&](Rank one) {
+    return standstill.world[one].state == RankState::polling && standstill.world[one].runtime == "MPI" &&
+           finding.culprits.ranks.contains(one);
+  });
+  if (rank != standstill.stuck.end())
+    finding.add({"rank-may-go-on", {{"rank", *rank}, {"polls", really_polls(standstill.world[*rank])}}});
+}
+
 std::optional<model::Finding> explain_standstill(const World& world, const Waits& waits,
                                                  const Graph::Outcome& outcome) {
   Standstill standstill{world, waits, outcome, stuck_ranks(waits, outcome)};
@@ -43,6 +52,7 @@ std::optional<model::Finding> explain_standstill(const World& world, const Waits
   for (const auto find : causes) {
     if (auto finding = find(standstill)) {
       finding->proven = outcome.proof;
+      if (!outcome.proof && finding->cause != model::Cause::network) note_who_may_go_on(standstill, *finding);
       return finding;
     }
   }

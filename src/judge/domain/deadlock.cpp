@@ -21,7 +21,7 @@ CycleCalls count_calls(const Standstill& standstill, const std::vector<Rank>& ra
     calls.sends += op ? is_send(op->kind) : kind == model::CallKind::send;
     calls.receives += op ? is_receive(op->kind) : kind == model::CallKind::receive;
     calls.collectives += standstill.is_in_collective(rank);
-    calls.polls += standstill.world[rank].state == RankState::polling;
+    calls.polls += really_polls(standstill.world[rank]);
   }
   return calls;
 }
@@ -32,11 +32,11 @@ Observation describe_cycle(const World& world, const std::vector<Rank>& ranks, c
            {"calls", calls_of(world, ranks)},
            {"all_send", calls.sends == ranks.size()},
            {"all_receive", calls.receives == ranks.size()},
-           {"all_poll", calls.polls == ranks.size()}}};
+           {"all_poll", calls.polls == ranks.size()},
+           {"some_poll", calls.polls > 0}}};
 }
 
 Observation shape_of_cycle(size_t ranks, const CycleCalls& calls) {
-  if (calls.polls > 0) return {"cycle-of-polls"};
   if (calls.sends == ranks) return {"all-send-first"};
   if (calls.receives == ranks) return {"all-receive-first"};
   if (calls.collectives) return {"message-meets-collective"};
@@ -71,7 +71,8 @@ std::optional<model::Finding> find_deadlock(const Standstill& standstill) {
     finding.observations = {{"kept-from-collective",
                              {{"ranks", finding.culprits.ranks},
                               {"calls", calls_of(world, ranks)},
-                              {"polls", world[ranks[0]].state == RankState::polling},
+                              {"polls", really_polls(world[ranks[0]])},
+                              {"window_lock", call_of(world[ranks[0]]).starts_with("MPI_Win_lock")},
                               {"others", RankSet::of(standstill.stuck).without(finding.culprits.ranks)}}}};
     return finding;
   }

@@ -50,7 +50,7 @@ Observation calls_of(const World& world, const std::vector<Rank>& ranks) {
 Observation describe_wait(const World& world, Rank rank, const Operation* op) {
   const model::Field who{"rank", rank};
   const model::Field call{"call", call_of(world[rank])};
-  const model::Field polls{"polls", world[rank].state == RankState::polling};
+  const model::Field polls{"polls", really_polls(world[rank])};
   if (op && is_send(op->kind)) {
     return {"pending-send",
             {who,

@@ -1,7 +1,26 @@
 // Ranks wait for one that has died, exited or entered MPI_Finalize.
+#include "judge/domain/backlog.hpp"
 #include "judge/domain/causes.hpp"
 
 namespace hangdog::judge::domain {
+namespace {
+
+bool is_from_anyone(const Operation& op) { return is_receive(op.kind) && op.peer == model::any_value; }
+
+// Of those that a receive from anyone waits for, the only one whose message still lies there.
+std::optional<Rank> sender_with_another_tag(const Standstill& standstill) {
+  const Rank receiver = standstill.stuck.front();
+  const Operation* op = standstill.op_of(receiver);
+  if (!op || !is_from_anyone(*op)) return std::nullopt;
+  std::vector<Rank> senders = standstill.departed;
+  std::erase_if(senders, [&](Rank rank) {
+    const Backlog backlog = Backlog::between(standstill.world, op->comm, rank, receiver);
+    return !backlog.exact() || backlog.size() == 0 || backlog.may_hold(op->tag);
+  });
+  return only_if(senders.size() == 1, senders.empty() ? 0 : senders[0]);
+}
+
+}  // namespace
 
 std::optional<model::Finding> find_rank_exited(const Standstill& standstill) {
   const World& world = standstill.world;
@@ -10,7 +29,8 @@ std::optional<model::Finding> find_rank_exited(const Standstill& standstill) {
   std::vector<Rank> ranks = standstill.departed;
   std::erase_if(ranks, [&](Rank rank) { return !has_died(world[rank]); });
   const bool died = !ranks.empty();
-  const RankSet culprits = RankSet::of(died ? ranks : standstill.departed);
+  const auto sender = died ? std::nullopt : sender_with_another_tag(standstill);
+  const RankSet culprits = sender ? RankSet{*sender} : RankSet::of(died ? ranks : standstill.departed);
 
   model::Finding finding{.cause = model::Cause::rank_exited, .culprits = {.ranks = culprits}};
   finding.observations = describe_exits(world, culprits);
@@ -22,12 +42,14 @@ std::optional<model::Finding> find_rank_exited(const Standstill& standstill) {
   bool has_near_miss = false;
   for (const Rank rank : standstill.stuck) {
     const Operation* op = standstill.op_of(rank);
-    if (!op || is_collective(op->kind) || !culprits.contains(op->peer)) continue;
+    if (!op || is_collective(op->kind) || !(culprits.contains(op->peer) || (sender && is_from_anyone(*op)))) continue;
     finding.add(describe_wait(world, rank, op));
-    has_near_miss = note_near_miss(world, rank, *op, finding);
+    Operation addressed = *op;
+    if (is_from_anyone(*op)) addressed.peer = culprits.front();
+    has_near_miss = note_near_miss(world, rank, addressed, finding);
     if (has_near_miss && !died) {
       finding.observations.insert(finding.observations.begin(),
-                                  {"message-unmatched", {{"rank", rank}, {"peer", op->peer}}});
+                                  {"message-unmatched", {{"rank", rank}, {"peer", addressed.peer}}});
     }
     break;
   }

@@ -41,6 +41,10 @@ std::string_view call_of(const RankView& view) {
   return view.call_on_stack.empty() ? view.runtime : view.call_on_stack;
 }
 
+bool really_polls(const RankView& view) {
+  return view.state == RankState::polling && !(view.now && view.now->pulse.blocked);
+}
+
 const Comm* comm_of(const RankView& view, uint64_t id) {
   if (!view.now) return nullptr;
   const auto& comms = view.now->comms;

@@ -33,6 +33,8 @@ inline bool is_in_call(const RankView& view) {
 // Blocked in the very same calls at both looks, with nothing unrecorded.
 bool stands_still(const RankView& view);
 
+// It makes calls that return at once. A blocked rank whose other threads may act has the state `polling` too.
+bool really_polls(const RankView& view);
 // The call that it is in, or polls with; the name of its runtime if that is not known.
 std::string_view call_of(const RankView& view);
 inline bool is_collective(OperationKind kind) {

@@ -160,17 +160,19 @@ class Unwinder {
 
 }  // namespace
 
+model::Frame frame_at(uint64_t address, Modules& modules) {
+  const auto place = modules.locate(address);
+  model::Frame frame{.offset = place.mapping != nullptr ? place.address : address};
+  if (place.mapping != nullptr) frame.module.path = place.mapping->path;
+  if (place.image != nullptr) frame.module.build_id = place.image->build_id();
+  return frame;
+}
+
 model::Stack unwind(const Registers& registers, Memory& memory, Modules& modules) {
   const Cursor top{registers, false, registers.general[processor().stack_pointer].value_or(0)};
   const Trail trail = Unwinder(memory, modules).follow(top, true);
   model::Stack stack{.complete = trail.complete};
-  for (const uint64_t address : trail.addresses) {
-    const auto place = modules.locate(address);
-    model::Frame& frame = stack.frames.emplace_back();
-    frame.offset = place.mapping != nullptr ? place.address : address;
-    if (place.mapping != nullptr) frame.module.path = place.mapping->path;
-    if (place.image != nullptr) frame.module.build_id = place.image->build_id();
-  }
+  for (const uint64_t address : trail.addresses) stack.frames.push_back(frame_at(address, modules));
   return stack;
 }
 

@@ -9,6 +9,7 @@ namespace hangdog::probe::stack {
 
 constexpr size_t most_frames = 256;
 
+model::Frame frame_at(uint64_t address, Modules& modules);
 model::Stack unwind(const Registers& registers, Memory& memory, Modules& modules);
 
 }  // namespace hangdog::probe::stack

@@ -45,6 +45,9 @@ std::span<const Words> words_on_mpi() {
        "{Waiting} {waiting:waits|wait} in {call}, but {few} skipped it{other_call?, and {few:is|are} in {other_call}}.",
        "All ranks must call {call} together, even one that has nothing to add{hdf5?: that one selects nothing, with "
        "H5Sselect_none}."},
+      {"library-call-made-alone", summary,
+       "Only {few} {few:has|have} called {call}, and {few:waits|wait} there for the others.",
+       "All ranks that share the file or object must call {call} together."},
       {"communicators-differ", summary,
        "{Most} called {call}, but {few} called it on another {file?file|{window?window|communicator}}.",
        "Ranks that share several communicators, files or windows must use them in the same order."},
@@ -64,17 +67,22 @@ std::span<const Words> words_on_mpi() {
       // deadlock
       {"wait-cycle", summary,
        "{Ranks} {ranks:waits in {calls} for something that only it could do|{all_send?each wait in {calls} to send, "
-       "and none receives|{all_receive?{all_poll?keep polling with|each wait in} {calls} for a message that none of "
+       "and none receives|{all_receive?{all_poll?keep polling with|{some_poll?wait or poll in|each wait in}} {calls} "
+       "for a message that none of "
        "them has sent|wait for one "
        "another, in {calls}}}}."},
       {"kept-from-collective", summary,
        "{Ranks} {polls?{ranks:keeps|keep} polling with|{ranks:waits|wait} in} {calls}, while {others} "
        "{others:waits|wait} for {ranks:it|them} in a collective call.",
-       "What {ranks} {ranks:waits|wait} for can come only from ranks that have gone on without sending it. Check that "
-       "every wait has its post or send."},
-      {"cycle-of-polls", advice, "",
-       "If a rank has work of its own between its polls, there is nothing to do. If not, check that every receive has "
-       "its send, and that their order lets one rank go first."},
+       "{window_lock?Another rank may still hold that window's lock. Check that every MPI_Win_lock has its "
+       "MPI_Win_unlock, "
+       "before the collective|What {ranks} {ranks:waits|wait} for can come only from ranks that have gone on without "
+       "sending it. Check that "
+       "every wait has its post or send}."},
+      {"rank-may-go-on", first_advice, "",
+       "If {polls?rank {rank} has work of its own between its polls|another thread of rank {rank} is going to end the "
+       "wait}, "
+       "there is nothing to do."},
       {"all-send-first", advice, "",
        "Each rank sends before it receives. That works only while messages are small enough for MPI to buffer. Use "
        "MPI_Sendrecv, or post an MPI_Irecv before the send."},
@@ -94,6 +102,7 @@ std::span<const Words> words_on_mpi() {
       // rank-exited
       {"message-unmatched", summary,
        "Rank {peer} sent rank {rank} a message that does not match the receive in which rank {rank} waits."},
+      {"last-sent-at", summary, "The last send from rank {rank} to rank {peer} was in {where}."},
       {"waits-for-departed", summary,
        "{Waiting} {waiting:waits|wait} in {calls}, but {departed} {departed:has|have} {died?ended|already gone on to "
        "MPI_Finalize}."},

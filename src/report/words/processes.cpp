@@ -21,7 +21,7 @@ std::span<const Words> words_on_processes() {
       {"nan-in-loop", fact, "It computes with NaN (not a number), which never passes a test for convergence."},
       {"advice-on-loops:", phrase,
        "Look at that loop's test for ending: round-off or NaN can keep it from ever being met. Give it a largest "
-       "number of iterations, and try a build without -Ofast or -ffast-math."},
+       "number of iterations{compiled?, and try a build without -Ofast or -ffast-math}."},
 
       // slow
       {"computes-without-progress", summary,
@@ -57,8 +57,11 @@ std::span<const Words> words_on_processes() {
       {"mutex-cycle", summary,
        "{threads:A thread of {who} waits for a mutex that it holds itself|{threads} threads of {who} each hold a mutex "
        "that the next one waits for}.",
-       "This is a bug in the program: threads must take their locks in one order, and each only once. Send report.html "
-       "to its developers. It may depend on timing, so another run may get through."},
+       "This is a bug in the program: {threads:a thread must not take a lock that it already has|threads must take "
+       "their "
+       "locks in one order, and each only once}. Send report.html to its developers.{threads:| It may depend on "
+       "timing, so "
+       "another run may get through.}"},
       {"fortran-io-twice", summary,
        "That is Fortran's lock on a unit: a read, write or print{where? in {where}} began while another on that unit "
        "was under way.",
@@ -69,6 +72,19 @@ std::span<const Words> words_on_processes() {
        "one."},
       {"in-openmp-lock", summary, "The wait is for an OpenMP lock{where?, in {where}}.",
        "Each omp_set_lock needs its omp_unset_lock on every path. To set one twice, use omp_set_nest_lock."},
+      {"in-openmp-mutex", summary, "The wait is for an OpenMP critical section or lock{where?, in {where}}.",
+       "A critical section must not be entered from inside another of the same name, and all unnamed ones count as "
+       "one. "
+       "Each omp_set_lock needs its omp_unset_lock on every path."},
+      {"in-read-write-lock", summary,
+       "The wait is for a read-write lock, such as std::shared_mutex{where?, in {where}}.",
+       "A thread that holds it for reading must let go before it takes it for writing."},
+      {"in-std-future", summary, "The wait is for a std::future{where?, in {where}}.",
+       "Its promise must be given a value or an exception on every path."},
+      {"in-java-monitor", summary,
+       "{threads:A thread|{threads} threads} of {who} {threads:waits|wait} to enter a synchronized block or method, "
+       "and no thread is at work.",
+       "Threads must take their locks in one order. This shows who holds which, with lines:\n  jstack {pid}"},
       {"in-python-lock", summary, "The wait is for a Python lock{where?, in {where}}.",
        "Take each lock in a `with` block, so that an exception releases it, and take several always in one order. "
        "threading.RLock may be taken twice by one thread."},
@@ -92,15 +108,16 @@ std::span<const Words> words_on_processes() {
        "Start the job under `hangdog run`, which sees what is awaited, and the line."},
       {"nobody-left-to-wake", summary,
        "{Who} {who:waits|wait} for a lock, condition or queue, and {beside_a_writer?only a thread that writes now and "
-       "then is left|no thread is left at work} to release it.",
-       "A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier error in the "
+       "then is left|{alarm?only a timer or an alarm is left|no thread is left at work}} to release it.",
+       "{alarm?If that is what the timer is for, there is nothing to do. If not, a|A} wake-up was missed, a worker has "
+       "died, or the threads wait for one another. Look for an earlier error in the "
        "output, and send report.html to the program's developers."},
       {"waits-beside-a-sleeper", summary,
-       "A thread of {who} sleeps in {sleeper_where}, and wakes now and then. Another waits{where? in {where}}"
+       "A thread of {who} sleeps{sleeper_where? in {sleeper_where}, and wakes now and then| until its timer runs out}. "
+       "Another waits{where? in {where}}"
        "{awaits_it? for it to finish|, perhaps for that one}.",
        "If the sleeping thread is on its way, there is nothing to do. If not, look at what it keeps waiting "
-       "for{awaits_it?|, "
-       "and for an earlier error in the output}."},
+       "for{awaits_it?|, and for an earlier error in the output}."},
       {"thread-waits", fact,
        "{Who} waits{where? in {where}}{mutex_holder?, for a mutex that thread {mutex_holder} holds}."},
       {"waits-for-file-lock", summary, "{Who} {who:waits|wait} for a lock on {path}{holder?, which {holder} holds}."},
@@ -146,17 +163,26 @@ std::span<const Words> words_on_processes() {
        "Have the program end what it starts before it exits. To let this job finish, end that process: `kill {pid}` on "
        "{host}."},
       {"child-of-rank", fact, "That is a process that rank {rank} has started, and not the rank itself."},
+      {"only-a-monitor-is-left", summary,
+       "The script has nothing left to wait for but {who}, which it started in the background, and which only sleeps "
+       "in "
+       "a loop or follows a file.",
+       "A bare `wait` waits for every background command. Name the ones that you mean, as in `wait $pid1 $pid2`, and "
+       "then kill this one. If it is going to end by itself, there is nothing to do."},
       {"idle-threads-are-left", summary,
        "The main program of {who} has ended, but {java?Java|Python} waits for its other threads, which are idle.",
-       "{java?Call shutdown() on each executor, or make those threads daemons.|Stop those threads before the script "
+       "{java?Unless a task is scheduled for later, call shutdown() on each executor, or make those threads "
+       "daemons.|Stop those threads before the script "
        "ends, or start them with daemon=True.}"},
 
       // file-system
       {"disk-is-full", summary,
-       "{Who} {who:has|have} {path} open for writing and {who:sleeps|sleep}, and {mount} has no space left.",
+       "{Who} {who:has|have} {path} open for writing and {spins?{who:spins|spin}|{who:sleeps|sleep}}, and {mount} has "
+       "no space left.",
        "Free some space there. A program that keeps trying then goes on by itself."},
       {"write-found-no-room", summary,
-       "{Who} {who:sleeps|sleep}, and the last error that {who:it|they} met was \"{quota?Disk quota exceeded|No space "
+       "{Who} {spins?{who:spins|spin}|{who:sleeps|sleep}}, and the last error that {who:it|they} met was \"{quota?Disk "
+       "quota exceeded|No space "
        "left on device}\"."
        "{path? It has {path} open for writing.}",
        "Remove some files{quota?, or ask for a larger quota}: there may be a limit on their number too. A program that "
@@ -169,11 +195,16 @@ std::span<const Words> words_on_processes() {
        "ssh's about a host key, add the host to ~/.ssh/known_hosts."},
       {"awaits-input", summary,
        "{Who} {who:waits|wait} for standard input{writers?, which comes from {writers}|{terminal?, a terminal}}.",
-       "Nobody types in a batch job. Give the program its input from a file, or add < /dev/null to its command."},
+       "{piped?If the program that feeds it is still at work, there is nothing to do. If none does, give|Nobody types "
+       "in a batch job. Give} the program its input from a file, or add < /dev/null to its command."},
       {"awaits-connection", summary, "{Who} {who:waits|wait} for a connection on {address}.",
        "Check that the program that should connect is running."},
       {"awaits-answer", summary, "{Who} {who:waits|wait} for an answer from {servers?{servers}|{address}}.",
        "Check that this server is up, and that compute nodes may reach it."},
+      {"awaits-reader", summary, "{Who} {who:waits|wait} to send to {address}, which does not read just now.",
+       "If the reader is only slow, there is nothing to do. If not, look at what holds it up."},
+      {"java-sleeps", summary, "The thread \"{thread}\" of {who} is in Thread.sleep, and no other is at work.",
+       "{@advice-on-polling}"},
       {"awaits-event", summary, "{Who} {who:waits|wait} for an event on {name}.",
        "Check that whatever should send it is still running."},
       {"awaits-signal", summary, "{Who} {who:waits|wait} for a signal.",
@@ -187,7 +218,8 @@ std::span<const Words> words_on_processes() {
       {"awaits-other-world", summary, "{Who} {who:waits|wait} in {call} for another MPI program.",
        "Check that the other program has started and is still running."},
       {"advice-on-polling:", phrase,
-       "If the program polls for a file, a server or another job, check that this is still on its way."},
+       "If the pause is meant, there is nothing to do. If the program polls for a file, a server or another job, check "
+       "that this is still on its way."},
 
       // memory
       {"rank-killed-for-memory", summary,

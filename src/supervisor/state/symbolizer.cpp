@@ -29,6 +29,9 @@ std::map<std::string, link::Resolve> Symbolizer::questions(const std::vector<mod
       for (const model::Thread& thread : process.threads) {
         for (const auto& sample : thread.samples) add(node, process.pid, *sample);
       }
+      if (process.last_sends) {
+        for (const model::LastSend& send : *process.last_sends) add(node, process.pid, *send.caller);
+      }
       if (!process.profile) continue;
       for (const model::ProfileSample& sample : process.profile->samples) add(node, process.pid, *sample.stack);
     }
@@ -81,6 +84,9 @@ void Symbolizer::name_frames(std::vector<model::Node>& nodes) const {
     for (model::Process& process : node.processes) {
       for (model::Thread& thread : process.threads) {
         for (auto& sample : thread.samples) replace(sample);
+      }
+      if (process.last_sends) {
+        for (model::LastSend& send : *process.last_sends) replace(send.caller);
       }
       if (!process.profile) continue;
       for (model::ProfileSample& sample : process.profile->samples) replace(sample.stack);

@@ -1,4 +1,5 @@
 // The last rank has no rows, and so leaves a collective write out. With an argument it selects nothing instead.
+// With two, the first rank then flushes the file alone.
 #include <hdf5.h>
 
 int main(int count, char** words) {
@@ -23,6 +24,8 @@ int main(int count, char** words) {
     H5Sselect_none(table);
   }
   if (rank < size - 1 || count > 1) H5Dwrite(data, H5T_NATIVE_INT, table, table, together, values);
+  if (count > 2 && rank == 0) H5Fflush(file, H5F_SCOPE_GLOBAL);
+  if (count > 2) MPI_Barrier(MPI_COMM_WORLD);
   H5Dclose(data);
   H5Fclose(file);
   return MPI_Finalize();

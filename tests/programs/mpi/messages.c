@@ -97,6 +97,20 @@ CASE(polling) {
   for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);  // at:polling
 }
 
+// The last of three messages has another tag. The first has put its send on the recorder's short path.
+static void send_another_tag(int source) {
+  for (int round = 0; round < 3; ++round) {
+    if (rank == 2 && round < 2) MPI_Send(data, 1, MPI_DOUBLE, 0, 12, WORLD);
+    if (rank == 2 && round == 2) MPI_Send(data, 1, MPI_DOUBLE, 0, 11, WORLD);            // at:unmatched_send
+    if (rank == 0) MPI_Recv(data, 1, MPI_DOUBLE, source, 12, WORLD, MPI_STATUS_IGNORE);  // at:unmatched_receive
+  }
+  if (rank == 2) MPI_Send(data, 1, MPI_DOUBLE, 1, 0, WORLD);
+  if (rank == 1) MPI_Recv(data, 1, MPI_DOUBLE, 2, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+CASE(other_tag_then_finalize) { send_another_tag(2); }
+CASE(other_tag_for_anyone) { send_another_tag(MPI_ANY_SOURCE); }
+
 CASE(sender_finished) {
   if (rank != 1) MPI_Recv(data, 1, MPI_DOUBLE, 1, 0, WORLD, MPI_STATUS_IGNORE);
 }
@@ -136,6 +150,8 @@ int main(int argc, char** argv) {
     ROW(intercommunicator),
     ROW(two_threads),
     ROW(polling),
+    ROW(other_tag_then_finalize),
+    ROW(other_tag_for_anyone),
     ROW(sender_finished),
     ROW(too_many_requests),
     ROW(token_ring),
