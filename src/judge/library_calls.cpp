@@ -15,7 +15,10 @@ std::string library_call_of(const model::Stack& stack) {
   return call == stack.frames.rend() ? "" : call->place.function;
 }
 
+}  // namespace
+
 std::optional<Observation> runtimes_lock_of(const ThreadView& thread) {
+  if (thread.stack == nullptr) return std::nullopt;
   const model::Stack& stack = **thread.stack;
   const auto calls = [&](std::initializer_list<std::string_view> names) { return model::has_frame(stack, names); };
   const auto in_fortran_io = [](const model::Frame& frame) {
@@ -41,8 +44,6 @@ std::optional<Observation> runtimes_lock_of(const ThreadView& thread) {
   return std::nullopt;
 }
 
-}  // namespace
-
 void name_the_library_call(model::Verdict& verdict) {
   const auto& groups = verdict.groups;
   const auto many = std::ranges::find(groups, false, &model::Group::culprit);
@@ -66,8 +67,7 @@ void name_the_library_call(model::Verdict& verdict) {
 void name_the_runtimes_lock(const Diagnosis& diagnosis, model::Verdict& verdict) {
   if (verdict.cause != model::Cause::lock) return;
   for (const ThreadView* thread : diagnosis.blamed) {
-    if (const auto lock = thread->stack == nullptr ? std::nullopt : runtimes_lock_of(*thread))
-      return verdict.add(*lock);
+    if (const auto lock = runtimes_lock_of(*thread)) return verdict.add(*lock);
   }
 }
 

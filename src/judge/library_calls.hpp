@@ -7,6 +7,7 @@ namespace hangdog::judge {
 
 // For a mismatch of collectives inside HDF5, NetCDF or PETSc. After the verdict has its groups.
 void name_the_library_call(model::Verdict& verdict);
+std::optional<Observation> runtimes_lock_of(const ThreadView& thread);
 void name_the_runtimes_lock(const Diagnosis& diagnosis, model::Verdict& verdict);
 
 }  // namespace hangdog::judge

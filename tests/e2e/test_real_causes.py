@@ -41,7 +41,7 @@ def test_a_python_script_whose_worker_waits_for_more_work(sandbox):
     code = ("import queue, threading; work = queue.Queue()\n"
             "threading.Thread(target=lambda: [print(item) for item in iter(work.get, None)]).start(); work.put(1)")
     job = sandbox.watch([PYTHON, "-c", code], "--patience", "2s")
-    assert job.report()["cause"] == "leftover"
+    assert job.wait() == 124 and job.report()["observations"][0]["kind"] == "idle-threads-are-left"
 
 
 def test_a_server_in_the_foreground_is_no_leftover(sandbox):

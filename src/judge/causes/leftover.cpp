@@ -91,9 +91,14 @@ std::optional<Diagnosis> threads_of_a_runtime(const PartView& part) {
     };
     const auto threads = part.graph.threads_of(*thread->node, thread->process->pid);
     const auto is_its_own = [&](const ThreadView* root) { return root->process == thread->process; };
-    if (threads.size() > 1 && std::ranges::all_of(threads, is_idle) && std::ranges::all_of(part.roots, is_its_own))
-      return blame({thread}, model::Cause::leftover,
-                   {"idle-threads-are-left", {{"who", who_and_where(part, {thread})}, {"java", java}}});
+    if (threads.size() == 1 || !std::ranges::all_of(threads, is_idle) || !std::ranges::all_of(part.roots, is_its_own))
+      continue;
+    // A leftover may yet be wanted. Threads that nothing can wake are a hang like any other.
+    const auto waits_for_good = [](const ThreadView& other) {
+      return other.waits_in(WaitKind::condition) && !other.wait().timed;
+    };
+    return blame({thread}, std::ranges::all_of(threads, waits_for_good) ? model::Cause::lock : model::Cause::leftover,
+                 {"idle-threads-are-left", {{"who", who_and_where(part, {thread})}, {"java", java}}});
   }
   return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #include <set>
 #include "judge/causes.hpp"
+#include "judge/library_calls.hpp"
 #include "model/runtimes.hpp"
 
 namespace hangdog::judge {
@@ -206,7 +207,8 @@ std::optional<Diagnosis> thread_lock(const PartView& part) {
                               {"nobody-left-to-wake",
                                {{"who", who_and_where(part, waiters)},
                                 {"beside_a_writer", beside_a_writer},
-                                {"alarm", waiters[0]->process->has_alarm}}});
+                                {"alarm", waiters[0]->process->has_alarm},
+                                {"named", runtimes_lock_of(*waiters[0]).has_value()}}});
   for (const ThreadView* thread :
        std::span(waiters).first(waiters.size() > 1 ? std::min<size_t>(waiters.size(), 3) : 0)) {
     diagnosis.add({"thread-waits",

@@ -109,9 +109,10 @@ std::span<const Words> words_on_processes() {
       {"nobody-left-to-wake", summary,
        "{Who} {who:waits|wait} for a lock, condition or queue, and {beside_a_writer?only a thread that writes now and "
        "then is left|{alarm?only a timer or an alarm is left|no thread is left at work}} to release it.",
-       "{alarm?If that is what the timer is for, there is nothing to do. If not, a|A} wake-up was missed, a worker has "
-       "died, or the threads wait for one another. Look for an earlier error in the "
-       "output, and send report.html to the program's developers."},
+       "{alarm?If that is what the timer is for, there is nothing to do.}\n"
+       "{named?|A wake-up was missed, a worker has died, or the threads wait for one another. Look for an earlier "
+       "error "
+       "in the output, and send report.html to the program's developers.}"},
       {"waits-beside-a-sleeper", summary,
        "A thread of {who} sleeps{sleeper_where? in {sleeper_where}, and wakes now and then| until its timer runs out}. "
        "Another waits{where? in {where}}"

@@ -92,7 +92,7 @@ TEST(Explain, FindsAnErrorAboveALongBacktraceOrWithoutThatWord) {
   std::string frames;
   for (int depth = 0; depth < 90; ++depth) frames += "  #" + std::to_string(depth) + " in solve () at a.c:7\n";
   for (const std::string& end : {"ERROR: CFL too large\n" + frames, std::string("CFL too large at i=12, stopping\n")})
-    EXPECT_THAT(verdict_of({steps(3) + end + time_limit}).summary, HasSubstr("CFL too large"));
+    EXPECT_THAT(verdict_of({steps(3).append(end).append(time_limit)}).summary, HasSubstr("CFL too large"));
 }
 
 TEST(Explain, QuotesAComplaintThatRepeatsUntilTheEnd) {
