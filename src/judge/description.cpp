@@ -199,7 +199,11 @@ void add_waiters(const PartView& part, const Diagnosis& diagnosis, model::Verdic
   if (diagnosis.blamed.empty()) return;
   const ThreadView& root = *diagnosis.blamed[0];
   add_loader(part, root, verdict);
-  if (part.is_world() && is_a_ranks_child(root)) verdict.add({"child-of-rank", {{"rank", root.rank()}}});
+  if (part.is_world() && is_a_ranks_child(root)) {
+    const ThreadView* itself = static_cast<size_t>(root.rank()) < part.leads.size() ? part.leads[root.rank()] : nullptr;
+    const bool is_there = itself != nullptr && itself->process != root.process;
+    verdict.add({"child-of-rank", {{"rank", root.rank()}, {"where", is_there ? place_of(*itself) : std::nullopt}}});
+  }
   for (const ThreadView& other : part.graph.threads_of(*root.node, root.process->pid)) {
     if (verdict.cause == model::Cause::lock || !other.waits_in(model::WaitKind::mutex) ||
         other.wait().owner != root.snapshot->tid)

@@ -14,6 +14,18 @@ bool all_are_ranks(const Threads& threads) {
                      [](const ThreadView* thread) { return thread->rank() >= 0 && !is_a_ranks_child(*thread); });
 }
 
+// As what system() starts does.
+bool descends_from_its_rank(const ThreadView& thread) {
+  const auto& all = thread.node->processes;
+  const model::Process* process = thread.process;
+  for (size_t steps = 0; steps < all.size() && !process->mpi; ++steps) {
+    const auto parent = std::ranges::find(all, process->parent, &model::Process::pid);
+    if (parent == all.end() || parent->identity.rank != thread.rank()) return false;
+    process = &*parent;
+  }
+  return process->mpi.has_value();
+}
+
 model::Observation activity_in(const model::Wait& wait) {
   switch (wait.kind) {
     case model::WaitKind::condition:
@@ -55,7 +67,7 @@ bool has_outlived_its_rank(const ThreadView& thread) {
 bool is_a_ranks_child(const ThreadView& thread) {
   const model::Process& process = *thread.process;
   if (thread.rank() < 0 || process.mpi || process.torch || !thread.call.empty()) return false;
-  return (process.forked && process.uses_mpi) || has_outlived_its_rank(thread);
+  return (process.forked && process.uses_mpi) || has_outlived_its_rank(thread) || descends_from_its_rank(thread);
 }
 
 model::Culprits culprits_of(const Threads& threads) {
@@ -78,7 +90,7 @@ model::Culprits culprits_of(const Threads& threads) {
 }
 
 model::Who who(const Threads& threads) {
-  constexpr size_t most_programs = 3;
+  constexpr size_t most_programs = 4;  // one more than is shown
   if (all_are_ranks(threads)) {
     std::vector<model::Rank> ranks;
     ranks.reserve(threads.size());

@@ -55,6 +55,8 @@ std::string one_of(const model::Difference::Values& values) {
 
 std::string processes_in_words(const model::Who& who) {
   std::vector<std::string> programs = who.programs;
+  constexpr size_t most_named = 3;
+  if (programs.size() > most_named) programs.back() = "others";
   for (std::string& program : programs) program = model::shortened(program, 40);
   return who.pids.size() == 1 ? fmt::format("{} (pid {})", model::listed(programs), who.pids[0])
                               : fmt::format("{} processes of {}", who.pids.size(), model::listed(programs));

@@ -163,7 +163,8 @@ std::span<const Words> words_on_processes() {
        "All ranks have ended, but the launcher waits for {who}, which {ranks#rank} {ranks:has|have} left behind.",
        "Have the program end what it starts before it exits. To let this job finish, end that process: `kill {pid}` on "
        "{host}."},
-      {"child-of-rank", fact, "That is a process that rank {rank} has started, and not the rank itself."},
+      {"child-of-rank", fact,
+       "That is a process that rank {rank} has started, and not the rank itself{where?, which is in {where}}."},
       {"only-a-monitor-is-left", summary,
        "The script has nothing left to wait for but {who}, which it started in the background, and which only sleeps "
        "in "
