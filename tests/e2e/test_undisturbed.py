@@ -141,6 +141,17 @@ def test_a_look_spoils_no_call(sandbox, build, case, perf):
     assert (job.wait(), job.stdout) == (0, "0\n")
 
 
+def test_a_long_call_that_is_often_preempted_is_not_taken_for_many_short_ones(sandbox, build):
+    through = [*build("node/without_perf.c"), "taskset", "-c", "0"]
+    for _ in range(3):
+        sandbox.start([*through, PYTHON, "-c", "import time\nwhile True: time.sleep(0.00005)"])
+    job = sandbox.start([*through, *build("node/easily_disturbed.c"), "large_reads"])
+    for _ in range(3):
+        assert sandbox.start([*through[:-3], sandbox.hangdog, "why", "--pid", job.pid, "--watch", "0.2s"]).wait() < 2
+    (sandbox.folder / "enough").touch()
+    assert (job.wait(), job.stdout) == (0, "0\n")
+
+
 def test_a_look_takes_few_of_the_users_processes(sandbox, build):
     require(os.geteuid() == 0, "root, to run as a user who has no other processes")
     sandbox.folder.chmod(0o777)

@@ -20,9 +20,15 @@ constexpr uint64_t long_calm_cpu_nanoseconds = 2'000'000;
 constexpr sys::Seconds long_calm{0.1};
 constexpr sys::Seconds forget_after{600};
 constexpr uint64_t ticks_to_judge_by = 5;
+constexpr uint64_t ticks_to_judge_a_yielder_by = 20;
 constexpr uint64_t most_kernel_ticks_a_user_tick = 3;
 constexpr size_t user_ticks_field = 14;
 constexpr size_t kernel_ticks_field = 15;
+
+bool is_often(uint64_t times, uint64_t cpu_nanoseconds) {
+  constexpr uint64_t short_call_nanoseconds = 200'000;
+  return times * short_call_nanoseconds > cpu_nanoseconds;
+}
 
 // No counter shows the bytes of send() and recv().
 bool has_blocking_socket(model::Pid pid) {
@@ -84,10 +90,11 @@ bool StopGuard::moved_in_bulk(const Counters& before, const Counters& after) {
 
 // A rank that yields, or a program that reads a little at a time, is in the kernel often but never for long.
 bool StopGuard::makes_short_calls(const Counters& before, const Counters& after) {
-  constexpr uint64_t short_call_nanoseconds = 200'000;
-  const uint64_t calls =
-      after.turns_given_up - before.turns_given_up + after.reads - before.reads + after.writes - before.writes;
-  return calls * short_call_nanoseconds > after.cpu_nanoseconds - before.cpu_nanoseconds;
+  // A neighbour that wakes often takes as many turns from a thread in one long call, but that one has no time of its
+  // own.
+  const uint64_t yields = after.user_ticks > before.user_ticks ? after.turns_given_up - before.turns_given_up : 0;
+  return is_often(yields + after.reads - before.reads + after.writes - before.writes,
+                  after.cpu_nanoseconds - before.cpu_nanoseconds);
 }
 
 bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
@@ -111,7 +118,11 @@ bool StopGuard::may_stop(model::Pid pid, model::Pid tid) {
   if (now - record.calm_since >= long_calm && calm_cpu >= long_calm_cpu_nanoseconds) record.moves_data = false;
   const uint64_t user_ticks = counters->user_ticks - record.judged.user_ticks;
   const uint64_t kernel_ticks = counters->kernel_ticks - record.judged.kernel_ticks;
-  if (user_ticks + kernel_ticks >= ticks_to_judge_by) {
+  // A rank that yields may take longer to show a tick of its own.
+  const bool may_yield = !record.in_kernel && user_ticks == 0 && kernel_ticks < ticks_to_judge_a_yielder_by &&
+                         is_often(counters->turns_given_up - record.judged.turns_given_up,
+                                  counters->cpu_nanoseconds - record.judged.cpu_nanoseconds);
+  if (user_ticks + kernel_ticks >= ticks_to_judge_by && !may_yield) {
     record.in_kernel =
         kernel_ticks > user_ticks * most_kernel_ticks_a_user_tick && !makes_short_calls(record.judged, *counters);
     record.judged = *counters;
