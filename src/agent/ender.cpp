@@ -79,9 +79,9 @@ Ender::Ender(Members& members, const link::End& order, std::string task) : order
       make_exit(member->ref());
       continue;
     }
-    // Its handler could exit with a status that has the workflow keep a half-made output.
-    if (catches_it && !task_.empty() && model::is_a_workflow(member->heads_task.value_or(model::Farm::none)))
-      send_signal(member->ref(), SIGKILL);
+    // Its handler could exit with a status that has its launcher keep a half-made output, or not try again.
+    const bool must_fail = member->is_retried || model::is_a_workflow(member->heads_task.value_or(model::Farm::none));
+    if (catches_it && !task_.empty() && must_fail) send_signal(member->ref(), SIGKILL);
     // It ends with its input, and a trap may still print through it.
     if (member->program != "tee") send_signal(member->ref(), SIGTERM);
     send_signal(member->ref(), SIGCONT);

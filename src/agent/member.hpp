@@ -20,6 +20,7 @@ struct Member {
   model::Shared<std::vector<std::string>> command;
   model::Identity identity;
   std::optional<model::Farm> heads_task;
+  bool is_retried = false;          // the launcher of that task runs it again if it fails
   bool awaits_its_command = false;  // it heads a task that is not announced yet
   bool has_left_its_task = false;
   bool is_being_ended = false;

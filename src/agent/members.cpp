@@ -196,6 +196,7 @@ void Members::announce(Member& member, model::Task task, const Newcomer& process
   member.heads_task = task.farm;
   auto whole = task_reader_.read(std::move(task), process);
   if (!whole) return dissolve(member.identity.part.task);
+  member.is_retried = whole->tries > 1;
   new_tasks_.emplace_back(member.identity.part.task, std::move(*whole));
 }
 

@@ -27,6 +27,21 @@ std::string input_of(const Relative& launcher) {
   return input.starts_with("/") && !input.starts_with("/dev/") ? input : "";
 }
 
+// GNU parallel's --retries, from its command line or from $PARALLEL.
+int32_t tries_under_parallel(const Newcomer& process) {
+  const auto defaults = process.variables.find("PARALLEL");
+  std::vector<std::string_view> words;
+  if (defaults != process.variables.end()) words = model::words(defaults->second);
+  words.insert(words.end(), process.parent.command.begin(), process.parent.command.end());
+  int32_t tries = 1;
+  for (size_t at = 0; at + 1 < words.size() && !words[at].starts_with(":::"); ++at) {
+    const auto halves = model::split(words[at], '=');
+    if (halves[0] == "--retries")
+      tries = model::to_number<int32_t>(halves.size() > 1 ? halves[1] : words[at + 1]).value_or(1);
+  }
+  return tries;
+}
+
 }  // namespace
 
 std::optional<model::Task> TaskReader::read(model::Task task, const Newcomer& process) {
@@ -34,6 +49,7 @@ std::optional<model::Task> TaskReader::read(model::Task task, const Newcomer& pr
   task.folder = sys::read_link(probe::proc_path(process.pid, "cwd")).value_or("");
   const Relative& parent = process.parent;
   if (task.farm == model::Farm::parallel || task.farm == model::Farm::xargs) task.list = input_of(parent);
+  if (task.farm == model::Farm::parallel) task.tries = tries_under_parallel(process);
   if (!task.list.empty() && !task.list.starts_with("/")) task.list = task.folder + "/" + task.list;
   std::string line;
   if (task.number == 0) {

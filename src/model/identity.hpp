@@ -43,7 +43,8 @@ struct Task {
   uint16_t srun_port = 0;      // of a step: one on which its srun listens
   Invocation invocation;
   WorkflowRule rule;
-  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group, srun_port, invocation, rule)
+  int32_t tries = 1;  // how often its launcher runs it while it fails, where that is known
+  HANGDOG_FIELDS(farm, number, command, folder, list, in_order, leads_a_group, srun_port, invocation, rule, tries)
 };
 
 struct Identity {

@@ -44,7 +44,8 @@ HANGDOG_KEYS(Part, key("task", it.task), key("world", it.world))
 HANGDOG_KEYS(WorkflowRule, key("name", it.name), key("output", it.output))
 HANGDOG_KEYS(Task, key("farm", it.farm), key("number", it.number), key("command", it.command), key("folder", it.folder),
              key("list", it.list), key("in_order", it.in_order), key("leads_a_group", it.leads_a_group),
-             key("srun_port", it.srun_port), key("invocation", it.invocation), key("rule", it.rule))
+             key("srun_port", it.srun_port), key("invocation", it.invocation), key("rule", it.rule),
+             key("tries", it.tries))
 HANGDOG_KEYS(Identity, key("part", it.part), key("rank", it.rank), key("world_size", it.world_size),
              key("ranks_on_node", it.ranks_on_node), key("launcher", it.launcher))
 HANGDOG_KEYS(RankPulse, key("phase", it.phase), key("rank", it.rank), key("size", it.size),
