@@ -74,7 +74,7 @@ Next conclude(const Turn& turn) {
   if (!attempt.before_the_end) {
     if (turn.observer.tasks.has_ended_any()) turn.act(PrintReport{});
     if (turn.observer.tasks.has_ended_any() && !attempt.has_lost_tasks())
-      turn.act(Say{"Snakemake has run the ended tasks again, and has finished"});
+      turn.act(Say{"the job has run the ended tasks again, and has finished"});
     if (turn.observer.tasks.has_ended_any() || status_of(attempt) == 0 || attempt.told_to_end()) return {Finished{}};
   }
   turn.observer.begin_light_look(std::nullopt, Seconds(0), turn.actions);

@@ -13,6 +13,8 @@ namespace {
 constexpr size_t tasks_remembered = 501;
 // After the key of an ended task, so that the judge does not take its later steps for it.
 constexpr const char* runs_on = ":runs-on";
+// The same, where its launcher runs it again under that key.
+constexpr const char* an_earlier_try = ":earlier";
 
 bool is_step(const std::string& key) { return key.starts_with("step:"); }
 
@@ -83,7 +85,7 @@ void TaskBook::hear(const std::string& host, model::Pulse& pulse) {
     if (task.farm == model::Farm::steps)
       task.number -= std::distance(own_steps_.begin(), own_steps_.lower_bound(task.number - 1));
     started_.add(task.number);
-    if (!task.rule.output.empty()) outputs_owed_.erase(task.rule.output);
+    if (owed_.note_start(key, task)) set_aside(key, an_earlier_try);
     latest_.push_back(task);
     if (latest_.size() > 16) latest_.pop_front();
     if (task.farm == model::Farm::launcher) running_.erase(key);  // its helpers come first, with the last task's CMD
@@ -147,23 +149,30 @@ std::optional<model::Seconds> TaskBook::learned_limit(const std::string& key, co
 
 void TaskBook::end(model::TaskVerdict task) {
   task.state = model::TaskState::ended;
-  outputs_owed_.insert(task.rule.output);
-  std::erase_if(ended_, [&](const auto& earlier) { return earlier.part == task.part + runs_on; });
+  if (const auto ended = running_.find(task.part); ended != running_.end())
+    owed_.note_ending(task.part, ended->second, has_a_twin(task.part, ended->second));
+  else
+    owed_.note_ending(task.part, {}, true);
+  std::erase_if(ended_, [&](const auto& earlier) {
+    return earlier.part == task.part + runs_on || earlier.part == task.part + an_earlier_try;
+  });
   ended_.push_back(std::move(task));
 }
 
-void TaskBook::judge_again(const std::string& key) {
+void TaskBook::judge_again(const std::string& key) { set_aside(key, runs_on); }
+
+void TaskBook::set_aside(const std::string& key, const char* mark) {
   for (model::TaskVerdict& task : ended_) {
-    if (task.part == key) task.part += runs_on;
+    if (task.part == key) task.part += mark;
   }
 }
 
-bool TaskBook::has_made_up_for_them(const std::vector<std::string>& command) const {
-  using model::Farm;
-  // A script may succeed although Snakemake has failed.
-  const bool is_snakemake = !command.empty() && model::workflow_of(model::base_name(command[0])) == Farm::snakemake;
-  return (is_snakemake || outputs_owed_.empty()) &&
-         std::ranges::all_of(ended_, [](const auto& task) { return task.farm == Farm::snakemake; });
+bool TaskBook::has_a_twin(const std::string& key, const model::Task& task) const {
+  const auto runs_beside_it = [&](const auto& other) {
+    return other.first != key && do_the_same_work(other.second, task);
+  };
+  const auto ran_before_it = [&](const auto& other) { return do_the_same_work(other.first, task); };
+  return std::ranges::any_of(running_, runs_beside_it) || std::ranges::any_of(first_finished_, ran_before_it);
 }
 
 bool TaskBook::has_ended(const std::string& key) const {

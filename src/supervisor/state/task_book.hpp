@@ -7,6 +7,7 @@
 #include <string>
 
 #include "model/evidence.hpp"
+#include "supervisor/state/owed_tasks.hpp"
 
 namespace hangdog::supervisor {
 
@@ -24,8 +25,8 @@ class TaskBook {
   void judge_again(const std::string& key);
   bool has_ended(const std::string& key) const;
   bool has_ended_any() const { return !ended_.empty(); }
-  // Whether Snakemake has run each ended task again, by all that can be told from a command that has succeeded.
-  bool has_made_up_for_them(const std::vector<std::string>& command) const;
+  // Whether the job has run each ended task again, by all that can be told from a command that has succeeded.
+  bool has_made_up_for_them(const std::vector<std::string>& command) const { return owed_.are_made_good(command); }
   // For --max-silence auto, of a running task. Nothing until enough of its kind have finished.
   std::optional<model::Seconds> learned_limit(const std::string& key, const model::Rules& rules) const;
 
@@ -37,6 +38,8 @@ class TaskBook {
 
  private:
   void adjust(model::Part& part) const;
+  void set_aside(const std::string& key, const char* mark);
+  bool has_a_twin(const std::string& key, const model::Task& task) const;
 
   std::map<std::string, model::Task> running_;
   std::map<std::string, std::set<std::string>> steps_by_host_;
@@ -52,7 +55,7 @@ class TaskBook {
     model::Seconds longest_mute_run{};  // silence, in a task that was silent for most of its run
   };
   std::map<std::string, Siblings> siblings_;  // by kind
-  std::set<std::string> outputs_owed_;        // of ended tasks, until another task sets about them
+  OwedTasks owed_;
   std::deque<model::Pace> last_finished_;
   std::vector<std::pair<model::Task, model::Seconds>> first_finished_;
   std::vector<model::TaskVerdict> ended_;
