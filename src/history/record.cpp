@@ -76,6 +76,8 @@ Record take_record(std::string_view& text) {
     if (key == "mpi") record.mpi_library = value;
     if (key == "source") record.imported = value == "sacct";
     if (key == "silence") record.lesson = lesson_in(value);
+    if (key == "folder-inputs" && record.lesson) record.lesson->folder_inputs = value;
+    if (key == "folder-outputs" && record.lesson) record.lesson->folder_outputs = value;
     if (key != "end") continue;
     if (!outcome || !ended) throw std::runtime_error("its outcome or its time is missing or damaged");
     record.outcome = *outcome;
@@ -114,6 +116,8 @@ std::string to_text(const Record& record) {
     put("silence",
         fmt::format("{} {} {} {}", std::chrono::ceil<std::chrono::milliseconds>(lesson->longest_silence).count(),
                     lesson->job, lesson->folder, lesson->inputs));
+    put("folder-inputs", lesson->folder_inputs);
+    put("folder-outputs", lesson->folder_outputs);
   }
   return text + "end\n";
 }

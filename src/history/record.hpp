@@ -27,10 +27,12 @@ bool is_failure(Outcome outcome);
 
 // What a healthy run tells of later ones of the same job.
 struct Lesson {
-  uint32_t job = 0;  // digests: see inputs.hpp
+  uint32_t job = 0;  // digests: see survey.hpp
   uint32_t folder = 0;
   std::string inputs;
   model::Seconds longest_silence{};
+  std::string folder_inputs;   // in the folders that its command names: the files that it found,
+  std::string folder_outputs;  // and those that it wrote
   bool operator==(const Lesson&) const = default;
 };
 

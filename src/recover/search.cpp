@@ -12,6 +12,7 @@
 
 #include "model/text.hpp"
 #include "recover/whole.hpp"
+#include "sys/file.hpp"
 
 namespace hangdog::recover {
 namespace {
@@ -106,7 +107,9 @@ std::vector<Checkpoint> list_checkpoints(const Plan& plan) {
           !seen.insert(path).second)
         continue;
       files.push_back(measured(path));
-      if (is_rotated(plan)) files.back().start = bytes_at(path, 0, 4096);
+      struct stat status {};
+      if (is_rotated(plan) && stat(path.c_str(), &status) == 0 && sys::is_on_disk(status))
+        files.back().start = bytes_at(path, 0, 4096);
     }
     std::sort(files.begin() + static_cast<ptrdiff_t>(first), files.end(), is_newer);
   }

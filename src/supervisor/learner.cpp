@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "history/inputs.hpp"
 #include "history/store.hpp"
 #include "model/text.hpp"
 #include "supervisor/checkpoints/ask_a_child.hpp"
@@ -15,10 +16,8 @@ namespace {
 
 using model::Seconds;
 
-// A job that has not asked for a limit is held up no longer than this, and then teaches nothing.
-constexpr Seconds brief_reading{0.3};
-// One that has asked waits this long for its files, and again for the history.
-constexpr Seconds patient_reading{10};
+// The job waits this long for its files, and again for the history.
+constexpr Seconds reading_limit{10};
 // Machines and libraries change, so older runs are left out.
 constexpr Seconds memory_span{90 * 24 * 3600};
 
@@ -42,17 +41,18 @@ struct Experience {
   HANGDOG_FIELDS(runs, with_other_files, longest_silence)
 };
 
-Experience recall(uint32_t job, uint32_t folder, const history::Inputs& files) {
-  Experience known;
+Experience recall(uint32_t job, uint32_t folder, const history::Survey& files) {
+  std::vector<history::Lesson> lessons;
   const auto since = static_cast<int64_t>(sys::wall_clock() - memory_span.count());
   history::load(history::default_folder(), since, [&](const history::Record& record) {
-    const auto& then = record.lesson;
-    if (!then || then->job != job) return;
-    const auto inputs = history::inputs_in(then->inputs);
-    const bool same = inputs && history::are_unchanged(*inputs, files, then->folder == folder);
-    ++(same ? known.runs : known.with_other_files);
-    if (same) known.longest_silence = std::max(known.longest_silence, then->longest_silence);
+    if (record.lesson && record.lesson->job == job) lessons.push_back(*record.lesson);
   });
+  Experience known;
+  for (const history::Lesson& lesson : history::with_the_same_files(lessons, files, folder)) {
+    ++known.runs;
+    known.longest_silence = std::max(known.longest_silence, lesson.longest_silence);
+  }
+  known.with_other_files = static_cast<int32_t>(lessons.size()) - known.runs;
   return known;
 }
 
@@ -62,14 +62,18 @@ Learner::Learner(const RunOptions& options, const scheduler::Allocation& allocat
     : options_(options),
       standard_input_(sys::read_link("/proc/self/fd/0").value_or("")),
       job_(history::digest_of(traits_of(options, allocation))),
-      folder_(history::digest_of({sys::read_link("/proc/self/cwd").value_or("")})),
-      at_the_start_(survey()) {}
+      folder_(history::digest_of({sys::read_link("/proc/self/cwd").value_or("")})) {
+  if (options.rules.learns) at_the_start_ = survey(problem_);
+}
 
-std::optional<history::Inputs> Learner::survey() const {
+std::optional<history::Survey> Learner::survey(std::string& problem) const {
+  problem = "the job's files cannot be read in time";
   try {
-    return ask_a_child(options_.rules.learns ? patient_reading : brief_reading,
-                       [this] { return history::survey_files(options_.command, standard_input_, options_.out); });
-  } catch (const std::runtime_error&) {
+    return ask_a_child(reading_limit, [this] {
+      return history::survey_files(options_.command, standard_input_, {options_.out, history::default_folder()});
+    });
+  } catch (const std::runtime_error& error) {
+    problem = error.what();
     return std::nullopt;
   }
 }
@@ -78,17 +82,17 @@ void Learner::set_limit(model::Rules& rules) const {
   const auto without_one = [](const std::string& reason) {
     say(fmt::format("--max-silence auto sets no limit from history: {}", reason));
   };
-  if (!at_the_start_) return without_one("the job's files cannot be read in time");
+  if (!at_the_start_) return without_one(problem_);
   std::optional<Experience> known;
   try {
-    known = ask_a_child(patient_reading, [this, &files = *at_the_start_] { return recall(job_, folder_, files); });
+    known = ask_a_child(reading_limit, [this, &files = *at_the_start_] { return recall(job_, folder_, files); });
   } catch (const std::runtime_error& error) {
     return without_one(error.what());
   }
   if (!known) return without_one("the history does not answer");
   if (known->runs < model::enough_to_learn_from) {
     return without_one(fmt::format(
-        "it needs {} finished runs of this command with this input and size, and knows of {}{}",
+        "it needs {} runs that finished under it with this command, input and size, and knows of {}{}",
         model::enough_to_learn_from, known->runs,
         known->with_other_files > 0 ? fmt::format(" ({} more had other files)", known->with_other_files) : ""));
   }
@@ -98,10 +102,12 @@ void Learner::set_limit(model::Rules& rules) const {
 }
 
 std::optional<history::Lesson> Learner::lesson_of(const Outcome& outcome) const {
-  const auto at_the_end = at_the_start_ ? survey() : std::nullopt;
+  std::string ignored;
+  const auto at_the_end = at_the_start_ ? survey(ignored) : std::nullopt;
   if (!at_the_start_ || !at_the_end) return std::nullopt;
-  return history::Lesson{job_, folder_, history::to_text(history::unchanged_between(*at_the_start_, *at_the_end)),
-                         outcome.longest_silence};
+  history::Lesson lesson{.job = job_, .folder = folder_, .longest_silence = outcome.longest_silence};
+  history::note_files(lesson, *at_the_start_, *at_the_end);
+  return lesson;
 }
 
 }  // namespace hangdog::supervisor

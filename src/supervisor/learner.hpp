@@ -1,8 +1,8 @@
 // --max-silence auto: what earlier runs of the same job teach, and what this one teaches later ones.
 #pragma once
 
-#include "history/inputs.hpp"
 #include "history/record.hpp"
+#include "history/survey.hpp"
 #include "scheduler/scheduler.hpp"
 #include "supervisor/state/options.hpp"
 #include "supervisor/state/outcome.hpp"
@@ -11,7 +11,8 @@ namespace hangdog::supervisor {
 
 class Learner {
  public:
-  // Before the job starts, since that changes its files.
+  // Before the job starts, since that changes its files. Without the option it looks at none, and the run teaches
+  // nothing.
   Learner(const RunOptions& options, const scheduler::Allocation& allocation);
 
   // Sets the limit if there is one, and says where it comes from.
@@ -20,14 +21,15 @@ class Learner {
   std::optional<history::Lesson> lesson_of(const Outcome& outcome) const;
 
  private:
-  // Nothing if that takes too long, or cannot be done.
-  std::optional<history::Inputs> survey() const;
+  // Nothing if that takes too long, or cannot be done. `problem` then says which.
+  std::optional<history::Survey> survey(std::string& problem) const;
 
   const RunOptions& options_;
   std::string standard_input_;
   uint32_t job_;
   uint32_t folder_;
-  std::optional<history::Inputs> at_the_start_;
+  std::optional<history::Survey> at_the_start_;
+  std::string problem_;
 };
 
 }  // namespace hangdog::supervisor

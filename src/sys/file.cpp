@@ -51,6 +51,12 @@ std::optional<std::string> read_link(const std::string& path) {
   return std::string(target, length);
 }
 
+bool is_on_disk(const struct stat& status) {
+  constexpr off_t block_bytes = 512;
+  // Lustre gives a file on tape one block, whatever its size.
+  return status.st_blocks > 1 && status.st_blocks * block_bytes >= status.st_size;
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);

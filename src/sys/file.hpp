@@ -1,6 +1,8 @@
 // Files and folders. Any of these calls can block on a mount that does not answer: see deadline.hpp.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +19,8 @@ Fd open_to_read(const std::string& path);
 std::optional<std::string> read_file(const std::string& path, size_t limit = size_t{64} << 20);
 std::optional<std::string> read_all(int fd, size_t limit = size_t{64} << 20);
 std::optional<std::string> read_link(const std::string& path);
+// False if it may have been moved to tape, from where reading would fetch it.
+bool is_on_disk(const struct stat& status);
 // Names only, in no order; none if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 

@@ -1,9 +1,11 @@
 """--max-silence auto."""
+import os
 import re
 
 import pytest
 
 from harness.reports import observed
+from harness.sandbox import USER_ID
 
 AUTO = ["--patience", "1s", "--max-silence", "auto"]
 
@@ -25,7 +27,7 @@ def limit_of(job):
 @pytest.mark.parametrize("silences", ["1.5 0", "0 1.5"], ids=["start-up", "last-phase"])
 def test_the_fourth_run_is_held_to_the_first_three(sandbox, run, silences):
     (sandbox.folder / "input.txt").write_text(silences)
-    assert [run("--patience", "1s").wait() for _ in range(3)] == [0, 0, 0]
+    assert [run(*AUTO).wait() for _ in range(3)] == [0, 0, 0]
     looping = run(*AUTO, FAULT="1")
     limit = limit_of(looping)
     assert limit >= 5 and looping.wait() == 124
@@ -54,6 +56,58 @@ def test_another_input_or_size_is_another_job(sandbox, run):
     assert (limit_of(slower), slower.wait()) == (None, 0) and "3 more had other files" in slower.stderr
     (sandbox.folder / "input.txt").write_text("0 0")
     assert limit_of(run(*AUTO)) is not None
+
+
+def in_a_folder_of_its_own(sandbox, argument):
+    """Gives a function that runs a job, which names ../data and writes into it, and tells whether it has a limit."""
+    for folder in ("run", "data", "data/a/b/c"):
+        (sandbox.folder / folder).mkdir(parents=True)
+        os.chown(sandbox.folder / folder, USER_ID, -1)
+    (sandbox.folder / "data/a/b/c/size").write_text("1")
+
+    def has_a_limit():
+        job = sandbox.watch(["sh", "-c", "date +%N | tee $D/log > $D/log.$$", argument], *AUTO,
+                            cwd=sandbox.folder / "run", env={"D": "../data"})
+        assert job.wait() == 0
+        return limit_of(job) is not None
+    return has_a_limit
+
+
+@pytest.mark.parametrize("argument", ["../data", "--input=../data", "-I../data", "../data/*/b"])
+def test_any_change_in_a_named_folder_makes_another_job(sandbox, argument):
+    has_a_limit = in_a_folder_of_its_own(sandbox, argument)
+    assert [has_a_limit() for _ in range(4)] == [False, False, False, True]
+    size, new = sandbox.folder / "data/a/b/c/size", sandbox.folder / "data/a/.new"
+    size.write_text("2")
+    assert not has_a_limit()
+    size.unlink()
+    assert not has_a_limit()
+    size.write_text("1")
+    new.touch()
+    assert not has_a_limit()
+    new.unlink()
+    assert has_a_limit()
+
+
+def test_a_folder_that_is_too_large_to_compare_sets_no_limit(sandbox):
+    has_a_limit = in_a_folder_of_its_own(sandbox, "../data")
+    for number in range(2001):
+        (sandbox.folder / f"data/a/{number}").touch()
+    assert not any(has_a_limit() for _ in range(4))
+    assert "../data holds too many files" in sandbox.jobs[-1].stderr
+
+
+@pytest.mark.parametrize("options, expected", [([], []), (AUTO, ["on-disk"])], ids=["default", "auto"])
+def test_files_are_read_only_under_auto_and_only_from_disk(sandbox, options, expected):
+    files = [sandbox.folder / "on-disk", sandbox.folder / "on-tape"]
+    for path in files:
+        path.write_text("input")
+    # Like a file on tape, it has fewer blocks than its size needs.
+    os.truncate(files[1], 60000)
+    for path in files:
+        os.utime(path, (1, 2))
+    assert sandbox.watch(["true", "on-disk", "on-tape"], *options).wait() == 0
+    assert [path.name for path in files if path.stat().st_atime > 1] == expected
 
 
 def test_a_notice_offers_no_guess(run):
