@@ -34,6 +34,9 @@ class Identifier {
         (program == "parallel" && !process_.command.empty() &&
          model::base_name(process_.command[0]).starts_with("perl")) ||
         (program == "launcher" && process_.variables.contains(model::launcher_of(Farm::launcher).task_owner));
+    if (process_.parent.identity && model::starts_remotely(process_.parent.name))
+      identity.launched_by = process_.parent.pid;
+    if (is_task_of_a_step()) identity.srun_port = model::to_number<uint16_t>(value(steps_.caller)).value_or(0);
     if (identity.part.task.empty() && identity.rank < 0) find_task(program);
     if (!identity.launcher && !find_torch_rank()) find_rank();
     return result_;
@@ -91,7 +94,7 @@ class Identifier {
       begin_task(Farm::declared, "child:" + own_key, 0, line);
     } else if (!watch_.children_are_tasks && is_task_of_a_step() && number(steps_.world_size) == 1) {
       begin_task(Farm::steps, "step:" + value(steps_.step), number(steps_.step).value_or(0) + 1, line);
-      result_.task->srun_port = model::to_number<uint16_t>(value(steps_.port)).value_or(0);
+      result_.task->srun_port = model::to_number<uint16_t>(value(steps_.caller)).value_or(0);
     }
   }
 

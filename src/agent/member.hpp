@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "model/gate.hpp"
 #include "model/pulse.hpp"
 #include "probe/proc.hpp"
 #include "probe/recorder.hpp"

@@ -71,10 +71,6 @@ bool Members::consider(Pid pid) {
   member.stat = *stat;
   member.older_than_the_watch = !searched_;
   adopt(member, *process);
-  if (!descends && pid != watch_.root && stat->parent != watch_.supervisor) {
-    const auto step = process->variables.find(model::launcher_of(model::Farm::steps).step);
-    arrivals_.add(pid, step == process->variables.end() ? "" : step->second, stat->age());
-  }
   return true;
 }
 
@@ -236,7 +232,6 @@ void Members::sweep() {
       dissolve(member.identity.part.task);
     members_.erase(pid);
     task_reader_.forget(pid);
-    arrivals_.remove(pid);
   }
   ended_.clear();
   departures_.prune(members_);

@@ -7,7 +7,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "agent/arrivals.hpp"
 #include "agent/departures.hpp"
 #include "agent/identify.hpp"
 #include "agent/member.hpp"
@@ -38,7 +37,6 @@ class Members {
   // Null if it has ended.
   Member* find(const model::ProcessRef& process);
   bool is_root(const Member& member) const { return member.pid == watch_.root; }
-  const Arrivals& arrivals() const { return arrivals_; }
   const std::vector<model::Departure>& departed() const { return departures_.all(); }
   link::Roster roster() const;
   // Moves what is new since the last call into `pulse`.
@@ -62,7 +60,6 @@ class Members {
   std::set<model::Pid> ended_;
   std::optional<model::Pid> newest_pid_;
   bool searched_ = false;
-  Arrivals arrivals_;
   Departures departures_;
   Recorders recorders_{watch_, host_};
   TaskReader task_reader_{!watch_.mark.empty()};

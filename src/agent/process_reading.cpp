@@ -175,24 +175,28 @@ void mark_helper_threads(model::Process& process) {
     const auto serves = [&](const auto& sample) {
       return model::is_service_thread(*sample, kind == model::WaitKind::condition);
     };
-    // One that is in the middle of a file operation is doing the program's I/O.
+    // One that is in the middle of a file operation is doing the program's I/O, and may be the culprit.
     const bool serves_a_runtime = kind != model::WaitKind::file && !thread.samples.empty() &&
                                   std::all_of(thread.samples.begin(), thread.samples.end(), serves);
     if (needed.contains(thread.tid) || !(process.identity.launcher || serves_a_runtime)) continue;
     thread.helper = true;
-    thread.wait = {};
-    thread.samples.clear();
+    model::Wait wait = *thread.wait;
+    std::erase_if(wait.channels, [](const model::Channel& channel) { return !channel.writing; });
+    thread.wait = std::move(wait);
+    thread.samples.resize(std::min<size_t>(thread.samples.size(), 1));
   }
 }
 
-void read_surroundings(ProcessReading& look) {
+void read_surroundings(ProcessReading& look, Launches& launches) {
   model::Process& process = look.process;
-  for (auto& [name, value] : probe::read_variables(process.pid)) {
+  auto variables = probe::read_variables(process.pid);
+  process.launch = launches.read(process, variables);
+  for (auto& [name, value] : variables) {
     if (model::names_a_secret(name) && model::is_worth_tracing(name, value)) look.secrets.push_back(std::move(value));
   }
+  probe::read_exposure(process, look.map);
   if (process.identity.launcher) return;
   if (look.torch) process.torch = look.torch->state();
-  probe::read_exposure(process, look.map);
   if (process.threads.size() > 1) process.failed_child = probe::read_failed_child(process.pid, look.map);
   if (!is_recorded_in_mpi(process) && (process.identity.rank >= 0 || process.uses_mpi))
     process.callbacks = read_charm_callbacks(process.pid, look.map);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/launches.hpp"
 #include "model/snapshot.hpp"
 #include "probe/cgroup.hpp"
 #include "probe/descriptors.hpp"
@@ -43,8 +44,9 @@ void watch_data(ProcessReading& look, size_t most_pages);
 void read_mutex_waits(ProcessReading& look);  // in place of the next three, for a light look
 void read_waits(ProcessReading& look, probe::Descriptors& descriptors);
 void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant deadline);
-void read_surroundings(ProcessReading& look);
-// Those of known runtimes are no part of the job's work, and their waits and stacks would only swell the snapshot.
+void read_surroundings(ProcessReading& look, Launches& launches);
+// The side threads of launchers and known runtimes. The descriptors that they read from would only swell the snapshot,
+// since those differ from rank to rank.
 void mark_helper_threads(model::Process& process);
 
 // Whether the recorder has had it in the same blocking call since the last look.

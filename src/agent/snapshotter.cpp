@@ -226,7 +226,12 @@ void Snapshotter::look_deeply(std::vector<Subject>& subjects, Members& members, 
     subject.look.polls_by_sleeping =
         sleepers.contains(process.pid) && !(process.mpi && process.mpi->pulse.blocked) && ++searches <= most_searches;
   }
-  attempt(subjects, read_surroundings, deadline);
+  attempt(
+      subjects,
+      [launches = std::make_shared<Launches>(descriptors)](ProcessReading& look) {
+        read_surroundings(look, *launches);
+      },
+      deadline);
   std::vector<model::Pid> running;
   for (const Subject& subject : subjects) {
     for (const model::Thread& thread : subject.look.process.threads) {
@@ -244,7 +249,6 @@ void Snapshotter::look_deeply(std::vector<Subject>& subjects, Members& members, 
 model::Node Snapshotter::look(const link::Look& request, Members& members, Outputs& outputs,
                               std::set<model::Part>& active) {
   std::vector<Subject> subjects = choose(request, members);
-  std::vector<model::Arrival> arrivals = members.arrivals().list();
   if (request.deep) read_cgroups(subjects);
 
   // A light look measures motion only where it might lead to the proof of a loop.
@@ -280,7 +284,6 @@ model::Node Snapshotter::look(const link::Look& request, Members& members, Outpu
   watch_data_of_ranks(subjects, deadline);
 
   model::Node node = describe_node(request.window);
-  node.arrivals = std::move(arrivals);
   node.memory_kills = std::max(probe::memory_kills_in_job(own_cgroups()), kills_in_job_before_) - kills_in_job_before_;
   if (request.deep) {
     look_deeply(subjects, members, node);
@@ -349,11 +352,11 @@ bool Snapshotter::confirm(const link::Confirm& request, Members& members) const 
     if (member != nullptr) named.insert(member->pid);
     any_stuck |= target.stuck;
   }
-  // Where the permit rests on a standstill, only a monitor may have started anything.
+  // Where the permit rests on a standstill, nothing may have been started since.
   return std::ranges::all_of(members.all(), [&](const auto& entry) {
     const Member& member = entry.second;
     if (member.identity.part.task != request.task || named.contains(member.pid)) return true;
-    return any_stuck ? member.is_monitor : members.all().contains(member.stat.parent);
+    return !any_stuck && members.all().contains(member.stat.parent);
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
+#include "model/calls.hpp"
 
 namespace hangdog::agent {
 namespace {
@@ -12,37 +12,18 @@ constexpr double least_transfer_rate = 5e6;
 // An operation may pass its data on as well as take it in, and packets have headers.
 constexpr uint64_t transfer_slack = 4;
 
-bool moves_no_data(std::string_view call) {
-  return model::starts_with_any(call, {"MPI_Barrier", "MPI_Comm_", "MPIX_Comm_", "MPI_Cart_", "MPI_Finalize"});
-}
-
 uint64_t bytes_at_stake_in(const model::Part& part, Members& members) {
   uint64_t bytes = 0;
   for (const auto& entry : members.all()) {
     const Member& member = entry.second;
     if (member.identity.part != part || !member.recorder) continue;
-    if (const auto state = member.recorder->state()) bytes += bytes_at_stake(*state, member.stat.resident);
+    if (const auto state = member.recorder->state())
+      bytes += model::bytes_to_send(*state, member.stat.resident) * transfer_slack;
   }
   return bytes;
 }
 
 }  // namespace
-
-uint64_t bytes_at_stake(const model::RankRecord& state, uint64_t resident) {
-  uint64_t bytes = 0;
-  for (const model::Operation& op : state.ops) {
-    const auto waiter = std::find_if(state.threads.begin(), state.threads.end(),
-                                     [&](const auto& thread) { return thread.tid == op.waiter; });
-    // A message is credited where it is sent, since only the sender knows its size.
-    const bool takes_in = op.kind == model::OperationKind::probe || op.kind == model::OperationKind::receive;
-    if (takes_in || (waiter != state.threads.end() && moves_no_data(waiter->call))) continue;
-    // A collective's size may be that of one member's share. Whatever is moved must fit in the rank's memory.
-    const bool sized = op.bytes >= 0 && op.kind != model::OperationKind::collective;
-    const uint64_t shares = std::max(state.pulse.size, 1);
-    bytes += sized ? op.bytes : op.bytes >= 0 ? std::min<uint64_t>(op.bytes * shares, resident) : resident;
-  }
-  return bytes * transfer_slack;
-}
 
 void Transfers::credit(Members& members, Equipment& equipment, model::Pulse& pulse) {
   if (!equipment.has_rdma()) return;

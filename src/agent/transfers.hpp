@@ -7,9 +7,6 @@
 
 namespace hangdog::agent {
 
-// The most that this rank's pending operations could put through the port.
-uint64_t bytes_at_stake(const model::RankRecord& state, uint64_t resident);
-
 class Transfers {
  public:
   // Marks as active the parts that the port's traffic may belong to.

@@ -118,6 +118,7 @@ void sum_up(model::Verdict& verdict) {
   verdict.adopt(*example->finding);
   verdict.state = gate::state_of(*example);
   verdict.ground = example->ground;
+  verdict.exemptions = example->exemptions;
   verdict.veto = example->veto;
   verdict.observations.insert(
       verdict.observations.begin(),
@@ -135,6 +136,7 @@ void withdraw(model::TaskVerdict& task, model::Verdict& farm) {
   task.state = TaskState::moving;
   task.finding.reset();
   task.ground.reset();
+  task.exemptions.clear();
   sum_up(farm);
 }
 

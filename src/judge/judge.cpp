@@ -34,14 +34,15 @@ Judgement judge_whole(const model::Evidence& evidence, const WaitGraph& graph, b
       (assessment.diagnosis.finding.proven || (assessment.part->is_world() && assessment.part->unseen.empty()));
   if (beside_tasks && !is_stuck_by_itself) return {};
   gate::Ruling ruling = gate::rule(evidence, "", assessment, nullptr);
-  Judgement judgement{{assessment.state}};
+  const bool beside_a_loop = gate::only_a_loop_goes_on(ruling, assessment);
+  Judgement judgement{{beside_a_loop ? State::suspect : assessment.state}};
   model::Verdict& verdict = judgement.verdict;
   gate::record(ruling, verdict);
   judgement.keep("", std::move(ruling));
   describe(assessment, verdict.state != State::moving, verdict);
   add_ruling(evidence, "", verdict.ground, verdict.veto, verdict.observations);
   if (assessment.part == nullptr) return judgement;
-  verdict.silence = silence_of(assessment, verdict.ground.has_value());
+  verdict.silence = silence_of(assessment, verdict.ground || beside_a_loop);
   if (verdict.state == State::moving && assessment.silence >= evidence.rules.patience)
     verdict.add({"computes-silently"});
   return judgement;

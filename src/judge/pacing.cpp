@@ -55,6 +55,11 @@ Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const s
   return least.value_or(Seconds(0));
 }
 
+Seconds silence_beside_loops(std::map<model::Part, model::Pace> paces, const std::string& task) {
+  for (auto& entry : paces) entry.second.silence = std::max(entry.second.silence, entry.second.standstill());
+  return silence_in_view(paces, task);
+}
+
 std::optional<Seconds> silence_limit(const model::Rules& rules, const std::map<model::Part, model::Pace>& paces,
                                      const std::string& task) {
   std::optional<Seconds> limit = rules.max_silence;

@@ -19,6 +19,8 @@ model::Seconds standstill_of(const std::map<model::Part, model::Pace>& paces, co
 // The same for --max-silence: how long it has been seen to make no progress. Beside an MPI world, what the script's
 // monitors write is none.
 model::Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const std::string& task);
+// The same, where what monitors write is no progress.
+model::Seconds silence_beside_loops(std::map<model::Part, model::Pace> paces, const std::string& task);
 
 // The --max-silence that holds for it. One that was learned stretches with its own stalls, as the patience does.
 std::optional<model::Seconds> silence_limit(const model::Rules& rules, const std::map<model::Part, model::Pace>& paces,

@@ -198,7 +198,7 @@ struct Candidate {
 bool idles(const ThreadView& thread) {
   if (thread.activity != Activity::waiting) return false;
   const model::Wait& wait = thread.wait();
-  if (wait.kind == WaitKind::channel) return model::contains_any(wait.call, {"poll", "select", "accept"});
+  if (wait.kind == WaitKind::channel) return model::is_event_loop(wait);
   return wait.kind == WaitKind::timer || wait.kind == WaitKind::signal ||
          (wait.kind == WaitKind::condition && !wait.between_processes);
 }

@@ -6,6 +6,34 @@
 #include "model/text.hpp"
 
 namespace hangdog::model {
+namespace {
+
+bool moves_no_data(std::string_view call) {
+  return starts_with_any(call, {"MPI_Barrier", "MPI_Comm_", "MPIX_Comm_", "MPI_Cart_", "MPI_Finalize"});
+}
+
+}  // namespace
+
+uint64_t bytes_to_send(const RankRecord& state, uint64_t resident) {
+  uint64_t bytes = 0;
+  for (const Operation& op : state.ops) {
+    const auto waiter = std::find_if(state.threads.begin(), state.threads.end(),
+                                     [&](const auto& thread) { return thread.tid == op.waiter; });
+    // A message is credited where it is sent, since only the sender knows its size.
+    const bool takes_in = op.kind == OperationKind::probe || op.kind == OperationKind::receive;
+    if (takes_in || (waiter != state.threads.end() && moves_no_data(waiter->call))) continue;
+    // A collective's size may be that of one member's share. Whatever is moved must fit in the rank's memory.
+    const bool sized = op.bytes >= 0 && op.kind != OperationKind::collective;
+    const uint64_t shares = std::max(state.pulse.size, 1);
+    bytes += sized ? op.bytes : op.bytes >= 0 ? std::min<uint64_t>(op.bytes * shares, resident) : resident;
+  }
+  return bytes;
+}
+
+bool launcher_has_a_part_in(std::string_view call) {
+  return kind_of_call(call) == CallKind::connect || call.ends_with("_name") || contains(call, "_from_group") ||
+         starts_with_any(call, {"MPI_Init", "MPI_Finalize", "MPI_Abort", "MPI_Session_", "MPI_Comm_disconnect"});
+}
 
 CallKind kind_of_call(std::string_view call) {
   using enum CallKind;

@@ -3,6 +3,8 @@
 
 #include <string_view>
 
+#include "model/domain.hpp"
+
 namespace hangdog::model {
 
 enum class CallKind {
@@ -22,6 +24,10 @@ enum class CallKind {
 inline constexpr std::string_view unnamed_collective = "a collective";
 
 CallKind kind_of_call(std::string_view call);
+// The most that a rank's pending operations could have to send.
+uint64_t bytes_to_send(const RankRecord& state, uint64_t resident);
+// Such a call lasts for as long as the launcher, or a daemon of its that is out of view, is held up.
+bool launcher_has_a_part_in(std::string_view call);
 
 inline bool is_collective_call(std::string_view call) {
   const CallKind kind = kind_of_call(call);

@@ -29,6 +29,26 @@ struct Target {
 
 enum class Ground { closed_world, broken_part, users_word };
 
+// What a permit may pass over, although it is in no wait that only the stuck can end. docs/causes.md has the table.
+enum class Exemption {
+  idle_launcher,
+  launchers_tick,
+  last_time_out,
+  relay_in_view,
+  only_launcher_left,
+  launcher_of_a_lost_node,
+  farm_driver,
+  idle_helper_thread,
+  idle_fork_server,
+  wait_for_the_gil,
+  private_semaphore,
+  usual_handler,
+  handler_beside_a_wait,
+  unread_alarm,
+  background_output,
+};
+inline constexpr int exemption_count = static_cast<int>(Exemption::background_output) + 1;
+
 enum class VetoReason {
   unread,
   out_of_view,
@@ -49,6 +69,7 @@ enum class VetoReason {
   too_soon,
   tasks_run,
   callback,
+  background_loop,
 };
 
 struct Veto {
@@ -61,6 +82,7 @@ struct Veto {
 
 // As in report.json: "closed-world", "ancestor-timer".
 std::string_view name_of(Ground ground);
+std::string_view name_of(Exemption exemption);
 std::string_view name_of(VetoReason reason);
 
 }  // namespace hangdog::model

@@ -53,7 +53,9 @@ struct Identity {
   int32_t world_size = 0;
   int32_t ranks_on_node = 0;  // as the launcher says; 0 if it does not
   bool launcher = false;      // it only starts and serves others: mpirun, srun, parallel
-  HANGDOG_FIELDS(part, rank, world_size, ranks_on_node, launcher)
+  uint16_t srun_port = 0;     // of the step that it is in
+  Pid launched_by = 0;        // the nearest mpirun, or its like, among its ancestors
+  HANGDOG_FIELDS(part, rank, world_size, ranks_on_node, launcher, srun_port, launched_by)
 };
 
 }  // namespace hangdog::model

@@ -1,6 +1,7 @@
 #include "model/launchers.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "model/text.hpp"
 
@@ -21,6 +22,12 @@ std::span<const Launcher> launchers() {
       // Slurm
       {.commands = {"srun"},
        .helpers = {"slurmstepd"},
+       .ticks = true,
+       .time_out_options = {"-t", "--time", "-W", "--wait", "--deadline"},
+       .time_out_variables = {"SLURM_TIMELIMIT", "SLURM_WAIT"},
+       .flags = {"-l", "-u", "-v", "-K", "-O", "-Q", "--label", "--unbuffered", "--verbose", "--exact", "--exclusive",
+                 "--overlap", "--overcommit", "--kill-on-bad-exit", "--no-kill"},
+       .caller = "SLURM_SRUN_COMM_PORT",
        .rank = "SLURM_PROCID",
        .world_size = "SLURM_STEP_NUM_TASKS",
        .farm = Farm::steps,
@@ -28,13 +35,15 @@ std::span<const Launcher> launchers() {
        .task_pid = "SLURM_TASK_PID",
        .job = "SLURM_JOB_ID",
        .step = "SLURM_STEP_ID",
-       .port = "SLURM_SRUN_COMM_PORT",
        .own_variables = {"SLURM*", "SRUN_*"},
        .owns_them_all = true},
       // Open MPI, and the names that every MPI gives its launcher
       {.commands = {"mpirun", "mpiexec", "mpirun.*", "mpiexec.*", "orterun", "prterun"},
        .helpers = {"orted", "prted", "prte"},
        .relays = {"mpirun*", "mpiexec*"},
+       .time_out_options = {"--timeout", "-timeout"},
+       .time_out_variables = {"MPIEXEC_TIMEOUT", "I_MPI_JOB_TIMEOUT", "I_MPI_MPIEXEC_TIMEOUT", "PALS_TIMEOUT"},
+       .flags = {"--oversubscribe", "--allow-run-as-root", "--use-hwthread-cpus"},
        .rank = "OMPI_COMM_WORLD_RANK",
        .world_size = "OMPI_COMM_WORLD_SIZE",
        .ranks_on_node = "OMPI_COMM_WORLD_LOCAL_SIZE",
@@ -63,23 +72,41 @@ std::span<const Launcher> launchers() {
       // Cray's PALS and ALPS
       {.commands = {"aprun"},
        .helpers = {"palsd"},
+       .ticks = true,
+       .time_out_options = {"-t", "--timeout", "--cpu-time-limit"},
+       .time_out_variables = {"PALS_TIMEOUT"},
        .rank = "PALS_RANKID",
        .world_size = "PMI_SIZE",
        .ranks_on_node = "PALS_LOCAL_SIZE",
        .world = {"PALS_APID"},
        .own_variables = {"PALS_*"}},
       // PBS and LSF
-      {.commands = {"pbsdsh", "blaunch", "jsrun"}},
-      {.relays = {"ssh", "rsh"}, .own_variables = {"SSH_*", "XDG_SESSION*"}, .owns_them_all = true},
+      {.commands = {"pbsdsh", "blaunch", "jsrun"}, .ticks = true},
+      // ssh's timers are for keep-alives and new keys
+      {.relays = {"ssh", "rsh"},
+       .ticks = true,
+       .caller = "SSH_CONNECTION",
+       .own_variables = {"SSH_*", "XDG_SESSION*"},
+       .owns_them_all = true},
       // TACC's ibrun, and its Launcher
       {.helpers = {"ibrun"}},
       {.helpers = {"paramrun", "init_launcher", "tskserver"},
+       .farm_commands = {"launcher"},
+       .ticks = true,
        .farm = Farm::launcher,
        .task_number = "LAUNCHER_JID",
        .task_owner = "LAUNCHER_JOB_FILE",
        .own_variables = {"LAUNCHER_*"}},
       // GNU parallel
-      {.farm = Farm::parallel,
+      {.farm_commands = {"parallel"},
+       .ticks = true,
+       // A profile is a file of options, which may hold a time-out.
+       .time_out_options = {"--timeo*", "-J", "--profile"},
+       .retry_options = {"--retr*", "-J", "--profile"},
+       .flags = {"-k", "--keep-order", "--will-cite", "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
+       .options_variable = "PARALLEL",
+       .options_files = {"/etc/parallel/config", "~/.parallel/config", "~/.config/parallel/config", "~/.parallelrc"},
+       .farm = Farm::parallel,
        .task_number = "PARALLEL_SEQ",
        .task_owner = "PARALLEL_PID",
        .own_variables = {"PARALLEL_*"}},
@@ -87,25 +114,42 @@ std::span<const Launcher> launchers() {
       {.wrappers = {"torchrun", "torch.distributed.run", "torch.distributed.launch", "deepspeed",
                     "deepspeed.launcher.launch"},
        .starts_torch_ranks = true,
+       .ticks = true,
+       .time_out_variables = {"TORCHELASTIC_ENABLE_FILE_TIMER"},
+       .retry_options = {"--max-restarts", "--max_restarts"},
        .rank = "RANK",
        .world_size = "WORLD_SIZE",
        .ranks_on_node = "LOCAL_WORLD_SIZE",
        .store_port = "MASTER_PORT",
        .own_variables = {"RANK", "LOCAL_RANK", "ROLE_RANK", "GROUP_RANK", "TORCHELASTIC_ERROR_FILE"}},
-      {.wrappers = {"accelerate"}, .wraps_with = "launch", .starts_torch_ranks = true},
+      {.wrappers = {"accelerate"}, .wraps_with = "launch", .starts_torch_ranks = true, .ticks = true},
       // Apptainer and Singularity: what waits for a container's command, and what serves its image
       {.runtimes = {"container-runtime", "appinit", "sinit"},
        .servers = {"squashfuse", "squashfuse_ll", "fuse-overlayfs", "fuse2fs"},
-       .wrappers = {"apptainer", "singularity"}},
+       .wrappers = {"apptainer", "singularity"},
+       .ticks = true},
       {.wrappers = {"make", "gmake"}, .farm = Farm::make, .workflows = {"make", "gmake"}},
       {.farm = Farm::snakemake, .workflows = {"snakemake"}},
-      {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"}, .wraps_with = "run"},
+      {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"}, .wraps_with = "run", .ticks = true},
       {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}, .owns_them_all = true},
   };
   return table;
 }
 
 const Launcher& launcher_of(Farm farm) { return *std::ranges::find(launchers(), farm, &Launcher::farm); }
+
+const Launcher* launcher_named(std::string_view name) {
+  for (const auto column : {&Launcher::commands, &Launcher::helpers, &Launcher::runtimes, &Launcher::servers,
+                            &Launcher::relays, &Launcher::wrappers, &Launcher::farm_commands}) {
+    if (const Launcher* launcher = launcher_with(column, name)) return launcher;
+  }
+  return nullptr;
+}
+
+bool is_relay(std::string_view name) {
+  const Launcher* launcher = launcher_with(&Launcher::relays, name);
+  return launcher != nullptr && launcher->commands.empty();
+}
 
 bool is_launcher(std::string_view name) {
   return launcher_with(&Launcher::commands, name) != nullptr || launcher_with(&Launcher::helpers, name) != nullptr ||
@@ -155,6 +199,31 @@ TorchrunOptions read_torchrun_options(const std::vector<std::string>& command) {
 bool starts_steps(std::string_view name) { return is_among(name, launcher_of(Farm::steps).commands); }
 
 bool says_that_a_step_waits(std::string_view line) { return contains(line, "step creation"); }
+
+// Which options take a value is not known of all. Where in doubt a word is taken for a value, and the search goes on.
+std::string_view option_among(const Launcher::Names& options, const Launcher& launcher,
+                              const std::vector<std::string>& command) {
+  // A script comes after its interpreter.
+  auto word = std::ranges::find_if(command,
+                                   [&](const std::string& one) { return launcher_named(base_name(one)) == &launcher; });
+  word = word == command.end() ? command.begin() : word + 1;
+  bool in_the_program = false;
+  for (bool may_be_a_value = false; word != command.end(); ++word) {
+    const bool is_option = word->starts_with('-');
+    // After a colon come the options for another program.
+    in_the_program = *word != ":" && (in_the_program || !(is_option || may_be_a_value));
+    may_be_a_value = false;
+    if (in_the_program || !is_option) continue;
+    const std::string_view name = std::string_view(*word).substr(0, word->find('='));
+    const bool is_short_with_a_number = name.size() > 2 && name[1] != '-' && std::isdigit(name[2]) != 0;
+    if (is_among(name, options)) return name;
+    if (is_short_with_a_number && is_among(name.substr(0, 2), options)) return name.substr(0, 2);
+    may_be_a_value = name.size() == word->size() && !is_short_with_a_number && !is_among(name, launcher.flags);
+    // Such options as `--mca NAME VALUE` and `-genv NAME VALUE` take two.
+    if (may_be_a_value && (name.ends_with("mca") || name.ends_with("env")) && word + 1 != command.end()) ++word;
+  }
+  return "";
+}
 
 const Launcher* launcher_that_sets(std::string_view variable) {
   return launcher_with(&Launcher::own_variables, variable);

@@ -22,6 +22,16 @@ struct Launcher {
   Names wrappers;  // they run a command, and have no plan of their own for its hang
   std::string_view wraps_with;      // the word with which they do
   bool starts_torch_ranks = false;  // they watch over what they start, and keep up a traffic of their own
+  Names farm_commands;              // launchers only where identify.cpp finds that they run a farm
+
+  bool ticks = false;  // its idle loop wakes on a timer, whether or not it has a time-out
+  Names time_out_options;
+  Names time_out_variables;
+  Names retry_options;
+  Names flags;                        // common options that take no value, so that the next word is the program
+  std::string_view options_variable;  // holds more options
+  Names options_files;                // so do these, where "~" is the home folder
+  std::string_view caller;            // the variable in which its daemon tells what it starts who has asked
 
   std::string_view rank;
   std::string_view world_size;
@@ -39,7 +49,6 @@ struct Launcher {
   std::string_view task_pid;  // tells those children where the daemon cannot be seen
   std::string_view job;
   std::string_view step;
-  std::string_view port;  // on which the command of the step listens
 
   Names own_variables;         // which differ from rank to rank or from run to run, and mean nothing to the program
   bool owns_them_all = false;  // no user sets one of those, and a command that is run again must do without them
@@ -50,6 +59,9 @@ std::span<const Launcher> launchers();
 const Launcher& launcher_of(Farm farm);
 
 // By the name of a program or script.
+const Launcher* launcher_named(std::string_view name);
+// It only carries a command to another host, which need not be the job's.
+bool is_relay(std::string_view name);
 bool is_launcher(std::string_view name);
 bool only_serves(std::string_view name);
 bool runs_a_container(std::string_view name);
@@ -68,6 +80,10 @@ TorchrunOptions read_torchrun_options(const std::vector<std::string>& command);
 bool starts_steps(std::string_view name);
 // Whether this line of output is that command's complaint that its step has to wait.
 bool says_that_a_step_waits(std::string_view line);
+
+// The first of `options` that the launcher itself is given, as against the program that it starts. Empty if none is.
+std::string_view option_among(const Launcher::Names& options, const Launcher& launcher,
+                              const std::vector<std::string>& command);
 
 // Null if no launcher sets it.
 const Launcher* launcher_that_sets(std::string_view variable);

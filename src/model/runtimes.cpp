@@ -162,18 +162,22 @@ bool is_idle_server(const Stack& stack) {
          caller->place.function == "main";
 }
 
+Library starter_of(const Stack& stack) {
+  if (!stack.python.empty()) return Library::interpreter;
+  const auto outermost = std::find_if(stack.frames.rbegin(), stack.frames.rend(), [](const Frame& frame) {
+    return frame.python || library_of(frame.module.path) != Library::system;
+  });
+  if (outermost == stack.frames.rend()) return Library::system;
+  return outermost->python ? Library::interpreter : library_of(*outermost);
+}
+
 bool is_service_thread(const Stack& stack, bool waits_for_work) {
   if (!stack.python.empty()) {
     const Frame* caller = python_caller(stack.python);
     return caller != nullptr && caller->place.file.ends_with("/tqdm/_monitor.py");
   }
   if (!stack.complete) return false;
-  // The outermost frame beyond the system's says who started the thread.
-  const auto starter = std::find_if(stack.frames.rbegin(), stack.frames.rend(), [](const Frame& frame) {
-    return frame.python || library_of(frame.module.path) != Library::system;
-  });
-  if (starter == stack.frames.rend() || starter->python) return false;
-  const Library library = library_of(*starter);
+  const Library library = starter_of(stack);
   if (has_frame(stack, Library::own)) return false;
   // The user's code can leave a pool's thread without a frame of its own, by a tail call.
   if (library == Library::thread_pool || library == Library::maths) {

@@ -28,6 +28,8 @@ inline bool runs_a_shell(const std::vector<std::string>& command) { return !comm
 
 // A thread that only serves a known runtime. Needs no symbols. `waits_for_work`: it sleeps on a condition.
 bool is_service_thread(const Stack& stack, bool waits_for_work);
+// The library whose code started the thread, or the interpreter for a thread of Python's.
+Library starter_of(const Stack& stack);
 // The main thread of a process that does nothing unasked, such as the server that forks Python's workers.
 bool is_idle_server(const Stack& stack);
 

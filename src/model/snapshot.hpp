@@ -85,14 +85,22 @@ struct Wait {
   std::optional<Seconds> runs_out_within;  // of a time-out, where that can be read
   bool in_outline = false;                 // its arguments could not be read, so it may have a time-out
   bool on_minus_one = false;               // a futex with that value, which libgomp gives to a mutex that is wanted
+  bool has_a_made_up_name = false;         // a semaphore whose name Python tells only to its workers
   HANGDOG_FIELDS(kind, call, timed, between_processes, owner, owner_name, path, mount, channels, sharers,
-                 runs_out_within, in_outline, on_minus_one)
+                 runs_out_within, in_outline, on_minus_one, has_a_made_up_name)
 };
 
 // As a program does that waits for a file to come or go.
 inline bool sleeps_or_watches_files(const Wait& wait) {
   return wait.kind == WaitKind::timer ||
          std::ranges::any_of(wait.channels, [](const Channel& channel) { return channel.name.ends_with("inotify"); });
+}
+
+inline bool wants_to_write(const Wait& wait) { return std::ranges::any_of(wait.channels, &Channel::writing); }
+
+// As against a read or write that blocks.
+inline bool is_event_loop(const Wait& wait) {
+  return wait.call == "poll" || wait.call == "select" || wait.call == "epoll_wait" || wait.call == "accept";
 }
 
 enum class RunState { running, sleeping, stopped, debugged, frozen };
@@ -108,7 +116,7 @@ struct Thread {
   bool nan_in_registers = false;
   Shared<Wait> wait;
   std::vector<Shared<Stack>> samples;
-  bool helper = false;         // it only serves a known runtime, and its wait and stacks are left out
+  bool helper = false;         // it serves a launcher or a known runtime. Of its channels, only those to write are kept
   bool call_returned = false;  // it was seen to come back from the MPI call in its last sample
   bool chatters = false;       // of late, it has read or written only a little between sleeps, or repeated itself
   HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples, helper,
@@ -163,7 +171,9 @@ struct Exposure {
   bool async_io = false;      // through io_uring or AIO, the kernel acts for it later
   bool holds_device = false;  // whose driver may do the same
   GpuUse gpu = GpuUse::none;
-  HANGDOG_FIELDS(signals, cpu_limit, async_io, holds_device, gpu)
+  SignalMask usual_signals = 0;  // the others that it catches
+  bool alarm_unread = false;     // only the recorder can tell of an alarm() with no handler
+  HANGDOG_FIELDS(signals, cpu_limit, async_io, holds_device, gpu, usual_signals, alarm_unread)
 };
 
 // The last that a side thread has collected.
@@ -180,6 +190,15 @@ struct LastSend {
   RankSet peers;
   Shared<Stack> caller;  // one frame
   HANGDOG_FIELDS(comm, peers, caller)
+};
+
+// What ties a launcher to the processes that a daemon starts for it. An address is "10.0.0.1:4711", or ":4711" for a
+// port that listens.
+struct Launch {
+  std::vector<std::string> addresses;  // of a launcher or a relay: its own
+  std::vector<std::string> callers;    // of a process with no parent in the job: whence the daemon was called
+  std::string time_out;                // the option, variable or file that gives a launcher one
+  HANGDOG_FIELDS(addresses, callers, time_out)
 };
 
 struct Process {
@@ -221,10 +240,11 @@ struct Process {
   Rare<std::string> missing_file;          // that it keeps asking for, with no pause
   Rare<std::vector<LastSend>> last_sends;  // once it is in MPI_Finalize
   bool sleep_has_ended = false;            // its child `sleep` has, during this look
+  Shared<Launch> launch;
   HANGDOG_FIELDS(pid, parent, program, command, identity, age, forked, has_alarm, traced, throttled, uses_mpi,
                  loops_for_ever, threads_left_out, resident, major_faults, memory, threads, motion, mpi, mpi_as_before,
                  mpi_before, lock_file, settings, own_settings, started, exposure, data_still_for, background, monitor,
-                 torch, failed_child, callbacks, profile, full_file, missing_file, last_sends, sleep_has_ended)
+                 torch, failed_child, callbacks, profile, full_file, missing_file, last_sends, sleep_has_ended, launch)
 
   ProcessRef ref() const { return {pid, started}; }
   size_t own_threads() const { return std::ranges::count(threads, false, &Thread::helper); }
@@ -252,14 +272,6 @@ struct Output {
   HANGDOG_FIELDS(path, task, unchanged_for, last_error, repeated, raised_at)
 };
 
-// A process of the job that a daemon started, for a launcher that may be on another node.
-struct Arrival {
-  std::string step;  // empty outside Slurm's steps
-  Seconds age{};
-  bool lives = false;
-  HANGDOG_FIELDS(step, age, lives)
-};
-
 struct Node {
   std::string host;
   Seconds window{};
@@ -275,12 +287,11 @@ struct Node {
   std::vector<Output> outputs;
   Hardware hardware;
   std::vector<std::string> unseen;
-  std::vector<Arrival> arrivals;
   std::vector<std::string> secrets;  // from its processes' variables, to be masked wherever they turn up; never stored
   std::optional<NodeProfile> profile;
   uint64_t memory_kills = 0;  // in the job's cgroup, while we watched
   HANGDOG_FIELDS(host, window, cpus, runnable, memory_total, memory_available, processes, departed, connections,
-                 interfaces, mounts_answer, outputs, hardware, unseen, arrivals, secrets, profile, memory_kills)
+                 interfaces, mounts_answer, outputs, hardware, unseen, secrets, profile, memory_kills)
 };
 
 }  // namespace hangdog::model

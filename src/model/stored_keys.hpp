@@ -47,7 +47,8 @@ HANGDOG_KEYS(Task, key("farm", it.farm), key("number", it.number), key("command"
              key("srun_port", it.srun_port), key("invocation", it.invocation), key("rule", it.rule),
              key("tries", it.tries))
 HANGDOG_KEYS(Identity, key("part", it.part), key("rank", it.rank), key("world_size", it.world_size),
-             key("ranks_on_node", it.ranks_on_node), key("launcher", it.launcher))
+             key("ranks_on_node", it.ranks_on_node), key("launcher", it.launcher), key("srun_port", it.srun_port),
+             key("launched_by", it.launched_by))
 HANGDOG_KEYS(RankPulse, key("phase", it.phase), key("rank", it.rank), key("size", it.size),
              key("completed", it.completed), key("polls", it.polls), key("blocked", it.blocked),
              key("failures", it.failures), key("tolerates_failures", it.tolerates_failures))
@@ -101,7 +102,8 @@ HANGDOG_KEYS(Quote, key("file", it.file), key("line", it.line), key("text", it.t
 HANGDOG_KEYS(TaskVerdict, key("number", it.number), key("command", it.command), key("folder", it.folder),
              key("host", it.host), key("state", it.state), key("finding", it.finding), key("where", it.where),
              key("age", it.age), key("silence", it.silence), key("part", it.part), key("ground", it.ground),
-             key("veto", it.veto), key("invocation", it.invocation), key("farm", it.farm), key("rule", it.rule))
+             key("veto", it.veto), key("invocation", it.invocation), key("farm", it.farm), key("rule", it.rule),
+             key("exemptions", it.exemptions))
 HANGDOG_KEYS(HeldBack, key("by", it.by), key("ranks", it.ranks), key("hosts", it.hosts), key("waiting", it.waiting))
 HANGDOG_KEYS(TimeUse, key("rank", it.rank), key("pid", it.pid), key("computing", it.computing),
              key("waiting", it.waiting), key("io", it.io))
@@ -111,7 +113,7 @@ HANGDOG_KEYS(Verdict, key("state", it.state), key("cause", it.cause), key("prove
              key("differences", it.differences), key("groups", it.groups), key("tasks", it.tasks),
              key("quotes", it.quotes), key("unseen", it.unseen), key("silence", it.silence),
              key("placement", it.placement), key("cycle", it.cycle), key("ground", it.ground), key("veto", it.veto),
-             key("held_back", it.held_back), key("time_use", it.time_use))
+             key("held_back", it.held_back), key("time_use", it.time_use), key("exemptions", it.exemptions))
 HANGDOG_KEYS(Departure, key("identity", it.identity), key("pid", it.pid), key("program", it.program),
              key("exit", it.exit), key("mpi", it.mpi))
 HANGDOG_KEYS(Mount, key("point", it.point), key("type", it.type), key("source", it.source))
@@ -122,7 +124,7 @@ HANGDOG_KEYS(Wait, key("kind", it.kind), key("call", it.call), key("timed", it.t
              key("between_processes", it.between_processes), key("owner", it.owner), key("owner_name", it.owner_name),
              key("path", it.path), key("mount", it.mount), key("channels", it.channels), key("sharers", it.sharers),
              key("runs_out_within", it.runs_out_within), key("in_outline", it.in_outline),
-             key("on_minus_one", it.on_minus_one))
+             key("on_minus_one", it.on_minus_one), key("has_a_made_up_name", it.has_a_made_up_name))
 HANGDOG_KEYS(Thread, key("tid", it.tid), key("name", it.name), key("state", it.state), key("cpu", it.cpu),
              key("kept_waiting", it.kept_waiting), key("settled", it.settled), key("holds_gil", it.holds_gil),
              key("nan_in_registers", it.nan_in_registers), key("wait", it.wait), key("samples", it.samples),
@@ -134,7 +136,8 @@ HANGDOG_KEYS(FullFile, key("path", it.path), key("mount", it.mount), key("over_q
 HANGDOG_KEYS(LastSend, key("comm", it.comm), key("peers", it.peers), key("caller", it.caller))
 HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))
 HANGDOG_KEYS(Exposure, key("signals", it.signals), key("cpu_limit", it.cpu_limit), key("async_io", it.async_io),
-             key("holds_device", it.holds_device), key("gpu", it.gpu))
+             key("holds_device", it.holds_device), key("gpu", it.gpu), key("usual_signals", it.usual_signals),
+             key("alarm_unread", it.alarm_unread))
 HANGDOG_KEYS(FailedChild, key("pid", it.pid), key("collector", it.collector), key("exit", it.exit))
 HANGDOG_KEYS(ProfileSample, key("occupation", it.occupation), key("stack", it.stack), key("path", it.path),
              key("mount", it.mount))
@@ -150,6 +153,7 @@ HANGDOG_KEYS(GpuLoad, key("index", it.index), key("readings", it.readings), key(
              key("slowed_down", it.slowed_down), key("too_hot", it.too_hot))
 HANGDOG_KEYS(NodeProfile, key("speed", it.speed), key("refaults", it.refaults), key("rivals", it.rivals),
              key("gpus", it.gpus))
+HANGDOG_KEYS(Launch, key("addresses", it.addresses), key("callers", it.callers), key("time_out", it.time_out))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),
              key("command", it.command), key("identity", it.identity), key("age", it.age), key("forked", it.forked),
              key("has_alarm", it.has_alarm), key("traced", it.traced), key("throttled", it.throttled),
@@ -162,18 +166,17 @@ HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program
              key("data_still_for", it.data_still_for), key("background", it.background), key("monitor", it.monitor),
              key("torch", it.torch), key("failed_child", it.failed_child), key("callbacks", it.callbacks),
              key("profile", it.profile), key("full_file", it.full_file), key("missing_file", it.missing_file),
-             key("last_sends", it.last_sends), key("sleep_has_ended", it.sleep_has_ended))
+             key("last_sends", it.last_sends), key("sleep_has_ended", it.sleep_has_ended), key("launch", it.launch))
 HANGDOG_KEYS(StuckConnection, key("pid", it.pid), key("local", it.local), key("remote", it.remote),
              key("connecting", it.connecting), key("unacknowledged", it.unacknowledged))
 HANGDOG_KEYS(Output, key("path", it.path), key("task", it.task), key("unchanged_for", it.unchanged_for),
              key("last_error", it.last_error), key("repeated", it.repeated), key("raised_at", it.raised_at))
-HANGDOG_KEYS(Arrival, key("step", it.step), key("age", it.age), key("lives", it.lives))
 HANGDOG_KEYS(Node, key("host", it.host), key("window", it.window), key("cpus", it.cpus), key("runnable", it.runnable),
              key("memory_total", it.memory_total), key("memory_available", it.memory_available),
              key("processes", it.processes), key("departed", it.departed), key("connections", it.connections),
              key("interfaces", it.interfaces), key("mounts_answer", it.mounts_answer), key("outputs", it.outputs),
-             key("hardware", it.hardware), key("unseen", it.unseen), key("arrivals", it.arrivals),
-             key("secrets", it.secrets), key("profile", it.profile), key("memory_kills", it.memory_kills))
+             key("hardware", it.hardware), key("unseen", it.unseen), key("secrets", it.secrets),
+             key("profile", it.profile), key("memory_kills", it.memory_kills))
 HANGDOG_KEYS(Rules, key("patience", it.patience), key("max_silence", it.max_silence),
              key("progress_pattern", it.progress_pattern), key("brief_watch", it.brief_watch), key("learns", it.learns))
 HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillness", it.stillness),

@@ -54,12 +54,21 @@ std::string_view name_of(Ground ground) {
   return nth_name(std::array{"closed-world", "broken-part", "max-silence"}, ground);
 }
 
+std::string_view name_of(Exemption exemption) {
+  constexpr std::array names{
+      "idle-launcher",           "launchers-tick", "last-time-out",         "relay-in-view",    "only-launcher-left",
+      "launcher-of-a-lost-node", "farm-driver",    "idle-helper-thread",    "idle-fork-server", "wait-for-the-gil",
+      "private-semaphore",       "usual-handler",  "handler-beside-a-wait", "unread-alarm",     "background-output"};
+  static_assert(names.size() == exemption_count);
+  return nth_name(names, exemption);
+}
+
 std::string_view name_of(VetoReason reason) {
   constexpr std::array names{"unread",   "out-of-view",    "suspended", "waits-its-turn", "unknown-wait",
                              "working",  "unrecorded",     "polling",   "woke",           "time-out",
                              "timer",    "ancestor-timer", "stopped",   "signal",         "outside",
-                             "gpu-busy", "too-soon",       "tasks-run", "callback"};
-  static_assert(names.size() == static_cast<size_t>(VetoReason::callback) + 1);
+                             "gpu-busy", "too-soon",       "tasks-run", "callback",       "background-loop"};
+  static_assert(names.size() == static_cast<size_t>(VetoReason::background_loop) + 1);
   return nth_name(names, reason);
 }
 

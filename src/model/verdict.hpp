@@ -123,8 +123,9 @@ struct TaskVerdict {
   Invocation invocation;
   Farm farm = Farm::none;
   WorkflowRule rule;
+  std::vector<Exemption> exemptions;
   HANGDOG_FIELDS(number, command, folder, host, state, finding, where, age, silence, part, ground, veto, invocation,
-                 farm, rule)
+                 farm, rule, exemptions)
 };
 
 enum class Hindrance { imbalance, shared_cpus, file_system, memory, slow_node, gpu };
@@ -167,13 +168,14 @@ struct Verdict {
   std::optional<Ground> ground;  // why it is hung
   std::optional<Veto> veto;      // why it is only a suspect
   std::optional<HeldBack> held_back;
-  std::vector<TimeUse> time_use;  // by rank
+  std::vector<TimeUse> time_use;      // by rank
+  std::vector<Exemption> exemptions;  // that `ground` rests on
   // In words:
   std::string summary;
   std::vector<std::string> facts;
   std::vector<std::string> advice;
   HANGDOG_FIELDS(state, cause, proven, observations, summary, facts, advice, culprits, where, differences, groups,
-                 tasks, quotes, unseen, silence, placement, cycle, ground, veto, held_back, time_use)
+                 tasks, quotes, unseen, silence, placement, cycle, ground, veto, held_back, time_use, exemptions)
 
   // Those that `differences` and `where` are about.
   const RankSet& singled_out() const { return held_back ? held_back->ranks : culprits.ranks; }

@@ -65,7 +65,7 @@ const Sockets& Descriptors::sockets() {
 
 void Descriptors::find_holders() {
   for (const Pid pid : list_processes()) {
-    if (pid == getpid() || !is_ours(pid)) continue;
+    if (pid == getpid()) continue;
     for (auto& [fd, name] : open_descriptors(pid))
       holders_[name == any_eventfd ? name_of_eventfd(pid, fd).value_or(name) : name].push_back({pid, fd});
   }
@@ -73,7 +73,7 @@ void Descriptors::find_holders() {
 
 void Descriptors::find_mappers() {
   for (const Pid pid : list_processes()) {
-    if (pid == getpid() || !is_ours(pid)) continue;
+    if (pid == getpid()) continue;
     for (const Mapping& mapping : read_memory_map(pid)) {
       if (mapping.shared) mappers_[{mapping.device, mapping.inode}].insert(pid);
     }

@@ -51,10 +51,14 @@ void read_exposure(model::Process& process, const MemoryMap& map) {
   // sort catches them only to remove its temporary files.
   const bool only_tidies_up = process.program == "sort";
   if (only_tidies_up) exposure.signals = 0;
-  const bool catches_alarm =
-      (*caught & model::signal_bit(SIGALRM)) != 0 && !model::runs_a_shell(*process.command) && !only_tidies_up;
+  exposure.usual_signals = *caught & ~exposure.signals;
+  // A launcher catches it to pass it on.
+  const bool catches_alarm = (*caught & model::signal_bit(SIGALRM)) != 0 && !model::runs_a_shell(*process.command) &&
+                             !only_tidies_up && !process.identity.launcher;
+  const auto alarm_is_set = has_set_an_alarm(process.pid, map);
+  exposure.alarm_unread = !alarm_is_set.has_value();
   // A kernel that lists no timers still shows the handler, or the thread, that one needs.
-  process.has_alarm = catches_alarm || has_set_an_alarm(process.pid, map) ||
+  process.has_alarm = catches_alarm || alarm_is_set.value_or(false) ||
                       !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();
   process.exposure = exposure;
 }

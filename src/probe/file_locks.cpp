@@ -9,26 +9,22 @@
 
 namespace hangdog::probe {
 
-// A line reads "1: POSIX ADVISORY WRITE 812 08:01:5531 0 EOF".
-FileLock lock_on(Pid pid, int fd) {
+// A line reads "1: POSIX ADVISORY WRITE 812 08:01:5531 0 EOF". Those of its waiters follow, with "->" after the number.
+std::optional<Pid> holder_awaited_by(Pid waiter, Pid pid, int fd) {
   const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", fd)));
-  if (!facts) return {};
+  if (!facts) return std::nullopt;
   const std::string locks = sys::read_file("/proc/locks").value_or("");
   const std::string inode = fmt::format(":{}", facts->inode);
   Pid holder = 0;
-  Pid heading = 0;  // the holder of the lock under which the waiters that follow are listed
   for (const auto line : model::split(locks, '\n')) {
     const auto fields = model::words(line);
     if (fields.size() < 7) continue;
-    const bool waiter = fields[1] == "->";
-    if (!fields[waiter ? 6 : 5].ends_with(inode)) continue;
-    const Pid named = model::to_number<Pid>(fields[waiter ? 5 : 4]).value_or(0);
-    if (waiter && named == pid) return {heading, true};
-    if (waiter && named == -1 && holder == 0) holder = heading;
-    if (!waiter) heading = named;
-    if (!waiter && named > 0 && named != pid) holder = named;
+    const bool waits = fields[1] == "->";
+    const Pid named = model::to_number<Pid>(fields[waits ? 5 : 4]).value_or(0);
+    if (!waits) holder = named;
+    if (waits && named == waiter && fields[6].ends_with(inode)) return holder;
   }
-  return {holder};
+  return std::nullopt;
 }
 
 }  // namespace hangdog::probe

@@ -1,15 +1,17 @@
-// Who holds a lock on a file, from /proc/locks.
+// Who holds the lock that a process waits for, from /proc/locks.
 #pragma once
 
-#include "model/snapshot.hpp"
+#include <optional>
+
+#include "model/stack.hpp"
 
 namespace hangdog::probe {
 
-struct FileLock {
-  model::Pid holder = 0;    // -1 for the lock of an open file description; 0 if none is listed
-  bool is_awaited = false;  // the process that was asked about is listed as waiting for it
-};
+// What the kernel lists for the lock of an open file description, which no one process owns.
+inline constexpr model::Pid no_process = -1;
 
-FileLock lock_on(model::Pid pid, int fd);
+// The holder under whose lock the kernel lists `waiter`, for the file that `pid` has open as `fd`. Nothing if it lists
+// no such wait, as where a file server keeps the locks: what is held on this node may then be another range.
+std::optional<model::Pid> holder_awaited_by(model::Pid waiter, model::Pid pid, int fd);
 
 }  // namespace hangdog::probe

@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 
 #include <sys/stat.h>
@@ -26,6 +27,7 @@ namespace {
 
 using model::WaitKind;
 constexpr size_t most_channels = 256;
+constexpr int most_descriptors = 1 << 16;
 
 // The start of glibc's pthread_mutex_t on 64-bit processors.
 struct GlibcMutex {
@@ -50,18 +52,15 @@ std::optional<Pid> mutex_owner(Pid pid, const Syscall& call) {
   return std::nullopt;
 }
 
-// Whether any process could still come and map this memory by its name.
-bool has_a_name(const Mapping& mapping) {
-  // Python's multiprocessing makes up these names, and tells them only to its workers.
-  constexpr std::string_view made_up = "sem.mp-";
-  if (model::base_name(mapping.path).starts_with(made_up)) return false;
-  if (!mapping.deleted || mapping.path.starts_with("/SYSV")) return true;
-  if (!mapping.path.starts_with("/dev/shm/")) return false;
+// The name by which any process could still come and map this memory. Empty if there is none.
+std::string name_of_memory(const Mapping& mapping) {
+  if (!mapping.deleted || mapping.path.starts_with("/SYSV")) return mapping.path;
+  if (!mapping.path.starts_with("/dev/shm/")) return "";
   // Whoever makes a named semaphore has it mapped under a temporary name.
-  const auto names = sys::list_folder("/dev/shm");
-  return std::any_of(names.begin(), names.end(), [&](const auto& name) {
-    return !name.starts_with(made_up) && cached_facts("/dev/shm/" + name).value_or(FileFacts{}).inode == mapping.inode;
-  });
+  for (const std::string& name : sys::list_folder("/dev/shm")) {
+    if (cached_facts("/dev/shm/" + name).value_or(FileFacts{}).inode == mapping.inode) return "/dev/shm/" + name;
+  }
+  return "";
 }
 
 class WaitReader {
@@ -188,10 +187,12 @@ class WaitReader {
 
   void file_lock() {
     on_file(file_of(integer(0)));
-    Pid holder = lock_on(pid_, integer(0)).holder;
-    // With no holder in sight on a network mount, it is the server that has not answered.
-    if (holder == 0 && !model::contains_any(kernel_function_, {"locks_lock", "fcntl_setlk", "do_lock_file"})) return;
+    const bool by_description = wait_.call == "fcntl" && integer(1) == F_OFD_SETLKW;
+    const bool may_wait_for_a_holder =
+        wait_.call == "flock" ? (integer(1) & (LOCK_NB | LOCK_UN)) == 0 : integer(1) == F_SETLKW || by_description;
+    if (!may_wait_for_a_holder) return;
     wait_.kind = WaitKind::file_lock;
+    Pid holder = holder_awaited_by(by_description ? no_process : pid_, pid_, integer(0)).value_or(0);
     if (holder != 0) wait_.sharers = descriptors_.lockers_of(pid_, integer(0));
     // `flock 9` in a script takes the lock and ends, and then its pid tells nothing.
     if (wait_.sharers && wait_.sharers->outsiders.empty() && !wait_.sharers->peers.empty() && !read_stat(holder))
@@ -206,7 +207,9 @@ class WaitReader {
     const Mapping* mapping = mapping_at(map_, address);
     if (mapping == nullptr) return;
     wait_.between_processes = mapping->shared;
-    if (mapping->shared && has_a_name(*mapping)) {
+    const std::string name = mapping->shared ? name_of_memory(*mapping) : "";
+    wait_.has_a_made_up_name = name.starts_with("/dev/shm/sem.mp-");
+    if (!name.empty() && !wait_.has_a_made_up_name) {
       wait_.path = mapping->path;
     } else if (mapping->shared) {
       wait_.sharers = descriptors_.sharers_of(*mapping);
@@ -233,8 +236,10 @@ class WaitReader {
   void add_channel(int fd, bool writing) {
     wait_.kind = WaitKind::channel;
     model::Channel channel{.fd = fd, .writing = writing};
-    if (wait_.channels.size() < most_channels) channel = descriptors_.channel(pid_, fd, writing).value_or(channel);
-    if (wait_.channels.size() <= most_channels) wait_.channels.push_back(std::move(channel));
+    // One of no known kind stands for the rest. A launcher with many ranks must still show that it wants to write.
+    const size_t room = writing ? 2 * most_channels : most_channels;
+    if (wait_.channels.size() < room) channel = descriptors_.channel(pid_, fd, writing).value_or(channel);
+    if (wait_.channels.size() <= room) wait_.channels.push_back(std::move(channel));
   }
 
   // With no descriptor to wait on, these calls are a sleep or a pause.
@@ -242,8 +247,7 @@ class WaitReader {
 
   void poll_list() {
     begin_list();
-    std::vector<pollfd> list(std::min<size_t>(static_cast<uint32_t>(call_.arguments[1]), most_channels + 1),
-                             {-1, 0, 0});
+    std::vector<pollfd> list(std::min<size_t>(static_cast<uint32_t>(call_.arguments[1]), most_descriptors), {-1, 0, 0});
     read_memory(pid_, Remote{call_.arguments[0]}, std::as_writable_bytes(std::span(list)));
     for (const pollfd& entry : list) {
       if (entry.fd >= 0) add_channel(entry.fd, (entry.events & POLLOUT) != 0);
@@ -253,7 +257,7 @@ class WaitReader {
   void select_sets() {
     begin_list();
     for (const int set : {1, 2, 3}) {
-      std::vector<uint8_t> bits((std::clamp(integer(0), 0, 1 << 16) + 7) / 8);
+      std::vector<uint8_t> bits((std::clamp(integer(0), 0, most_descriptors) + 7) / 8);
       read_memory(pid_, Remote{call_.arguments[set]}, std::as_writable_bytes(std::span(bits)));
       for (size_t fd = 0; fd < bits.size() * 8; ++fd) {
         if ((bits[fd / 8] >> (fd % 8) & 1) != 0) add_channel(static_cast<int>(fd), set == 2);
@@ -269,7 +273,8 @@ class WaitReader {
       const auto fields = model::words(line);
       if (fields.size() < 4 || fields[0] != "tfd:") continue;
       const uint32_t events = model::to_number<uint32_t>(fields[3], 16).value_or(0);
-      add_channel(model::to_number<int>(fields[1]).value_or(-1), (events & EPOLLOUT) != 0);
+      // An edge-triggered loop asks for both directions at all times.
+      add_channel(model::to_number<int>(fields[1]).value_or(-1), (events & (EPOLLOUT | EPOLLET)) == EPOLLOUT);
     }
   }
 

@@ -49,6 +49,10 @@ Json group_json(const model::Group& group) {
 
 Json ground_json(const std::optional<model::Ground>& ground) { return ground ? Json(model::name_of(*ground)) : Json(); }
 
+Json exemptions_json(const std::vector<model::Exemption>& exemptions) {
+  return array_of(exemptions, [](model::Exemption exemption) { return Json(model::name_of(exemption)); });
+}
+
 Json veto_json(const std::optional<model::Veto>& veto) {
   if (!veto) return {};
   return {{"reason", model::name_of(veto->reason)},
@@ -82,6 +86,7 @@ Json task_json(const model::TaskVerdict& task) {
           {"facts", task.finding ? task.finding->facts : std::vector<std::string>()},
           {"observations", task.finding ? observations_json(task.finding->observations) : Json::array()},
           {"ground", ground_json(task.ground)},
+          {"exemptions", exemptions_json(task.exemptions)},
           {"veto", veto_json(task.veto)},
           {"where", place_json(task.where)},
           {"age_seconds", seconds_of(task.age)},
@@ -119,6 +124,7 @@ std::string json_report(const model::Incident& incident) {
       {"proven", verdict.proven},
       {"cause", verdict.cause ? Json(model::name_of(*verdict.cause)) : Json()},
       {"ground", ground_json(verdict.ground)},
+      {"exemptions", exemptions_json(verdict.exemptions)},
       {"veto", veto_json(verdict.veto)},
       {"summary", verdict.summary},
       {"culprits",

@@ -30,6 +30,37 @@ Diagnosis never_started(const PartView& part, const Threads& launchers) {
 
 }  // namespace
 
+// Ranks need their launcher to start, to print and to finish.
+std::optional<Diagnosis> held_up_launcher(const PartView& part) {
+  if (std::ranges::any_of(part.roots, &ThreadView::runs)) return std::nullopt;
+  const auto is_held_up = [](const model::Thread& thread) {
+    return thread.settled && (model::wants_to_write(*thread.wait) || thread.wait->kind == model::WaitKind::file);
+  };
+  // The first is the outermost, which the others pass their output to.
+  for (const ThreadView& launcher : part.graph.threads()) {
+    if (launcher.activity != Activity::launching) continue;
+    const auto thread = std::ranges::find_if(launcher.process->threads, is_held_up);
+    if (thread == launcher.process->threads.end()) continue;
+    const model::Wait& wait = *thread->wait;
+    const auto output = std::ranges::find_if(wait.channels, &model::Channel::writing);
+    const bool on_a_file = output == wait.channels.end();
+    if (!on_a_file && output->kind == model::ChannelKind::socket && output->fd > 2) continue;
+    Diagnosis diagnosis = blame({&launcher}, on_a_file ? model::Cause::file_system : model::Cause::outside_wait,
+                                {"launcher-held-up",
+                                 {{"who", who({&launcher})},
+                                  {"call", wait.call},
+                                  {"path", wait.path},
+                                  {"readers", on_a_file ? std::vector<std::string>() : output->outsiders}}});
+    // Nothing has shown that the fault is its node's.
+    diagnosis.finding.culprits.hosts.clear();
+    if (!wait.path.empty()) diagnosis.finding.culprits.paths = {wait.path};
+    if (const auto& mount = wait.mount)
+      diagnosis.add({"on-mount", {{"mount", mount->point}, {"type", mount->type}, {"source", mount->source}}});
+    return diagnosis;
+  }
+  return std::nullopt;
+}
+
 std::optional<Diagnosis> launch(const PartView& part) {
   const Threads in_init =
       PartView::select(part.threads, [](const ThreadView& thread) { return thread.activity == Activity::starting; });

@@ -5,15 +5,19 @@
 #include <unordered_set>
 
 #include "judge/assessment.hpp"
+#include "judge/gate/exemptions.hpp"
 
 namespace hangdog::judge::gate {
 
 struct Closure {
   std::optional<model::Veto> opening;  // the first way out that was found; if there is one, the rest says nothing
-  bool proven = false;                 // and no monitor is left beside the proof
-  bool broken = false;                 // it is closed only because a node, rank, device or message is lost
-  model::Seconds still_to_watch{};     // before ranks in MPI count as waiting rather than working
-  std::unordered_set<const model::Process*> bystanders;  // launchers, monitors, and those that monitors keep awake
+  std::optional<model::Veto> loop;     // the only way out is this background loop
+  bool loop_may_be_awaited = false;    // so that what it writes may be the job's progress
+  bool proven = false;
+  bool broken = false;              // it is closed only because a node, rank, device or message is lost
+  model::Seconds still_to_watch{};  // before ranks in MPI count as waiting rather than working
+  std::unordered_set<const model::Process*> bystanders;  // launchers and relays, which may wake without harm
+  Exemptions exemptions;
 };
 
 // `around` is the rest of the job, for a task.

@@ -2,7 +2,9 @@
 
 #include "judge/gate/closure.hpp"
 #include "judge/gate/view.hpp"
+#include "judge/gate/waits.hpp"
 #include "judge/pacing.hpp"
+#include "judge/who.hpp"
 
 namespace hangdog::judge::gate {
 namespace {
@@ -14,8 +16,31 @@ using model::VetoReason;
 // Beside a proof, the rest need only be seen to have come to a halt.
 constexpr Seconds quiet_beside_a_proof{0.5};
 
-Seconds quiet_for(Ground ground, const std::map<model::Part, model::Pace>& paces, const std::string& task) {
-  return ground == Ground::users_word ? silence_in_view(paces, task) : standstill_of(paces, task);
+Seconds quiet_for(Ground ground, const Exemptions& used, const std::map<model::Part, model::Pace>& paces,
+                  const std::string& task) {
+  if (ground != Ground::users_word) return standstill_of(paces, task);
+  return used.contains(Exemption::background_output) ? silence_beside_loops(paces, task) : silence_in_view(paces, task);
+}
+
+// A learned limit is a guess, and the largest case of a sweep is silent for longer than any before it.
+std::optional<model::Veto> sign_of_computing(const Assessment& assessment) {
+  for (const PartView& part : assessment.parts) {
+    for (const ThreadView* thread : part.threads) {
+      const model::Process& process = *thread->process;
+      if (process.identity.launcher) continue;
+      // The work may be in a runtime's own threads, while this one waits for them.
+      const auto runs = [](const model::Thread& one) { return one.state == model::RunState::running; };
+      const bool computes = thread->activity == Activity::computing ||
+                            (changes_data(process) && std::ranges::any_of(process.threads, runs));
+      auto veto = computes            ? model::Veto{VetoReason::working}
+                  : !process.exposure ? model::Veto{VetoReason::unread}
+                                      : opening_by_gpu(process, *thread->node, part);
+      if (!veto) continue;
+      veto->who = which_thread(*thread);
+      return veto;
+    }
+  }
+  return std::nullopt;
 }
 
 Permit::Targets targets_of(const WaitGraph& graph, const Closure* closure) {
@@ -36,7 +61,8 @@ Permit::Targets targets_of(const WaitGraph& graph, const Closure* closure) {
 Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
             const WaitGraph* around) {
   if (assessment.part == nullptr) return model::Veto{VetoReason::out_of_view};
-  if (auto gap = gap_in_view(evidence, assessment)) return *gap;
+  Exemptions used;
+  if (auto gap = gap_in_view(evidence, assessment, used)) return *gap;
   if (assessment.suspended) return model::Veto{VetoReason::suspended};
   if (assessment.waits_for_a_sibling) return model::Veto{VetoReason::waits_its_turn};
   const WaitGraph& graph = assessment.part->graph;
@@ -47,27 +73,46 @@ Ruling rule(const model::Evidence& evidence, const std::string& task, const Asse
     const Seconds patience = patience_for(evidence.rules, assessment.part->pace);
     const Seconds needed = closure.proven ? std::min(quiet_beside_a_proof, patience) : patience;
     const Ground ground = closure.broken ? Ground::broken_part : Ground::closed_world;
-    const Seconds quiet = quiet_for(ground, evidence.paces, task);
+    const Seconds quiet = standstill_of(evidence.paces, task);
     const Seconds left = std::max(needed - quiet, closure.still_to_watch);
-    if (left <= Seconds(0)) return Permit(ground, task, quiet, targets_of(graph, &closure));
-    closure.opening = {.reason = VetoReason::too_soon, .within = left};
+    if (closure.loop) {
+      closure.opening = closure.loop;
+      closure.opening->what = {"background-loop", {{"its_output_counts", closure.loop_may_be_awaited}}};
+    } else if (left <= Seconds(0)) {
+      used.merge(closure.exemptions);
+      return Permit(ground, task, quiet, targets_of(graph, &closure), std::move(used));
+    } else {
+      closure.opening = {.reason = VetoReason::too_soon, .within = left};
+    }
   }
 
   // The user's word.
-  const Seconds silence = quiet_for(Ground::users_word, evidence.paces, task);
-  if (const auto limit = silence_limit(evidence.rules, evidence.paces, task); limit && silence >= *limit)
-    return Permit(Ground::users_word, task, silence, targets_of(graph, nullptr));
-  return *closure.opening;
+  const auto limit = silence_limit(evidence.rules, evidence.paces, task);
+  if (!limit) return *closure.opening;
+  const bool passes_over_loops = closure.loop && !closure.loop_may_be_awaited && !evidence.rules.learns;
+  if (passes_over_loops) used.insert(Exemption::background_output);
+  const Seconds silence = quiet_for(Ground::users_word, used, evidence.paces, task);
+  if (silence < *limit) return *closure.opening;
+  if (auto veto = evidence.rules.learns ? sign_of_computing(assessment) : std::nullopt) return *veto;
+  return Permit(Ground::users_word, task, silence, targets_of(graph, nullptr), std::move(used));
 }
 
 bool Permit::holds(const std::map<model::Part, model::Pace>& paces) const {
-  return quiet_for(ground_, paces, task_) >= quiet_;
+  return quiet_for(ground_, exemptions_, paces, task_) >= quiet_;
+}
+
+bool only_a_loop_goes_on(const Ruling& ruling, const Assessment& assessment) {
+  const auto* veto = std::get_if<model::Veto>(&ruling);
+  if (veto == nullptr || veto->reason != VetoReason::background_loop) return false;
+  const PartView& part = *assessment.part;
+  return standstill_of(part.evidence.paces, part.key.task) >= patience_for(part.evidence.rules, part.pace);
 }
 
 void record(const Ruling& ruling, model::Verdict& verdict) {
   if (const auto* permit = std::get_if<Permit>(&ruling)) {
     verdict.state = model::State::hung;
     verdict.ground = permit->ground();
+    verdict.exemptions.assign(permit->exemptions().begin(), permit->exemptions().end());
   } else if (verdict.state == model::State::suspect) {
     verdict.veto = std::get<model::Veto>(ruling);
   }
@@ -77,6 +122,7 @@ void record(const Ruling& ruling, model::TaskVerdict& verdict) {
   if (const auto* permit = std::get_if<Permit>(&ruling)) {
     verdict.state = model::TaskState::hung;
     verdict.ground = permit->ground();
+    verdict.exemptions.assign(permit->exemptions().begin(), permit->exemptions().end());
   } else if (verdict.state == model::TaskState::suspect) {
     verdict.veto = std::get<model::Veto>(ruling);
   }

@@ -11,6 +11,9 @@ namespace hangdog::judge::gate {
 Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
             const WaitGraph* around);
 
+// For the patience, all else has been a closed world. That is worth a notice, however much the loop writes.
+bool only_a_loop_goes_on(const Ruling& ruling, const Assessment& assessment);
+
 // Writes the ruling into a verdict, or into that on one task.
 void record(const Ruling& ruling, model::Verdict& verdict);
 void record(const Ruling& ruling, model::TaskVerdict& verdict);

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "judge/gate/exemptions.hpp"
 #include "model/evidence.hpp"
 
 namespace hangdog::judge {
@@ -26,18 +27,24 @@ class Permit {
   model::Ground ground() const { return ground_; }
   const std::string& task() const { return task_; }
   const Targets& targets() const { return targets_; }
+  const Exemptions& exemptions() const { return exemptions_; }
   // Whether there has still been no progress, by these newer clocks.
   bool holds(const std::map<model::Part, model::Pace>& paces) const;
 
  private:
   friend Ruling rule(const model::Evidence&, const std::string&, const Assessment&, const WaitGraph*);
-  Permit(model::Ground ground, std::string task, model::Seconds quiet, Targets targets)
-      : ground_(ground), task_(std::move(task)), quiet_(quiet), targets_(std::move(targets)) {}
+  Permit(model::Ground ground, std::string task, model::Seconds quiet, Targets targets, Exemptions exemptions)
+      : ground_(ground),
+        task_(std::move(task)),
+        quiet_(quiet),
+        targets_(std::move(targets)),
+        exemptions_(std::move(exemptions)) {}
 
   model::Ground ground_;
   std::string task_;
   model::Seconds quiet_;  // how long it had been without progress
   Targets targets_;
+  Exemptions exemptions_;
 };
 
 }  // namespace gate

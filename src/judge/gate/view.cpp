@@ -2,6 +2,7 @@
 
 #include "judge/who.hpp"
 #include "model/launchers.hpp"
+#include "model/text.hpp"
 
 namespace hangdog::judge::gate {
 namespace {
@@ -10,8 +11,6 @@ using model::Seconds;
 
 // Nodes take their looks a moment apart, so ages from two of them differ by up to this.
 constexpr Seconds skew_of_ages{1};
-// A step's first process comes this soon after the step is made.
-constexpr Seconds start_of_a_step{5};
 
 model::Veto unseen_veto(Observation what) { return {model::VetoReason::out_of_view, {}, std::move(what)}; }
 
@@ -19,79 +18,117 @@ model::Veto unseen_children_of(const ThreadView& parent) {
   return unseen_veto({"started-by", {{"who", who({&parent})}}});
 }
 
-// srun forks a watchdog of its own once Slurm has made its step.
-bool is_watchdog_of_srun(const model::Process& process) {
-  return model::starts_steps(process.program) && process.forked;
+// Such as the watchdog that srun forks once Slurm has made its step.
+bool is_a_launchers_copy(const model::Process& process) { return process.forked && process.identity.launcher; }
+
+// On a node whose ranks have ended, it stays until the others have.
+bool is_a_daemon_of_mpi(const model::Process& process) {
+  const model::Launcher* row = model::launcher_named(process.program);
+  return row != nullptr && !row->rank.empty() && model::is_among(process.program, row->helpers);
 }
 
-bool any_node(const model::Evidence& evidence, auto test) { return std::ranges::any_of(evidence.nodes, test); }
+bool has_children(const ThreadView& launcher, const WaitGraph& graph) {
+  return !graph.children_of(*launcher.node, launcher.process->pid).empty();
+}
 
-// Whether some process has come from a daemon since this launcher began, or ranks have been seen to come and go.
-bool has_had_arrivals(const ThreadView& launcher, const model::Evidence& evidence) {
-  return any_node(evidence, [&](const model::Node& node) {
-    return (!node.departed.empty() && launcher.process->identity.launcher) ||
-           std::ranges::any_of(
-               node.arrivals, [&](const auto& arrival) { return arrival.age <= launcher.process->age + skew_of_ages; });
+// What it starts tells nobody who has asked for it.
+bool launches_without_a_trace(const ThreadView& thread, const WaitGraph& graph) {
+  const model::Launcher* row =
+      model::starts_remotely(thread.process->program) ? model::launcher_named(thread.process->program) : nullptr;
+  return row != nullptr && row->caller.empty() && !is_a_launchers_copy(*thread.process) && !has_children(thread, graph);
+}
+
+bool names_a_lost_node(const model::Process& relay, const model::Evidence& evidence) {
+  return std::ranges::any_of(evidence.absent, [&](const model::AbsentNode& node) {
+    return std::ranges::any_of(*relay.command, [&](std::string_view word) {
+      const std::string_view host = word.substr(word.find('@') + 1);
+      return host.substr(0, host.find('.')) == std::string_view(node.host).substr(0, node.host.find('.'));
+    });
   });
 }
 
-// Each srun needs a step of its own in view. One whose processes have ended counts where it can hardly be another's.
-const ThreadView* srun_without_a_step(Threads watchdogs, const model::Evidence& evidence) {
-  std::map<std::string, model::Arrival> steps;
-  for (const model::Node& node : evidence.nodes) {
-    for (const model::Arrival& arrival : node.arrivals) {
-      if (arrival.step.empty()) continue;
-      model::Arrival& step = steps[arrival.step];
-      step = {arrival.step, std::max(step.age, arrival.age), step.lives || arrival.lives};
-    }
-  }
-  std::ranges::sort(watchdogs, {}, [](const ThreadView* thread) { return thread->process->age; });
-  for (const ThreadView* srun : watchdogs) {
-    const Seconds age = srun->process->age;
-    const bool exports_all = std::ranges::none_of(*srun->process->command,
-                                                  [](const std::string& word) { return word.starts_with("--export"); });
-    auto own = std::ranges::find_if(
-        steps, [&](const auto& step) { return step.second.lives && step.second.age <= age + skew_of_ages; });
-    if (own == steps.end() && exports_all) {
-      own = std::ranges::find_if(
-          steps, [&](const auto& step) { return step.second.age <= age && step.second.age >= age - start_of_a_step; });
-    }
-    if (own == steps.end()) return srun;
-    steps.erase(own);
-  }
-  return nullptr;
+bool had_ranks_that_ended(const ThreadView& launcher, const model::Evidence& evidence) {
+  const model::Process& process = *launcher.process;
+  return std::ranges::any_of(evidence.nodes, [&](const model::Node& node) {
+    return std::ranges::any_of(node.departed, [&](const model::Departure& rank) {
+      return (&node == launcher.node && rank.identity.launched_by == process.pid) ||
+             std::ranges::count(process.launch->addresses, ":" + std::to_string(rank.identity.srun_port)) > 0;
+    });
+  });
 }
 
-std::optional<model::Veto> unseen_launch(const model::Evidence& evidence, const Assessment& assessment) {
-  Threads watchdogs;
-  for (const PartView& part : assessment.parts) {
-    for (const ThreadView* thread : part.threads) {
-      if (thread->activity == Activity::in_mpi || !thread->is_main()) continue;
-      const model::Process& process = *thread->process;
-      if (is_watchdog_of_srun(process)) watchdogs.push_back(thread);
-      if (!model::starts_steps(process.program) && model::starts_remotely(process.program) && !process.monitor &&
-          !has_launched(*thread, part))
-        return unseen_children_of(*thread);
-    }
+std::optional<model::Veto> unseen_launch(const Assessment& assessment, Exemptions& used) {
+  const Launched launched(assessment);
+  const WaitGraph& graph = assessment.part->graph;
+  for (const ThreadView& thread : graph.threads()) {
+    const model::Process& process = *thread.process;
+    if (thread.activity == Activity::in_mpi || !thread.is_main() || process.monitor ||
+        !model::starts_remotely(process.program))
+      continue;
+    const bool awaits_its_step = model::starts_steps(process.program) && !has_children(thread, graph);
+    if (!awaits_its_step && !launched.is_in_view(thread, used) &&
+        !had_ranks_that_ended(thread, assessment.part->evidence))
+      return unseen_children_of(thread);
   }
-  const ThreadView* watchdog = watchdogs.empty() ? nullptr : srun_without_a_step(watchdogs, evidence);
-  if (watchdog == nullptr) return std::nullopt;
-  const auto srun = assessment.part->graph.threads_of(*watchdog->node, watchdog->process->parent);
-  return unseen_children_of(srun.empty() ? *watchdog : srun[0]);
+  return std::nullopt;
 }
 
 }  // namespace
 
-bool has_launched(const ThreadView& launcher, const PartView& part) {
-  const model::Process& process = *launcher.process;
-  if (is_watchdog_of_srun(process) || !part.graph.children_of(*launcher.node, process.pid).empty()) return true;
-  if (model::only_serves(process.program)) return true;
-  // A copy that a launcher has made of itself serves that one.
-  if (process.forked && process.identity.launcher) return true;
-  return !model::starts_steps(process.program) && has_had_arrivals(launcher, part.evidence);
+const Launched::Ties& Launched::ties() const {
+  if (ties_) return *ties_;
+  Ties& ties = ties_.emplace();
+  const WaitGraph& graph = assessment_.part->graph;
+  std::set<std::string_view> addresses;
+  const model::Launch* last = nullptr;
+  for (const ThreadView& thread : graph.threads()) {
+    if (!thread.is_main()) continue;
+    if (thread.activity != Activity::in_mpi && launches_without_a_trace(thread, graph)) ++ties.untraced_launchers;
+    const model::Launch* launch = thread.process->launch.get();
+    if (std::exchange(last, launch) == launch) continue;
+    addresses.insert(launch->addresses.begin(), launch->addresses.end());
+    ties.callers.insert(launch->callers.begin(), launch->callers.end());
+  }
+  if (ties.untraced_launchers != 1) return ties;
+  for (const ThreadView& thread : graph.threads()) {
+    if (thread.rank() < 0) continue;
+    const ThreadView* first = &thread;
+    for (auto above = graph.threads_of(*thread.node, first->process->parent); !above.empty();
+         above = graph.threads_of(*thread.node, first->process->parent))
+      first = above.data();
+    const auto is_a_launchers = [&](const std::string& caller) { return addresses.contains(caller); };
+    const bool came_by_a_daemon = first->rank() >= 0 || is_a_daemon_of_mpi(*first->process);
+    if (came_by_a_daemon && std::ranges::none_of(first->process->launch->callers, is_a_launchers))
+      ties.youngest_unclaimed = std::min(ties.youngest_unclaimed, first->process->age);
+  }
+  return ties;
 }
 
-std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment) {
+bool Launched::is_in_view(const ThreadView& launcher, Exemptions& used) const {
+  const model::Process& process = *launcher.process;
+  const WaitGraph& graph = assessment_.part->graph;
+  if (is_a_launchers_copy(process) || model::only_serves(process.program) || is_a_daemon_of_mpi(process)) return true;
+  const bool is_relay = model::is_relay(process.program);
+  const auto by = [&](Exemption exemption) {
+    used.insert(exemption);
+    return true;
+  };
+  if (is_relay || model::starts_steps(process.program)) {
+    const auto has_called = [&](const std::string& address) { return ties().callers.contains(address); };
+    if (std::ranges::any_of(process.launch->addresses, has_called)) return !is_relay || by(Exemption::relay_in_view);
+  } else if (has_children(launcher, graph)) {
+    return true;
+  } else if (launches_without_a_trace(launcher, graph) && ties().untraced_launchers == 1 &&
+             ties().youngest_unclaimed <= process.age + skew_of_ages) {
+    return by(Exemption::only_launcher_left);
+  }
+  const bool may_have_lost_them = assessment_.diagnosis.finding.cause == model::Cause::node_lost &&
+                                  (!is_relay || names_a_lost_node(process, assessment_.part->evidence));
+  return may_have_lost_them && by(Exemption::launcher_of_a_lost_node);
+}
+
+std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment,
+                                       Exemptions& used) {
   const std::string& task = assessment.part->key.task;
   if (task.empty() && std::ranges::any_of(evidence.paces, [](const auto& pace) { return !pace.first.task.empty(); }))
     return model::Veto{model::VetoReason::tasks_run};
@@ -128,8 +165,7 @@ std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const As
         assessment.part->graph.children_of(*thread.node, thread.process->pid).empty())
       return unseen_children_of(thread);
   }
-  if (assessment.diagnosis.finding.cause == model::Cause::node_lost) return std::nullopt;
-  return unseen_launch(evidence, assessment);
+  return unseen_launch(assessment, used);
 }
 
 }  // namespace hangdog::judge::gate

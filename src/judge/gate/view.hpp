@@ -4,13 +4,32 @@
 #include <optional>
 
 #include "judge/assessment.hpp"
+#include "judge/gate/exemptions.hpp"
 
 namespace hangdog::judge::gate {
 
 // A node, rank or launcher's programs that cannot be seen. A node that is known to be lost is no gap.
-std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment);
+std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment, Exemptions& used);
 
-// A launcher that only waits for the programs it has started, as against one that has yet to start them.
-bool has_launched(const ThreadView& launcher, const PartView& part);
+// What each launcher or relay has started.
+class Launched {
+ public:
+  explicit Launched(const Assessment& assessment) : assessment_(assessment) {}
+
+  // Whether it has started something that still lives, and is seen to be its own.
+  bool is_in_view(const ThreadView& launcher, Exemptions& used) const;
+
+ private:
+  struct Ties {
+    std::set<std::string_view> callers;  // that the processes in view were started for
+    int untraced_launchers = 0;
+    // The age of a rank, or of its daemon, that no srun or ssh of the job has started.
+    model::Seconds youngest_unclaimed = model::Seconds::max();
+  };
+  const Ties& ties() const;
+
+  const Assessment& assessment_;
+  mutable std::optional<Ties> ties_;
+};
 
 }  // namespace hangdog::judge::gate

@@ -59,6 +59,9 @@ Reading by_its_world(const ThreadView& thread, const PartView& part) {
   };
   if (thread.process->mpi && std::ranges::any_of(thread.process->mpi->ops, needs_no_rank))
     return because(VetoReason::outside, {"file-system"});
+  // Inside any call, MPI may ask its launcher for a peer's address, or print.
+  if (!proven_stuck && thread.wait().kind == WaitKind::channel && !model::is_event_loop(thread.wait()))
+    return because(VetoReason::outside, {"its-launcher"});
   // Where its callbacks are known, the scheduler's own code is no sign of work.
   const bool only_the_scheduler_runs = thread.activity == Activity::runtime_idle && thread.process->callbacks;
   if (thread.in_foreign_code && !proven_stuck && !only_the_scheduler_runs) return because(VetoReason::working);
@@ -111,13 +114,7 @@ Reading by_its_children(const ThreadView& thread, const PartView& part) {
     return child.process->background || std::ranges::any_of(child.wait().channels, reads_from_the_shell);
   };
   if (children.empty()) return because(VetoReason::unread);
-  if (is_in_shell(thread) && std::ranges::all_of(children, in_background)) {
-    const auto start_of = [&](Pid pid) {
-      return std::pair(part.graph.threads_of(*thread.node, pid)[0].process->started, pid);
-    };
-    return Enders{children, true, std::ranges::max(children, {}, start_of)};
-  }
-  if (is_in_shell(thread)) std::erase_if(children, in_background);
+  if (is_in_shell(thread) && !std::ranges::all_of(children, in_background)) std::erase_if(children, in_background);
   return Enders{std::move(children), true};
 }
 
@@ -274,9 +271,12 @@ std::optional<Veto> opening_by_gpu(const model::Process& process, const model::N
   return std::nullopt;
 }
 
-Reading read_wait(const ThreadView& thread, const PartView& part) {
+Reading read_wait(const ThreadView& thread, const PartView& part, Exemptions& used) {
   // Python's threads ask for its lock every few milliseconds, and get it only from the thread that has it.
-  if (waits_for_the_gil(thread)) return Enders{};
+  if (waits_for_the_gil(thread)) {
+    used.insert(Exemption::wait_for_the_gil);
+    return Enders{{thread.process->pid}};
+  }
   const model::Wait& wait = thread.wait();
   if (thread.activity == Activity::waiting && wait.timed)
     return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, {}, {}, wait.runs_out_within};
@@ -285,10 +285,13 @@ Reading read_wait(const ThreadView& thread, const PartView& part) {
   const auto* known = std::ranges::find_if(known_waits, [&](const KnownWait& kind) { return kind.is_it(thread); });
   if (known == std::end(known_waits)) return why_it_may_go_on(thread);
   Reading reading = known->enders(thread, part);
-  const model::SignalMask signals = thread.process->exposure->signals;
-  if (std::holds_alternative<Enders>(reading) && known->a_handler_may_end_it && signals != 0 &&
-      is_at_the_end_of_the_chain(thread, part))
-    return because(VetoReason::signal, named(model::signal_name(std::countr_zero(signals) + 1)));
+  if (std::holds_alternative<Veto>(reading)) return reading;
+  const model::Exposure& exposure = *thread.process->exposure;
+  if (exposure.signals != 0 && known->a_handler_may_end_it && is_at_the_end_of_the_chain(thread, part))
+    return because(VetoReason::signal, named(model::signal_name(std::countr_zero(exposure.signals) + 1)));
+  if (exposure.signals != 0) used.insert(Exemption::handler_beside_a_wait);
+  if (exposure.usual_signals != 0) used.insert(Exemption::usual_handler);
+  if (wait.has_a_made_up_name) used.insert(Exemption::private_semaphore);
   return reading;
 }
 
@@ -299,11 +302,6 @@ std::optional<Veto> opening_in(const model::Process& process, const model::Node&
   const auto runs = [](const model::Thread& thread) { return thread.state == model::RunState::running; };
   if (process.exposure->cpu_limit && std::ranges::any_of(process.threads, runs))
     return because(VetoReason::timer, {"cpu-time-limit"});
-  // A runtime's idle threads may spin while the rank waits in MPI. Anywhere else they may be running its tasks.
-  const bool waits_in_mpi = process.mpi && process.mpi->pulse.blocked;
-  for (const model::Thread& thread : process.threads) {
-    if (thread.helper && runs(thread) && !waits_in_mpi) return because(VetoReason::working);
-  }
   return opening_by_gpu(process, node, part);
 }
 

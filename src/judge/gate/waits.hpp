@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "judge/gate/exemptions.hpp"
 #include "judge/part_view.hpp"
 
 namespace hangdog::judge::gate {
@@ -11,13 +12,12 @@ namespace hangdog::judge::gate {
 // The processes on its node that can end a thread's wait. Its own always can, and so can the ranks of its MPI world.
 struct Enders {
   std::vector<model::Pid> pids;
-  bool by_exiting = false;   // only their end would
-  model::Pid likeliest = 0;  // of a shell's background jobs, the last: `wait $!`
+  bool by_exiting = false;  // only their end would
 };
 
 // All that can end the wait, where that lies in this graph; else why the thread may go on. The veto names nobody.
 using Reading = std::variant<model::Veto, Enders>;
-Reading read_wait(const ThreadView& thread, const PartView& part);
+Reading read_wait(const ThreadView& thread, const PartView& part, Exemptions& used);
 
 // A GPU that is, or may be, at work for it.
 std::optional<model::Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const PartView& part);

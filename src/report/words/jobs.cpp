@@ -87,8 +87,8 @@ std::span<const Words> words_on_jobs() {
       {"no-source-lines", advice, "",
        "To see source lines here, build the program with -g. It runs no slower for that."},
       {"under-a-timer", advice, "",
-       "To have a hang ended without waiting for {ancestor}, put `hangdog run --` inside it, before the command that "
-       "it starts."},
+       "To have a hang ended without waiting for {ancestor}, {option?leave out {option}, or add --max-silence|put "
+       "`hangdog run --` inside it, before the command that it starts}."},
       {"difference-suspected", advice, "",
        "What sets these ranks apart may be the reason. Run again with the same {attribute@alike}."},
       {"alike:ranks-per-node", phrase, "number of ranks on every node (--ntasks-per-node)"},

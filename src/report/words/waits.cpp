@@ -36,6 +36,13 @@ std::span<const Words> words_on_waits() {
       {"has-ended", phrase, "ended"},
       {"is-unseen", phrase, "out of sight"},
 
+      {"launcher-held-up", summary,
+       "{Who} is held up {path?in {call} on {path}|writing the job's output{readers?, which goes to {readers}}}, and "
+       "the job waits for that.",
+       "{path?Wait a little. If that file does not answer to `ls` either, tell the administrators|Let the reader go "
+       "on: a pager waits for a key, and a terminal that Ctrl-S has paused waits for Ctrl-Q. Or send the output to a "
+       "file}."},
+
       // What a veto is about.
       {"named", phrase, "{name}"},
       {"nodes", phrase, "{hosts}"},
@@ -55,6 +62,11 @@ std::span<const Words> words_on_waits() {
       {"holder-of-lock", phrase, "the holder of the lock on {path}"},
       {"terminal", phrase, "the terminal"},
       {"launcher-streams", phrase, "its launcher's input or output"},
+      {"its-reader", phrase, "whoever reads its output"},
+      {"its-input", phrase, "more input"},
+      {"its-launcher", phrase, "its launcher"},
+      {"background-loop", phrase, "a loop in the background"},
+      {"its-alarm", phrase, "whether it has set an alarm, which takes the recorder"},
       {"its-callbacks", phrase, "which callbacks Charm++ holds"},
       {"gpu-use", phrase, "whether its GPU is busy"},
       {"alarm", phrase, "an alarm"},
@@ -76,7 +88,13 @@ std::span<const Words> words_on_waits() {
       {"veto:woke", phrase, "{who} woke while hangdog looked"},
       {"veto:time-out", phrase, "the wait of {who} has a time-out{within?, which runs out within {within}}"},
       {"veto:timer", phrase, "{who} {what?may have set {what}|wakes on a timer{within? within {within}}}"},
-      {"veto:ancestor-timer", phrase, "{who} has a timer, and may have a plan for what it has started"},
+      {"veto:ancestor-timer", phrase,
+       "{who} has {what?a time-out ({what})|a timer}, and may have a plan for what it has started"},
+      {"veto:background-loop", phrase, "{who} keeps waking in the background, and may have a plan for a hang"},
+      {"beside-a-loop", advice, "",
+       "To have a hang ended in spite of that loop, put `hangdog run --` on the line that starts the program"
+       "{its_output_counts?. The script may be waiting for the loop, so --max-silence counts what that writes as "
+       "progress|, or give --max-silence a time}."},
       {"veto:stopped", phrase, "whoever has paused or traces {who} may let it go on"},
       {"veto:signal", phrase,
        "{what?{who} has a handler for {what}, and may be waiting for that|a signal may end the wait of {who}}"},

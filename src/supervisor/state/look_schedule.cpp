@@ -124,7 +124,10 @@ LookSchedule::Plan LookSchedule::plan(const judge::Pacing& pacing, Seconds clock
     const auto paces = pacing.paces();
     for (auto& [task, signs] : all) {
       const auto limit = judge::silence_limit(rules_, paces, task);
-      signs.past_the_limit = limit && !(tasks_run && task.empty()) && judge::silence_in_view(paces, task) >= *limit;
+      const bool may_pass_over_loops = task.empty() && !rules_.learns;
+      const Seconds silence =
+          may_pass_over_loops ? judge::silence_beside_loops(paces, task) : judge::silence_in_view(paces, task);
+      signs.past_the_limit = limit && !(tasks_run && task.empty()) && silence >= *limit;
     }
   }
   Plan plan;

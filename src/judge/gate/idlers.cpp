@@ -1,0 +1,132 @@
+#include "judge/gate/idlers.hpp"
+
+#include "model/launchers.hpp"
+#include "model/text.hpp"
+
+namespace hangdog::judge::gate {
+namespace {
+
+using model::Library;
+using model::Veto;
+using model::VetoReason;
+using model::WaitKind;
+
+// The waits that can be idle ones, as bits.
+enum Idling : unsigned {
+  not_idle = 0,
+  on_its_threads = 1,  // a lock or condition that only its own process can reach
+  in_event_loop = 2,   // poll, select, epoll or accept, with nothing to write
+  in_read = 4,
+  asleep = 8,
+  on_a_signal = 16,
+  on_a_child = 32,
+  on_a_device = 64,
+};
+
+Idling idling_in(const model::Wait& wait) {
+  if (wait.in_outline) return not_idle;
+  switch (wait.kind) {
+    case WaitKind::mutex:
+    case WaitKind::join:
+    case WaitKind::condition:
+      return wait.between_processes ? not_idle : on_its_threads;
+    case WaitKind::channel:
+      if (model::wants_to_write(wait)) return not_idle;
+      return model::is_event_loop(wait) ? in_event_loop : in_read;
+    case WaitKind::timer:
+      return asleep;
+    case WaitKind::signal:
+      return on_a_signal;
+    case WaitKind::child:
+      return on_a_child;
+    case WaitKind::device:
+      return on_a_device;
+    default:
+      return not_idle;
+  }
+}
+
+// By the library that started the thread.
+unsigned idle_waits_of(Library runtime) {
+  constexpr unsigned of_a_progress_thread = on_its_threads | in_event_loop | in_read | asleep | on_a_signal;
+  switch (runtime) {
+    case Library::mpi:
+      return of_a_progress_thread;
+    case Library::gpu:
+      return of_a_progress_thread | on_a_device;
+    case Library::thread_pool:
+    case Library::maths:
+    case Library::interpreter:  // tqdm's monitor
+      return on_its_threads;
+    default:
+      return not_idle;
+  }
+}
+
+Veto why_not_idle(const model::Wait& wait) {
+  if (model::wants_to_write(wait)) return {VetoReason::outside, {}, {"its-reader"}};
+  if (wait.kind == WaitKind::file || wait.kind == WaitKind::page_fault || wait.kind == WaitKind::file_lock)
+    return {VetoReason::outside, {}, {"file-system"}};
+  if (wait.in_outline || wait.call.empty()) return {VetoReason::unread};
+  if (idling_in(wait) == in_read) return {VetoReason::outside, {}, {"its-input"}};
+  return {VetoReason::unknown_wait, {}, {"named", {{"name", wait.call}}}};
+}
+
+bool is_awake(const model::Thread& thread) {
+  return thread.state == model::RunState::running || thread.wait->kind == WaitKind::none;
+}
+
+// It was caught in one of its short turns.
+bool mostly_sleeps(const model::Thread& thread) { return thread.cpu + thread.kept_waiting < 0.5; }
+
+bool is_stopped(const model::Thread& thread) {
+  return thread.state != model::RunState::running && thread.state != model::RunState::sleeping;
+}
+
+// As srun's watchdog does from srun, or make from its job server.
+bool reads_only_from_the_job(const model::Wait& wait) {
+  return !wait.channels.empty() && std::ranges::all_of(wait.channels, [](const model::Channel& channel) {
+    return channel.kind != model::ChannelKind::named_pipe && !channel.peers.empty() && channel.outsiders.empty();
+  });
+}
+
+}  // namespace
+
+std::optional<Veto> busy_launcher(const model::Process& launcher) {
+  if (launcher.threads_left_out > 0) return Veto{VetoReason::unread};
+  const model::Launcher* row = model::launcher_named(launcher.program);
+  for (const model::Thread& thread : launcher.threads) {
+    if (is_stopped(thread)) return Veto{VetoReason::stopped};
+    if (is_awake(thread)) {
+      if (row == nullptr || !row->ticks || !mostly_sleeps(thread)) return Veto{VetoReason::working};
+      continue;
+    }
+    const Idling idling = idling_in(*thread.wait);
+    const bool reads_input =
+        idling == in_read && !model::only_serves(launcher.program) && !reads_only_from_the_job(*thread.wait);
+    if (idling == not_idle || idling == on_a_device || reads_input) return why_not_idle(*thread.wait);
+  }
+  return std::nullopt;
+}
+
+std::optional<Veto> HelperThreads::busy_in(const model::Process& process, Exemptions& used) {
+  // A runtime's idle threads may spin while the rank waits in MPI. Anywhere else they may be running its tasks.
+  const bool may_spin = process.mpi && process.mpi->pulse.blocked;
+  for (const model::Thread& thread : process.threads) {
+    if (!thread.helper) continue;
+    if (is_stopped(thread)) return Veto{VetoReason::stopped};
+    if (thread.samples.empty()) return Veto{VetoReason::unread};
+    if (is_awake(thread)) {
+      const bool has_just_woken = thread.state != model::RunState::running && mostly_sleeps(thread);
+      if (!may_spin && !has_just_woken) return Veto{VetoReason::working};
+    } else {
+      const auto [starter, is_new] = starters_.try_emplace(thread.samples[0].get());
+      if (is_new) starter->second = model::starter_of(*thread.samples[0]);
+      if ((idling_in(*thread.wait) & idle_waits_of(starter->second)) == 0) return why_not_idle(*thread.wait);
+    }
+    used.insert(Exemption::idle_helper_thread);
+  }
+  return std::nullopt;
+}
+
+}  // namespace hangdog::judge::gate

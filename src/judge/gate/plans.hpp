@@ -1,0 +1,21 @@
+// A job may have a plan of its own for a hang: a timer, after which a script, a retry or a farm goes on.
+#pragma once
+
+#include <optional>
+
+#include "judge/gate/exemptions.hpp"
+#include "judge/part_view.hpp"
+
+namespace hangdog::judge::gate {
+
+// A launcher's time-out, or a timer of its that may be one.
+std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used);
+// An alarm that could not be read. The veto names nobody.
+std::optional<model::Veto> unread_alarm(const ThreadView& thread, const PartView& part, Exemptions& used);
+// A timer in the rest of the job that may be meant for this task.
+std::optional<model::Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used);
+
+// A shell sleeps through a child. Any other thread stands for itself.
+const ThreadView& sleeper_behind(const ThreadView& thread, const WaitGraph& graph);
+
+}  // namespace hangdog::judge::gate
