@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -23,7 +24,8 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   const sys::Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
   auto file = std::make_unique<ElfFile>();
-  if (fstat(fd.get(), &file->identity_) != 0 || !S_ISREG(file->identity_.st_mode)) return nullptr;
+  struct stat status {};
+  if (fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
   file->path_ = path;
   file->elf_.reset(elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr));
   // No descriptor is kept: closing one on a dead mount would block each child that we start.
@@ -37,12 +39,6 @@ std::string ElfFile::build_id() const {
   std::string text;
   for (ssize_t at = 0; at < length; ++at) text += fmt::format("{:02x}", static_cast<const uint8_t*>(id)[at]);
   return text;
-}
-
-bool ElfFile::has_changed() const {
-  struct stat now {};
-  if (stat(path_.c_str(), &now) != 0) return path_.starts_with("/proc/");  // its process is gone, so we cannot tell
-  return now.st_ino == identity_.st_ino && (now.st_size != identity_.st_size || now.st_mtime != identity_.st_mtime);
 }
 
 std::vector<std::string> ElfFile::symbols_at(const std::vector<uint64_t>& addresses) const {

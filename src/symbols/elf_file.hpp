@@ -1,8 +1,8 @@
 // A program or library on disk. It is mapped, so that only the pages needed are read; any use can block.
+// Keep none beyond a look: while a file is mapped, FUSE and NFS cannot remove its folder, and nothing can unmount it.
 #pragma once
 
 #include <gelf.h>
-#include <sys/stat.h>
 
 #include <memory>
 #include <optional>
@@ -19,8 +19,6 @@ class ElfFile {
   Elf* elf() const { return elf_.get(); }
   const std::string& path() const { return path_; }
   std::string build_id() const;
-  // Whether it was overwritten in place. Touching the mapping could then raise SIGBUS.
-  bool has_changed() const;
   // The symbol of the function at each of the rising `addresses`; empty where there is none.
   std::vector<std::string> symbols_at(const std::vector<uint64_t>& addresses) const;
   // These two are for a process that has its first byte at `start`.
@@ -35,7 +33,6 @@ class ElfFile {
 
  private:
   std::string path_;
-  struct stat identity_ {};
   std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
 };
 

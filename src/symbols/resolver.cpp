@@ -52,40 +52,28 @@ std::unique_ptr<ElfFile> open_debug_file(const ElfFile& file) {
   return nullptr;
 }
 
-}  // namespace
+using KnownPlaces = std::map<uint64_t, std::vector<model::Place>>;  // by offset
 
-struct LoadedModule {
-  std::unique_ptr<ElfFile> file;
-  std::unique_ptr<ElfFile> debug_file;
-  std::unique_ptr<DebugInfo> debug_info;
-
-  const ElfFile& richest() const { return debug_file ? *debug_file : *file; }
-  bool has_changed() const { return file->has_changed() || (debug_file && debug_file->has_changed()); }
-};
-
-std::unique_ptr<LoadedModule> load_module(const model::Module& module, model::Pid pid) {
-  auto loaded = std::make_unique<LoadedModule>();
-  loaded->file = open_module(module, pid);
-  if (!loaded->file) return nullptr;
-  loaded->debug_file = open_debug_file(*loaded->file);
-  const ElfFile& richest = loaded->richest();
-  if (richest.packed_bytes() <= most_packed_bytes) loaded->debug_info = DebugInfo::open(richest.elf());
-  return loaded;
+// `offsets` are rising. None is added if the module cannot be opened.
+void add_places(const model::Module& module, model::Pid pid, const std::vector<uint64_t>& offsets, KnownPlaces& known) {
+  const auto file = open_module(module, pid);
+  if (!file) return;
+  const auto debug_file = open_debug_file(*file);
+  const ElfFile& richest = debug_file ? *debug_file : *file;
+  const auto debug_info = richest.packed_bytes() <= most_packed_bytes ? DebugInfo::open(richest.elf()) : nullptr;
+  const auto symbols = richest.symbols_at(offsets);
+  for (size_t index = 0; index < offsets.size(); ++index) {
+    auto& places = known[offsets[index]];
+    if (debug_info) places = debug_info->places_at(offsets[index], symbols[index]);
+    if (places.empty() && !symbols[index].empty()) places.push_back({readable_name(symbols[index])});
+  }
 }
+
+}  // namespace
 
 struct Resolver::Entry {
   std::mutex mutex;
-  std::unique_ptr<LoadedModule> loaded;
-  std::map<uint64_t, std::vector<model::Place>> known;
-
-  void learn(const std::vector<uint64_t>& offsets) {
-    const auto symbols = loaded->richest().symbols_at(offsets);
-    for (size_t index = 0; index < offsets.size(); ++index) {
-      auto& places = known[offsets[index]];
-      if (loaded->debug_info) places = loaded->debug_info->places_at(offsets[index], symbols[index]);
-      if (places.empty() && !symbols[index].empty()) places.push_back({readable_name(symbols[index])});
-    }
-  }
+  KnownPlaces known;
 };
 
 std::vector<std::vector<model::Place>> Resolver::resolve(const model::Module& module, model::Pid pid,
@@ -99,10 +87,7 @@ std::vector<std::vector<model::Place>> Resolver::resolve(const model::Module& mo
   for (const uint64_t offset : offsets) {
     if (!entry->known.contains(offset)) missing.insert(offset);
   }
-  if (!missing.empty()) {
-    if (!entry->loaded || entry->loaded->has_changed()) entry->loaded = load_module(module, pid);
-    if (entry->loaded) entry->learn({missing.begin(), missing.end()});
-  }
+  if (!missing.empty()) add_places(module, pid, {missing.begin(), missing.end()}, entry->known);
   std::vector<std::vector<model::Place>> places(offsets.size());
   for (size_t index = 0; index < offsets.size(); ++index) {
     if (const auto found = entry->known.find(offsets[index]); found != entry->known.end())

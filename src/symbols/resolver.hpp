@@ -10,8 +10,8 @@
 
 namespace hangdog::symbols {
 
-// Loads each module once. It may be called from several threads, and one that is abandoned inside it holds up no
-// look-up in another module.
+// Remembers its answers, and holds no file between calls. It may be called from several threads, and one that is
+// abandoned inside it holds up no look-up in another module.
 class Resolver {
  public:
   // For each offset its places, innermost inlined call first; none where nothing is known. `pid` is a process on this

@@ -33,7 +33,7 @@ void for_each_own_fd(int first_fd, void (*action)(int)) {
 
 void become_helper(const Launch& launch) {
   setsid();
-  if (chdir("/") != 0) _exit(126);
+  leave_the_folder();
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   int target = 0;
   for (const int fd : {launch.input, launch.output, launch.errors}) dup2(fd < 0 ? nothing : fd, target++);
@@ -96,6 +96,10 @@ Pipe make_pipe() {
 
 void close_from(int first_fd) {
   for_each_own_fd(first_fd, [](int fd) { close(fd); });
+}
+
+void leave_the_folder() {
+  if (chdir("/") != 0) _exit(126);
 }
 
 std::optional<std::string> read_until(int fd, Instant deadline, size_t most) {

@@ -34,6 +34,8 @@ struct Pipe {
 };
 Pipe make_pipe();
 void close_from(int first_fd);
+// In a child of our own, which would otherwise keep the job's folder from being unmounted.
+void leave_the_folder();
 // All that arrives up to the end of the stream; nothing if that has not come by the deadline, or within `most` bytes.
 std::optional<std::string> read_until(int fd, Instant deadline, size_t most = SIZE_MAX);
 

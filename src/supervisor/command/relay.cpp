@@ -26,6 +26,7 @@ constexpr sys::Seconds between_old_values{0.25};
   dup2(from, STDIN_FILENO);
   dup2(news, STDERR_FILENO);
   sys::close_from(3);
+  sys::leave_the_folder();
   fcntl(STDERR_FILENO, F_SETFL, O_NONBLOCK);
   sys::Instant told_at;
   char block[65536];

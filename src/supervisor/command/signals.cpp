@@ -47,6 +47,7 @@ void Signals::start_witness() {
     dup2(nothing, STDOUT_FILENO);
     dup2(nothing, STDERR_FILENO);
     sys::close_from(3);
+    sys::leave_the_folder();
   };
   witness_ = sys::start(launch).pid;
   // The one before ends with its input.
