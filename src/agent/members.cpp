@@ -4,6 +4,7 @@
 
 #include "agent/torch_ranks.hpp"
 #include "model/launchers.hpp"
+#include "sys/birthmark.hpp"
 #include "sys/pidfd.hpp"
 
 namespace hangdog::agent {
@@ -79,6 +80,13 @@ Member* Members::find(const model::ProcessRef& process) {
   return found != members_.end() && found->second.ref() == process ? &found->second : nullptr;
 }
 
+// An orphan has the birthmark. The supervisor stands in the command's place, so its children count too: they are those
+// of a shell that ran it by exec.
+bool Members::comes_from_the_command(Pid pid, const probe::Stat& stat) const {
+  if (watch_.supervisor == 0 || watch_.mark.empty()) return false;
+  return stat.parent == watch_.supervisor || sys::has_birthmark(pid, watch_.mark);
+}
+
 bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
   const auto is = [&](std::string_view name, const std::string& wanted) {
     const auto found = process.variables.find(name);
@@ -87,7 +95,7 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
   if (process.pid == watch_.root) return true;
   if (is_a_helper(process) || (stat.parent == watch_.supervisor && stat.name == "hangdog")) return false;
   if (members_.contains(stat.parent) || is(watch_.job_variable, watch_.job_id)) return true;
-  if (stat.parent == watch_.supervisor && watch_.supervisor != 0 && !watch_.mark.empty()) return true;
+  if (comes_from_the_command(process.pid, stat)) return true;
   // Some launchers pass on only variables with a prefix of their own.
   const auto is_the_mark = [&](const auto& variable) {
     return variable.first.ends_with("HANGDOG_MARK") && is(variable.first, watch_.mark);
@@ -209,7 +217,7 @@ bool Members::refresh(Member& member) {
   member.stat = *stat;
   if (has_executed || member.awaits_its_command || (member.met_in_mid_exec && stat->age() < youth)) {
     const auto process = read_newcomer(member.pid, *stat);
-    // In the middle of its exec it showed no variables, and passed for an orphan of the job.
+    // In the middle of its exec it showed no variables, and passed for one of the job's.
     if (process && is_a_helper(*process) && !is_root(member)) {
       ended_.insert(member.pid);
       return false;

@@ -44,6 +44,7 @@ class Members {
 
  private:
   bool consider(model::Pid pid);
+  bool comes_from_the_command(model::Pid pid, const probe::Stat& stat) const;
   bool belongs(const Newcomer& process, const probe::Stat& stat);
   model::Pid launcher_behind(model::Pid parent) const;
   std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat);

@@ -29,7 +29,7 @@ struct Watch {
   std::string job_id;                            // set to this,
   std::string root_host;                         // and on this host
   model::Pid root = 0;                           // this process and its descendants
-  model::Pid supervisor = 0;                     // no member, but it adopts the job's orphans
+  model::Pid supervisor = 0;                     // no member, though its children may be
   std::map<std::string, std::string> inherited;  // launchers' variables and job ids, set before the job began
   bool children_are_tasks = false;
   std::string progress_pattern;

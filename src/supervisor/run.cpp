@@ -1,7 +1,6 @@
 #include "supervisor/run.hpp"
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
 
 #include "history/record.hpp"
 #include "model/text.hpp"
@@ -98,8 +97,6 @@ model::Exit run(RunOptions options) {
   if (options.recorder) recorder.emplace(allocation);
 
   Signals signals;
-  // Ranks outlive their launcher, and must stay in view.
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
   sys::Children children;
   EventLoop loop(allocation, agent_timing(options.rules, allocation.hosts.size()), children);
   Reporter reporter(options, allocation, archive, checkpoints);

@@ -10,6 +10,7 @@
 #include "supervisor/command/relay.hpp"
 #include "supervisor/console/console.hpp"
 #include "supervisor/state/attempt.hpp"
+#include "sys/birthmark.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
@@ -81,6 +82,7 @@ class Driver {
     launch.before_exec = [this] {
       relay_.connect();
       context_.signals.restore();
+      sys::take_birthmark(attempt_.watch.mark);
     };
     const sys::Started started = sys::start(launch);
     context_.children.expect(pid_ = started.pid);
