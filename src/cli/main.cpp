@@ -40,7 +40,9 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& afte
       "wrong option; 126 or 127 if the command could not run.\n\nExamples:\n  hangdog run -- srun ./solver case.ini\n"
       "  hangdog run --max-silence 30m -- parallel -a tasks.txt\n  hangdog run --progress 'step ([0-9]+)' -- mpirun -n "
       "64 ./model");
-  command.add_option("--out", options.out, "Folder for reports, made only if there is one (default: hangdog-JOBID)")
+  command
+      .add_option("--out", options.out,
+                  "Folder for reports (default: hangdog-JOBID, made once a job that failed is over)")
       ->type_name("DIR");
   add_duration(command, "--patience", options.rules.patience,
                "How long a job may go without progress before it is questioned (default: 5m)");

@@ -86,7 +86,7 @@ model::Exit run(RunOptions options) {
   mask().learn_command({options.resume});
   const Learner learner(options, allocation);
   if (options.rules.learns) learner.set_limit(options.rules);
-  Archive archive(options.out.empty() ? "hangdog-" + id : options.out);
+  Archive archive = options.out.empty() ? Archive::of_notices(id) : Archive(options.out);
   if (!options.out.empty()) archive.check_or_fall_back();
   scheduler::Placement placement(allocation, options.spare_nodes);
   Checkpoints checkpoints(
@@ -113,6 +113,7 @@ model::Exit run(RunOptions options) {
       remember(outcome, signals, attempts == 1 ? &learner : nullptr);
       command = recovery.next_command(outcome);
     }
+    reporter.finish();
     if (outcome.was_ended && options.on_hang == OnHang::cancel) cancel(allocation, signals);
   } catch (const std::exception& error) {
     throw FailedLater(error.what());

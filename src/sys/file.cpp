@@ -57,6 +57,10 @@ bool is_on_disk(const struct stat& status) {
   return status.st_blocks > 1 && status.st_blocks * block_bytes >= status.st_size;
 }
 
+std::string absolute(const std::string& path) {
+  return path.starts_with('/') ? path : read_link("/proc/self/cwd").value_or("") + "/" + path;
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);

@@ -21,6 +21,8 @@ std::optional<std::string> read_all(int fd, size_t limit = size_t{64} << 20);
 std::optional<std::string> read_link(const std::string& path);
 // False if it may have been moved to tape, from where reading would fetch it.
 bool is_on_disk(const struct stat& status);
+// `path` as seen from any folder. It does not look at the file.
+std::string absolute(const std::string& path);
 // Names only, in no order; none if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 

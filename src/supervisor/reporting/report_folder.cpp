@@ -16,6 +16,7 @@ namespace hangdog::supervisor {
 namespace {
 
 constexpr std::string_view start_of_the_list = R"({"files":")";
+constexpr std::string_view end_of_the_list = R"(",)";
 constexpr size_t longest_list = 512;
 constexpr size_t most_earlier_reports = 20;
 constexpr uint64_t most_earlier_bytes = uint64_t{256} << 20;
@@ -100,10 +101,7 @@ void drop_old_reports(const std::string& folder) {
     if (stat(fmt::format("{}/{}", path, evidence_file).c_str(), &status) != 0) continue;
     bytes += status.st_size;
     const bool too_old = sys::wall_clock() - static_cast<double>(status.st_mtime) > oldest_earlier_report.count();
-    if (++count == 1 || (count <= most_earlier_reports && bytes <= most_earlier_bytes && !too_old) || !is_free(path))
-      continue;
-    for (const std::string& name : all_names()) unlink(fmt::format("{}/{}", path, name).c_str());
-    rmdir(path.c_str());
+    if (++count > 1 && (count > most_earlier_reports || bytes > most_earlier_bytes || too_old)) remove_reports(path);
   }
 }
 
@@ -146,11 +144,45 @@ bool write_report(const std::string& folder, const ReportFiles& files, const std
     std::erase(stale, name);
     stored += entry_for(name, bytes);
   }
-  stored.append("\",").append(evidence, 1);
+  stored.append(end_of_the_list).append(evidence, 1);
   const auto remove = [&](const std::string& name) { return replace_own_file(folder, old_list, name, nullptr); };
   const auto write = [&](const auto& file) { return replace_own_file(folder, old_list, file.first, &file.second); };
   return std::ranges::all_of(stale, remove) && replace_own_file(folder, old_list, evidence_file, &stored) &&
          std::ranges::all_of(files, write);
+}
+
+void copy_earlier_reports(const std::string& from, const std::string& to) {
+  const auto reports = earlier_reports(from);
+  for (auto report = reports.rbegin(); report != reports.rend(); ++report) {
+    const auto read = [&](const std::string& name) {
+      return sys::read_file(fmt::format("{}/{}", report->second, name), SIZE_MAX);
+    };
+    std::string evidence = read(evidence_file).value_or("");
+    const size_t list_ends = evidence.find(end_of_the_list);
+    if (!evidence.starts_with(start_of_the_list) || list_ends == std::string::npos) continue;
+    ReportFiles files;
+    for (const std::string& name : report::report_file_names()) {
+      if (auto bytes = read(name)) files.emplace_back(name, std::move(*bytes));
+    }
+    write_report(to, files, evidence.replace(0, list_ends + end_of_the_list.size(), "{"), false);
+  }
+}
+
+uint64_t bytes_of_reports(const std::string& folder) {
+  uint64_t bytes = 0;
+  for (const auto& [number, path] : earlier_reports(folder)) bytes += bytes_of_reports(path);
+  for (const std::string& name : all_names()) {
+    if (struct stat status{}; lstat(fmt::format("{}/{}", folder, name).c_str(), &status) == 0) bytes += status.st_size;
+  }
+  return bytes;
+}
+
+void remove_reports(const std::string& folder) {
+  if (!is_free(folder)) return;
+  for (const auto& [number, path] : earlier_reports(folder)) remove_reports(path);
+  rmdir((folder + "/earlier").c_str());
+  for (const std::string& name : all_names()) unlink(fmt::format("{}/{}", folder, name).c_str());
+  rmdir(folder.c_str());
 }
 
 }  // namespace hangdog::supervisor

@@ -18,5 +18,11 @@ std::string folder_free_for_a_report(const std::string& folder, const std::strin
 // Unless it `revises` the report that is there, that moves to earlier/N. False if one of its names has been taken
 // since the folder was found free. Throws std::system_error.
 bool write_report(const std::string& folder, const ReportFiles& files, const std::string& evidence, bool revises);
+// Writes the reports in `from`/earlier to `to`, the oldest first, as write_report() does.
+void copy_earlier_reports(const std::string& from, const std::string& to);
+
+// These two take in the earlier reports too. The folder stays if anything else is in it.
+uint64_t bytes_of_reports(const std::string& folder);
+void remove_reports(const std::string& folder);
 
 }  // namespace hangdog::supervisor

@@ -93,6 +93,12 @@ std::string words_on(const SaveReport& report, OnHang on_hang) {
   return "";
 }
 
+// A job that is only near its time limit may yet finish.
+bool tells_of_a_failure(const SaveReport& report) {
+  if (report.deed == Deed::nothing) return report.verdict.state != model::State::finished;
+  return report.deed == Deed::ended_job || report.deed == Deed::ended_tasks || report.deed == Deed::sigterm;
+}
+
 }  // namespace
 
 void Reporter::perform(NoteEvent order) {
@@ -119,6 +125,7 @@ void Reporter::perform(SaveReport order) {
   if (verdict.state == model::State::timed_out && verdict.cause && verdict.silence && evidence.job.cores > 0) {
     action += fmt::format(" The standstill cost {}.", core_hours(*verdict.silence, evidence.job.cores));
   }
+  has_failed_ |= tells_of_a_failure(order);
   is_news_ = folder_.empty() || !revises || !verdict.culprits.tasks.empty();
   incident_ = {.job = evidence.job,
                .taken_at = evidence.taken_at,
@@ -138,8 +145,28 @@ void Reporter::store(model::Evidence evidence, model::Verdict verdict, bool revi
   model::Saved saved{std::move(evidence), std::move(incident_)};
   mask().apply_to(saved);
   folder_ = archive_.save(saved, rerun, revises);
-  incident_ = std::move(saved.incident);
+  incident_ = saved.incident;
   keep_a_copy();
+  if (is_aside_ && has_failed_) to_bring_.emplace(std::move(saved), rerun);
+  if (is_over_) bring_to_the_jobs_folder();
+}
+
+void Reporter::bring_to_the_jobs_folder() {
+  const auto last = std::exchange(to_bring_, {});
+  if (!last) return;
+  is_aside_ = false;
+  folder_ = archive_.move_to("hangdog-" + incident_.job.id, last->first, last->second).value_or(folder_);
+}
+
+void Reporter::note_exit_of_the_command() {
+  is_over_ = options_.on_hang != OnHang::restart;
+  if (is_over_) bring_to_the_jobs_folder();
+}
+
+void Reporter::finish() {
+  bring_to_the_jobs_folder();
+  const bool is_elsewhere = !folder_.empty() && folder_ != printed_folder_;
+  if (has_failed_ && options_.out.empty() && is_elsewhere) say("Report: " + folder_ + "/report.txt");
 }
 
 void Reporter::perform(NoteRecovery /*order*/) {
@@ -184,7 +211,8 @@ void Reporter::perform(Notify /*order*/) {
                     model::shortened(model::trim(done->errors), 200)));
 }
 
-void Reporter::perform(PrintReport /*order*/) const {
+void Reporter::perform(PrintReport /*order*/) {
+  printed_folder_ = folder_;
   print(report::text_report(incident_, folder_, wants_colour(STDERR_FILENO)));
   if (!allocation_.job_id.empty()) tell_the_scheduler();
 }

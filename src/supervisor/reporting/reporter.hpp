@@ -23,7 +23,7 @@ class Reporter {
   void perform(NoteRecovery order);
   void perform(ReviseCheckpoints order);
   // The whole of what was saved last. A line of it goes to the scheduler too, where no script can lose it.
-  void perform(PrintReport order) const;
+  void perform(PrintReport order);
   // The short notice for a suspect: the job, or one task of the last report.
   void perform(const PrintNotice& order) const;
   void perform(PrintSlowdown order) const;
@@ -31,10 +31,16 @@ class Reporter {
   // Times are of the present attempt, which began with the last `start` or `restart`.
   void perform(const NoteProgress& order);
 
+  // Without --out, reports are kept out of the job's folder until one of these two. They go there then if something
+  // was ended or crashed, or the time ran out.
+  void note_exit_of_the_command();
+  void finish();
+
   const std::string& folder() const { return folder_; }
 
  private:
   void store(model::Evidence evidence, model::Verdict verdict, bool revises);
+  void bring_to_the_jobs_folder();
   void keep_a_copy() const;
   void tell_the_scheduler() const;
 
@@ -47,6 +53,12 @@ class Reporter {
   model::Rules rules_;
   std::map<model::Part, model::Pace> paces_;  // as of the last report
   std::string folder_;
+  std::string printed_folder_;  // that the last whole report has named
+  bool has_failed_ = false;     // something was ended or crashed, or the time ran out
+  bool is_over_ = false;        // the command has exited, and no attempt follows
+  bool is_aside_ = options_.out.empty();
+  // The last report and its rerun.txt, while those are bound for the job's folder.
+  std::optional<std::pair<model::Saved, std::string>> to_bring_;
   std::string job_folder_ = sys::read_link("/proc/self/cwd").value_or("");
   bool is_news_ = false;  // to --notify
   std::vector<model::Event> timeline_;
