@@ -20,6 +20,22 @@ std::string command_line(const Command& command) {
                                                                                   : model::shell_line(command);
 }
 
+// With one of these options, an interpreter runs text from its command line or its input, and no script. Empty for a
+// program that is no interpreter.
+std::string_view letters_for_no_script(std::string_view program) {
+  if (model::is_shell(program)) return "cs";
+  if (program.starts_with("python")) return "c";
+  return program.starts_with("perl") ? "eE" : "";
+}
+
+// As in `bash -eo pipefail` and `python -W ignore`.
+bool is_an_options_value(const Command& command, size_t at) {
+  const std::string& before = command[at - 1];
+  if (!before.starts_with('-') || before.starts_with("--")) return false;
+  if (model::is_shell(command[0])) return before.ends_with('o') || before.ends_with('O');
+  return model::is_one_of(before, {"-I", "-W", "-X"}) && (before == "-I") != is_python(command);
+}
+
 class Identifier {
  public:
   Identifier(const Newcomer& process, const link::Watch& watch, const std::string& host)
@@ -209,20 +225,28 @@ class Identifier {
 }  // namespace
 
 std::string program_name(const std::string& name, const Command& command) {
-  if (command.empty()) return name;
+  // A process may set its title, and with that its name, to any text. Only the first word of that names it.
+  const auto first_word = [](std::string_view text) {
+    return std::string(text.substr(0, text.find_first_of(" \t\n=")));
+  };
+  if (command.empty()) return first_word(name);
   // Its own name, `starter`, could be any program's.
   if (model::starts_with_any(command[0], {"Apptainer runtime parent", "Singularity runtime parent"}))
     return "container-runtime";
   const std::string_view first = model::base_name(command[0]);
-  if (!model::is_shell(first) && !model::starts_with_any(first, {"python", "perl"})) {
-    // The kernel keeps 15 letters of the name.
-    return std::string(first.starts_with(name) ? first : name);
-  }
-  for (size_t at = 1; at < command.size() && command[at] != "-c"; ++at) {
-    if (!command[at].starts_with("-")) return std::string(model::base_name(command[at]));
+  const std::string_view letters = letters_for_no_script(first);
+  // The kernel keeps 15 letters of the name.
+  if (letters.empty()) return first_word(first.starts_with(name) ? first : name);
+  for (size_t at = 1; at < command.size() && command[at] != "-"; ++at) {
+    const std::string& word = command[at];
+    if (!word.starts_with('-')) {
+      if (!is_an_options_value(command, at)) return std::string(model::base_name(word));
+    } else if (!word.starts_with("--") && word.find_first_of(letters) != std::string::npos) {
+      break;
+    }
   }
   // PyTorch renames its threads, the main one too.
-  return name.starts_with("pt_") ? std::string(first) : name;
+  return first_word(name.starts_with("pt_") ? first : name);
 }
 
 bool is_python(const Command& command) {

@@ -37,6 +37,15 @@ bool names_a_secret(std::string_view name) {
          is_one_of(last, {"pass", "pwd", "auth", "sig", "sas", "jwt", "bearer", "creds", "secrets"});
 }
 
+bool suggests_a_secret(std::string_view name) {
+  const auto suggests = [](const std::string& word) {
+    return names_a_secret(word) || contains_any(word, {"passw", "secret", "login", "logon"}) ||
+           is_one_of(word, {"keys", "pin", "otp", "totp", "psk", "oauth", "authenticate", "cred", "identified",
+                            "license", "licence", "unlock", "webhook"});
+  };
+  return names_a_secret(name) || std::ranges::any_of(words_of_name(name), suggests);
+}
+
 bool may_be_a_secret(std::string_view value) {
   constexpr size_t digits_of_a_pin = 6;
   const bool small_number = to_number<double>(value) && (value.size() < digits_of_a_pin || contains(value, "."));

@@ -127,15 +127,19 @@ void Mask::apply_to_value(T& value, std::map<const void*, std::shared_ptr<void>>
   }
 }
 
-void Mask::apply_to(model::Saved& saved) {
-  learn_command(saved.evidence.job.command);
+void Mask::learn_from(model::Evidence& evidence) {
+  learn_command(evidence.job.command);
   std::set<const void*> learnt;
-  for (model::Node& node : saved.evidence.nodes) {
+  for (model::Node& node : evidence.nodes) {
     for (const std::string& secret : std::exchange(node.secrets, {})) learn(secret);
     for (const model::Process& process : node.processes) {
       if (learnt.insert(process.command.get()).second) learn_command(*process.command);
     }
   }
+}
+
+void Mask::apply_to(model::Saved& saved) {
+  learn_from(saved.evidence);
   std::map<const void*, std::shared_ptr<void>> done;
   apply_to_value(saved, done);
 }

@@ -17,9 +17,11 @@ class Mask {
   // Learns the values of those with a secret's name.
   void learn_variables(const std::map<std::string, std::string>& variables);
   void learn_command(const std::vector<std::string>& command);
+  // From its commands, and from the secrets of its processes' variables, which it takes out.
+  void learn_from(model::Evidence& evidence);
 
   std::string text(std::string text) const;
-  // Learns from its commands and its processes' variables first.
+  // Learns from its evidence first.
   void apply_to(model::Saved& saved);
 
  private:

@@ -9,6 +9,7 @@
 #include "supervisor/console/console.hpp"
 #include "supervisor/learner.hpp"
 #include "supervisor/loop/run_attempt.hpp"
+#include "supervisor/reporting/concealing.hpp"
 #include "supervisor/restart/recovery.hpp"
 #include "sys/file.hpp"
 
@@ -35,7 +36,9 @@ void remember(const Outcome& outcome, const Signals& signals, const Learner* lea
   if (job.command.empty()) return;
   history::Record record{job.scheduler.empty() ? "" : job.raw_id, static_cast<int64_t>(sys::wall_clock()), job.hosts,
                          outcome_for_history(outcome, signals)};
-  record.program = outcome.program.empty() ? model::base_name(job.command[0]) : outcome.program;
+  // A whole command line may have been given as one word, by mistake.
+  const std::string first_word = job.command[0].substr(0, job.command[0].find(' '));
+  record.program = concealed_name(outcome.program.empty() ? model::base_name(first_word) : outcome.program);
   if (job.id != job.raw_id) record.array_task = job.id;
   record.mpi_library = job.mpi_library;
   if (learner != nullptr && record.outcome == history::Outcome::finished && !signals.told_to_end())

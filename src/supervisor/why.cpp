@@ -8,11 +8,11 @@
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "probe/proc.hpp"
-#include "report/mask.hpp"
 #include "supervisor/checkpoints/checkpoints.hpp"
 #include "supervisor/command/job_environment.hpp"
 #include "supervisor/console/console.hpp"
 #include "supervisor/loop/inspection.hpp"
+#include "supervisor/reporting/concealing.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
@@ -65,6 +65,7 @@ model::Saved watch_and_judge(const scheduler::Allocation& allocation, link::Watc
     saved.incident.checkpoint_advice = checkpoint_advice_from(saved.evidence, saved.incident.verdict);
   for (const auto& [from, to] : observer.progress)
     saved.incident.timeline.push_back({model::EventKind::progress, from, to});
+  conceal(saved);
   return saved;
 }
 
@@ -76,7 +77,7 @@ scheduler::QueuedJob own_running_job(const std::string& name) {
     if (jobs.size() == 1) return jobs[0];
     std::vector<std::string> names;
     names.reserve(jobs.size());
-    for (const auto& job : jobs) names.push_back(fmt::format("{} ({})", job.name, job.title));
+    for (const auto& job : jobs) names.push_back(fmt::format("{} ({})", job.name, concealed_name(job.title)));
     throw std::runtime_error(jobs.empty() ? "you have no running job"
                                           : "name one of your running jobs: " +
                                                 model::shortened(model::join(names, ", "), 2000));
@@ -178,7 +179,6 @@ model::Saved why_job_here(const std::string& name, const Survey& survey) {
                                         allocation.gpus()},
                                        survey);
   if (!survey.brief) return saved;
-  mask().apply_to(saved);
   return {.incident = std::move(saved.incident)};
 }
 

@@ -13,6 +13,7 @@
 #include "report/wording.hpp"
 #include "scheduler/scheduler.hpp"
 #include "supervisor/help_desk/as_owner.hpp"
+#include "supervisor/reporting/concealing.hpp"
 
 namespace hangdog::supervisor {
 namespace {
@@ -141,8 +142,8 @@ std::vector<model::JobStatus> sweep(const SweepOptions& options,
     const auto [owner, is_new] = owners.try_emplace(job.user);
     if (is_new) owner->second = sys::account_of(job.user);
     if (!owner->second && job.user == geteuid()) owner->second = {.user = job.user, .name = std::to_string(job.user)};
-    statuses.push_back({job.name, owner->second ? owner->second->name : std::to_string(job.user), job.title, job.cores,
-                        sys::wall_clock() - job.age.count(), job.time_left});
+    statuses.push_back({job.name, owner->second ? owner->second->name : std::to_string(job.user),
+                        concealed_name(job.title), job.cores, sys::wall_clock() - job.age.count(), job.time_left});
     if (job.id.empty()) statuses.back().user.clear();
   }
   std::atomic<size_t> next = 0;

@@ -9,6 +9,7 @@
 #include "supervisor/command/last_words.hpp"
 #include "supervisor/command/relay.hpp"
 #include "supervisor/console/console.hpp"
+#include "supervisor/reporting/concealing.hpp"
 #include "supervisor/state/attempt.hpp"
 #include "sys/birthmark.hpp"
 #include "sys/file.hpp"
@@ -89,7 +90,10 @@ class Driver {
     relay_.let_go();
     loop_.feed(CommandStarted{pid_});
     if (const int error = sys::exec_error(started, sys::now() + exec_limit); error != 0) {
-      say(fmt::format("cannot run {}: {}", launch.command[0], std::strerror(error)));
+      const std::string& word = launch.command[0];
+      // A whole command line may have been given as one word.
+      const std::string program = word.find_first_of(" =") == std::string::npos ? word : concealed_script(word);
+      say(fmt::format("cannot run {}: {}", program, std::strerror(error)));
       loop_.feed(CommandFailed{error == ENOENT ? 127 : 126});
     }
   }

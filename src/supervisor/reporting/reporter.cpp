@@ -14,6 +14,7 @@
 #include "report/vetoes.hpp"
 #include "report/wording.hpp"
 #include "supervisor/console/console.hpp"
+#include "supervisor/reporting/concealing.hpp"
 #include "supervisor/reporting/last_reports.hpp"
 #include "supervisor/reporting/notification.hpp"
 #include "sys/account.hpp"
@@ -93,6 +94,11 @@ std::string words_on(const SaveReport& report, OnHang on_hang) {
   return "";
 }
 
+std::string tasks_in_words(std::vector<model::TaskVerdict> tasks) {
+  tasks[0].command = concealed_script(tasks[0].command, tasks[0].folder);
+  return report::in_words(tasks);
+}
+
 // A job that is only near its time limit may yet finish.
 bool tells_of_a_failure(const SaveReport& report) {
   if (report.deed == Deed::nothing) return report.verdict.state != model::State::finished;
@@ -143,7 +149,7 @@ void Reporter::store(model::Evidence evidence, model::Verdict verdict, bool revi
   const std::string rerun = report::rerun_list(verdict);
   incident_.verdict = std::move(verdict);
   model::Saved saved{std::move(evidence), std::move(incident_)};
-  mask().apply_to(saved);
+  conceal(saved);
   folder_ = archive_.save(saved, rerun, revises);
   incident_ = saved.incident;
   keep_a_copy();
@@ -217,6 +223,14 @@ void Reporter::perform(PrintReport /*order*/) {
   if (!allocation_.job_id.empty()) tell_the_scheduler();
 }
 
+void Reporter::perform(const PrintTasks& order) {
+  const model::TaskVerdict& first = order.tasks[0];
+  const std::string tasks = tasks_in_words(order.tasks);
+  say(first.state == model::TaskState::ended
+          ? fmt::format("ended {}. {}", tasks, first.finding.value_or(model::Finding()).summary)
+          : fmt::format("suspect: {} may be stuck too, in the same way as an earlier task", tasks));
+}
+
 void Reporter::perform(PrintSlowdown /*order*/) const {
   say(fmt::format("slow: {} {}", report::headline(incident_), incident_.verdict.summary));
   say("Left running." + (folder_.empty() ? "" : " Report: " + folder_ + "/report.txt"));
@@ -249,7 +263,7 @@ void Reporter::perform(const PrintNotice& order) const {
                                ? kill_command("")
                                : model::shell_line(allocation_.scheduler->cancellation(allocation_).command);
   if (task != nullptr) {
-    what = fmt::format("{} may be stuck, with no progress for {}. {}", report::in_words(order.tasks),
+    what = fmt::format("{} may be stuck, with no progress for {}. {}", tasks_in_words(order.tasks),
                        model::spoken(silence), task->finding->summary);
     how_to_end = kill_command(task->part);
     if (job.hosts.size() > 1) how_to_end.insert(0, allocation_.scheduler->way_onto(allocation_, task->host) + " ");

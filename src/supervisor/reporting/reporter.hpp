@@ -26,6 +26,7 @@ class Reporter {
   void perform(PrintReport order);
   // The short notice for a suspect: the job, or one task of the last report.
   void perform(const PrintNotice& order) const;
+  static void perform(const PrintTasks& order);
   void perform(PrintSlowdown order) const;
   void perform(NoteEvent order);
   // Times are of the present attempt, which began with the last `start` or `restart`.

@@ -8,6 +8,7 @@
 #include "supervisor/reporting/report_folder.hpp"
 #include "sys/file.hpp"
 #include "sys/home.hpp"
+#include "sys/process.hpp"
 
 namespace hangdog::supervisor {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "model/host_list.hpp"
 #include "model/text.hpp"
-#include "report/mask.hpp"
 #include "supervisor/console/console.hpp"
+#include "supervisor/reporting/concealing.hpp"
 
 namespace hangdog::supervisor {
 namespace {
@@ -129,7 +129,7 @@ Words Recovery::next_command(const Outcome& outcome) {
       !avoid(model::sorted_hosts(bad), lost, *found) || (may_resubmit && !has_its_input()) || told_to_end())
     return {};
   say(fmt::format("restarting, attempt {}: {}", attempts_.size() + 1,
-                  model::shortened(mask().text(model::shell_line(found->resumption.command)), 400)));
+                  model::shortened(concealed_line(found->resumption.command), 400)));
   context_.reporter.perform(NoteEvent{model::EventKind::restart, model::join(found->resumption.notes, " ")});
   return found->resumption.command;
 }

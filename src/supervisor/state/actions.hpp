@@ -100,6 +100,11 @@ struct PrintNotice {
   std::vector<model::TaskVerdict> tasks;  // with one cause and place; none for the job
 };
 
+// One line on tasks that were ended, or that are stuck as an earlier one was.
+struct PrintTasks {
+  std::vector<model::TaskVerdict> tasks;  // with one cause and place
+};
+
 struct PrintSlowdown {};
 
 struct NoteRecovery {};
@@ -107,7 +112,7 @@ struct NoteRecovery {};
 using Action = std::variant<Say, Send, StartLocalAgent, StartAgents, WithdrawAgents, TryNode, DropHelper,
                             TellOfUnwatched, ForgetSharedValues, StartCommand, KillCommand, AskTimeLeft, ReadTaskList,
                             ReadLastWords, NoteProgress, NoteEvent, SaveReport, ReviseCheckpoints, Notify, PrintReport,
-                            PrintNotice, PrintSlowdown, NoteRecovery>;
+                            PrintNotice, PrintTasks, PrintSlowdown, NoteRecovery>;
 using Actions = std::vector<Action>;
 
 }  // namespace hangdog::supervisor

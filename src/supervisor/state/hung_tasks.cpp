@@ -24,14 +24,6 @@ std::string cause_and_place(const model::TaskVerdict& task) {
                      place.function, place.file, place.line);
 }
 
-std::string words_on_the_ended(const std::vector<model::TaskVerdict>& tasks) {
-  return fmt::format("ended {}. {}", report::in_words(tasks), tasks[0].finding.value_or(model::Finding()).summary);
-}
-
-std::string words_on_more_suspects(const std::vector<model::TaskVerdict>& tasks) {
-  return fmt::format("suspect: {} may be stuck too, in the same way as an earlier task", report::in_words(tasks));
-}
-
 void tell_the_news(const Turn& turn, TaskRound& round) {
   Attempt& attempt = turn.attempt;
   model::Evidence& evidence = round.judged.evidence;
@@ -50,7 +42,7 @@ void tell_the_news(const Turn& turn, TaskRound& round) {
   for (auto& [key, tasks] : groups) {
     const bool is_known = !key.first && !attempt.places_told_of.insert(key.second).second;
     if (key.first || is_known) {
-      turn.act(Say{key.first ? words_on_the_ended(tasks) : words_on_more_suspects(tasks)});
+      turn.act(PrintTasks{std::move(tasks)});
     } else {
       turn.act(PrintNotice{std::move(tasks)});
     }

@@ -36,6 +36,21 @@ TEST(Identify, RankIsTorchsOnlyUnderItsLauncherOrInAPython) {
   EXPECT_EQ(child_of("bash", "python3", {{"RANK", "2"}, {"WORLD_SIZE", "4"}}).identity.rank, -1);
 }
 
+TEST(Identify, AProgramIsNamedByItsScriptAndNeverByText) {
+  const std::pair<std::vector<std::string>, const char*> cases[] = {
+      {{"bash", "-eo", "pipefail", "jobs/run.sh"}, "run.sh"},
+      {{"python3", "-W", "ignore", "-I", "train.py"}, "train.py"},
+      {{"python3", "-m", "snakemake"}, "snakemake"},
+      {{"perl", "-w", "/usr/bin/parallel"}, "parallel"},
+      {{"bash", "-lc", "up a/text"}, "bash"},
+      {{"bash", "-s", "text"}, "bash"},
+      {{"python3", "-uc", "text"}, "python3"},
+      {{"python3", "-", "text"}, "python3"},
+      {{"perl", "-ne", "text"}, "perl"},
+      {{"worker text"}, "worker"}};
+  for (const auto& [command, name] : cases) EXPECT_EQ(program_name(command[0], command), name);
+}
+
 TEST(Identify, ATaskThatStartedHangdogIsNoTaskOfItsJob) {
   const probe::Variables task{{"PARALLEL_SEQ", "5"}, {"PARALLEL_PID", "6"}};
   EXPECT_EQ(child_of("perl", "solver", task).task->number, 5);
