@@ -8,6 +8,7 @@
 #include "agent/ender.hpp"
 #include "agent/examination.hpp"
 #include "agent/footprints.hpp"
+#include "agent/held_output.hpp"
 #include "agent/profiler.hpp"
 #include "agent/pulser.hpp"
 #include "agent/repeats.hpp"
@@ -48,6 +49,7 @@ struct Watching {
         interval(watch.mark.empty() ? watch.interval : first_interval),
         members(watch, host),
         outputs(watch),
+        held_output(watch.progress_pattern),
         pulser(stacks, host),
         snapshotter(stacks) {
     if (watch.with_footprint) footprints.emplace();
@@ -59,6 +61,7 @@ struct Watching {
   sys::Instant next_pulse;
   Members members;
   Outputs outputs;
+  HeldOutput held_output;
   Pulser pulser;
   Repeats repeats;
   Transfers transfers;
@@ -142,6 +145,7 @@ class Agent {
       take_stock(look.deep);
       seen.node = watching_->snapshotter.look(look, watching_->members, watching_->outputs, active);
       if (profiles) profiles->move_into(seen.node);
+      watching_->held_output.search(look, watching_->members);
     });
     if (look.deep) with_signs_of_life([&] { seen.node.hardware = equipment_.read(driver_limit); });
     seen.node.host = host_;
@@ -194,6 +198,7 @@ class Agent {
     now.repeats.follow(now.members, pulse);
     pulse.step_waits = only_waits_for_steps(now.members);
     now.outputs.follow(now.members, pulse);
+    now.held_output.tell(pulse);
     now.transfers.credit(now.members, equipment_, pulse);
     if (now.footprints) now.footprints->add_news(now.members, pulse);
     equipment_.tidy();

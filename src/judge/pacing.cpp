@@ -174,7 +174,10 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
     count(pulse, 1);
     Track& track = tracks_[pulse.part];
     const bool active = pulse.active || pulse.chatter || pulse.monitor_active;
-    const bool advanced = rules_.progress_pattern && pulse.advanced;
+    // A buffer still has the last value that was written from it.
+    const auto is_unwritten = [&](const std::string& value) { return value != track.pace.value; };
+    const bool advanced =
+        rules_.progress_pattern && (pulse.advanced || std::ranges::any_of(pulse.held_values, is_unwritten));
     track.pace.stirred_for = pulse.active || pulse.chatter || advanced ? Seconds(0)
                              : active                                  ? track.pace.standstill()
                                                                        : track.pace.stirred_for;

@@ -40,8 +40,10 @@ struct PartPulse {
   uint8_t signs = 0;
   std::string value;        // the last that matched
   uint64_t operations = 0;  // between ranks
+  // New values for --progress in its buffers, which it may not have written yet. Only a look finds them.
+  std::vector<std::string> held_values;
   HANGDOG_FIELDS(part, processes, active, advanced, past_start, paused, written, waiters, monitor_active, blind,
-                 matched, chatter, signs, value, operations)
+                 matched, chatter, signs, value, operations, held_values)
 
   void credit(uint8_t more) {
     active |= more != 0;

@@ -155,6 +155,12 @@ bool ProgressPattern::is_new_in_lines(std::string_view lines) {
   return advanced;
 }
 
+bool ProgressPattern::advances_in_line(std::string_view line) {
+  const bool advanced = advances(line);
+  unfinished_line_.clear();
+  return advanced;
+}
+
 bool ProgressPattern::advances(std::string_view bytes) {
   constexpr size_t longest_line = 4096;
   matched_ = false;

@@ -35,6 +35,8 @@ class ProgressPattern {
 
   // Whether these next bytes show a value that is not among the last few.
   bool advances(std::string_view bytes);
+  // The same for a line that nothing follows, whether or not it has its newline.
+  bool advances_in_line(std::string_view line);
   // Whether those bytes showed any value, new or not.
   bool matched() const { return matched_; }
   // The last new one.
