@@ -38,7 +38,7 @@ bool stays_a_member_with(const std::string& variable) {
 
 TEST(Members, AHelperThatWasMetBeforeItsVariablesIsLetGo) { EXPECT_FALSE(stays_a_member_with("HANGDOG_HELPER=1")); }
 
-TEST(Members, AnOrphanWithNoVariablesIsKept) { EXPECT_TRUE(stays_a_member_with("")); }
+TEST(Members, AChildWithNoVariablesIsKept) { EXPECT_TRUE(stays_a_member_with("")); }
 
 }  // namespace
 }  // namespace hangdog::agent

@@ -1,0 +1,166 @@
+"""What a job could notice of hangdog: files that it holds, the parent of an orphan, a folder that turns up."""
+import json
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import shell
+from harness.reports import read_report
+from harness.sandbox import proc_file
+from harness.tools import PYTHON, wait_for
+
+
+def held_by(pid):
+    """The paths that a process has mapped or open, and its folder."""
+    paths = {line.split(None, 5)[-1] for line in proc_file(pid, "maps").splitlines()}
+    with suppress(OSError):
+        for link in [Path(f"/proc/{pid}/cwd"), *Path(f"/proc/{pid}/fd").iterdir()]:
+            with suppress(OSError):
+                paths.add(os.readlink(link))
+    return paths
+
+
+def test_between_looks_nothing_of_the_jobs_is_held(sandbox, build):
+    (solver,) = build("buffered/steps.c")
+    library = next(Path("/usr/lib").glob("*/libc.so.6"))
+    prepare = (f"mkdir work; cd work; cp {solver} solver; cp {library} .; objcopy --only-keep-debug solver solver.debug;"
+               "objcopy --strip-debug --add-gnu-debuglink=solver.debug solver")
+    assert sandbox.start(["sh", "-ec", prepare]).wait() == 0
+    job = sandbox.watch(["sh", "-c", "cd work; LD_LIBRARY_PATH=$PWD exec ./solver 1 sleep > log"], "--patience", "1s",
+                        "--progress", "step ([0-9]+)")
+    assert job.report()["where"]["file"].endswith("steps.c")
+    work = str(sandbox.folder / "work")
+    solver = job.pid_of("solver")
+    assert {f"{work}/{name}" for name in ("solver", "libc.so.6", "log")} <= held_by(solver)
+
+    def holders(prefix):
+        return {pid for pid in job.processes() if any(path.startswith(prefix) for path in held_by(pid))}
+
+    assert len(job.processes()) >= 3
+    wait_for(lambda: holders(work) == {solver}, "hangdog to let go", timeout=10)
+
+
+def test_a_script_can_remove_its_program_from_a_fuse_mount(sandbox, mount):
+    script = ("cat /usr/bin/cat > backing/work/solver; chmod +x backing/work/solver; mkfifo input;"
+              "scratch/work/solver input; rm -rf scratch/work")
+    mount.backing.joinpath("work").mkdir()
+    mount.backing.joinpath("work").chmod(0o777)
+    job = sandbox.watch(["sh", "-ec", script], "--patience", "1s")
+    job.report()
+    (sandbox.folder / "input").write_text("")
+    assert (job.wait(), list(mount.backing.iterdir())) == (0, [])
+
+
+ORPHAN = """import os, time
+parent = os.getpid()
+if os.fork() == 0:
+    while os.getppid() == parent: time.sleep(0.01)
+    print(os.getppid())
+"""
+
+
+def test_an_orphan_gets_the_parent_that_it_would_without_us(sandbox):
+    command = ["sh", "-c", f"{shell([PYTHON, '-c', ORPHAN])} | cat"]
+    bare, watched = sandbox.start(command), sandbox.watch(command)
+    assert (bare.wait(), watched.wait(), int(watched.stdout)) == (0, 0, int(bare.stdout))
+
+
+def hidden_orphan(script):
+    """It has no tie to the job that is left by the time of any pulse. The tag lets the test find it."""
+    return f"(setsid env -i TEST_TAG=$TEST_TAG {shell(['sh', '-c', script])} < /dev/null > /dev/null 2>&1 &)"
+
+
+@pytest.mark.parametrize("limits", ["", "ulimit -x 1000"])
+def test_an_orphan_is_ended_with_the_job_and_a_strangers_is_not(sandbox, limits):
+    watch = shell([sandbox.hangdog, "run", "--no-recorder", "--out", "out", "--max-silence", "1s", "--", "sh", "-c",
+                   f"{hidden_orphan('exec sleep 601')}; touch begun; sleep 600"])
+    stranger = f"until [ -e begun ]; do sleep 0.01; done; {hidden_orphan('exec sleep 602')}"
+    job = sandbox.start(["bash", "-c", f"{limits}\n{watch} & {stranger}; wait $!"])
+    assert job.wait() == 124
+    assert "601" in (sandbox.folder / "out/evidence.json").read_text()
+    assert [proc_file(pid, "cmdline") for pid in job.processes()] == ["sleep\x00602\x00"]
+
+
+def test_the_work_of_an_orphan_is_the_jobs_progress(sandbox):
+    worker = hidden_orphan("for n in $(seq 40); do echo $n >> log; sleep 0.1; done; echo > finished")
+    job = sandbox.watch(["sh", "-c", f"mkfifo finished; {worker}; read line < finished"], "--max-silence", "1.5s")
+    assert job.wait() == 0
+
+
+@pytest.fixture
+def run_in_a_folder(sandbox):
+    """Starts `hangdog run` with no --out, in an empty folder that is not the home folder."""
+    assert sandbox.start(["mkdir", "run"]).wait() == 0
+
+    def start(script, *options, **variables):
+        job = sandbox.start([sandbox.hangdog, "run", *options, "--", "sh", "-c", script], cwd=sandbox.folder / "run",
+                            env={"HANGDOG_HOME": str(sandbox.folder / "home")} | variables)
+        job.out = sandbox.folder / f"run/hangdog-{job.pid}"
+        return job
+    return start
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_a_notice_leaves_the_jobs_folder_alone(sandbox, run_in_a_folder, status):
+    changed = (sandbox.folder / "run").stat().st_mtime_ns
+    job = run_in_a_folder(f"mkfifo ../go; read line < ../go; exit {status}", "--patience", "1s", "--notify",
+                          f"echo > {sandbox.folder}/told")
+    job.wait_for_output("report.txt")
+    (sandbox.folder / "go").write_text("\n")
+    assert (job.wait(), (sandbox.folder / "run").stat().st_mtime_ns) == (status, changed)
+    report = Path(re.search(r"Report: (\S+)", job.stderr)[1])
+    assert (read_report(report.parent)["state"], (sandbox.folder / "told").read_text()) == ("suspect", f"{report}\n")
+
+
+def test_the_report_of_an_ended_job_comes_with_its_notice(sandbox, run_in_a_folder):
+    job = run_in_a_folder("trap 'ls -A; exit' TERM; sleep 600 & wait", "--patience", "0.5s", "--max-silence", "4s")
+    assert (job.wait(), job.stdout, job.report()["state"]) == (124, "", "hung")
+    assert read_report(job.out / "earlier/1")["state"] == "suspect"
+    assert f"Evidence: {job.out.name}/" in job.stderr and "notices" not in (job.out / "report.txt").read_text()
+    assert sandbox.call("explain", job.out / "earlier/1").status == 0
+
+
+def test_a_farm_goes_on_in_a_clean_folder(run_in_a_folder):
+    job = run_in_a_folder("echo 600 | xargs -P2 -n1 sleep; until [ -e ../told ]; do sleep 0.05; done; ls -a",
+                          "--max-silence", "1s", "--notify", "touch ../told; true")
+    assert (job.wait(), job.stdout) == (124, ".\n..\n")
+    assert "sleep 600" in (job.out / "rerun.txt").read_text()
+
+
+def test_a_restart_runs_in_a_clean_folder(run_in_a_folder):
+    script = "if mkdir ../tried 2> /dev/null; then echo first > result; exec sleep 600; fi; echo second > result; ls -A"
+    job = run_in_a_folder(script, "--max-silence", "1s", "--on-hang", "restart", "--retries", "1")
+    assert (job.wait(), job.stdout) == (0, "result\n")
+    assert (job.out / "attempt-1/result").read_text() == "first\n"
+    assert f"Report: {job.out.name}/report.txt" in job.stderr
+
+
+def test_a_crash_is_reported_in_the_jobs_folder_with_no_home(run_in_a_folder):
+    job = run_in_a_folder("ulimit -c 0; kill -SEGV $$", HANGDOG_HOME="/usr/nowhere")
+    job.wait()
+    for folder in re.findall(r"/tmp/hangdog-\w+", job.stderr):
+        shutil.rmtree(folder, ignore_errors=True)
+    assert json.loads((job.out / "report.json").read_text())["state"] == "crashed"
+
+
+def test_notices_are_bounded_in_number_age_and_size(sandbox, run_in_a_folder):
+    prepare = """mkdir -p home/notices; cd home/notices; mkdir old kept kept/attempt-1 $(seq 210)
+                 for folder in *; do echo '{"files":""}' > $folder/evidence.json; done
+                 touch -d '1 year ago' old kept"""
+    assert sandbox.start(["sh", "-ec", prepare]).wait() == 0
+    notices = sandbox.folder / "home/notices"
+
+    def left_after_a_run():
+        assert run_in_a_folder("sleep 600", "--max-silence", "0.5s").wait() == 124
+        return {path.name for path in notices.iterdir()}
+
+    left = left_after_a_run()
+    assert (len(left), left & {"old", "kept"}) == (201, {"kept"})
+    large = min(left - {"kept"}, key=len)
+    os.truncate(notices / large / "evidence.json", 300 << 20)
+    os.utime(notices / large)
+    assert large not in left_after_a_run()
