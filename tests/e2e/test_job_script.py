@@ -78,7 +78,7 @@ def test_the_last_task_of_an_array_is_cancelled_alone(login, options):
     assert login.await_end(f"{job}_2") == "CANCELLED"
     assert login("squeue -h -t running -o '%i %k' -S i").stdout == f"{job}_0 (null)\n{job}_1 (null)\n"
     for report in (login(f"hangdog why {job}_2 --json").stdout,
-                   (login.folder / f"hangdog-{job}_2/report.json").read_text()):
+                   login.await_output(f"hangdog-{job}_2/report.json", "state")):
         assert (json.loads(report)["job"]["id"], json.loads(report)["cause"]) == (f"{job}_2", "outside-wait")
     assert "not stuck" not in (login.folder / f"slurm-{job}_2.out").read_text()
 

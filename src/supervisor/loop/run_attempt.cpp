@@ -146,7 +146,7 @@ class Driver {
     if (const auto exit = attempt_.exit ? std::nullopt : exit_of_command()) {
       if (!attempt_.ended_the_job) relay_.drain();
       pass_signals_on();
-      context_.reporter.note_exit_of_the_command();
+      context_.reporter.note_exit_of_the_command(attempt_.signals.contains(SIGTERM));
       loop_.feed(CommandExited{*exit});
     }
     return {context_.signals.fd(), relay_.fd()};

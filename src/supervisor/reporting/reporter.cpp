@@ -153,19 +153,23 @@ void Reporter::store(model::Evidence evidence, model::Verdict verdict, bool revi
   folder_ = archive_.save(saved, rerun, revises);
   incident_ = saved.incident;
   keep_a_copy();
-  if (is_aside_ && has_failed_) to_bring_.emplace(std::move(saved), rerun);
+  if (is_aside_) to_bring_.emplace(std::move(saved), rerun);
   if (is_over_) bring_to_the_jobs_folder();
 }
 
 void Reporter::bring_to_the_jobs_folder() {
-  const auto last = std::exchange(to_bring_, {});
-  if (!last) return;
+  if (!has_failed_ || !to_bring_) return;
+  const auto [last, rerun] = std::move(*to_bring_);
+  to_bring_.reset();
   is_aside_ = false;
-  folder_ = archive_.move_to("hangdog-" + incident_.job.id, last->first, last->second).value_or(folder_);
+  folder_ = archive_.move_to("hangdog-" + incident_.job.id, last, rerun).value_or(folder_);
 }
 
-void Reporter::note_exit_of_the_command() {
-  is_over_ = options_.on_hang != OnHang::restart;
+void Reporter::note_exit_of_the_command(bool on_sigterm) {
+  // The scheduler may kill us before the next report, so the last one goes to the job's folder at once.
+  const bool is_cut_off = on_sigterm && !allocation_.job_id.empty();
+  has_failed_ |= is_cut_off;
+  is_over_ = is_cut_off || options_.on_hang != OnHang::restart;
   if (is_over_) bring_to_the_jobs_folder();
 }
 

@@ -34,7 +34,7 @@ class Reporter {
 
   // Without --out, reports are kept out of the job's folder until one of these two. They go there then if something
   // was ended or crashed, or the time ran out.
-  void note_exit_of_the_command();
+  void note_exit_of_the_command(bool on_sigterm);
   void finish();
 
   const std::string& folder() const { return folder_; }
@@ -58,7 +58,7 @@ class Reporter {
   bool has_failed_ = false;     // something was ended or crashed, or the time ran out
   bool is_over_ = false;        // the command has exited, and no attempt follows
   bool is_aside_ = options_.out.empty();
-  // The last report and its rerun.txt, while those are bound for the job's folder.
+  // The last report and its rerun.txt, while those may yet go to the job's folder.
   std::optional<std::pair<model::Saved, std::string>> to_bring_;
   std::string job_folder_ = sys::read_link("/proc/self/cwd").value_or("");
   bool is_news_ = false;  // to --notify
