@@ -33,6 +33,15 @@ std::string_view assigned_secret(std::string_view word) {
   return model::may_be_a_secret(word.substr(sign + 1)) ? word.substr(sign + 1) : std::string_view();
 }
 
+// What stands between spaces, quotes and a shell's signs.
+std::vector<std::string_view> bare_words(std::string_view text) {
+  constexpr std::string_view between = " \t\r\n'\"`\\;|&()<>";
+  std::vector<std::string_view> words;
+  for (size_t at = 0; (at = text.find_first_not_of(between, at)) != std::string_view::npos; at += words.back().size())
+    words.push_back(text.substr(at, text.find_first_of(between, at) - at));
+  return words;
+}
+
 }  // namespace
 
 void Mask::learn(std::string_view secret) {
@@ -55,6 +64,32 @@ void Mask::learn_command(const std::vector<std::string>& command) {
   for (const std::string& word : command) learn_named(word.substr(0, word.find('=')), assigned_secret(word));
   const std::string line = model::join(command, " ");
   for (const std::string_view secret : find_secrets(line)) learn_named("", secret);
+}
+
+void Mask::learn_withheld(const std::vector<std::string>& command, const std::vector<std::string>& shown) {
+  if (command == shown) return;
+  const std::string line = model::join(command, " ");
+  const std::string shown_line = model::join(shown, " ");
+  const auto shown_words = bare_words(shown_line);
+  const std::set<std::string_view> kept(shown_words.begin(), shown_words.end());
+  for (const std::string_view word : bare_words(line)) {
+    // Our own sentences have plain words and paths that are not from the command.
+    const bool may_be_ours =
+        word.size() < shortest_known || word.starts_with('/') || std::ranges::all_of(word, ::islower);
+    if (!may_be_ours && !kept.contains(word)) withheld_.emplace(word);
+  }
+}
+
+std::string Mask::advice(const std::string& text) const {
+  std::string shown;
+  size_t done = 0;
+  for (const std::string_view word : bare_words(text)) {
+    if (!withheld_.contains(word)) continue;
+    const auto start = static_cast<size_t>(word.data() - text.data());
+    shown.append(text, done, start - done).append(hidden);
+    done = start + word.size();
+  }
+  return this->text(shown.append(text, done));
 }
 
 std::string Mask::text(std::string text) const {

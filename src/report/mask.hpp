@@ -19,8 +19,12 @@ class Mask {
   void learn_command(const std::vector<std::string>& command);
   // From its commands, and from the secrets of its processes' variables, which it takes out.
   void learn_from(model::Evidence& evidence);
+  // Notes the words of `command` that its filter has not `shown`.
+  void learn_withheld(const std::vector<std::string>& command, const std::vector<std::string>& shown);
 
   std::string text(std::string text) const;
+  // For hangdog's own advice, which may repeat part of a command. The withheld words are hidden too.
+  std::string advice(const std::string& text) const;
   // Learns from its evidence first.
   void apply_to(model::Saved& saved);
 
@@ -31,6 +35,7 @@ class Mask {
   void apply_to_value(T& value, std::map<const void*, std::shared_ptr<void>>& done) const;
 
   std::set<std::string, std::greater<>> known_;
+  std::set<std::string, std::less<>> withheld_;
 };
 
 }  // namespace hangdog::report

@@ -44,7 +44,7 @@ void print_unless_it_is_there(const std::string& text, const std::vector<std::st
   sys::in_child(print_limit, append, true);
 }
 
-void say(const std::string& line) { print("hangdog: " + model::printable(mask().text(line)) + "\n"); }
+void say(const std::string& line) { print("hangdog: " + model::printable(mask().advice(line)) + "\n"); }
 
 report::Mask& mask() {
   static report::Mask known = [] {

@@ -83,6 +83,7 @@ void filter_processes(model::Evidence& evidence, Paths& paths, bool for_real) {
         entry->second = {process.command, report::filtered_command(*process.command, exists)};
       }
       if (!for_real) continue;
+      if (is_new) mask().learn_withheld(*process.command, *entry->second.second);
       process.command = entry->second.second;
       filter_title(process.threads);
     }
@@ -93,7 +94,9 @@ void filter_commands(model::Saved& saved, Paths& paths, bool for_real) {
   model::Evidence& evidence = saved.evidence;
   for (model::Job* job : {&evidence.job, &saved.incident.job}) {
     auto shown = report::filtered_command(job->command, paths.from(job->folder));
-    if (for_real) job->command = std::move(shown);
+    if (!for_real) continue;
+    mask().learn_withheld(job->command, shown);
+    job->command = std::move(shown);
   }
   const auto filter_task = [&](auto& task) {
     std::string shown = report::filtered_script(task.command, paths.from(task.folder, evidence.job.folder));
@@ -112,6 +115,8 @@ void conceal(model::Saved& saved) {
   mask().learn_from(saved.evidence);
   Paths paths;
   paths.run_twice([&](bool for_real) { filter_commands(saved, paths, for_real); });
+  for (std::string& line : saved.incident.checkpoint_advice) line = mask().advice(line);
+  for (model::Event& event : saved.incident.timeline) event.text = mask().advice(event.text);
   mask().apply_to(saved);
 }
 

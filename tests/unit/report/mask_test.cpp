@@ -49,6 +49,14 @@ TEST(Mask, FollowsASecretThatItHasMetEvenWhereThatIsCutShort) {
             "refused ***, ***, ***... density solver.py");
 }
 
+TEST(Mask, HidesInAdviceWhatTheFilterHasWithheldButNotInOutput) {
+  Mask mask;
+  mask.learn_withheld({"sh", "-c", "up -u me,mine; solver case.ini"}, {"sh", "-c", "up -u ***; solver case.ini"});
+  EXPECT_EQ(mask.advice("Run: up -u 'me,mine'; solver case.ini --resume"),
+            "Run: up -u '***'; solver case.ini --resume");
+  EXPECT_EQ(mask.text("refused me,mine"), "refused me,mine");
+}
+
 TEST(Mask, ReachesAllOfAnIncident) {
   model::Saved saved;
   saved.evidence.job.command = {"tool", "--pass", "abc"};
