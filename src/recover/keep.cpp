@@ -99,8 +99,9 @@ Copies keep_files(const AtRisk& at_risk, const std::string& base, const std::str
   Copies copies;
   sys::make_folder(target);
   try {
-    // The next attempt needs as much room again.
-    if (const uint64_t room = fs::space(target).available; room < at_risk.bytes * 2)
+    // The next attempt needs as much room again. Without --out, the copies move to the job's folder at the end.
+    const uint64_t room = std::min(fs::space(target).available, fs::space(base).available);
+    if (room < at_risk.bytes * 2)
       throw std::runtime_error(fmt::format("that is {}, and only {} are free", model::spoken_bytes(at_risk.bytes),
                                            model::spoken_bytes(room)));
     for (const fs::path file : at_risk.files) {
