@@ -109,9 +109,9 @@ def running(command: list[str], folder: Path, **variables: str) -> Iterator["sub
 
 
 @contextmanager
-def cluster(folder: Path, nodes: int) -> Iterator[None]:
+def cluster(folder: Path, nodes: int, **variables: str) -> Iterator[None]:
     """A Slurm cluster whose nodes share `folder`. It needs root."""
-    output_of([CLUSTER, "up", str(nodes)], folder, **ON_CLUSTER)
+    output_of([CLUSTER, "up", str(nodes)], folder, **ON_CLUSTER, **variables)
     try:
         yield
     finally:

@@ -117,9 +117,7 @@ def draw_silence(draw: random.Random, wait: Wait, waker: str, stuck: bool) -> st
         return "sleep"
     if draw.random() < (0.6 if who in ("itself", "callback") else WORKING_SHARE):
         return draw.choice(WORK)
-    # A child that naps again and again, and changes nothing, is by definition a monitor.
-    naps = () if who in ("child", "worker") else ("naps",)
-    return draw.choice((("sleep",) if wait.is_script else SLEEPS) + naps)
+    return draw.choice((*(("sleep",) if wait.is_script else SLEEPS), "naps"))
 
 
 def draw_ranks(draw: random.Random, wait: Wait, waker: str, closed: bool) -> int:

@@ -22,7 +22,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("generated jobs")
     group.add_argument("--jobs", type=int, default=2000, metavar="N")
     group.add_argument("--first-seed", type=int, default=0, metavar="SEED",
-                       help="also for campaign; with --jobs 1, runs that job again")
+                       help="also for campaign and held_up; with --jobs 1, runs that job again")
     group.add_argument("--ending-limit", type=float, default=ENDING_LIMIT, metavar="SECONDS",
                        help="after which a closed hang counts as not ended")
     group.add_argument("--print", action="store_true", help="print the jobs as shell commands, and run none")
@@ -37,11 +37,11 @@ def reachable_copy(hangdog: Path, folder: Path) -> Path:
     return folder / "bin/hangdog"
 
 
-def keep_misjudged(result: Result, folder: Path) -> None:
+def keep_misjudged(result: object, folder: Path) -> None:
     print(result, file=sys.stderr, flush=True)
     for path in folder.rglob("*"):
         # Sockets and named pipes cannot be copied.
-        if not (path.is_file() or path.is_dir()):
+        if path.is_symlink() or not (path.is_file() or path.is_dir()):
             path.unlink()
     keep(folder)
 

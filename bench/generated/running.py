@@ -8,14 +8,17 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from jobs import ENVIRONMENT, wait_for
 
 from .job import Job
 
+T = TypeVar("T")
 ORDINARY_USER = 4242
 STDERR_MARK = "job: "
 # The time of the files that are there before the job, so that any write shows.
@@ -33,7 +36,7 @@ class Site:
 
 class Run:
     def __init__(self, folder: Path, site: Site) -> None:
-        self.folder, self._site, self._tag = folder, site, uuid.uuid4().hex
+        self.folder, self._site, self.tag = folder, site, uuid.uuid4().hex
         self._started: list[subprocess.Popen[bytes]] = []
         self.environment = {name: value for name, value in ENVIRONMENT.items() if name.startswith("OMPI_")} | {
             "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "USER": "tester", "HOME": str(folder), "TMPDIR": str(folder),
@@ -43,7 +46,7 @@ class Run:
         user = ORDINARY_USER if os.geteuid() == 0 else None
         with open(self.folder / f"{prefix}stdout", "w") as stdout, open(self.folder / f"{prefix}stderr", "w") as stderr:
             self._started.append(subprocess.Popen(
-                command, cwd=self.folder, env=self.environment | {"GENERATED_JOB": self._tag}, stdin=subprocess.DEVNULL,
+                command, cwd=self.folder, env=self.environment | {"GENERATED_JOB": self.tag}, stdin=subprocess.DEVNULL,
                 stdout=stdout, stderr=stderr, start_new_session=True, user=user, group=user,
                 extra_groups=[] if user else None))
 
@@ -74,7 +77,7 @@ class Run:
         found = []
         for name in filter(str.isdigit, os.listdir("/proc")):
             with suppress(OSError), open(f"/proc/{name}/environ", "rb") as variables:
-                if self._tag.encode() in variables.read():
+                if self.tag.encode() in variables.read():
                     found.append(int(name))
         return found
 
@@ -98,6 +101,17 @@ class Run:
             process.wait()
         wait_for(self._kill_all, 30)
         self._remove_ipc_object()
+
+
+def results_of(futures: list[Future[T]], site: Site) -> list[T]:
+    """If one fails, or on Ctrl-C, the rest are broken off."""
+    try:
+        return [future.result() for future in futures]
+    except BaseException:
+        for future in futures:
+            future.cancel()
+        site.interrupted.set()
+        raise
 
 
 def hand_over(path: Path) -> None:

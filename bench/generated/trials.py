@@ -11,7 +11,7 @@ from jobs import wait_for
 
 from .damage import Damage, text_of, to_earlier_files, to_ended_job, to_healthy_job
 from .job import Job
-from .running import STDERR_MARK, Run, Site, started
+from .running import STDERR_MARK, Run, Site, results_of, started
 from .scripts import STATUS_FILE, TRAP_MARK
 from .surroundings import Failure
 from .wrappers import OnHang
@@ -180,10 +180,4 @@ def try_all(jobs: Iterable[Job], site: Site, trial: Callable[[Job, Site, Path], 
     # A job that is starved of CPU would not look as it does on a cluster.
     with ThreadPoolExecutor(QUIET_AT_ONCE) as quiet, ThreadPoolExecutor(BUSY_AT_ONCE) as busy:
         futures = [(busy if job.busy else quiet).submit(try_one, job) for job in jobs]
-        try:
-            return [future.result() for future in futures]
-        except BaseException:
-            for future in futures:
-                future.cancel()
-            site.interrupted.set()
-            raise
+        return results_of(futures, site)

@@ -10,11 +10,8 @@
 namespace hangdog::probe {
 
 // A line reads "1: POSIX ADVISORY WRITE 812 08:01:5531 0 EOF". Those of its waiters follow, with "->" after the number.
-std::optional<Pid> holder_awaited_by(Pid waiter, Pid pid, int fd) {
-  const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", fd)));
-  if (!facts) return std::nullopt;
-  const std::string locks = sys::read_file("/proc/locks").value_or("");
-  const std::string inode = fmt::format(":{}", facts->inode);
+std::optional<Pid> holder_listed_for(Pid waiter, uint64_t file, std::string_view locks) {
+  const std::string inode = fmt::format(":{}", file);
   Pid holder = 0;
   for (const auto line : model::split(locks, '\n')) {
     const auto fields = model::words(line);
@@ -25,6 +22,12 @@ std::optional<Pid> holder_awaited_by(Pid waiter, Pid pid, int fd) {
     if (waits && named == waiter && fields[6].ends_with(inode)) return holder;
   }
   return std::nullopt;
+}
+
+std::optional<Pid> holder_awaited_by(Pid waiter, Pid pid, int fd) {
+  const auto facts = cached_facts(proc_path(pid, fmt::format("fd/{}", fd)));
+  if (!facts) return std::nullopt;
+  return holder_listed_for(waiter, facts->inode, sys::read_file("/proc/locks").value_or(""));
 }
 
 }  // namespace hangdog::probe

@@ -13,5 +13,7 @@ inline constexpr model::Pid no_process = -1;
 // The holder under whose lock the kernel lists `waiter`, for the file that `pid` has open as `fd`. Nothing if it lists
 // no such wait, as where a file server keeps the locks: what is held on this node may then be another range.
 std::optional<model::Pid> holder_awaited_by(model::Pid waiter, model::Pid pid, int fd);
+// The same, from the inode of the file and the text of /proc/locks.
+std::optional<model::Pid> holder_listed_for(model::Pid waiter, uint64_t file, std::string_view locks);
 
 }  // namespace hangdog::probe

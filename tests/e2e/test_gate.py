@@ -11,24 +11,11 @@ from harness.cluster import shell
 from harness.mpi import MPICH5, OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import gromacs, hangs
-from harness.reports import observed
+from harness.reports import assert_ended, assert_vetoed, observed
 from harness.tools import PYTHON, conda, wait_for
 
 QUICK = ("--patience", "0.5s")
 MONITOR = "(while sleep 0.3; do free -m; done) & monitor=$!; trap 'kill $monitor' EXIT; trap 'echo usr1' USR1"
-
-
-def assert_ended(job, ground="closed-world"):
-    assert job.wait() == 124
-    assert (job.report()["state"], job.report()["ground"], job.report()["veto"]) == ("hung", ground, None)
-    assert not job.processes()
-
-
-def assert_vetoed(job, reason):
-    report = job.report()
-    assert (report["state"], report["veto"]["reason"]) == ("suspect", reason)
-    assert report["veto"]["text"] in " ".join((job.out / "report.txt").read_text().split())
-    return report
 
 
 def deadlock(build):
@@ -198,14 +185,63 @@ def test_a_deadlock_under_a_driver_is_ended(sandbox, build, driver):
     (f'exec > >(tee run.log); {MONITOR}; "$@" & wait $!', "mpi"),
     (f'{MONITOR}; "$@" | tee run.log', "serial"),
     ('vmstat 1 > vm.log & "$@"', "serial"),
-    (f'{MONITOR}; "$@" & wait $!', "serial"),
     ('touch log; tail -f log & "$@" >> log', "mpi"),
-], ids=["pipeline", "redirected", "serial", "vmstat", "awaited", "tail"])
-def test_a_monitor_only_makes_the_ending_wait_for_the_patience(sandbox, build, script, hang):
-    command = deadlock(build) if hang == "mpi" else hangs(build, "lost_wakeup")
-    job = sandbox.watch(["bash", "-c", script, "bash", *command], "--patience", "4s")
-    assert_ended(job)
-    assert job.report()["cause"] == ("deadlock" if hang == "mpi" else "lock") and job.report()["silence_seconds"] >= 4
+], ids=["pipeline", "redirected", "serial", "vmstat", "tail"])
+def test_a_background_loop_vetoes_and_max_silence_ends_the_hang(sandbox, build, script, hang):
+    command = ["bash", "-c", script, "bash", *(deadlock(build) if hang == "mpi" else hangs(build, "lost_wakeup"))]
+    job = sandbox.watch(command, "--patience", "4s", "--max-silence", "7s")
+    wait_for(lambda: job.report()["state"] == "hung" or job.report()["veto"]["reason"] == "background-loop", "a veto")
+    report = assert_vetoed(job, "background-loop")
+    assert report["cause"] == ("deadlock" if hang == "mpi" else "lock")
+    assert "give --max-silence a time" in " ".join(report["advice"])
+    assert_ended(job, "max-silence")
+
+
+def test_beside_a_loop_that_the_script_may_wait_for_the_advice_is_the_launch_line(sandbox, build):
+    script = ["bash", "-c", f'{MONITOR}; "$@" & wait $!', "bash"]
+    left = sandbox.watch([*script, *hangs(build, "lost_wakeup")], "--patience", "2s", "--max-silence", "2s")
+    advised = sandbox.start([*script, sandbox.hangdog, "run", *QUICK, "--", *hangs(build, "lost_wakeup")])
+    assert observed(assert_vetoed(left, "background-loop"), "beside-a-loop")["its_output_counts"]
+    assert advised.wait() == 124 and left.running
+
+
+def test_a_loop_that_kills_a_stalled_step_lets_the_script_go_on(sandbox, build):
+    killer = "(for n in $(seq 15); do sleep 0.3; done; kill $(cat pid))"
+    step = """sh -c 'sh -c "echo \\$\\$ > pid; exec $*" || echo went on' sh "$@" """
+    jobs = [sandbox.watch(["bash", "-c", f"mkdir {name}; cd {name}; {killer} & {script}", "bash",
+                           *hangs(build, "mutex_cycle")], *QUICK)
+            for name, script in (("step", step), ("task", f"echo | xargs -P2 {step}"))]
+    assert [(job.wait(), job.stdout) for job in jobs] == [(0, "went on\n")] * 2
+
+
+def test_an_alarm_that_only_the_recorder_could_tell_of_is_left_to_fire(sandbox, build):
+    static = hangs(build, "mutex_cycle", flags=("-g", "-static", "-w"))
+    script = ["bash", "-c", TIMED_PARENTS["inherited alarm"], "bash"]
+    jobs = [sandbox.watch([*script, *static], *QUICK),
+            sandbox.watch([*script, *hangs(build, "mutex_cycle")], *QUICK, "--no-recorder")]
+    alone = sandbox.watch(static, *QUICK)
+    assert [(job.wait(), job.stdout) for job in jobs] == [(0, "went on\n")] * 2
+    assert_ended(alone)
+    assert "unread-alarm" in alone.report()["exemptions"]
+
+
+@pytest.mark.parametrize("shared", ["pipe", "eventfd"])
+def test_what_the_job_has_inherited_from_another_user_is_open(sandbox, shared):
+    ours, theirs = os.pipe() if shared == "pipe" else [os.eventfd(0)] * 2
+    job = sandbox.watch([PYTHON, "-c", f"import os; os.read({ours}, 8)"], *QUICK, pass_fds={ours, theirs})
+    assert_vetoed(job, "outside")
+    os.write(theirs, (1).to_bytes(8, "little"))
+    for fd in {ours, theirs}:
+        os.close(fd)
+    assert job.wait() == 0
+
+
+def test_a_lock_that_a_file_server_keeps_may_be_held_on_another_node(sandbox, mount):
+    (mount.backing / "locked-elsewhere").touch()
+    job = sandbox.watch(["flock", mount.point / "lock", "echo", "got it"], *QUICK)
+    assert assert_vetoed(job, "outside")["cause"] == "lock"
+    (mount.backing / "locked-elsewhere").unlink()
+    assert (job.wait(), job.stdout) == (0, "got it\n")
 
 
 LOOP = "for n in $(seq 16); do sleep 0.3; echo $n; done"

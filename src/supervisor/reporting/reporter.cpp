@@ -57,6 +57,12 @@ std::string outlook(const RunOptions& options, const std::optional<model::Veto>&
   if (model::find_kind(seen, "only-a-side-thread-writes") != nullptr ||
       model::find_kind(seen, "output-repeats") != nullptr)
     return "While it writes, --max-silence ends it only together with --progress";
+  const bool* loops_output_counts = veto ? std::get_if<bool>(&veto->what["its_output_counts"]) : nullptr;
+  if (reason == background_loop && (!limit || rules.learns || (loops_output_counts != nullptr && *loops_output_counts)))
+    return "To have such a hang ended, put `hangdog run --` on the line that starts the program";
+  const bool computes = reason == gpu_busy || model::find_kind(seen, "computes-without-progress") != nullptr;
+  if (computes && (!limit || rules.learns))
+    return "To have such a silence ended, give --max-silence a time, since `auto` ends nothing that computes";
   if (limit)
     return fmt::format("It will be ended if none of it makes progress for {} {}",
                        rules.learns ? "the learned limit of" : "--max-silence", model::as_option(*limit));

@@ -31,3 +31,16 @@ def observed(report, kind):
     found = observations(report, kind)
     assert found, f"no {kind} in {report['observations']}"
     return found[0]
+
+
+def assert_ended(job, ground="closed-world"):
+    assert job.wait() == 124
+    assert (job.report()["state"], job.report()["ground"], job.report()["veto"]) == ("hung", ground, None)
+    assert not job.processes()
+
+
+def assert_vetoed(job, reason):
+    report = job.report()
+    assert (report["state"], report["veto"]["reason"]) == ("suspect", reason)
+    assert report["veto"]["text"] in " ".join((job.out / "report.txt").read_text().split())
+    return report

@@ -1,6 +1,7 @@
 // A file system that shows one folder at another place, and answers nothing while a third path exists.
 // Usage: stalling_fs FOLDER MOUNT_POINT STALL_FILE [MILLISECONDS FOR EACH ANSWER]
 // While FOLDER has a file named "over-quota", each write fails as it does on a server that keeps quotas.
+// While it has one named "locked-elsewhere", a request for a lock waits, as for a holder on another node.
 #define FUSE_USE_VERSION 31
 #include <dirent.h>
 #include <errno.h>
@@ -8,6 +9,7 @@
 #include <fuse.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -76,6 +78,13 @@ static int on_statfs(const char* path, struct statvfs* figures) {
   return result(fstatvfs(folder, figures));
 }
 
+static int on_flock(const char* path, struct fuse_file_info* file, int operation) {
+  (void)file;
+  serve(path);
+  while (operation != LOCK_UN && faccessat(folder, "locked-elsewhere", F_OK, 0) == 0) usleep(20000);
+  return 0;
+}
+
 int main(int count, char** words) {
   static const struct fuse_operations operations = {.getattr = on_getattr,
                                                     .readdir = on_readdir,
@@ -88,7 +97,8 @@ int main(int count, char** words) {
                                                     .rmdir = on_rmdir,
                                                     .unlink = on_unlink,
                                                     .rename = on_rename,
-                                                    .statfs = on_statfs};
+                                                    .statfs = on_statfs,
+                                                    .flock = on_flock};
   if (count < 4) return 2;
   if (count > 4) delay = atoi(words[4]);
   folder = open(words[1], O_RDONLY | O_DIRECTORY);

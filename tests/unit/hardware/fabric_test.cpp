@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "agent/transfers.hpp"
+#include "model/calls.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog {
@@ -63,7 +63,7 @@ TEST_F(Sysfs, CountsWhatRoseThroughResetsAndSaturation) {
 }
 
 TEST_F(Sysfs, CountsTrafficInFours) {
-  EXPECT_EQ(bytes_sent("5000000000", "5000000100"), 400U);
+  EXPECT_EQ(bytes_sent("5000000000", "5000000100"), 100U);
   EXPECT_EQ(bytes_sent("4294967000", "10"), 40U);
   EXPECT_EQ(bytes_sent("4294967295", "4294967295"), 0U);
   EXPECT_EQ(bytes_sent("", "5000000000"), 0U);
@@ -92,13 +92,13 @@ TEST_F(Sysfs, ReadsRoceAndRealEthernetOnly) {
 
 TEST(Transfers, OnlyOperationsThatSendDataHaveBytesAtStake) {
   const auto at_stake = [](const char* call, model::OperationKind kind, int64_t bytes) {
-    return agent::bytes_at_stake(
+    return model::bytes_to_send(
         {.pulse = {.size = 8}, .threads = {{7, call}}, .ops = {{.kind = kind, .bytes = bytes, .waiter = 7}}}, 1000000);
   };
   using enum model::OperationKind;
   EXPECT_EQ(at_stake("MPI_Send", send, 100), 400U);
-  EXPECT_EQ(at_stake("MPI_Allgather", collective, 100), 3200U);
-  EXPECT_EQ(at_stake("MPI_Alltoallv", collective, model::any_value), 4000000U);
+  EXPECT_EQ(at_stake("MPI_Allgather", collective, 100), 800U);
+  EXPECT_EQ(at_stake("MPI_Alltoallv", collective, model::any_value), 1000000U);
   EXPECT_EQ(at_stake("MPI_Barrier", collective, model::any_value), 0U);
   EXPECT_EQ(at_stake("MPI_Recv", receive, model::any_value), 0U);
 }

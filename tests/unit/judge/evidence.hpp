@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/evidence.hpp"
+#include "model/launchers.hpp"
 
 namespace hangdog::judge {
 
@@ -60,6 +61,35 @@ inline model::Process receiving(model::Rank rank, model::Rank from, int size) {
   waiting.mpi_as_before = true;
   waiting.data_still_for = Seconds(1e6);
   return waiting;
+}
+
+inline model::Wait event_loop() { return {WaitKind::channel, "poll"}; }
+
+// Blocked on a full pipe whose reader is outside the job.
+inline model::Wait held_up_writing(const char* call = "write") {
+  return {.kind = WaitKind::channel, .call = call, .channels = {{model::ChannelKind::pipe, 1, true, "", {}, {"less"}}}};
+}
+
+inline model::Process named(model::Process one, const std::string& program) {
+  one.program = program;
+  one.command = std::vector{program};
+  one.identity.launcher = model::is_launcher(program);
+  return one;
+}
+
+inline model::Process idle_launcher(const std::string& program, model::Pid pid, model::Pid parent = 0) {
+  return named(process(pid, event_loop(), parent), program);
+}
+
+inline model::Process shell(model::Pid pid, model::Pid parent = 0) {
+  return named(process(pid, {WaitKind::child}, parent), "bash");
+}
+
+inline model::Thread helper_of(const char* library, model::Pid tid, model::Wait wait) {
+  model::Thread thread = asleep(tid, std::move(wait));
+  thread.samples = {model::Stack{{{{"/lib/libc.so.6"}}, {{library}}, {{"/lib/libc.so.6"}}}, {}, true}};
+  thread.helper = true;
+  return thread;
 }
 
 inline model::Evidence silent_for(double seconds, std::vector<model::Process> processes) {

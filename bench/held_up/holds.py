@@ -1,0 +1,181 @@
+"""What a job depends on, each with a way to hold it up and to let it go."""
+import fcntl
+import os
+import pty
+import random
+import signal
+import subprocess
+import termios
+import tty
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from generated.running import hand_over
+from jobs import stat_of, wait_for
+
+from .job import Hold
+
+SMALLEST_PIPE = 4096
+
+
+class Dependency:
+    def hold(self) -> bool:
+        """False if that cannot be done just now."""
+        raise NotImplementedError
+
+    def let_go(self) -> None:
+        raise NotImplementedError
+
+
+class Output(Dependency):
+    """Takes in what the job writes to `folder`/output."""
+
+    def __init__(self, fd: int) -> None:
+        self.fd, self.received, self._held = fd, bytearray(), False
+        os.set_blocking(fd, False)
+
+    def read(self) -> None:
+        with suppress(OSError):
+            while not self._held and (more := os.read(self.fd, 1 << 16)):
+                self.received += more
+
+    def hold(self) -> bool:
+        self._held = True
+        return True
+
+    def let_go(self) -> None:
+        self._held = False
+
+    def close(self) -> None:
+        os.close(self.fd)
+
+
+class Pipe(Output):
+    def __init__(self, folder: Path) -> None:
+        os.mkfifo(folder / "output")
+        hand_over(folder / "output")
+        super().__init__(os.open(folder / "output", os.O_RDONLY | os.O_NONBLOCK))
+        fcntl.fcntl(self.fd, fcntl.F_SETPIPE_SZ, SMALLEST_PIPE)
+
+
+class Terminal(Output):
+    """Paused as by Ctrl-S."""
+
+    def __init__(self, folder: Path) -> None:
+        master, self._terminal = pty.openpty()
+        tty.setraw(self._terminal)
+        hand_over(Path(os.ttyname(self._terminal)))
+        (folder / "output").symlink_to(os.ttyname(self._terminal))
+        super().__init__(master)
+
+    def hold(self) -> bool:
+        termios.tcflow(self._terminal, termios.TCOOFF)
+        return True
+
+    def let_go(self) -> None:
+        termios.tcflow(self._terminal, termios.TCOON)
+
+    def close(self) -> None:
+        os.close(self._terminal)
+        super().close()
+
+
+class Mount(Output):
+    """A FUSE mount on `folder`/work, which holds the output too."""
+
+    def __init__(self, folder: Path, server: Path) -> None:
+        self._point, self._stall, backing = folder / "work", folder / "stall", folder / "backing"
+        backing.mkdir()
+        backing.chmod(0o777)
+        (backing / ".output").touch()
+        (folder / "output").symlink_to(self._point / ".output")
+        self._server = subprocess.Popen([server, backing, self._point, self._stall], stdin=subprocess.DEVNULL)
+        assert wait_for(lambda: str(self._point) in Path("/proc/self/mounts").read_text(), 30)
+        super().__init__(os.open(backing / ".output", os.O_RDONLY))
+
+    def hold(self) -> bool:
+        self._stall.touch()
+        return True
+
+    def let_go(self) -> None:
+        self._stall.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        self.let_go()
+        subprocess.run(["umount", "--force", "--lazy", "--no-canonicalize", self._point], check=False)
+        self._server.kill()
+        self._server.wait()
+        super().close()
+
+
+class Peer(Dependency):
+    """Answers whoever opens the named pipe `folder`/peer. Its answer is also a host file."""
+
+    def __init__(self, folder: Path, is_to_be_held: bool) -> None:
+        self._path, self._may_answer = folder / "peer", not is_to_be_held
+        self._asked: int | None = None
+        os.mkfifo(self._path)
+        hand_over(self._path)
+
+    def serve(self) -> None:
+        with suppress(OSError):
+            if self._asked is None:
+                self._asked = os.open(self._path, os.O_WRONLY | os.O_NONBLOCK)
+            if self._may_answer:
+                os.write(self._asked, b"localhost\n")
+        if self._may_answer:
+            self.close()
+
+    def hold(self) -> bool:
+        return self._asked is not None
+
+    def let_go(self) -> None:
+        self._may_answer = True
+
+    def close(self) -> None:
+        if self._asked is not None:
+            os.close(self._asked)
+            self._asked = None
+            # Or a reader that is slow to leave would get a second answer.
+            self._may_answer = False
+
+
+class Process(Dependency):
+    """One of the job's processes or, for Hold.DAEMON, the slurmstepd or sshd that has started one."""
+
+    def __init__(self, processes: Callable[[], list[int]], hold: Hold, seed: int) -> None:
+        self._processes, self._hold, self._draw = processes, hold, random.Random(seed)
+        self._pidfd: int | None = None
+
+    def _candidates(self) -> list[int]:
+        pids = self._processes()
+        if self._hold is Hold.DAEMON:
+            parents = {int(parent) for pid in pids for parent in stat_of(pid)[1:2]}
+            return sorted(pid for pid in parents if command_of(pid).startswith(("slurmstepd:", "sshd:"))
+                          and "batch" not in command_of(pid))
+        # Not hangdog's own, nor the script that has started hangdog.
+        return [pid for pid in pids if "hangdog" not in command_of(pid).partition("\0")[0]
+                and "launch.sh" not in command_of(pid) and "slurm_script" not in command_of(pid)
+                and command_of(pid) != "cat\0"]
+
+    def hold(self) -> bool:
+        with suppress(IndexError, ProcessLookupError):
+            self._pidfd = os.pidfd_open(self._draw.choice(self._candidates()))
+            signal.pidfd_send_signal(self._pidfd, signal.SIGSTOP)
+            return True
+        self.let_go()
+        return False
+
+    def let_go(self) -> None:
+        if self._pidfd is not None:
+            with suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._pidfd, signal.SIGCONT)
+            os.close(self._pidfd)
+            self._pidfd = None
+
+
+def command_of(pid: int) -> str:
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_text(errors="replace")
+    return ""

@@ -1,0 +1,133 @@
+"""Launchers and relays at the gate: held up, with a time-out, or out of view. Each has a twin that is still ended."""
+import os
+import subprocess
+
+import pytest
+
+from harness.cluster import shell
+from harness.mpi import MPICH4, MPICH5, OPENMPI4, OPENMPI5
+from harness.mpi_programs import program
+from harness.programs import hangs
+from harness.reports import assert_ended, assert_vetoed, observed
+from harness.sandbox import USER_ID
+from harness.tools import PYTHON, wait_for
+
+QUICK = ("--patience", "1s")
+IDLE_HELPER = f"{PYTHON} -c 'import threading; threading.Event().wait()' >/dev/null & helper=$!"
+
+
+def named_pipe(path):
+    os.mkfifo(path)
+    os.chown(path, USER_ID, -1)
+    return path
+
+
+def wait_for_veto(job, reason):
+    wait_for(lambda: job.report()["state"] == "hung" or job.report()["veto"]["reason"] == reason, "that veto")
+    return job.report()["veto"]
+
+
+@pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH4, MPICH5], ids=lambda mpi: mpi.name)
+def test_a_launcher_whose_reader_is_slow_is_named_and_left_to_finish(sandbox, build, mpi):
+    script = f'exec 2> >(tee errors.log >&2); {IDLE_HELPER}; "$@"; kill $helper'
+    job = sandbox.watch(["bash", "-c", script, "bash", *mpi.launch(2), *program(build, "chatty.c", mpi)], *QUICK,
+                        stdout=subprocess.PIPE)
+    wait_for(lambda: job.report()["state"] == "hung" or job.report()["cause"] == "outside-wait", "its cause")
+    report = job.report()
+    assert report["state"] == "suspect" and observed(report, "launcher-held-up") and report["culprits"]["hosts"] == []
+    assert (len(job.process.stdout.read().splitlines()), job.wait()) == (900, 0)
+    assert sandbox.call("history", "--exclude-list").stdout.strip() == ""
+
+
+def test_a_launcher_that_waits_for_a_file_has_not_started_the_earlier_ranks(sandbox, build):
+    hosts = named_pipe(sandbox.folder / "hosts")
+    ranks = shell(program(build, "chatty.c", MPICH4))
+    script = f"{IDLE_HELPER}; mpirun.mpich -n 2 {ranks}; mpirun.mpich -f hosts -n 1 echo done; kill $helper"
+    job = sandbox.watch(["bash", "-c", script], *QUICK)
+    assert wait_for_veto(job, "out-of-view")
+    hosts.write_text("localhost\n")
+    assert (job.wait(), job.stdout.splitlines()[-1]) == (0, "done")
+
+
+@pytest.mark.parametrize("mpi, option, variable", [
+    (OPENMPI4, "--timeout", None), (OPENMPI5, "--timeout", None),
+    (OPENMPI4, None, "MPIEXEC_TIMEOUT"), (MPICH4, None, "MPIEXEC_TIMEOUT")],
+    ids=["openmpi4", "openmpi5", "openmpi4-variable", "mpich4-variable"])
+def test_a_launchers_time_out_vetoes_where_a_script_goes_on(sandbox, build, mpi, option, variable):
+    def start(script, seconds):
+        command = [*mpi.launch(2), *([option, seconds] if option else []), *program(build, "chatty.c", mpi), "deadlock"]
+        return sandbox.watch([*script, *command], env={variable: seconds} if variable else {})
+    sweep = start(["bash", "-c", '"$@" >/dev/null || echo went on', "bash"], "8")
+    assert (sweep.wait(), sweep.stdout) == (0, "went on\n")
+    alone = start([], "600")
+    assert_ended(alone)
+    assert {"idle-launcher", "last-time-out", "idle-helper-thread"} <= set(alone.report()["exemptions"])
+
+
+def test_an_option_of_the_program_is_no_time_out(sandbox, build):
+    command = [*OPENMPI4.launch(2), *program(build, "chatty.c", OPENMPI4), "--timeout", "600"]
+    assert_ended(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]))
+
+
+def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build):
+    (sandbox.folder / "mpirun.py").write_text(
+        "import subprocess, sys, threading\nchild = subprocess.Popen(sys.argv[1:])\n"
+        "threading.Timer(4, child.kill).start()\nchild.wait()\nprint('went on')")
+    job = sandbox.watch([PYTHON, "mpirun.py", *hangs(build, "mutex_cycle")], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
+def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
+    farm = ["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", ""]
+    script = ["bash", "-c", '"$@" || echo went on', "bash"]
+    sweeps = [sandbox.watch([*script, farm[0], "--timeout", "5", *farm[1:]], *QUICK),
+              sandbox.watch([*script, *farm], *QUICK, env={"PARALLEL": "--timeout 5"})]
+    alone = sandbox.watch([farm[0], "--timeout", "600", *farm[1:]], *QUICK)
+    assert [(job.wait(), job.stdout) for job in sweeps] == [(0, "went on\n")] * 2
+    assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
+
+
+def test_the_time_limit_of_a_step_vetoes_where_a_script_goes_on(cluster, sandbox, build):
+    ranks = shell([*program(build, "chatty.c", OPENMPI4), "deadlock"])
+    task = shell(hangs(build, "mutex_cycle"))
+    lines = [f"bash -c 'srun --mpi=pmix --time=10 {ranks}; true'", f"bash -c 'srun -N1 -n1 -t 10 {task}; true'",
+             f"srun --mpi=pmix --time=10 {ranks}"]
+    *sweeps, alone = [cluster.sbatch(sandbox, f"hangdog run --patience 2s -- {line}", "-N2", "-n2") for line in lines]
+    for job in sweeps:
+        assert wait_for_veto(job, "ancestor-timer")["about"]["name"] in ("--time", "-t")
+    assert alone.wait() == 124 and all(job.running for job in sweeps)
+
+
+def test_a_quiet_ssh_is_a_wait_on_the_outside_whatever_steps_run_beside_it(cluster, sandbox, build):
+    jobs = {}
+    for name, step in {"past": "srun true", "idle": f"srun {shell(hangs(build, 'lost_wakeup'))} & step=$!"}.items():
+        script = (f"ssh -n head cat {named_pipe(sandbox.folder / name)} | tee {name}.log & recall=$!\n"
+                  f"{step}\nwait $recall; kill $step 2>/dev/null; true")
+        jobs[name] = cluster.sbatch(sandbox, f"hangdog run --patience 1s -- bash -c {shell([script])}", "-N2", "-n2")
+    for name, job in jobs.items():
+        assert wait_for_veto(job, "out-of-view")["about"]["kind"] == "started-by"
+        (sandbox.folder / name).write_text("recalled\n")
+        assert job.wait() == 0 and "recalled" in job.output
+
+
+@pytest.mark.parametrize("mpi, by_ssh", [(OPENMPI4, "--mca plm rsh"), (MPICH4, "-launcher ssh")], ids=["ompi", "mpich"])
+def test_a_deadlock_of_ranks_that_came_by_ssh_is_ended(cluster, sandbox, build, mpi, by_ssh):
+    line = f"{shell(mpi.launch(2))} {by_ssh} {shell(program(build, 'chatty.c', mpi))} deadlock"
+    job = cluster.sbatch(sandbox, f"hangdog run -- {line}", "-N2", "--ntasks-per-node=1")
+    assert job.wait() == 124 and job.report()["ground"] == "closed-world"
+    assert "relay-in-view" in job.report()["exemptions"]
+
+
+def test_ranks_in_mpi_finalize_may_be_waiting_for_a_daemon_that_is_out_of_view(cluster, sandbox, build):
+    gate = named_pipe(sandbox.folder / "gate")
+    ranks = shell(program(build, "finalize_on_cue.c", OPENMPI4))
+    job = cluster.sbatch(sandbox, f"hangdog run --patience 1s -- srun --mpi=pmix {ranks} {gate}", "-N1", "-n2", "-wn1")
+    with open(gate) as cue:
+        daemon = cue.readline().strip()
+        cluster.run("kill", "-STOP", daemon, node="n1", root=True)
+    try:
+        wait_for(lambda: job.report()["state"] == "hung" or "MPI_Finalize" in job.report()["summary"], "that call")
+        assert assert_vetoed(job, "outside")["veto"]["about"]["kind"] == "its-launcher"
+    finally:
+        cluster.run("kill", "-CONT", daemon, node="n1", root=True)
+    assert job.wait() == 0
