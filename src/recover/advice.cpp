@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "recover/second_job.hpp"
 
 namespace hangdog::recover {
 namespace {
@@ -21,8 +22,7 @@ std::string span_of_files(const Plan& plan, const std::vector<std::string>& path
 }  // namespace
 
 std::string shown(const Plan& plan, const std::string& path) {
-  const std::string folder = plan.request.folder + "/";
-  return model::printable(path.starts_with(folder) ? path.substr(folder.size()) : path);
+  return model::printable(from_the_jobs_folder(plan, path));
 }
 
 std::vector<std::string> passed_over_lines(const Plan& plan, const Search& search) {
@@ -61,6 +61,7 @@ std::vector<std::string> checkpoint_advice(const Plan& plan, const Search& searc
                  fmt::format("The newest whole checkpoint, {}, is {} old. A restart from it repeats about {} of work.",
                              shown(plan, newest->path), model::spoken(old), work_in(old)));
     for (std::string& line : results_lines(plan, search)) lines.push_back(std::move(line));
+    if (moment.is_the_end) std::ranges::move(lines_for_a_second_job(plan, search), std::back_inserter(lines));
     return lines;
   }
   if (!plan.recipe && plan.patterns.empty()) {

@@ -14,6 +14,7 @@ struct Moment {
   model::Seconds age{};      // of the job
   model::Seconds silence{};  // since its last progress, in which no work was done
   bool still_runs = false;   // although it is being cut off
+  bool is_the_end = false;   // no attempt follows in this job
 };
 
 // For Incident::checkpoint_advice. Lines that start with a space are to be copied as they are.

@@ -30,6 +30,7 @@ class FileSearch {
     for (const std::string& path : leavings.left_out) {
       if (struct stat status{}; stat(path.c_str(), &status) == 0) left_out_.emplace(status.st_dev, status.st_ino);
     }
+    for (const std::string& path : leavings.to_be_cut) consider(path, false, true);
     for (const std::string& path : leavings.paths) {
       std::error_code error;
       consider(path, false);
@@ -48,10 +49,11 @@ class FileSearch {
   }
 
   const std::map<fs::path, uint64_t>& files() const { return files_; }
+  uint64_t others() const { return others_; }
   bool is_whole() const { return queue_.empty(); }
 
  private:
-  void consider(const fs::path& path, bool deep) {
+  void consider(const fs::path& path, bool deep, bool is_to_be_cut = false) {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0 || left_out_.contains({status.st_dev, status.st_ino})) return;
     // Links may lead in a circle.
@@ -59,17 +61,22 @@ class FileSearch {
       queue_.emplace_back(path, true);
     const auto written = static_cast<double>(status.st_mtime) + slack_in_seconds;
     const auto size = static_cast<uint64_t>(status.st_size);
-    const bool at_risk = size <= small_file_bytes ||
+    const bool at_risk = is_to_be_cut || size <= small_file_bytes ||
                          (!leavings_.only_small_files && written >= leavings_.checkpoint_written.value_or(0));
-    if (S_ISREG(status.st_mode) && status.st_uid == geteuid() && size > 0 && written >= leavings_.since && at_risk &&
-        left_out_.emplace(status.st_dev, status.st_ino).second)
+    const bool is_its_work = S_ISREG(status.st_mode) && status.st_uid == geteuid() && written >= leavings_.since;
+    if (!is_its_work || !left_out_.emplace(status.st_dev, status.st_ino).second) return;
+    if (size > 0 && at_risk) {
       files_[path.lexically_normal()] = size;
+    } else {
+      ++others_;
+    }
   }
 
   const Leavings& leavings_;
   std::set<std::pair<dev_t, ino_t>> left_out_;
   std::deque<std::pair<fs::path, bool>> queue_;  // folders, and whether to go below them
   std::map<fs::path, uint64_t> files_;           // with their sizes
+  uint64_t others_ = 0;
 };
 
 bool starts_with_file(const std::string& path, const std::string& start) {
@@ -83,11 +90,18 @@ bool starts_with_file(const std::string& path, const std::string& start) {
   }
 }
 
+fs::path place_of_the_copy(const fs::path& file, const std::string& base, const std::string& target) {
+  const fs::path relative = file.lexically_relative(base);
+  fs::path copy = fs::path(target) / (relative.empty() || *relative.begin() == ".." ? file.relative_path() : relative);
+  fs::create_directories(copy.parent_path());
+  return copy;
+}
+
 }  // namespace
 
 AtRisk find_files_at_risk(const Leavings& leavings) {
   const FileSearch search(leavings);
-  AtRisk at_risk{.searched_all = search.is_whole()};
+  AtRisk at_risk{.searched_all = search.is_whole(), .others = search.others()};
   for (const auto& [path, size] : search.files()) {
     at_risk.files.push_back(path);
     at_risk.bytes += size;
@@ -105,10 +119,7 @@ Copies keep_files(const AtRisk& at_risk, const std::string& base, const std::str
       throw std::runtime_error(fmt::format("that is {}, and only {} are free", model::spoken_bytes(at_risk.bytes),
                                            model::spoken_bytes(room)));
     for (const fs::path file : at_risk.files) {
-      const fs::path relative = file.lexically_relative(base);
-      const fs::path copy =
-          fs::path(target) / (relative.empty() || *relative.begin() == ".." ? file.relative_path() : relative);
-      fs::create_directories(copy.parent_path());
+      const fs::path copy = place_of_the_copy(file, base, target);
       std::error_code error;
       if (fs::copy_file(file, copy, error)) copies.emplace_back(file, copy);
       // Another job's file may have gone since the search.
@@ -120,6 +131,16 @@ Copies keep_files(const AtRisk& at_risk, const std::string& base, const std::str
     throw;
   }
   return copies;
+}
+
+std::string keep_file(const std::string& path, const std::string& name, const std::string& base,
+                      const std::string& target) {
+  sys::make_folder(target);
+  const std::string first_choice = place_of_the_copy(name, base, target);
+  std::string copy = first_choice;
+  for (int number = 2; fs::exists(copy); ++number) copy = fmt::format("{}-{}", first_choice, number);
+  fs::copy_file(path, copy);
+  return copy;
 }
 
 void drop_needless_copies(const Copies& copies, const std::string& target) {

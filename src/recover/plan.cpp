@@ -2,17 +2,44 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "model/text.hpp"
+#include "recover/lammps/advice.hpp"
+#include "recover/lammps/outputs.hpp"
+#include "recover/obstacles.hpp"
 #include "recover/resume_input.hpp"
 
 namespace hangdog::recover {
 namespace {
 
+void read_lammps_input(Plan& plan, Values& values) {
+  const auto commands = lammps::read_input(plan.line, plan.input);
+  plan.lammps = lammps::how_to_resume(plan.line, commands);
+  plan.appends = lammps::stepwise_outputs(plan.line, commands);
+  const auto is_early = [&](const std::string& name) {
+    return std::ranges::count(plan.lammps->early_checkpoints, name) > 0;
+  };
+  for (auto& [name, found] : values) std::erase_if(found, is_early);
+  std::erase_if(values, [](const auto& value) { return value.second.empty(); });
+}
+
+std::string obstacle_in(const ResumeRule& rule, const Values& values) {
+  for (const Obstacle& obstacle : rule.obstacles) {
+    if (values.contains(obstacle.value) && (obstacle.only_if.empty() || values.contains(obstacle.only_if)))
+      return fill_text(obstacle.why, values);
+  }
+  return "";
+}
+
+std::string relative_to(const std::string& folder, const std::string& path) {
+  return path.starts_with(folder + "/") ? path.substr(folder.size() + 1) : path;
+}
+
 void apply_recipe(Plan& plan) {
   const Recipe& recipe = *plan.recipe;
-  const Values values = find_values(recipe, plan.line);
+  Values values = find_values(recipe, plan.line);
   std::string folder = plan.line.folder;
   if (const auto beside = values.find(recipe.checkpoint.beside); beside != values.end()) {
     const std::string file = path_from(folder, beside->second[0]);
@@ -22,6 +49,12 @@ void apply_recipe(Plan& plan) {
   if (values.contains(resume.input)) plan.input = values.at(resume.input)[0];
   if (values.contains(resume.steps) && !values.contains(resume.steps_unless))
     plan.steps = model::to_number<int64_t>(values.at(resume.steps)[0]);
+  if (plan.steps && values.contains(resume.steps_first))
+    *plan.steps += model::to_number<int64_t>(values.at(resume.steps_first)[0]).value_or(0);
+  for (const AppendRule& rule : resume.appends)
+    plan.appends.push_back({fill_patterns(rule.files, recipe, values, folder), rule.step});
+  if (resume.reads_lammps) read_lammps_input(plan, values);
+  plan.obstacle = obstacle_in(resume, values);
   plan.is_set_to_resume = values.contains(resume.by_itself_if);
   if (!resume.steps_in.empty()) plan.steps_file = path_from(folder, fill_text(resume.steps_in, values));
   if (plan.steps && plan.is_set_to_resume) *plan.steps += steps_done(plan, "").value_or(0);
@@ -38,7 +71,20 @@ void apply_recipe(Plan& plan) {
   }
 }
 
+// What the user must do for the program to be resumed. Lines that start with a space are lines of shell.
+std::vector<std::string> demands_of(const Plan& plan) {
+  if (!plan.lammps) return {plan.recipe->resume.demands()};
+  if (plan.lammps->edits.empty()) return {};
+  std::string command = model::shell_line(lammps::resuming_command(plan, "CHECKPOINT"));
+  command.replace(command.find(" CHECKPOINT"), sizeof "CHECKPOINT", " {checkpoint}");
+  return {fmt::format("{} For a run from the beginning, add: --resume {}", lammps::changes_in_words(plan),
+                      model::shell_quoted(command)),
+          "This line makes that copy:", "  " + lammps::line_that_copies(plan)};
+}
+
 void add_restart_notices(Plan& plan) {
+  const std::string obstacle = obstacle_to_resuming(plan);
+  if (!obstacle.empty()) plan.notices.push_back("A hang after a checkpoint will bring no restart. " + obstacle);
   if (!plan.request.resume.empty()) return;
   if (plan.resumes_by_itself()) {
     plan.notices.push_back(fmt::format(
@@ -47,12 +93,12 @@ void add_restart_notices(Plan& plan) {
         plan.recipe->resume.needs));
     return;
   }
-  const bool can_resume = plan.recipe && (plan.recipe->resume.possible() || plan.is_set_to_resume);
   if (plan.recipe && plan.patterns.empty()) {
     plan.notices.push_back(fmt::format("This {} run seems to write no checkpoints, so a restart would begin again. {}",
                                        plan.recipe->name, plan.recipe->checkpoint.how));
   }
-  if (plan.recipe && !can_resume) plan.notices.push_back(plan.recipe->resume.demands());
+  if (plan.recipe && obstacle.empty() && !plan.recipe->resume.possible() && !plan.is_set_to_resume)
+    std::ranges::move(demands_of(plan), std::back_inserter(plan.notices));
   if (!plan.recipe) {
     plan.notices.emplace_back(
         "A restart will run the same command again, from the beginning unless the program resumes by itself. "
@@ -61,6 +107,12 @@ void add_restart_notices(Plan& plan) {
 }
 
 }  // namespace
+
+std::string from_its_folder(const Plan& plan, const std::string& path) { return relative_to(plan.line.folder, path); }
+
+std::string from_the_jobs_folder(const Plan& plan, const std::string& name) {
+  return relative_to(plan.request.folder, path_from(plan.line.folder, name));
+}
 
 Plan make_plan(const Request& request, const Cookbook& cookbook) {
   if (!cookbook.broken.empty()) throw std::runtime_error(cookbook.broken.front());

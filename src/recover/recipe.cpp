@@ -59,6 +59,15 @@ class Table {
     return items;
   }
 
+  std::vector<const toml::node*> tables(std::string_view key) const {
+    const toml::node* node = table_->get(key);
+    if (node == nullptr) return {};
+    if (!node->is_array()) refuse_at(key, "must be a list of tables");
+    std::vector<const toml::node*> items;
+    for (const toml::node& item : *node->as_array()) items.push_back(&item);
+    return items;
+  }
+
   std::map<std::string, std::string> text_map() const {
     std::map<std::string, std::string> map;
     for (const auto& [key, value] : *table_) map.emplace(key.str(), text(key.str()));
@@ -137,11 +146,12 @@ CheckpointRule checkpoint_rule(const Recipe& recipe, const Table& table) {
 }
 
 ResumeRule resume_rule(const Recipe& recipe, const toml::node* node) {
-  const Table table(node, {"option", "after", "remove", "replace", "needs", "add", "by_itself", "by_itself_if",
-                           "prepare", "note", "input", "instead", "edits", "edits_checkpoint", "steps"});
-  const Table steps(table["steps"], {"total", "unless", "done", "in"});
+  const Table table(
+      node, {"option", "after", "remove", "replace", "needs", "add", "by_itself", "by_itself_if", "prepare", "note",
+             "input", "instead", "edits", "edits_checkpoint", "steps", "language", "by_hand", "appends", "obstacles"});
+  const Table steps(table["steps"], {"total", "first", "unless", "done", "in"});
   for (const char* key : {"by_itself_if", "input"}) check_value(recipe, table, key, table.text(key));
-  for (const char* key : {"total", "unless"}) check_value(recipe, steps, key, steps.text(key));
+  for (const char* key : {"total", "first", "unless"}) check_value(recipe, steps, key, steps.text(key));
   ResumeRule rule{.option = table.text("option"),
                   .after = table.expression("after"),
                   .remove = table.expression("remove"),
@@ -158,15 +168,30 @@ ResumeRule resume_rule(const Recipe& recipe, const toml::node* node) {
                   .steps = steps.text("total"),
                   .steps_unless = steps.text("unless"),
                   .steps_done = steps.expression("done", table["steps"] != nullptr ? 1 : 0),
-                  .steps_in = steps.text("in")};
-  if (table["edits"] != nullptr) {
-    if (!table["edits"]->is_array()) table.refuse_at("edits", "must be a list of tables");
-    for (const toml::node& item : *table["edits"]->as_array()) {
-      const Table edit(&item, {"match", "replace"});
-      rule.edits.push_back({edit.expression("match"), edit.text("replace")});
-    }
+                  .steps_in = steps.text("in"),
+                  .steps_first = steps.text("first"),
+                  .reads_lammps = table["language"] != nullptr,
+                  .by_hand = table.text("by_hand")};
+  if (rule.reads_lammps && table.text("language") != "lammps") table.refuse_at("language", R"(must be "lammps")");
+  for (const toml::node* item : table.tables("edits")) {
+    const Table edit(item, {"match", "replace"});
+    rule.edits.push_back({edit.expression("match"), edit.text("replace")});
   }
-  if (rule.input.empty() && (rule.copies_input() || !rule.instead.empty())) table.refuse_at("input", "is missing");
+  for (const toml::node* item : table.tables("appends")) {
+    const Table append(item, {"files", "step"});
+    rule.appends.push_back(
+        {file_patterns(recipe, append), append.expression("step", append["step"] != nullptr ? 1 : 0)});
+  }
+  for (const toml::node* item : table.tables("obstacles")) {
+    const Table obstacle(item, {"value", "in_script", "only_if", "why"});
+    if ((obstacle["value"] == nullptr) == (obstacle["in_script"] == nullptr))
+      refuse(*item, "give one of `value` and `in_script`");
+    for (const char* key : {"value", "only_if"}) check_value(recipe, obstacle, key, obstacle.text(key));
+    rule.obstacles.push_back(
+        {obstacle.text("value"), obstacle.expression("in_script"), obstacle.text("only_if"), obstacle.text("why")});
+  }
+  if (rule.input.empty() && (rule.copies_input() || rule.reads_lammps || !rule.instead.empty()))
+    table.refuse_at("input", "is missing");
   return rule;
 }
 
@@ -182,7 +207,7 @@ Recipe recipe_in(const toml::table& document) {
                                                         "starts_with", "ends_with", "format", "how"}));
   if (recipe.checkpoint.files.empty()) top.refuse_at("checkpoint", "needs `files`");
   recipe.resume = resume_rule(recipe, top["resume"]);
-  if (!recipe.resume.possible() && recipe.resume.demands().empty())
+  if (!recipe.resume.possible() && !recipe.resume.reads_lammps && recipe.resume.demands().empty())
     top.refuse_at("resume", "needs one of `option`, `after`, `edits` and `needs`");
   const Table results(top["results"], {"files", "called", "advice"});
   recipe.results = {file_patterns(recipe, results), results["called"] != nullptr ? results.text("called") : "results",

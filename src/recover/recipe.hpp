@@ -51,6 +51,20 @@ struct Edit {
   std::string replace;
 };
 
+// Files that a resumed program appends to.
+struct AppendRule {
+  std::vector<std::string> files;
+  std::string step;  // empty for a DCD trajectory
+};
+
+// What makes a resumed run go wrong.
+struct Obstacle {
+  std::string value;  // of the input or the command line,
+  std::string match;  // or else in a line of the script that starts the program
+  std::string only_if;
+  std::string why;
+};
+
 struct ResumeRule {
   std::string option;
   std::string after;
@@ -71,6 +85,11 @@ struct ResumeRule {
   std::string steps_unless;
   std::string steps_done;
   std::string steps_in;
+  std::string steps_first;
+  bool reads_lammps = false;
+  std::string by_hand;
+  std::vector<AppendRule> appends;
+  std::vector<Obstacle> obstacles;
 
   bool copies_input() const { return edits_checkpoint || !edits.empty(); }
   bool possible() const { return !option.empty() || !after.empty() || copies_input(); }

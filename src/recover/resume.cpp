@@ -7,6 +7,7 @@
 
 #include "model/text.hpp"
 #include "recover/advice.hpp"
+#include "recover/lammps/advice.hpp"
 #include "recover/resume_command.hpp"
 
 namespace hangdog::recover {
@@ -82,6 +83,7 @@ Resumption resumption(const Plan& plan, const Search& search) {
   }
   const std::string& path = search.last_whole()->path;
   const std::string name = shown(plan, path);
+  if (!search.obstacle.empty()) return {.notes = {fmt::format("Not restarting from {}. {}", name, search.obstacle)}};
   if (!request.resume.empty()) {
     next.command = resume_command(request.resume, path);
     if (next.command.empty()) {
@@ -94,6 +96,8 @@ Resumption resumption(const Plan& plan, const Search& search) {
     next.command = with_input(plan, search.input_copy);
   } else if (plan.is_set_to_resume) {
     next.command = request.command;
+  } else if (plan.lammps && plan.lammps->edits.empty()) {
+    next.command = lammps::resuming_command(plan, from_its_folder(plan, path));
   } else if (plan.recipe && !plan.resumes_by_itself()) {
     next.command = by_recipe(plan.recipe->resume, plan.line, path);
     if (!next.command.empty())
@@ -106,8 +110,10 @@ Resumption resumption(const Plan& plan, const Search& search) {
     return next;
   }
   if (next.command.empty()) {
-    next.notes.push_back(fmt::format("Not restarting: as it is, the run would begin again, and could overwrite {}. {}",
-                                     name, plan.recipe->resume.demands()));
+    next.notes.push_back(
+        fmt::format("Not restarting: as it is, the run would begin again, and could overwrite {}.", name));
+    // The lines for a second job have all that LAMMPS needs.
+    if (!plan.lammps) next.notes.push_back(plan.recipe->resume.demands());
     return next;
   }
   next.resumes = true;

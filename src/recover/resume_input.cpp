@@ -18,9 +18,13 @@ std::optional<int64_t> steps_done(const Plan& plan, const std::string& checkpoin
   return found ? std::optional(done) : std::nullopt;
 }
 
+std::string source_of_the_copy(const Plan& plan, const std::string& checkpoint) {
+  return plan.recipe->resume.edits_checkpoint ? checkpoint : path_from(plan.line.folder, plan.input);
+}
+
 std::string resuming_input(const Plan& plan, const std::string& checkpoint) {
   const ResumeRule& rule = plan.recipe->resume;
-  const std::string source = rule.edits_checkpoint ? checkpoint : path_from(plan.line.folder, plan.input);
+  const std::string source = source_of_the_copy(plan, checkpoint);
   auto text = sys::read_file(source, SIZE_MAX);
   if (!text) sys::fail("cannot read " + model::printable(source));
   Values values;

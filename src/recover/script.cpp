@@ -10,7 +10,9 @@
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "recover/advice.hpp"
+#include "recover/lammps/advice.hpp"
 #include "recover/resume.hpp"
+#include "recover/second_job.hpp"
 #include "recover/whole.hpp"
 
 namespace hangdog::recover {
@@ -39,12 +41,6 @@ std::vector<ScriptLine> lines_of(const std::vector<Script>& scripts) {
     }
   }
   return lines;
-}
-
-// As the program's own shell would name it.
-std::string from_its_folder(const Plan& plan, const std::string& path) {
-  const std::string folder = plan.line.folder + "/";
-  return path.starts_with(folder) ? path.substr(folder.size()) : path;
 }
 
 // A script that tests for the checkpoint has a branch that we have not seen run.
@@ -133,7 +129,11 @@ std::string with_option(const Plan& plan, std::string line, const std::string& c
 
 // Empty unless the line is one plain command that names the input.
 std::string with_other_input(const Plan& plan, const std::string& line) {
-  const size_t at = (line + " ").find(" " + plan.input + " ");
+  // The other input opens the log by itself, to append to it.
+  static const RE2 log_option(R"( -l(og)? +\S+)", RE2::Latin1);
+  std::string resuming = line;
+  if (plan.lammps) RE2::GlobalReplace(&resuming, log_option, "");
+  const size_t at = (resuming + " ").find(" " + plan.input + " ");
   static const RE2 plain(R"([^;&()]*(2>&1[^;&()]*)?)", RE2::Latin1);
   static const RE2 harmless(R"([\w./*\[\]+-]+)", RE2::Latin1);
   std::vector<std::string> patterns;
@@ -145,7 +145,21 @@ std::string with_other_input(const Plan& plan, const std::string& line) {
   if (at == std::string::npos || !RE2::FullMatch(line, plain)) return "";
   const std::string instead = fill_text(plan.recipe->resume.instead, {{"checkpoint", {R"("$last")"}}});
   return fmt::format(R"(last=$(ls -t {} 2>/dev/null | head -n 1 || true); if [ -n "$last" ]; then {}; else {}; fi)",
-                     model::join(patterns, " "), std::string(line).replace(at + 1, plan.input.size(), instead), line);
+                     model::join(patterns, " "), resuming.replace(at + 1, plan.input.size(), instead), line);
+}
+
+// A sentence on what would make the script's next run come out wrong, although it resumes. Empty if nothing would.
+std::string obstacle_in_the_script(const Plan& plan, const std::vector<ScriptLine>& lines) {
+  const Values values = find_values(*plan.recipe, plan.line);
+  for (const Obstacle& obstacle : plan.recipe->resume.obstacles) {
+    if (obstacle.match.empty() || (!obstacle.only_if.empty() && !values.contains(obstacle.only_if))) continue;
+    const RE2 match(obstacle.match, RE2::Latin1);
+    const auto line =
+        std::ranges::find_if(lines, [&](const ScriptLine& one) { return RE2::PartialMatch(one.text, match); });
+    if (line != lines.end())
+      return fmt::format("Line {} of {} is in the way of resuming: {}", line->number, line->script->name, obstacle.why);
+  }
+  return "";
 }
 
 }  // namespace
@@ -172,6 +186,11 @@ std::vector<std::string> objection_to_restarting_a_script(const Plan& plan, cons
     return std::ranges::any_of(lines, [&](const ScriptLine& line) { return looks_for_it(line, path); });
   };
   const bool is_told = is_told_to_resume(plan, checkpoint);
+  // A script with a branch for the checkpoint gives the program another input there.
+  const bool is_left_to_the_script = !is_told && script_looks_for(checkpoint);
+  const std::string obstacle = search.obstacle.empty() ? obstacle_in_the_script(plan, lines) : search.obstacle;
+  if (search.newest && !is_left_to_the_script && !obstacle.empty())
+    return {fmt::format("Not restarting from {}. {}", shown(plan, checkpoint), obstacle)};
   if (rule.by_itself || plan.is_set_to_resume || is_told || script_looks_for(checkpoint)) {
     const auto may_be_loaded = [&](const Checkpoint& file) {
       return !is_told || !search.newest || option_may_lead_to(plan, file.path) || script_looks_for(file.path);
@@ -185,6 +204,13 @@ std::vector<std::string> objection_to_restarting_a_script(const Plan& plan, cons
       fmt::format("Not restarting: the script would start {} from the beginning, although {} is a whole checkpoint.",
                   recipe.name, shown(plan, checkpoint))};
   if (!rule.prepare.empty()) notes.push_back(rule.prepare);
+  if (plan.lammps && plan.lammps->edits.empty()) return notes;
+  if (plan.lammps) {
+    notes.push_back(lammps::changes_in_words(plan) +
+                    " These lines do that, and set its output back to the checkpoint:");
+    for (const std::string& line : lines_that_cut_back(plan, search)) notes.push_back("  " + line);
+    notes.push_back("  " + lammps::line_that_copies(plan));
+  }
   const bool by_option = !rule.option.empty() && rule.input.empty();
   if (!by_option && rule.instead.empty()) return notes;
   const ScriptLine* line = line_that_starts_it(plan, lines);

@@ -1,7 +1,6 @@
 #include "recover/search.hpp"
 
 #include <fnmatch.h>
-#include <glob.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
 
@@ -11,6 +10,7 @@
 #include <set>
 
 #include "model/text.hpp"
+#include "recover/obstacles.hpp"
 #include "recover/whole.hpp"
 #include "sys/file.hpp"
 
@@ -21,15 +21,6 @@ namespace fs = std::filesystem;
 
 // Files that a program writes at the same step as its checkpoint may come just after it.
 constexpr double same_step_seconds = 1;
-
-std::vector<std::string> paths_matching(const std::string& pattern) {
-  glob_t found{};
-  std::vector<std::string> paths;
-  if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &found) == 0)
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
-}
 
 // A folder is as new as the newest file in it, and as large as all of them.
 Checkpoint measured(const std::string& path) {
@@ -80,7 +71,7 @@ std::set<std::string> busy_paths(const std::vector<std::string>& open_files) {
 
 void sort_results(const Plan& plan, Search& search) {
   for (const std::string& pattern : plan.results) {
-    for (const std::string& path : paths_matching(pattern)) {
+    for (const std::string& path : paths_matching({pattern})) {
       if (fits_better(plan.patterns, path, pattern)) continue;
       (measured(path).written <= search.newest->written + same_step_seconds ? search.results_kept
                                                                             : search.results_repeated)
@@ -101,7 +92,7 @@ std::vector<Checkpoint> list_checkpoints(const Plan& plan) {
   std::set<std::string> seen;
   for (const std::string& pattern : plan.patterns) {
     const size_t first = files.size();
-    for (const std::string& path : paths_matching(pattern)) {
+    for (const std::string& path : paths_matching({pattern})) {
       const std::string name(model::base_name(path));
       if ((!name.empty() && RE2::FullMatch(name, excluded)) || fits_better(plan.results, path, pattern) ||
           !seen.insert(path).second)
@@ -145,7 +136,14 @@ Search find_checkpoint(const Plan& plan, const Circumstances& circumstances) {
       search.newest = file;
     }
   }
-  if (search.newest) sort_results(plan, search);
+  if (search.newest) {
+    sort_results(plan, search);
+    search.cuts = cuts_for(plan, search.newest->path);
+    search.obstacle = obstacle_to_resuming(plan);
+  } else if (plan.lammps && plan.lammps->edits.empty()) {
+    // The same command goes on from where this one did, and appends.
+    search.cuts = cuts_for(plan, plan.lammps->starts_from);
+  }
   if (plan.request.restart && plan.resumes_by_itself()) {
     // Where each rank saves a file of its own, the one that is cut short need not be the newest.
     for (; at < files.size(); ++at) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/fields.hpp"
+#include "recover/cut_back.hpp"
 #include "recover/plan.hpp"
 
 namespace hangdog::recover {
@@ -40,8 +41,10 @@ struct Search {
   std::vector<std::string> results_repeated;  // written after it
   std::vector<std::string> options_to_add;
   std::string input_copy;  // that resumes from `newest`, once it has been written
+  std::vector<Cut> cuts;   // for going on from `newest`
+  std::string obstacle;    // to that
   HANGDOG_FIELDS(newest, left_to_the_program, cut_short, from_earlier_runs, results_kept, results_repeated,
-                 options_to_add, input_copy)
+                 options_to_add, input_copy, cuts, obstacle)
 
   const std::optional<Checkpoint>& last_whole() const { return newest ? newest : left_to_the_program; }
 };

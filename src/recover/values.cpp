@@ -1,5 +1,6 @@
 #include "recover/values.hpp"
 
+#include <glob.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -70,6 +71,17 @@ std::string as_glob(std::string value, const ValueRule& rule) {
 
 }  // namespace
 
+Words paths_matching(const Words& patterns) {
+  Words paths;
+  for (const std::string& pattern : patterns) {
+    glob_t found{};
+    if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &found) == 0)
+      paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+  }
+  return paths;
+}
+
 std::string glob_escaped(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -89,7 +101,7 @@ Values find_values(const Recipe& recipe, const LaunchLine& line) {
       for (const Source& source : rule.from) {
         for (std::string value : values_from(source, line, values)) {
           if (value.ends_with(rule.strip)) value.resize(value.size() - rule.strip.size());
-          values[name].push_back(value + source.append);
+          if (!value.empty()) values[name].push_back(value + source.append);
         }
         if (values.contains(name)) break;
       }

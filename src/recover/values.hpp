@@ -19,6 +19,7 @@ std::vector<std::string> fill_patterns(const std::vector<std::string>& patterns,
 // Puts in the values as they are.
 std::string fill_text(std::string text, const Values& values);
 
+std::vector<std::string> paths_matching(const std::vector<std::string>& patterns);
 std::string glob_escaped(std::string_view text);
 
 }  // namespace hangdog::recover

@@ -88,4 +88,4 @@ def test_a_restart_waits_until_the_old_process_is_gone(sandbox, build, mount):
     assert "restarting" not in job.stderr
     (sandbox.folder / "finish").touch()
     mount.recover()
-    assert (job.wait(), job.stdout) == (0, "open\nopen\ndone\n")
+    assert (job.wait(), job.stdout) == (0, "open\ndone\n")

@@ -14,7 +14,8 @@ from harness.sandbox import USER_ID
 from harness.tools import PROGRAMS, conda, wait_for
 
 pytestmark = pytest.mark.programs
-RESTART = ["--on-hang", "restart", "--max-silence", "4s"]
+ONLY_END = ["--max-silence", "4s"]
+RESTART = ["--on-hang", "restart", *ONLY_END]
 LAUNCH = shell(OPENMPI4.launch(2))
 
 
@@ -30,11 +31,14 @@ class Twins:
         subprocess.run(["chown", "-R", str(USER_ID), self.bare, self.hung], check=True)
 
     def run_bare(self, line):
-        assert self.sandbox.start(["bash", "-c", line], cwd=self.bare, env=self.variables).wait(200) == 0
+        self.run_in(self.bare, line)
 
-    def watch(self, line):
+    def run_in(self, folder, line):
+        assert self.sandbox.start(["bash", "-c", line], cwd=folder, env=self.variables).wait(200) == 0
+
+    def watch(self, line, options=RESTART):
         """The line starts with the words of the command, and may go on with redirections."""
-        return self.sandbox.start(["bash", "-c", f"exec {shell([self.sandbox.hangdog, 'run', *RESTART])} -- {line}"],
+        return self.sandbox.start(["bash", "-c", f"exec {shell([self.sandbox.hangdog, 'run', *options])} -- {line}"],
                                   cwd=self.hung, env=self.variables)
 
     def strike(self, job, program, condition):
@@ -44,7 +48,18 @@ class Twins:
     def texts(self, name):
         return [(folder / name).read_text() for folder in (self.bare, self.hung)]
 
+    def run_the_lines_of(self, job):
+        """Those of its advice that prepare a second job."""
+        lines = re.findall(r"(?m)^(?:hangdog:)? {3,}((?:cp|sed) .*)", job.stderr)
+        self.run_in(self.hung, "\n".join(["set -e", *lines]))
+
+    def second_job(self, first, redirections=""):
+        self.run_the_lines_of(first)
+        advice = first.stderr.split("To go on from")[1].split("\n\n")[0]
+        return self.watch(re.findall(r"(?m)^(?:hangdog:)? {3,}(\S.*)", advice)[-1] + redirections)
+
     def follow_the_advice(self, job):
+        self.run_the_lines_of(job)
         number, line = re.search(r"change line (\d+) of ./job.sh to this.*\nhangdog: +(.*)", job.stderr).groups()
         lines = (self.hung / "job.sh").read_text().splitlines()
         lines[int(number) - 1] = line
@@ -105,9 +120,6 @@ def test_lammps_in_a_script(sandbox, build):
     runs.strike(first, "lmp", (runs.hung / "melt.1000.restart").exists)
     assert first.wait() == 124
     runs.follow_the_advice(first)
-    (runs.hung / "in.resume").write_text(
-        "log log.lammps append\nread_restart ${checkpoint}\nfix 1 all nve\nthermo 100\nthermo_modify flush yes\n"
-        f"neigh_modify every 1 delay 0 check no\n{output}dump_modify 1 append yes\nrun 4000 upto\n")
     second = runs.watch("./job.sh")
     runs.strike(second, "lmp", (runs.hung / "melt.2500.restart").exists)
     assert (second.wait(200), second.stderr.count("restarting, attempt")) == (0, 1)
@@ -116,11 +128,26 @@ def test_lammps_in_a_script(sandbox, build):
     # The order of its sums changes on a restart, so the atoms' paths part, and only the energy stays.
     assert hung == pytest.approx(bare, rel=2e-3)
     frames = (runs.hung / "melt.dump").read_text().split("ITEM: TIMESTEP\n")[1:]
-    assert {(int(frame.split()[0]), frame.count("\n")) for frame in frames} == {(step, 2056) for step in bare}
+    assert [(int(frame.split()[0]), frame.count("\n")) for frame in frames] == [(step, 2056) for step in bare]
+    assert len(set(runs.texts("frames"))) == 1
+    log, screen = (re.findall(r"(?m)^ +(\d+) +[\d.]+ +-", (runs.hung / name).read_text())
+                   for name in ("log.lammps", "screen"))
+    assert log == list(map(str, bare)) and screen.count("2500") == 1
 
 
-@pytest.mark.parametrize("given", ["-in md.in", "< md.in"])
-def test_quantum_espresso(sandbox, build, given):
+def test_gromacs_in_a_second_job(sandbox, build):
+    line = f"{LAUNCH} {shell(gromacs(sandbox, 4000))} -s topol.tpr -deffnm md -cpt 0.01"
+    runs = Twins(sandbox, build)
+    runs.run_bare(line)
+    first = runs.watch(line, ONLY_END)
+    runs.strike(first, "gmx_mpi", renewed(runs.hung / "md.cpt"))
+    assert (first.wait(), runs.second_job(first).wait()) == (124, 0)
+    assert len(set(runs.texts("md.gro"))) == 1 and "Restarting from checkpoint" in runs.texts("md.log")[1]
+
+
+@pytest.mark.parametrize("given, options", [("-in md.in", RESTART), ("< md.in", RESTART), ("-in md.in", ONLY_END)],
+                         ids=["option", "standard input", "second job"])
+def test_quantum_espresso(sandbox, build, given, options):
     tools = conda("qe") / "bin"
     for name in ("md.in", "hydrogen.in"):
         shutil.copy(PROGRAMS / "inputs/espresso" / name, sandbox.folder)
@@ -128,32 +155,50 @@ def test_quantum_espresso(sandbox, build, given):
     line = f"{tools}/mpirun --oversubscribe --bind-to none -n 2 {tools}/pw.x {given} > md.out"
     runs = Twins(sandbox, build)
     runs.run_bare(line)
-    job = runs.watch(line)
+    job = runs.watch(line, options)
     log = runs.hung / "md.out"
     within_a_step = re.compile(r"iteration = +[2-9]\d.*iteration #[^!]*$", re.S)
     runs.strike(job, "pw.x", lambda: log.exists() and within_a_step.search(log.read_text()[-6000:]))
-    assert job.wait() == 0 and "Resuming from tmp/h2.save" in job.stderr
+    if options == RESTART:
+        assert job.wait() == 0 and "Resuming from tmp/h2.save" in job.stderr
+    else:
+        assert (job.wait(), runs.second_job(job, " >> md.out").wait()) == (124, 0)
     bare, hung = (re.findall(r"(?m)^H +(\S+)", text)[-2:] for text in runs.texts("md.out"))
     assert list(map(float, hung)) == pytest.approx(list(map(float, bare)), abs=1e-4)
-    assert set(re.findall(r"Dynamics: +iteration = +(\d+)", log.read_text())) == {str(step) for step in range(1, 61)}
+    assert re.findall(r"Dynamics: +iteration = +(\d+)", log.read_text()) == [str(step) for step in range(1, 61)]
     assert len(set(runs.texts("md.in"))) == 1
 
 
-def test_cp2k_twice(sandbox, build):
-    shutil.copy(PROGRAMS / "inputs/cp2k/md.inp", sandbox.folder)
+@pytest.mark.parametrize("first_options", [RESTART, ONLY_END], ids=["one job", "second job"])
+def test_cp2k_twice(sandbox, build, first_options):
+    velocities = "&PRINT\n&VELOCITIES\nFORMAT DCD\n&EACH\nMD 3\n&END\n&END\n&END PRINT\n&END MOTION"
+    (sandbox.folder / "md.inp").write_text(
+        (PROGRAMS / "inputs/cp2k/md.inp").read_text().replace("&END MOTION", velocities))
     (program,) = (conda("cp2k") / "bin").glob("cp2k.?smp")
     line = f"{program} -i md.inp -o md.out"
     runs = Twins(sandbox, build)
     runs.run_bare(line)
-    job = runs.watch(line)
-    for attempt in range(2):
-        wait_for(lambda: job.stderr.count("restarting, attempt") == attempt, "the next attempt")
+
+    def strike(job):
         for _ in range(2):
             wait_for(renewed(runs.hung / "ar-1.restart"), "a checkpoint")
-        runs.strike(job, program.name, renewed(runs.hung / "ar-1.ener"))
-    assert (job.wait(), job.stderr.count("Resuming from ar-1.restart")) == (0, 2)
+        for _ in range(4):
+            wait_for(renewed(runs.hung / "ar-1.ener"), "a step")
+        runs.strike(job, program.name, lambda: True)
+    job = runs.watch(line, first_options)
+    strike(job)
+    if first_options == RESTART:
+        job.wait_for_output("restarting, attempt")
+    else:
+        assert job.wait() == 124
+        job = runs.second_job(job)
+    strike(job)
+    assert job.wait() == 0 and "Resuming from ar-1.restart" in job.stderr
     bare, hung = map(energies, runs.texts("ar-1.ener"))
     assert hung == pytest.approx(bare, abs=1e-6)
+    for name, step in [("ar-1.ener", r"(?m)^ +(\d+) "), ("ar-pos-1.xyz", r" i = +(\d+)")]:
+        assert re.findall(step, runs.texts(name)[1]) == [str(number) for number in range(601)]
+    assert len({(folder / "ar-vel-1.dcd").stat().st_size for folder in (runs.bare, runs.hung)}) == 1
 
 
 @pytest.mark.parametrize("parallel", [False, True], ids=["serial", "parallel"])
@@ -174,7 +219,7 @@ def test_openfoam(sandbox, build, parallel):
 
     first = runs.watch(line)
     runs.strike(first, "icoFoam", renewed(runs.hung / times / "4/p"))
-    assert first.wait() == 124 and first.stderr.count("`startFrom latestTime;`") == 2
+    assert first.wait() == 124 and first.stderr.count("`startFrom latestTime;`") == 3
     control = runs.hung / "system/controlDict"
     control.write_text(re.sub(r"startFrom +startTime;", "startFrom latestTime;", control.read_text()))
     second = runs.watch(line)

@@ -22,19 +22,21 @@ def in_shell(sandbox, script):
                                     "WATCH {} <<EOF\n1\n2\n3\nEOF", "seq 3 | WATCH {}"])
 def test_each_attempt_gets_the_same_input(sandbox, script):
     job = in_shell(sandbox, script.format(shell(["sh", "-c", f"cat; {CRASH_ONCE}"])))
-    assert (job.wait(), job.stdout) == (0, "1\n2\n3\n" * 2)
+    assert (job.wait(), job.stdout) == (0, "1\n2\n3\n")
+    assert (sandbox.folder / "out/all-attempts/job0.out").read_text() == job.stdout * 2
 
 
 @pytest.mark.parametrize("script", ["WATCH {} <(seq 3)", "seq 3 > in; WATCH {} 3 3< in"])
 def test_each_attempt_gets_the_same_on_other_descriptors(sandbox, script):
     job = in_shell(sandbox, script.format(shell(["bash", "-c", f'cat <&"${{0##*/}}"; {CRASH_ONCE}'])))
-    assert (job.wait(), job.stdout) == (0, "1\n2\n3\n" * 2)
+    assert (job.wait(), job.stdout) == (0, "1\n2\n3\n")
+    assert (sandbox.folder / "out/all-attempts/job0.out").read_text() == job.stdout * 2
 
 
 @pytest.mark.parametrize("reader, status", [("head -n 1", 128 + signal.SIGSEGV), ("echo y", 0)])
 def test_a_stream_that_was_read_stops_the_restart(sandbox, reader, status):
     job = in_shell(sandbox, f"yes | WATCH {shell(['sh', '-c', f'{reader}; {CRASH_ONCE}'])}")
-    assert (job.wait(), job.stdout.count("y")) == (status, 1 if status else 2)
+    assert (job.wait(), job.stdout.count("y")) == (status, 1)
     assert ("from a pipe" in job.stderr) == (status != 0)
 
 
@@ -75,24 +77,6 @@ def test_lammps_on_standard_input_runs_again_and_its_first_log_is_kept(sandbox):
     crash(job, "lmp")
     assert job.wait() == 0 and re.search(r"(?m)^ +1500 ", log.read_text())
     assert "Kept" in job.stderr
-
-
-def test_the_advice_for_lammps_keeps_its_log_and_dump(sandbox):
-    command = lammps(sandbox.folder, 1500)
-    script = sandbox.folder / "in.melt"
-    dump = "dump 1 all atom 100 melt.dump\n"
-    script.write_text(script.read_text().replace("run 1500", f"{dump}restart 200 melt.*.restart\nrun 1500"))
-    advice = sandbox.call("run", *RESTART[:2], "--", "env", "echo", *command).stderr
-    first_line, dump_line, resume = re.search(r"`(log [^`]*)`.*`(dump_modify [^`]*)`.*--resume '(.*)'", advice).groups()
-    (sandbox.folder / "in.resume").write_text(f"{first_line}\nread_restart ${{checkpoint}}\nfix 1 all nve\nthermo 100\n"
-                                              f"{dump}{dump_line.replace('ID', '1')}\nrun 1500 upto\n")
-    job = sandbox.watch(command, *RESTART[:2], "--resume", resume)
-    wait_for((sandbox.folder / "melt.400.restart").exists, "a checkpoint")
-    crash(job, "lmp")
-    assert job.wait() == 0
-    steps = {str(step) for step in range(0, 1501, 100)}
-    assert set(re.findall(r"(?m)^ +(\d+) +[\d.]+ +-", (sandbox.folder / "log.lammps").read_text())) == steps
-    assert set(re.findall(r"TIMESTEP\n(\d+)", (sandbox.folder / "melt.dump").read_text())) == steps
 
 
 PULL = ("pull=yes\npull-ngroups=2\npull-ncoords=1\npull-group1-name=first\npull-group2-name=second\n"

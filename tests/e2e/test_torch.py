@@ -154,7 +154,7 @@ def test_a_restart_under_torchrun_passes_over_a_checkpoint_that_was_cut_short(sa
     job = watch(sandbox, command, "--max-silence", "10s", "--on-hang", "restart", "--checkpoint", "step*.pt",
                 "--resume", shell(command) + " --resume {checkpoint}")
     assert job.wait(200) == 0
-    assert re.findall(r"step (\d)", job.stdout) == list("0122345")
+    assert re.findall(r"step (\d)", job.stdout) == list("012345")
     assert re.findall("finished.*", job.stdout) == re.findall("finished.*", bare.stdout)
 
 

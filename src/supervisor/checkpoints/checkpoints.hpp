@@ -21,7 +21,10 @@ class Checkpoints {
     recover::Resumption resumption;
     bool is_new = false;
     std::vector<std::string> cut_short;
-    std::optional<double> written;  // of the checkpoint, if the next attempt resumes from one
+    std::optional<double> written;        // of the checkpoint, if the next attempt resumes from one
+    std::vector<recover::Cut> cuts;       // for that
+    std::vector<std::string> second_job;  // lines to print if there is no next attempt
+    bool script_resumes = false;
   };
   // Nothing if the files do not answer.
   std::optional<Found> find(const std::optional<std::vector<std::string>>& open_files);
@@ -37,6 +40,8 @@ class Checkpoints {
 };
 
 // For a job that is known only from a snapshot: it goes by the command and folder of one of its processes.
-std::vector<std::string> checkpoint_advice_from(const model::Evidence& evidence, const model::Verdict& verdict);
+// If hangdog `restarts` the job, it gives no line for a second one.
+std::vector<std::string> checkpoint_advice_from(const model::Evidence& evidence, const model::Verdict& verdict,
+                                                bool restarts = false);
 
 }  // namespace hangdog::supervisor

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <set>
 #include <system_error>
 
 #include "model/text.hpp"
@@ -16,9 +17,24 @@ namespace {
 // Longer than a reader that is only busy takes. After that the words are dropped.
 constexpr sys::Seconds print_limit{2};
 
+std::set<size_t>& digests_of_printed_lines() {
+  static std::set<size_t> digests;
+  return digests;
+}
+
 }  // namespace
 
+bool was_printed(std::string_view line) {
+  return digests_of_printed_lines().contains(std::hash<std::string_view>()(line));
+}
+
 void print(const std::string& text) {
+  // A farm may bring notices without end.
+  constexpr size_t most_remembered = 100'000;
+  for (const std::string_view line : model::split(text, '\n')) {
+    if (!line.empty() && digests_of_printed_lines().size() < most_remembered)
+      digests_of_printed_lines().insert(std::hash<std::string_view>()(line));
+  }
   const auto write = [&] { return std::string(sys::write_all(STDERR_FILENO, text) ? "" : "failed"); };
   try {
     sys::in_child(print_limit, write, true);

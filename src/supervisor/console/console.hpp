@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hangdog::report {
@@ -12,6 +13,8 @@ namespace hangdog::supervisor {
 
 // Gives up after two seconds.
 void print(const std::string& text);
+// Whether it is one of the lines that `print` was given.
+bool was_printed(std::string_view line);
 // Appends to the first of these files, unless standard error goes to one of them.
 void print_unless_it_is_there(const std::string& text, const std::vector<std::string>& files);
 // One line, after "hangdog: ", and masked.

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "model/text.hpp"
 #include "supervisor/checkpoints/ask_a_child.hpp"
 #include "supervisor/console/console.hpp"
@@ -37,9 +40,6 @@ std::string new_folder_for(const std::string& report_folder, size_t attempt) {
 
 bool Keeper::keep(recover::Leavings leavings, const std::string& job_folder, const std::string& report_folder,
                   size_t attempt) {
-  // The job's output goes on where it was.
-  for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"})
-    leavings.left_out.push_back(sys::read_link(stream).value_or(""));
   try {
     if (report_folder.empty()) throw std::runtime_error("there is no report folder");
     const auto at_risk = ask_a_child(listing_limit, [&] {
@@ -49,6 +49,7 @@ bool Keeper::keep(recover::Leavings leavings, const std::string& job_folder, con
     if (!at_risk) throw std::runtime_error("its folders do not answer");
     if (!at_risk->searched_all)
       say("Its folders hold too many files to search them all, so those far below are not kept.");
+    found_ = *at_risk;
     if (at_risk->files.empty()) return true;
     limit_ = listing_limit +
              sys::Seconds(at_risk->bytes / least_bytes_a_second + at_risk->files.size() / least_files_a_second);
@@ -65,6 +66,34 @@ bool Keeper::keep(recover::Leavings leavings, const std::string& job_folder, con
   } catch (const std::runtime_error& error) {
     say(fmt::format("Not restarting: that could overwrite what this attempt wrote, which hangdog cannot keep: {}.",
                     error.what()));
+    return false;
+  }
+}
+
+bool Keeper::cut_back(const std::vector<recover::Cut>& cuts) const {
+  namespace fs = std::filesystem;
+  if (cuts.empty()) return true;
+  try {
+    const auto names = ask_a_child(listing_limit, [&] {
+      std::vector<std::string> done;
+      for (const recover::Cut& cut : cuts) {
+        const auto is_its_copy = [&](const auto& copy) {
+          std::error_code error;
+          return fs::equivalent(copy.first, cut.path, error);
+        };
+        if (!cut.length || std::ranges::none_of(copies_, is_its_copy)) continue;
+        fs::resize_file(cut.path, *cut.length);
+        done.emplace_back(model::base_name(cut.path));
+      }
+      return done;
+    });
+    if (!names) throw std::runtime_error("it does not answer");
+    if (!names->empty()) say(fmt::format("Set {} back to the checkpoint.", model::listed(*names)));
+    return true;
+  } catch (const std::runtime_error& error) {
+    say(fmt::format(
+        "Not restarting: the program would append steps a second time to a file that hangdog cannot set back: {}.",
+        error.what()));
     return false;
   }
 }

@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "model/host_list.hpp"
 #include "model/text.hpp"
 #include "supervisor/console/console.hpp"
 #include "supervisor/reporting/concealing.hpp"
+#include "supervisor/restart/other_writers.hpp"
 
 namespace hangdog::supervisor {
 namespace {
@@ -65,6 +69,7 @@ bool Recovery::avoid(const Words& bad, const Words& lost, const Checkpoints::Fou
                                                 {{resubmissions_variable, std::to_string(times_resubmitted() + 1)},
                                                  {cut_short_variable, model::join(found.cut_short, "\n")}});
     say(fmt::format("submitted the batch script again as job {}, without {}", id, named));
+    has_resubmitted_ = true;
   } catch (const std::runtime_error& error) {
     say(fmt::format("not submitting the job again: {}", error.what()));
   }
@@ -82,23 +87,61 @@ bool Recovery::has_its_input() {
 bool Recovery::keep_files(const Outcome& outcome, const Checkpoints::Found& found) {
   recover::Leavings leavings{{outcome.traces.folders.begin(), outcome.traces.folders.end()},
                              {outcome.traces.paths.begin(), outcome.traces.paths.end()},
-                             {},
+                             outputs_->inherited_files(),
                              outcome.began,
                              found.written};
   leavings.folders.push_back(outcome.job.folder);
   if (outcome.open_files)
     leavings.paths.insert(leavings.paths.end(), outcome.open_files->begin(), outcome.open_files->end());
   leavings.only_small_files = found.resumption.resumes && context_.options.resume.empty();
+  for (const recover::Cut& cut : found.cuts) {
+    if (cut.length) leavings.to_be_cut.push_back(cut.path);
+  }
   return keeper_.keep(std::move(leavings), outcome.job.folder, context_.reporter.folder(), attempts_.size());
 }
 
-Words Recovery::next_command(const Outcome& outcome) {
-  const auto told_to_end = [this] {
-    context_.signals.pass_on(0);
-    return context_.signals.told_to_end();
-  };
-  if (!told_to_end()) keeper_.drop_needless_copies();
-  if (context_.options.on_hang != OnHang::restart || !outcome.remains || told_to_end()) return {};
+bool Recovery::prepare_outputs(const Checkpoints::Found& found) {
+  using enum recover::Start;
+  const bool resumes = found.resumption.resumes || found.script_resumes;
+  const recover::AtRisk& left = keeper_.found();
+  const auto others = files_of_other_writers();
+  const auto is_the_jobs = [&](const std::string& path) { return !others.contains(path); };
+  // One empty file, such as a lock, is too little to go on from.
+  has_left_state_ |= std::ranges::any_of(left.files, is_the_jobs) || left.others > 1 || !left.searched_all;
+  const bool begins_again = found.resumption.command == context_.options.command && !has_left_state_;
+  // A file cannot be mended under a writer that keeps its own place in it.
+  Words files;
+  std::ranges::copy_if(left.files, std::back_inserter(files),
+                       [&](const std::string& path) { return is_the_jobs(path) || others.at(path); });
+  // The recipe's own files have been set back already.
+  for (const recover::Cut& cut : found.cuts) std::erase(files, std::filesystem::path(cut.path).lexically_normal());
+  return outputs_->expect_attempt(resumes ? checkpoint : begins_again ? beginning : unknown, files);
+}
+
+bool Recovery::told_to_end() {
+  context_.signals.pass_on(0);
+  return context_.signals.told_to_end();
+}
+
+// Gets all ready for that.
+bool Recovery::may_retry(const Outcome& outcome, const Checkpoints::Found& found, const Words& lost) {
+  const recover::Decision decision = recover::decide(attempts_, context_.options.retries);
+  if (!decision.reason.empty() && (!decision.retry || !found.resumption.command.empty())) say(decision.reason);
+  if (!decision.retry) return false;
+  for (const auto& note : found.resumption.notes) say(note);
+  if (found.resumption.command.empty()) return false;
+  Words bad = bad_nodes(*outcome.verdict, context_.placement.in_use().size());
+  bad.insert(bad.end(), attempts_.back().lost_hosts.begin(), attempts_.back().lost_hosts.end());
+  // A new job would get its input afresh.
+  const bool may_resubmit = context_.options.resubmit && !bad.empty();
+  if (!may_resubmit && !has_its_input()) return false;
+  if (!keep_files(outcome, found) || !keeper_.cut_back(found.cuts)) return false;
+  if (!avoid(model::sorted_hosts(bad), lost, found) || (may_resubmit && !has_its_input())) return false;
+  return prepare_outputs(found) && !told_to_end();
+}
+
+Words Recovery::command_after(const Outcome& outcome) {
+  if (!outcome.remains || told_to_end()) return {};
   auto found = checkpoints_.find(outcome.open_files);
   if (!found) {
     say("not restarting: the checkpoints do not answer");
@@ -117,21 +160,26 @@ Words Recovery::next_command(const Outcome& outcome) {
         .push_back(host);
   }
   attempts_.push_back(attempt);
-  const recover::Decision decision = recover::decide(attempts_, context_.options.retries);
-  if (!decision.reason.empty() && (!decision.retry || !found->resumption.command.empty())) say(decision.reason);
-  if (!decision.retry) return {};
-  for (const auto& note : found->resumption.notes) say(note);
-  Words bad = bad_nodes(verdict, context_.placement.in_use().size());
-  bad.insert(bad.end(), attempt.lost_hosts.begin(), attempt.lost_hosts.end());
-  // A new job would get its input afresh.
-  const bool may_resubmit = context_.options.resubmit && !bad.empty();
-  if (found->resumption.command.empty() || (!may_resubmit && !has_its_input()) || !keep_files(outcome, *found) ||
-      !avoid(model::sorted_hosts(bad), lost, *found) || (may_resubmit && !has_its_input()) || told_to_end())
+  if (!may_retry(outcome, *found, lost)) {
+    for (const std::string& line : has_resubmitted_ ? Words() : found->second_job) say(line);
     return {};
+  }
   say(fmt::format("restarting, attempt {}: {}", attempts_.size() + 1,
                   model::shortened(concealed_line(found->resumption.command), 400)));
   context_.reporter.perform(NoteEvent{model::EventKind::restart, model::join(found->resumption.notes, " ")});
   return found->resumption.command;
+}
+
+Words Recovery::next_command(Outcome& outcome) {
+  if (!outputs_) return {};
+  // Before we read those files ourselves.
+  outputs_->end_attempt();
+  if (!told_to_end()) keeper_.drop_needless_copies();
+  Words command = command_after(outcome);
+  if (!command.empty()) return command;
+  const bool succeeded = outcome.status == 0 && !told_to_end();
+  if (!outputs_->finish(succeeded, outcome.job.folder, context_.reporter.folder())) outcome.status = ended_a_hang;
+  return {};
 }
 
 }  // namespace hangdog::supervisor

@@ -46,7 +46,7 @@ TEST_F(Job, LammpsResumesThroughTheUsersScript) {
   write("in.resume", "read_restart ${checkpoint}\n" + fixes + "run 15 upto\n");
   run({"lmp", "-in", "in.lj"});
   const Plan bare = plan("lmp -in in.lj");
-  EXPECT_THAT(bare.notices, ElementsAre(HasSubstr("read_restart")));
+  EXPECT_THAT(bare.notices, Contains(HasSubstr("read_restart")));
   EXPECT_EQ(newest(bare), "save.15");
   EXPECT_TRUE(next_command(bare).empty());
   std::filesystem::resize_file(path("save.15"), 2000);

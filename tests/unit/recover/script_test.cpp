@@ -58,6 +58,17 @@ TEST_F(InScript, ACutFileThatTheProgramIsNotPointedAtIsNoObstacle) {
               HasSubstr("md_step120.cpt is cut short"));
 }
 
+TEST_F(InScript, ALineThatWouldSpoilTheResumedRunIsNamed) {
+  EXPECT_THAT(objection("gmx mdrun -deffnm md -cpi -nsteps 500", ""), HasSubstr("`-nsteps 500` is in the way"));
+  EXPECT_THAT(objection("gmx mdrun -deffnm md -cpi -nsteps -1", ""), IsEmpty());
+  write("system/controlDict", "startFrom latestTime;\n");
+  for (const char* name : {"1/uniform/time", "1/U"}) write(name, "data\n// ****************** //\n");
+  EXPECT_THAT(objection("icoFoam", "runApplication blockMesh\nicoFoam\n"), IsEmpty());
+  EXPECT_THAT(objection("icoFoam", "runApplication blockMesh\nrunApplication $(getApplication)\n"),
+              HasSubstr("Line 2 of job.sh is in the way"));
+  EXPECT_THAT(objection("icoFoam", "decomposePar -force\nicoFoam\n"), HasSubstr("Line 1 of job.sh is in the way"));
+}
+
 TEST_F(Job, EspressoGoesOnForTheStepsThatAreLeft) {
   write("in",
         "&CONTROL\r\n calculation='md', nstep=30, restart_mode='from_scratch',\r\n ! prefix='old'\r\n "
@@ -75,12 +86,15 @@ TEST_F(Job, EspressoGoesOnForTheStepsThatAreLeft) {
 TEST_F(Job, Cp2kGoesOnForTheStepsThatAreLeftWhereThatIsKnown) {
   const std::string restart = "  STEPS 20\n  STEP_START_VAL 90\n &END FORCE_EVAL\n";
   write("a.inp", "PROJECT ar\nSTEPS 100\n");
-  write("b.inp", "PROJECT ar\nSTEPS 100\n&EXT_RESTART\n");
+  write("b.inp", "PROJECT ar\nRUN_TYPE MD\nSTEPS 100\n&EXT_RESTART\n");
+  write("c.inp", "PROJECT ar\nSTEPS 40\nSTEP_START_VAL 80\n");
   write("ar-1.restart.bak-1", restart);
   write("ar-1.restart", restart.substr(0, 30));
   EXPECT_EQ(newest(plan("cp2k.psmp a.inp")), "ar-1.restart.bak-1");
   EXPECT_THAT(resuming_input(plan("cp2k.psmp -i a.inp"), path("ar-1.restart.bak-1")), HasSubstr("STEPS 10\n"));
-  EXPECT_EQ(resuming_input(plan("cp2k.psmp -i b.inp"), path("ar-1.restart.bak-1")), restart);
+  EXPECT_THAT(resuming_input(plan("cp2k.psmp -i c.inp"), path("ar-1.restart.bak-1")), HasSubstr("STEPS 30\n"));
+  EXPECT_THAT(next_command(plan("cp2k.psmp -i b.inp")), IsEmpty());
+  EXPECT_THAT(plan("cp2k.psmp -i b.inp").notices.at(0), HasSubstr("`&EXT_RESTART` of b.inp is in the way"));
 }
 
 TEST_F(Job, AnOpenFoamTimeIsWholeWhenEachProcessorHasAllItsFields) {
