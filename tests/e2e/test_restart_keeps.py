@@ -23,14 +23,14 @@ def in_shell(sandbox, script):
 def test_each_attempt_gets_the_same_input(sandbox, script):
     job = in_shell(sandbox, script.format(shell(["sh", "-c", f"cat; {CRASH_ONCE}"])))
     assert (job.wait(), job.stdout) == (0, "1\n2\n3\n")
-    assert (sandbox.folder / "out/all-attempts/job0.out").read_text() == job.stdout * 2
+    assert (sandbox.folder / "out/attempt-all/job0.out").read_text() == job.stdout * 2
 
 
 @pytest.mark.parametrize("script", ["WATCH {} <(seq 3)", "seq 3 > in; WATCH {} 3 3< in"])
 def test_each_attempt_gets_the_same_on_other_descriptors(sandbox, script):
     job = in_shell(sandbox, script.format(shell(["bash", "-c", f'cat <&"${{0##*/}}"; {CRASH_ONCE}'])))
     assert (job.wait(), job.stdout) == (0, "1\n2\n3\n")
-    assert (sandbox.folder / "out/all-attempts/job0.out").read_text() == job.stdout * 2
+    assert (sandbox.folder / "out/attempt-all/job0.out").read_text() == job.stdout * 2
 
 
 @pytest.mark.parametrize("reader, status", [("head -n 1", 128 + signal.SIGSEGV), ("echo y", 0)])

@@ -56,7 +56,7 @@ def test_each_step_is_there_once(run, start, line):
 @pytest.mark.parametrize("line", ["TABLE >> result", "TABLE result", "sh -c 'TABLE >&5' 5>> result"])
 def test_what_was_there_before_the_job_stays(sandbox, run, line):
     assert run(f"CRASHES= TABLE > result; WATCH {line}") == (0, WHOLE * 2)
-    assert (sandbox.folder / "out/all-attempts/result").read_text().count("step") == 3
+    assert (sandbox.folder / "out/attempt-all/result").read_text().count("step") == 3
 
 
 @pytest.mark.parametrize("target", ["> result 2>&1", "2>&1 | cat > result"])

@@ -104,7 +104,7 @@ class Mender {
     const std::string shown = name.starts_with(job_folder_ + "/") ? name.substr(job_folder_.size() + 1) : name;
     const auto work = [&] {
       if ((was_read && is_a_tally(file)) || !recover::has_repeats(file, was_printed)) return std::string();
-      std::string copy = recover::keep_file(file.path, name, job_folder_, report_folder_ + "/all-attempts");
+      std::string copy = recover::keep_file(file.path, name, job_folder_, report_folder_ + "/attempt-all");
       recover::take_out_repeats(file, copy, open_it().get(), was_printed);
       return copy;
     };
