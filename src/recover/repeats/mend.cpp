@@ -63,7 +63,7 @@ size_t close_the_seams(PrivateView& view, const Patchwork& file, const LineFilte
       if (!line.empty() && is_ours(line)) ours.append(line) += '\n';
     }
     kept_from = view.move_before(kept_from + repeats.opening, ours);
-    for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) kept_from = view.move_before(kept_from, *piece);
+    for (; !pieces.empty(); pieces.pop_back()) kept_from = view.move_before(kept_from, pieces.back());
   }
   return kept_from;
 }
