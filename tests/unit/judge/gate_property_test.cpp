@@ -152,7 +152,7 @@ std::map<std::string, Loss> losses() {
        [](auto&, auto&, auto& thread) {
          change_wait(thread, [](model::Wait& wait) {
            wait.sharers.reset();
-           for (auto& channel : wait.channels) channel = {channel.kind, channel.fd};
+           for (auto& channel : wait.channels) channel = {channel.kind, channel.fd, channel.writing};
          });
        }},
       {"addresses", [](auto&, auto& one, auto&) { one.launch = model::Launch{.time_out = one.launch->time_out}; }},
