@@ -236,7 +236,9 @@ std::string program_name(const std::string& name, const Command& command) {
   const std::string_view first = model::base_name(command[0]);
   const std::string_view letters = letters_for_no_script(first);
   // The kernel keeps 15 letters of the name.
-  if (letters.empty()) return first_word(first.starts_with(name) ? first : name);
+  const bool is_its_file = first.starts_with(name);
+  if (letters.empty() && is_its_file && model::contains(command[0], "/")) return std::string(first);
+  if (letters.empty()) return first_word(is_its_file ? first : name);
   for (size_t at = 1; at < command.size() && command[at] != "-"; ++at) {
     const std::string& word = command[at];
     if (!word.starts_with('-')) {

@@ -197,7 +197,7 @@ std::string filtered_script(std::string_view script, const Exists& exists) {
 }
 
 std::string filtered_name(std::string_view name) {
-  if (has_only_letters_of_names(name)) return std::string(name);
+  if (!has_spaces(name) && name.find_first_of("=:@,%") == std::string_view::npos) return std::string(name);
   return filtered_script(name, [](std::string_view /*path*/) { return false; });
 }
 

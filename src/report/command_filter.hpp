@@ -15,7 +15,7 @@ using Exists = std::function<bool(std::string_view path)>;
 // Each other word becomes ***. A word with spaces in it is taken for a script.
 std::vector<std::string> filtered_command(std::vector<std::string> words, const Exists& exists);
 std::string filtered_script(std::string_view script, const Exists& exists);
-// Of a program, a thread or a job. Any single name stays, but more than that may be a command.
+// Of a program, a thread or a job. One word stays, unless it has a sign that joins a name to its secret.
 std::string filtered_name(std::string_view name);
 
 }  // namespace hangdog::report

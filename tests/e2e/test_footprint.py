@@ -27,7 +27,8 @@ def held_by(pid):
 def test_between_looks_nothing_of_the_jobs_is_held(sandbox, build):
     (solver,) = build("buffered/steps.c")
     library = next(Path("/usr/lib").glob("*/libc.so.6"))
-    prepare = (f"mkdir work; cd work; cp {solver} solver; cp {library} .; objcopy --only-keep-debug solver solver.debug;"
+    prepare = (f"mkdir work; cd work; cp {solver} solver; cp {library} .;"
+               "objcopy --only-keep-debug solver solver.debug;"
                "objcopy --strip-debug --add-gnu-debuglink=solver.debug solver")
     assert sandbox.start(["sh", "-ec", prepare]).wait() == 0
     job = sandbox.watch(["sh", "-c", "cd work; LD_LIBRARY_PATH=$PWD exec ./solver 1 sleep > log"], "--patience", "1s",

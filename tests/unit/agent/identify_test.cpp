@@ -49,6 +49,7 @@ TEST(Identify, AProgramIsNamedByItsScriptAndNeverByText) {
       {{"perl", "-ne", "text"}, "perl"},
       {{"worker text"}, "worker"}};
   for (const auto& [command, name] : cases) EXPECT_EQ(program_name(command[0], command), name);
+  EXPECT_EQ(program_name("my solver", {"./my solver"}), "my solver");
 }
 
 TEST(Identify, ATaskThatStartedHangdogIsNoTaskOfItsJob) {
