@@ -152,10 +152,10 @@ bool write_report(const std::string& folder, const ReportFiles& files, const std
 }
 
 void copy_earlier_reports(const std::string& from, const std::string& to) {
-  const auto reports = earlier_reports(from);
-  for (auto report = reports.rbegin(); report != reports.rend(); ++report) {
+  const auto newest_first = earlier_reports(from);
+  for (const auto& earlier : std::map<int, std::string>(newest_first.begin(), newest_first.end())) {
     const auto read = [&](const std::string& name) {
-      return sys::read_file(fmt::format("{}/{}", report->second, name), SIZE_MAX);
+      return sys::read_file(fmt::format("{}/{}", earlier.second, name), SIZE_MAX);
     };
     std::string evidence = read(evidence_file).value_or("");
     const size_t list_ends = evidence.find(end_of_the_list);
