@@ -275,8 +275,7 @@ void add_ruling(const model::Evidence& evidence, const std::string& task, const 
          {{"limit", *limit}, {"learned", rules.learns}, {"from_tasks", !task.empty() && limit != rules.max_silence}}});
   if (veto && veto->reason == model::VetoReason::ancestor_timer)
     observations.push_back({"under-a-timer", {{"ancestor", veto->who}, {"option", veto->what}}});
-  if (veto && veto->reason == model::VetoReason::background_loop)
-    observations.push_back({"beside-a-loop", veto->what.fields});
+  if (veto && veto->reason == model::VetoReason::background_loop) observations.push_back(veto->what);
 }
 
 std::vector<model::Quote> last_words_of(const model::Evidence& evidence, const std::string& task) {

@@ -130,6 +130,15 @@ void sum_up(model::Verdict& verdict) {
   verdict.silence = example->silence;
 }
 
+// A look leaves out the tasks that move.
+bool are_all_closed(const model::Evidence& evidence, const std::list<std::pair<std::string, Assessment>>& assessments) {
+  std::set<std::string_view> tasks;
+  for (const auto& entry : evidence.paces) tasks.insert(entry.first.task);
+  tasks.erase("");
+  return tasks.size() <= assessments.size() &&
+         std::ranges::all_of(assessments, [](const auto& entry) { return gate::is_closed(entry.second); });
+}
+
 }  // namespace
 
 void withdraw(model::TaskVerdict& task, model::Verdict& farm) {
@@ -160,12 +169,13 @@ Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string
 
   Judgement judgement{{.tasks = evidence.farm.ended}};
   model::Verdict& verdict = judgement.verdict;
-  const WaitGraph* around = graphs.contains("") ? &graphs.at("") : nullptr;
+  const WaitGraph nothing;
+  const gate::Around around{graphs.contains("") ? graphs.at("") : nothing, are_all_closed(evidence, assessments)};
   for (const auto& [key, assessment] : assessments) {
     const bool ended = std::any_of(evidence.farm.ended.begin(), evidence.farm.ended.end(),
                                    [key = key](const auto& task) { return task.part == key; });
     if (ended) continue;
-    gate::Ruling ruling = gate::rule(evidence, key, assessment, around);
+    gate::Ruling ruling = gate::rule(evidence, key, assessment, &around);
     verdict.tasks.push_back(task_verdict(evidence, key, assessment, ruling, takes_turns));
     judgement.keep(key, std::move(ruling));
   }

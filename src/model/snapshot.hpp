@@ -98,6 +98,13 @@ inline bool sleeps_or_watches_files(const Wait& wait) {
 
 inline bool wants_to_write(const Wait& wait) { return std::ranges::any_of(wait.channels, &Channel::writing); }
 
+// The other ends of its channels.
+inline bool is_held_only_by_the_job(const Wait& wait) {
+  return !wait.channels.empty() && std::ranges::all_of(wait.channels, [](const Channel& channel) {
+    return channel.kind != ChannelKind::named_pipe && !channel.peers.empty() && channel.outsiders.empty();
+  });
+}
+
 // As against a read or write that blocks.
 inline bool is_event_loop(const Wait& wait) {
   return wait.call == "poll" || wait.call == "select" || wait.call == "epoll_wait" || wait.call == "accept";

@@ -102,6 +102,11 @@ def test_a_parent_with_a_time_out_goes_on_after_a_deadlock(sandbox, build):
     assert {name: (job.wait(), job.stdout) for name, job in jobs.items()} == dict.fromkeys(jobs, (0, "went on\n"))
 
 
+def test_a_time_out_above_a_farm_counts_for_tasks_with_ranks(sandbox, build):
+    job = sandbox.watch(["bash", "-c", TIMED_PARENTS["above a farm"].replace("6", "10"), "bash", *deadlock(build)])
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
 def test_the_advice_for_a_timed_parent_gets_the_hang_ended(sandbox, build):
     report = assert_vetoed(sandbox.watch(["timeout", "600", *hangs(build, "mutex_cycle")], *QUICK), "ancestor-timer")
     assert report["veto"]["process"]["programs"] == ["timeout"] and observed(report, "under-a-timer")

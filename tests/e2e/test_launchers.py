@@ -89,8 +89,8 @@ def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
 
 def test_the_time_limit_of_a_step_vetoes_where_a_script_goes_on(cluster, sandbox, build):
     ranks = shell([*program(build, "chatty.c", OPENMPI4), "deadlock"])
-    task = shell(hangs(build, "mutex_cycle"))
-    lines = [f"bash -c 'srun --mpi=pmix --time=10 {ranks}; true'", f"bash -c 'srun -N1 -n1 -t 10 {task}; true'",
+    task = f"srun -N1 -n1 --overlap -t 10 {shell(hangs(build, 'mutex_cycle'))}"
+    lines = [f"bash -c 'srun --mpi=pmix --time=10 {ranks}; true'", f"bash -c '{task} & {task}; true'",
              f"srun --mpi=pmix --time=10 {ranks}"]
     *sweeps, alone = [cluster.sbatch(sandbox, f"hangdog run --patience 2s -- {line}", "-N2", "-n2") for line in lines]
     for job in sweeps:
@@ -108,6 +108,15 @@ def test_a_quiet_ssh_is_a_wait_on_the_outside_whatever_steps_run_beside_it(clust
         assert wait_for_veto(job, "out-of-view")["about"]["kind"] == "started-by"
         (sandbox.folder / name).write_text("recalled\n")
         assert job.wait() == 0 and "recalled" in job.output
+
+
+def test_an_idle_step_is_ended_only_if_the_script_is_left_waiting_for_it(cluster, sandbox, build):
+    step = "srun -N1 -n1 --overlap"
+    start = f"{step} {shell(hangs(build, 'lost_wakeup'))} & idle=$!; {step} sleep 5 & wait $!"
+    helper, stuck = (cluster.sbatch(sandbox, f"hangdog run --patience 1s -- bash -ec {shell([script])}", "-N1", "-n2")
+                     for script in (f"{start}; sleep 3; kill $idle", f"{start}; wait"))
+    assert (helper.wait(), stuck.wait()) == (0, 124)
+    assert stuck.report()["ground"] == "closed-world"
 
 
 @pytest.mark.parametrize("mpi, by_ssh", [(OPENMPI4, "--mca plm rsh"), (MPICH4, "-launcher ssh")], ids=["ompi", "mpich"])

@@ -38,11 +38,13 @@ class Closer {
         graph_(assessment.part->graph),
         launched_(assessment) {}
 
-  Closure close(const WaitGraph* around) && {
+  Closure close(const Around* around) && {
     result_.proven = finding_.proven;
     result_.opening = find_opening();
-    if (!result_.opening && around != nullptr) result_.opening = plan_around(*assessment_.part, *around, used_);
-    if (!loops_.empty()) note_loops();
+    if (!result_.opening && around != nullptr) result_.opening = plan_around(*assessment_.part, around->script, used_);
+    if (!result_.opening && around != nullptr && !result_.proven)
+      result_.opening = may_be_a_helper_step(*assessment_.part, *around);
+    if (!result_.opening && !loops_.empty()) note_loops();
     result_.broken = rests_on_a_loss();
     return std::move(result_);
   }
@@ -174,18 +176,15 @@ class Closer {
     }
     if (!has_a_core_ && in_finalize_ != nullptr)
       return about(*in_finalize_, {VetoReason::outside, {}, {"its-launcher"}}, graph_);
-    if (!has_a_core_) return loops_.empty() ? Veto{VetoReason::unknown_wait} : veto_by_loop(VetoReason::timer);
+    if (!has_a_core_ && !loops_.empty()) return Veto{VetoReason::timer, who({&sleeper_behind(*loops_[0], graph_)})};
+    if (!has_a_core_) return Veto{VetoReason::unknown_wait};
     for (const auto& waiter : waiters_) {
       if (auto veto = unread_alarm(*waiter.first, *assessment_.part, used_)) return about(*waiter.first, *veto, graph_);
     }
     return std::nullopt;
   }
 
-  Veto veto_by_loop(VetoReason reason) const { return {reason, who({&sleeper_behind(*loops_[0], graph_)})}; }
-
   void note_loops() {
-    if (result_.opening) return;
-    result_.loop = veto_by_loop(VetoReason::background_loop);
     std::unordered_set<const model::Process*> loops;
     for (const ThreadView* loop : loops_) loops.insert(loop->process);
     // From the inside out: a loop may stand in a pipeline, and that in a subshell.
@@ -198,6 +197,7 @@ class Closer {
       }
     }
     result_.loop_may_be_awaited &= !result_.proven;
+    result_.loop = veto_by_loop(*loops_[0], graph_, result_.loop_may_be_awaited);
   }
 
   bool rests_on_a_loss() const {
@@ -223,6 +223,6 @@ class Closer {
 
 }  // namespace
 
-Closure close(const Assessment& assessment, const WaitGraph* around) { return Closer(assessment).close(around); }
+Closure close(const Assessment& assessment, const Around* around) { return Closer(assessment).close(around); }
 
 }  // namespace hangdog::judge::gate

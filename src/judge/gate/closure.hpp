@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "judge/assessment.hpp"
+#include "judge/gate/around.hpp"
 #include "judge/gate/exemptions.hpp"
 
 namespace hangdog::judge::gate {
@@ -20,7 +21,7 @@ struct Closure {
   Exemptions exemptions;
 };
 
-// `around` is the rest of the job, for a task.
-Closure close(const Assessment& assessment, const WaitGraph* around);
+// `around` is null but for a task.
+Closure close(const Assessment& assessment, const Around* around);
 
 }  // namespace hangdog::judge::gate

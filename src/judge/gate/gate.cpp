@@ -59,7 +59,7 @@ Permit::Targets targets_of(const WaitGraph& graph, const Closure* closure) {
 }  // namespace
 
 Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
-            const WaitGraph* around) {
+            const Around* around) {
   if (assessment.part == nullptr) return model::Veto{VetoReason::out_of_view};
   Exemptions used;
   if (auto gap = gap_in_view(evidence, assessment, used)) return *gap;
@@ -77,7 +77,6 @@ Ruling rule(const model::Evidence& evidence, const std::string& task, const Asse
     const Seconds left = std::max(needed - quiet, closure.still_to_watch);
     if (closure.loop) {
       closure.opening = closure.loop;
-      closure.opening->what = {"background-loop", {{"its_output_counts", closure.loop_may_be_awaited}}};
     } else if (left <= Seconds(0)) {
       used.merge(closure.exemptions);
       return Permit(ground, task, quiet, targets_of(graph, &closure), std::move(used));
@@ -99,6 +98,11 @@ Ruling rule(const model::Evidence& evidence, const std::string& task, const Asse
 
 bool Permit::holds(const std::map<model::Part, model::Pace>& paces) const {
   return quiet_for(ground_, exemptions_, paces, task_) >= quiet_;
+}
+
+bool is_closed(const Assessment& task) {
+  const Closure closure = close(task, nullptr);
+  return !closure.opening && !closure.loop;
 }
 
 bool only_a_loop_goes_on(const Ruling& ruling, const Assessment& assessment) {

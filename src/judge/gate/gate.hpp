@@ -3,13 +3,17 @@
 #pragma once
 
 #include "judge/assessment.hpp"
+#include "judge/gate/around.hpp"
 #include "judge/gate/permit.hpp"
 
 namespace hangdog::judge::gate {
 
 // `task` is "" for a job without tasks. `around` is the rest of the job, for a task.
 Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
-            const WaitGraph* around);
+            const Around* around);
+
+// Whether nothing in the task itself could set it going.
+bool is_closed(const Assessment& task);
 
 // For the patience, all else has been a closed world. That is worth a notice, however much the loop writes.
 bool only_a_loop_goes_on(const Ruling& ruling, const Assessment& assessment);

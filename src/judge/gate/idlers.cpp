@@ -83,13 +83,6 @@ bool is_stopped(const model::Thread& thread) {
   return thread.state != model::RunState::running && thread.state != model::RunState::sleeping;
 }
 
-// As srun's watchdog does from srun, or make from its job server.
-bool reads_only_from_the_job(const model::Wait& wait) {
-  return !wait.channels.empty() && std::ranges::all_of(wait.channels, [](const model::Channel& channel) {
-    return channel.kind != model::ChannelKind::named_pipe && !channel.peers.empty() && channel.outsiders.empty();
-  });
-}
-
 }  // namespace
 
 std::optional<Veto> busy_launcher(const model::Process& launcher) {
@@ -102,8 +95,9 @@ std::optional<Veto> busy_launcher(const model::Process& launcher) {
       continue;
     }
     const Idling idling = idling_in(*thread.wait);
+    // srun's watchdog reads from srun, and make from its job server.
     const bool reads_input =
-        idling == in_read && !model::only_serves(launcher.program) && !reads_only_from_the_job(*thread.wait);
+        idling == in_read && !model::only_serves(launcher.program) && !model::is_held_only_by_the_job(*thread.wait);
     if (idling == not_idle || idling == on_a_device || reads_input) return why_not_idle(*thread.wait);
   }
   return std::nullopt;

@@ -12,10 +12,10 @@
 namespace hangdog::judge {
 
 struct Assessment;
-class WaitGraph;
 
 namespace gate {
 
+struct Around;
 class Permit;
 using Ruling = std::variant<model::Veto, Permit>;
 
@@ -32,7 +32,7 @@ class Permit {
   bool holds(const std::map<model::Part, model::Pace>& paces) const;
 
  private:
-  friend Ruling rule(const model::Evidence&, const std::string&, const Assessment&, const WaitGraph*);
+  friend Ruling rule(const model::Evidence&, const std::string&, const Assessment&, const Around*);
   Permit(model::Ground ground, std::string task, model::Seconds quiet, Targets targets, Exemptions exemptions)
       : ground_(ground),
         task_(std::move(task)),

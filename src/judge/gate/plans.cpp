@@ -1,5 +1,7 @@
 #include "judge/gate/plans.hpp"
 
+#include "judge/gate/idlers.hpp"
+#include "judge/pacing.hpp"
 #include "judge/who.hpp"
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
@@ -9,6 +11,7 @@ namespace hangdog::judge::gate {
 namespace {
 
 using model::Farm;
+using model::Seconds;
 using model::Veto;
 using model::VetoReason;
 
@@ -60,8 +63,8 @@ bool runs_a_farm(const model::Process& process) {
 }
 
 // The process that has started the task. A step's is the srun that its processes call back.
-bool has_started(const ThreadView& starter, const ThreadView& member, const model::Task& task) {
-  if (task.farm != Farm::steps) return starter.node == member.node && starter.process->pid == member.process->parent;
+bool has_started(const ThreadView& starter, const WaitGraph& members, const model::Task& task) {
+  if (task.farm != Farm::steps) return !members.children_of(*starter.node, starter.process->pid).empty();
   return std::ranges::count(starter.process->launch->addresses, ":" + std::to_string(task.srun_port)) > 0;
 }
 
@@ -77,6 +80,16 @@ std::optional<Veto> plan_above(const ThreadView& starter, Farm farm, const WaitG
     }
   }
   return std::nullopt;
+}
+
+// As srun does, the shell above it, and a tee beside that.
+bool only_waits_for_steps(const ThreadView& thread) {
+  if (thread.activity == Activity::launching) return !busy_launcher(*thread.process);
+  if (thread.activity != Activity::waiting || thread.rank() >= 0 || thread.wait().timed || !thread.snapshot->settled)
+    return false;
+  const model::Wait& wait = thread.wait();
+  return wait.kind == model::WaitKind::child || wait.call == "sigsuspend" ||
+         (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
 }
 
 }  // namespace
@@ -120,16 +133,33 @@ std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, E
   }
   for (const ThreadView& thread : around.threads()) {
     const model::Process& process = *thread.process;
-    if (thread.is_main() && has_started(thread, *task.threads[0], described)) {
+    if (thread.is_main() && has_started(thread, task.graph, described)) {
       if (auto veto = plan_above(thread, described.farm, around, used)) return veto;
     }
     const bool wakes_in_the_background = process.monitor || (process.background && has_a_timer(thread, around));
     const ThreadView* parent = parent_of(thread, around);
     const bool is_of_the_farm = runs_a_farm(process) || (parent != nullptr && runs_a_farm(*parent->process));
-    if (wakes_in_the_background && !is_of_the_farm)
-      return Veto{VetoReason::background_loop, who({&sleeper_behind(thread, around)})};
+    if (wakes_in_the_background && !is_of_the_farm) return veto_by_loop(thread, around, false);
   }
   return std::nullopt;
+}
+
+std::optional<Veto> may_be_a_helper_step(const PartView& task, const Around& around) {
+  const model::Evidence& evidence = task.evidence;
+  const auto known = evidence.tasks.find(task.key.task);
+  if (known == evidence.tasks.end() || known->second.farm != Farm::steps) return std::nullopt;
+  if (!around.all_tasks_are_closed) return Veto{VetoReason::tasks_run};
+  for (const ThreadView& thread : around.script.threads()) {
+    if (!only_waits_for_steps(thread)) return Veto{VetoReason::tasks_run, who({&thread})};
+  }
+  const Seconds left = patience_for(evidence.rules, task.pace) - standstill_of(evidence.paces, "");
+  return left > Seconds(0) ? std::optional(Veto{.reason = VetoReason::too_soon, .within = left}) : std::nullopt;
+}
+
+Veto veto_by_loop(const ThreadView& loop, const WaitGraph& graph, bool its_output_counts) {
+  return {VetoReason::background_loop,
+          who({&sleeper_behind(loop, graph)}),
+          {"beside-a-loop", {{"its_output_counts", its_output_counts}}}};
 }
 
 const ThreadView& sleeper_behind(const ThreadView& thread, const WaitGraph& graph) {

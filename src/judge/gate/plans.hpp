@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "judge/gate/around.hpp"
 #include "judge/gate/exemptions.hpp"
 #include "judge/part_view.hpp"
 
@@ -14,7 +15,12 @@ std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, const Wa
 std::optional<model::Veto> unread_alarm(const ThreadView& thread, const PartView& part, Exemptions& used);
 // A timer in the rest of the job that may be meant for this task.
 std::optional<model::Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used);
+// A farm's launcher waits for each of its tasks. A script may start a step as an idle helper, and end it when the rest
+// are done.
+std::optional<model::Veto> may_be_a_helper_step(const PartView& task, const Around& around);
 
+// `its_output_counts` as progress, for --max-silence.
+model::Veto veto_by_loop(const ThreadView& loop, const WaitGraph& graph, bool its_output_counts);
 // A shell sleeps through a child. Any other thread stands for itself.
 const ThreadView& sleeper_behind(const ThreadView& thread, const WaitGraph& graph);
 

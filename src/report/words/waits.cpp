@@ -65,7 +65,6 @@ std::span<const Words> words_on_waits() {
       {"its-reader", phrase, "whoever reads its output"},
       {"its-input", phrase, "more input"},
       {"its-launcher", phrase, "its launcher"},
-      {"background-loop", phrase, "a loop in the background"},
       {"its-alarm", phrase, "whether it has set an alarm, which takes the recorder"},
       {"its-callbacks", phrase, "which callbacks Charm++ holds"},
       {"gpu-use", phrase, "whether its GPU is busy"},
@@ -77,7 +76,8 @@ std::span<const Words> words_on_waits() {
        "{what?for {who?{who}|it}, hangdog could not read {what}|hangdog could not read all that it needs of "
        "{who?{who}|it}}"},
       {"veto:out-of-view", phrase, "hangdog cannot see {what?{what}|{who?{who}|any of its processes}}"},
-      {"veto:tasks-run", phrase, "the job's tasks still run"},
+      {"veto:tasks-run", phrase,
+       "{who?{who} may yet go on, and end it as a helper that is done with|the job's tasks still run}"},
       {"veto:suspended", phrase, "all of it is stopped, as when a scheduler suspends a job"},
       {"veto:waits-its-turn", phrase, "it may be waiting for another task"},
       {"veto:unknown-wait", phrase, "hangdog cannot tell what could end the wait of {who?{who}|it}{what? in {what}}"},
