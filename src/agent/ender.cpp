@@ -134,7 +134,11 @@ std::optional<link::Ended> Ender::advance(Members& members, const model::Pulse& 
     // What it has started on other nodes makes its progress there.
     if (is_new && model::starts_remotely(member->program)) silence_allowed = std::max(silence_allowed, order_.patience);
   }
-  link::Ended state{order_.number, {}, has_an_owner && now - last_progress_ < silence_allowed, line_runs_on_};
+  if (has_an_owner) last_cleaning_up_ = now;
+  // A tee has yet to write the last lines of a trap that has just ended.
+  const bool drains = !of_the_clean_up.empty() && last_cleaning_up_ && now - *last_cleaning_up_ < time_to_exit;
+  link::Ended state{
+      order_.number, {}, (has_an_owner || drains) && now - last_progress_ < silence_allowed, line_runs_on_};
   if (!state.cleaning_up) signalled.insert(signalled.begin(), of_the_clean_up.begin(), of_the_clean_up.end());
   if (!signalled.empty() && now - began_ < time_to_exit) return std::nullopt;
   bool dying = false;

@@ -36,6 +36,7 @@ class Ender {
   std::string task_;
   sys::Instant began_ = sys::now();
   sys::Instant last_progress_ = began_;
+  std::optional<sys::Instant> last_cleaning_up_;
   bool chatters_ = false;  // some of it was writing all along, so writing is no sign of a clean-up
   bool line_runs_on_ = false;
   std::map<model::ProcessRef, Signalled> signalled_;

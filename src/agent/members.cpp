@@ -71,6 +71,8 @@ bool Members::consider(Pid pid) {
   member.pid = pid;
   member.stat = *stat;
   member.older_than_the_watch = !searched_;
+  // Until the next pulse has judged it.
+  member.is_monitor = descends && members_.at(stat->parent).is_monitor;
   adopt(member, *process);
   return true;
 }

@@ -11,7 +11,7 @@ from harness.cluster import shell
 from harness.mpi import MPICH5, OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import gromacs, hangs
-from harness.reports import assert_ended, assert_vetoed, observed
+from harness.reports import assert_ended, assert_vetoed, observed, wait_for_veto
 from harness.tools import PYTHON, conda, wait_for
 
 QUICK = ("--patience", "0.5s")
@@ -194,19 +194,19 @@ def test_a_deadlock_under_a_driver_is_ended(sandbox, build, driver):
 ], ids=["pipeline", "redirected", "serial", "vmstat", "tail"])
 def test_a_background_loop_vetoes_and_max_silence_ends_the_hang(sandbox, build, script, hang):
     command = ["bash", "-c", script, "bash", *(deadlock(build) if hang == "mpi" else hangs(build, "lost_wakeup"))]
-    job = sandbox.watch(command, "--patience", "4s", "--max-silence", "7s")
-    wait_for(lambda: job.report()["state"] == "hung" or job.report()["veto"]["reason"] == "background-loop", "a veto")
-    report = assert_vetoed(job, "background-loop")
+    left = sandbox.watch(command, "--patience", "4s")
+    report = wait_for_veto(left, "background-loop")
+    left.end()
     assert report["cause"] == ("deadlock" if hang == "mpi" else "lock")
     assert "give --max-silence a time" in " ".join(report["advice"])
-    assert_ended(job, "max-silence")
+    assert_ended(sandbox.watch(command, "--patience", "4s", "--max-silence", "4s"), "max-silence")
 
 
 def test_beside_a_loop_that_the_script_may_wait_for_the_advice_is_the_launch_line(sandbox, build):
     script = ["bash", "-c", f'{MONITOR}; "$@" & wait $!', "bash"]
     left = sandbox.watch([*script, *hangs(build, "lost_wakeup")], "--patience", "2s", "--max-silence", "2s")
     advised = sandbox.start([*script, sandbox.hangdog, "run", *QUICK, "--", *hangs(build, "lost_wakeup")])
-    assert observed(assert_vetoed(left, "background-loop"), "beside-a-loop")["its_output_counts"]
+    assert observed(wait_for_veto(left, "background-loop"), "beside-a-loop")["its_output_counts"]
     assert advised.wait() == 124 and left.running
 
 

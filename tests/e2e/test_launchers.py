@@ -8,7 +8,7 @@ from harness.cluster import shell
 from harness.mpi import MPICH4, MPICH5, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
 from harness.programs import hangs
-from harness.reports import assert_ended, assert_vetoed, observed
+from harness.reports import assert_ended, assert_vetoed, observed, wait_for_veto
 from harness.sandbox import USER_ID
 from harness.tools import PYTHON, wait_for
 
@@ -20,11 +20,6 @@ def named_pipe(path):
     os.mkfifo(path)
     os.chown(path, USER_ID, -1)
     return path
-
-
-def wait_for_veto(job, reason):
-    wait_for(lambda: job.report()["state"] == "hung" or job.report()["veto"]["reason"] == reason, "that veto")
-    return job.report()["veto"]
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH4, MPICH5], ids=lambda mpi: mpi.name)
@@ -44,7 +39,7 @@ def test_a_launcher_that_waits_for_a_file_has_not_started_the_earlier_ranks(sand
     ranks = shell(program(build, "chatty.c", MPICH4))
     script = f"{IDLE_HELPER}; mpirun.mpich -n 2 {ranks}; mpirun.mpich -f hosts -n 1 echo done; kill $helper"
     job = sandbox.watch(["bash", "-c", script], *QUICK)
-    assert wait_for_veto(job, "out-of-view")
+    wait_for_veto(job, "out-of-view")
     hosts.write_text("localhost\n")
     assert (job.wait(), job.stdout.splitlines()[-1]) == (0, "done")
 
@@ -94,7 +89,7 @@ def test_the_time_limit_of_a_step_vetoes_where_a_script_goes_on(cluster, sandbox
              f"srun --mpi=pmix --time=10 {ranks}"]
     *sweeps, alone = [cluster.sbatch(sandbox, f"hangdog run --patience 2s -- {line}", "-N2", "-n2") for line in lines]
     for job in sweeps:
-        assert wait_for_veto(job, "ancestor-timer")["about"]["name"] in ("--time", "-t")
+        assert wait_for_veto(job, "ancestor-timer")["veto"]["about"]["name"] in ("--time", "-t")
     assert alone.wait() == 124 and all(job.running for job in sweeps)
 
 
@@ -105,7 +100,7 @@ def test_a_quiet_ssh_is_a_wait_on_the_outside_whatever_steps_run_beside_it(clust
                   f"{step}\nwait $recall; kill $step 2>/dev/null; true")
         jobs[name] = cluster.sbatch(sandbox, f"hangdog run --patience 1s -- bash -c {shell([script])}", "-N2", "-n2")
     for name, job in jobs.items():
-        assert wait_for_veto(job, "out-of-view")["about"]["kind"] == "started-by"
+        assert wait_for_veto(job, "out-of-view")["veto"]["about"]["kind"] == "started-by"
         (sandbox.folder / name).write_text("recalled\n")
         assert job.wait() == 0 and "recalled" in job.output
 

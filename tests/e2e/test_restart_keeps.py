@@ -103,4 +103,5 @@ def test_gromacs_resumes_or_is_not_restarted(sandbox, case):
         assert job.wait() == 128 + signal.SIGSEGV and "mdrun -cpi md" in job.stderr
     else:
         assert job.wait() == 0 and "Restarting from checkpoint" in (sandbox.folder / "md.log").read_text()
-    assert not list(sandbox.folder.glob("#md*"))
+    # GROMACS backs up all that a fresh start would overwrite, and also a checkpoint that the crash has cut short.
+    assert not list(sandbox.folder.glob("#md[!_]*"))

@@ -19,6 +19,7 @@ struct Attempt {
     int revisions = 0;
     std::vector<std::string> facts;  // of ranks left behind, whose story goes on
     int32_t task_number = 0;
+    bool told_of_a_loop = false;
   };
 
   // What has been reported, and stands until the job or that task moves again.

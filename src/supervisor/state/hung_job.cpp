@@ -27,9 +27,13 @@ void tell_of_job(const Turn& turn, model::Evidence evidence, model::Verdict verd
   const bool left_behind = verdict.cause == model::Cause::left_behind;
   const auto facts = left_behind ? verdict.facts : std::vector<std::string>();
   const bool as_before = verdict.cause == episode.cause && facts == episode.facts;
-  if (!is_news && (as_before || ++episode.revisions > most_revisions)) return;
-  episode = {std::max(episode.state, verdict.state), verdict.cause, verdict.proven || left_behind, episode.revisions,
-             facts};
+  // A loop is known as one only after some rounds, and it changes the advice.
+  const bool beside_a_loop = verdict.veto && verdict.veto->reason == model::VetoReason::background_loop;
+  const bool loop_is_news = beside_a_loop && !episode.told_of_a_loop;
+  if (!is_news && ((as_before && !loop_is_news) || ++episode.revisions > most_revisions)) return;
+  episode = {
+      std::max(episode.state, verdict.state), verdict.cause, verdict.proven || left_behind, episode.revisions, facts, 0,
+      episode.told_of_a_loop || beside_a_loop};
 
   if (is_news) turn.note(model::EventKind::suspect, verdict.summary);
   if (is_hung) attempt.outcome.verdict = verdict;
@@ -37,7 +41,7 @@ void tell_of_job(const Turn& turn, model::Evidence evidence, model::Verdict verd
   if (!verdict.groups.empty()) attempt.outcome.program = verdict.groups[0].program;
   turn.act(SaveReport{std::move(evidence), std::move(verdict), is_hung ? Deed::left_job_as_asked : Deed::left_job,
                       !is_news});
-  turn.act(Notify{});
+  if (is_news || !as_before) turn.act(Notify{});
   if (is_news) turn.act(is_hung ? Action(PrintReport{}) : Action(PrintNotice{}));
 }
 

@@ -3,7 +3,7 @@ import json
 
 import jsonschema
 
-from .tools import ROOT
+from .tools import ROOT, wait_for
 
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs" / "report.schema.json").read_text()))
 
@@ -44,3 +44,9 @@ def assert_vetoed(job, reason):
     assert (report["state"], report["veto"]["reason"]) == ("suspect", reason)
     assert report["veto"]["text"] in " ".join((job.out / "report.txt").read_text().split())
     return report
+
+
+def wait_for_veto(job, reason):
+    """For a report that may be revised."""
+    wait_for(lambda: job.report()["state"] == "hung" or job.report()["veto"]["reason"] == reason, f"the veto {reason}")
+    return assert_vetoed(job, reason)

@@ -12,6 +12,7 @@ int cuDevicePrimaryCtxRetain(void** context, int chosen) {
 }
 
 int cuCtxSynchronize(void) {
-  while (is(device, "stuck")) usleep(200);
+  // Long enough for its stack to be read while it sleeps, on a busy machine too.
+  while (is(device, "stuck")) usleep(20000);
   return 0;
 }
