@@ -25,27 +25,40 @@ void add_callers(const probe::Variables& variables, std::vector<std::string>& ca
   }
 }
 
-bool holds_a_time_out(const model::Launcher& launcher, const std::string& options) {
-  return std::ranges::any_of(model::words(options), [&](std::string_view word) {
-    return model::is_among(word.substr(0, word.find('=')), launcher.time_out_options);
-  });
+// Those that it takes from a variable and from files.
+std::string standing_options(const model::Launcher& launcher, const probe::Variables& variables) {
+  std::string options = value_of_variable(variables, launcher.options_variable);
+  for (const std::string_view file : launcher.options_files) {
+    const size_t slash = file.find('/');
+    const std::string folder = slash == 0 ? "" : value_of_variable(variables, file.substr(1, slash - 1));
+    if (slash == 0 || !folder.empty())
+      options += " " + sys::read_file(folder + std::string(file.substr(slash))).value_or("");
+  }
+  return options;
 }
 
-std::string time_out_of(const model::Launcher& launcher, const model::Process& process,
-                        const probe::Variables& variables) {
-  if (const auto option = model::option_among(launcher.time_out_options, launcher, *process.command); !option.empty())
-    return std::string(option);
+void read_plan(const model::Launcher& launcher, const model::Process& process, const probe::Variables& variables,
+               model::Launch& launch) {
+  const std::string standing = standing_options(launcher, variables);
+  const auto option_among = [&](const model::Launcher::Names& options) -> std::string_view {
+    for (const std::string_view word : model::words(standing)) {
+      if (const auto name = word.substr(0, word.find('=')); model::is_among(name, options)) return name;
+    }
+    return model::option_among(options, launcher, *process.command);
+  };
+  launch.time_out = option_among(launcher.time_out_options);
+  launch.goes_on_by_itself = !option_among(launcher.retry_options).empty();
   for (const std::string_view name : launcher.time_out_variables) {
-    if (!model::is_one_of(value_of_variable(variables, name), {"", "0", "-1"})) return std::string(name);
+    if (!model::is_one_of(value_of_variable(variables, name), {"", "0", "-1"})) launch.time_out = name;
   }
-  if (holds_a_time_out(launcher, value_of_variable(variables, launcher.options_variable)))
-    return std::string(launcher.options_variable);
-  for (const std::string_view file : launcher.options_files) {
-    const std::string path =
-        file.starts_with('~') ? value_of_variable(variables, "HOME").append(file.substr(1)) : std::string(file);
-    if (holds_a_time_out(launcher, sys::read_file(path).value_or(""))) return std::string(file);
+  if (launcher.race_values.empty()) return;
+  const std::string all = model::join(*process.command, " ") + " " + standing;
+  for (std::string_view word : model::words(all)) {
+    if (word.starts_with("--")) word.remove_prefix(word.find('=') + 1);
+    if (!model::is_among(word, launcher.race_values)) continue;
+    launch.time_out = word;
+    launch.goes_on_by_itself = true;
   }
-  return "";
 }
 
 }  // namespace
@@ -83,10 +96,11 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
     add_callers(variables, launch.callers);
   }
   if (const model::Launcher* launcher = model::launcher_named(process.program)) {
-    launch.time_out = time_out_of(*launcher, process, variables);
+    read_plan(*launcher, process, variables, launch);
     if (!launcher->caller.empty()) launch.addresses = addresses_of(process);
   }
-  if (launch.callers.empty() && launch.addresses.empty() && launch.time_out.empty()) return {};
+  if (launch.callers.empty() && launch.addresses.empty() && launch.time_out.empty() && !launch.goes_on_by_itself)
+    return {};
   return launch;
 }
 

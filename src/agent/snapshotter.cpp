@@ -126,6 +126,7 @@ void Snapshotter::read_threads(Subject& subject, Members& members) {
     if (!stat || stat->state == 'Z') continue;
     model::Thread& thread = process.threads.emplace_back(
         model::Thread{tid, stat->name, run_state(stat->state, subject.look.cgroup.frozen)});
+    thread.uninterruptible = stat->state == 'D';
     const probe::Schedule& start = subject.at_start[tid];
     thread.chatters = member.chatterers.contains(tid) ||
                       (member.has_a_timer_chain && !member.chatterers.empty() && tid > *member.chatterers.rbegin());

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include <CLI/CLI.hpp>
+#include <cstring>
 
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
@@ -284,7 +285,10 @@ int main(int count, char** words) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
   }
   try {
-    return hangdog::cli::dispatch({words + 1, words + count});
+    std::vector<std::string> arguments(words + 1, words + count);
+    // Or the job's own `pgrep -f solver` would find a second copy of itself, and its `pkill -f` would hit hangdog.
+    for (int at = 2; at < count && arguments[0] == "run"; ++at) std::memset(words[at], 0, std::strlen(words[at]));
+    return hangdog::cli::dispatch(std::move(arguments));
   } catch (const std::exception& error) {
     supervisor::say(error.what());
     const bool own_statuses =

@@ -131,12 +131,12 @@ void sum_up(model::Verdict& verdict) {
 }
 
 // A look leaves out the tasks that move.
-bool are_all_closed(const model::Evidence& evidence, const std::list<std::pair<std::string, Assessment>>& assessments) {
+bool are_all_stuck(const model::Evidence& evidence, const std::list<std::pair<std::string, Assessment>>& assessments) {
   std::set<std::string_view> tasks;
   for (const auto& entry : evidence.paces) tasks.insert(entry.first.task);
   tasks.erase("");
   return tasks.size() <= assessments.size() &&
-         std::ranges::all_of(assessments, [](const auto& entry) { return gate::is_closed(entry.second); });
+         std::ranges::all_of(assessments, [](const auto& entry) { return gate::is_stuck(entry.second); });
 }
 
 }  // namespace
@@ -170,7 +170,7 @@ Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string
   Judgement judgement{{.tasks = evidence.farm.ended}};
   model::Verdict& verdict = judgement.verdict;
   const WaitGraph nothing;
-  const gate::Around around{graphs.contains("") ? graphs.at("") : nothing, are_all_closed(evidence, assessments)};
+  const gate::Around around{graphs.contains("") ? graphs.at("") : nothing, are_all_stuck(evidence, assessments)};
   for (const auto& [key, assessment] : assessments) {
     const bool ended = std::any_of(evidence.farm.ended.begin(), evidence.farm.ended.end(),
                                    [key = key](const auto& task) { return task.part == key; });

@@ -106,7 +106,8 @@ struct Candidate {
 
   Activity within_mpi(std::string_view call) const {
     const WaitKind kind = thread.wait->kind;
-    if (kind == WaitKind::file || kind == WaitKind::file_lock || (kind == WaitKind::page_fault && thread.wait->mount))
+    if (kind == WaitKind::file || kind == WaitKind::file_lock ||
+        (kind == WaitKind::page_fault && (thread.wait->mount || thread.settled)))
       return Activity::waiting;
     if (call.starts_with("MPI_Init") || call == "MPI_Session_init") return Activity::starting;
     if (always([](const auto& traits) { return traits.gpu; })) return Activity::on_gpu;

@@ -45,6 +45,7 @@ enum class Exemption {
   usual_handler,
   handler_beside_a_wait,
   unread_alarm,
+  inherited_cpu_limit,
   background_output,
 };
 inline constexpr int exemption_count = static_cast<int>(Exemption::background_output) + 1;

@@ -28,9 +28,10 @@ struct Launcher {
   Names time_out_options;
   Names time_out_variables;
   Names retry_options;
+  Names race_values;                  // of an option with which it ends the other tasks once one has finished
   Names flags;                        // common options that take no value, so that the next word is the program
   std::string_view options_variable;  // holds more options
-  Names options_files;                // so do these, where "~" is the home folder
+  Names options_files;                // so do these, which may begin with a variable
   std::string_view caller;            // the variable in which its daemon tells what it starts who has asked
 
   std::string_view rank;

@@ -126,8 +126,9 @@ struct Thread {
   bool helper = false;         // it serves a launcher or a known runtime. Of its channels, only those to write are kept
   bool call_returned = false;  // it was seen to come back from the MPI call in its last sample
   bool chatters = false;       // of late, it has read or written only a little between sleeps, or repeated itself
+  bool uninterruptible = false;  // it sleeps in the kernel's state D, as for a page of a file
   HANGDOG_FIELDS(tid, name, state, cpu, kept_waiting, settled, holds_gil, nan_in_registers, wait, samples, helper,
-                 call_returned, chatters)
+                 call_returned, chatters, uninterruptible)
 };
 
 // How much of a sample of the process's memory changed, in blocks.
@@ -180,7 +181,8 @@ struct Exposure {
   GpuUse gpu = GpuUse::none;
   SignalMask usual_signals = 0;  // the others that it catches
   bool alarm_unread = false;     // only the recorder can tell of an alarm() with no handler
-  HANGDOG_FIELDS(signals, cpu_limit, async_io, holds_device, gpu, usual_signals, alarm_unread)
+  std::optional<Seconds> inherited_cpu_limit;
+  HANGDOG_FIELDS(signals, cpu_limit, async_io, holds_device, gpu, usual_signals, alarm_unread, inherited_cpu_limit)
 };
 
 // The last that a side thread has collected.
@@ -205,7 +207,8 @@ struct Launch {
   std::vector<std::string> addresses;  // of a launcher or a relay: its own
   std::vector<std::string> callers;    // of a process with no parent in the job: whence the daemon was called
   std::string time_out;                // the option, variable or file that gives a launcher one
-  HANGDOG_FIELDS(addresses, callers, time_out)
+  bool goes_on_by_itself = false;      // after a failure or a time-out, as with retries
+  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself)
 };
 
 struct Process {

@@ -128,7 +128,8 @@ HANGDOG_KEYS(Wait, key("kind", it.kind), key("call", it.call), key("timed", it.t
 HANGDOG_KEYS(Thread, key("tid", it.tid), key("name", it.name), key("state", it.state), key("cpu", it.cpu),
              key("kept_waiting", it.kept_waiting), key("settled", it.settled), key("holds_gil", it.holds_gil),
              key("nan_in_registers", it.nan_in_registers), key("wait", it.wait), key("samples", it.samples),
-             key("helper", it.helper), key("call_returned", it.call_returned), key("chatters", it.chatters))
+             key("helper", it.helper), key("call_returned", it.call_returned), key("chatters", it.chatters),
+             key("uninterruptible", it.uninterruptible))
 HANGDOG_KEYS(Motion, key("sampled", it.sampled), key("changed", it.changed))
 HANGDOG_KEYS(LockFile, key("path", it.path), key("age", it.age), key("owner", it.owner),
              key("owner_host", it.owner_host), key("owner_lives", it.owner_lives))
@@ -137,7 +138,7 @@ HANGDOG_KEYS(LastSend, key("comm", it.comm), key("peers", it.peers), key("caller
 HANGDOG_KEYS(MemoryLimit, key("limit", it.limit), key("kills", it.kills))
 HANGDOG_KEYS(Exposure, key("signals", it.signals), key("cpu_limit", it.cpu_limit), key("async_io", it.async_io),
              key("holds_device", it.holds_device), key("gpu", it.gpu), key("usual_signals", it.usual_signals),
-             key("alarm_unread", it.alarm_unread))
+             key("alarm_unread", it.alarm_unread), key("inherited_cpu_limit", it.inherited_cpu_limit))
 HANGDOG_KEYS(FailedChild, key("pid", it.pid), key("collector", it.collector), key("exit", it.exit))
 HANGDOG_KEYS(ProfileSample, key("occupation", it.occupation), key("stack", it.stack), key("path", it.path),
              key("mount", it.mount))
@@ -153,7 +154,8 @@ HANGDOG_KEYS(GpuLoad, key("index", it.index), key("readings", it.readings), key(
              key("slowed_down", it.slowed_down), key("too_hot", it.too_hot))
 HANGDOG_KEYS(NodeProfile, key("speed", it.speed), key("refaults", it.refaults), key("rivals", it.rivals),
              key("gpus", it.gpus))
-HANGDOG_KEYS(Launch, key("addresses", it.addresses), key("callers", it.callers), key("time_out", it.time_out))
+HANGDOG_KEYS(Launch, key("addresses", it.addresses), key("callers", it.callers), key("time_out", it.time_out),
+             key("goes_on_by_itself", it.goes_on_by_itself))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),
              key("command", it.command), key("identity", it.identity), key("age", it.age), key("forked", it.forked),
              key("has_alarm", it.has_alarm), key("traced", it.traced), key("throttled", it.throttled),

@@ -58,7 +58,8 @@ std::string_view name_of(Exemption exemption) {
   constexpr std::array names{
       "idle-launcher",           "launchers-tick", "last-time-out",         "relay-in-view",    "only-launcher-left",
       "launcher-of-a-lost-node", "farm-driver",    "idle-helper-thread",    "idle-fork-server", "wait-for-the-gil",
-      "private-semaphore",       "usual-handler",  "handler-beside-a-wait", "unread-alarm",     "background-output"};
+      "private-semaphore",       "usual-handler",  "handler-beside-a-wait", "unread-alarm",     "inherited-cpu-limit",
+      "background-output"};
   static_assert(names.size() == exemption_count);
   return nth_name(names, exemption);
 }

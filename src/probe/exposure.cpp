@@ -40,6 +40,9 @@ void read_exposure(model::Process& process, const MemoryMap& map) {
   if (!caught || !cpu_limit || map.empty()) return;
 
   model::Exposure exposure{model::unusual_signals(*caught), cpu_limit != cpu_limit_of(getpid())};
+  // The line has the soft limit first, as "unlimited" or in seconds.
+  const auto seconds = model::to_number<double>(cpu_limit->substr(0, cpu_limit->find(' ')));
+  if (seconds && !exposure.cpu_limit) exposure.inherited_cpu_limit = model::Seconds(*seconds);
   for (const Mapping& mapping : map) {
     if (mapping.executable) exposure.signals &= ~model::signals_of_runtime(mapping.path);
     if (mapping.executable && model::library_of(mapping.path) == model::Library::gpu)

@@ -43,6 +43,7 @@ void admit_supervisor(const char* address) {
   wrap_mpi();
   start_noting_alarms();
   start_noting_children();
+  start_following_the_group();
   error_note.address = reinterpret_cast<uint64_t>(&errno);
   follow_into_container(count, words);
   if (const char* supervisor = getenv("HANGDOG_GRANT_PTRACE"); supervisor && !greet_agent())

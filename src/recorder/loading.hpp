@@ -8,5 +8,6 @@ bool greet_agent();
 // Makes ready to follow the process's alarm, and notes one that it has inherited.
 void start_noting_alarms();
 void start_noting_children();
+void start_following_the_group();
 
 }  // namespace hangdog::recorder

@@ -146,7 +146,7 @@ model::Saved why_process(model::Pid pid, const Survey& survey) {
         .value_or("");
   };
   const std::string command = text_of("cmdline");
-  const auto words = model::split(std::string_view(command).substr(0, command.size() - 1), '\0');
+  const auto words = model::split(std::string_view(command).substr(0, command.find_last_not_of('\0') + 1), '\0');
   const probe::Variables variables = probe::parse_variables(text_of("environ"));
   const std::string host = sys::host_name();
   return watch_and_judge({.own_host = host, .hosts = {host}},

@@ -165,3 +165,19 @@ def test_notices_are_bounded_in_number_age_and_size(sandbox, run_in_a_folder):
     os.truncate(notices / large / "evidence.json", 300 << 20)
     os.utime(notices / large)
     assert large not in left_after_a_run()
+
+
+def test_a_search_for_the_jobs_command_does_not_find_hangdog(sandbox):
+    name = f"{sandbox.tag}.sh"
+    (sandbox.folder / name).write_text(f"pgrep -f {name} > found; echo $$")
+    job = sandbox.watch(["bash", name])
+    assert (job.wait(), (sandbox.folder / "found").read_text()) == (0, job.stdout)
+
+
+@pytest.mark.parametrize("kill", ["kill -- -$$", "/bin/kill -- -$$", f"{PYTHON} -c 'import os; os.killpg('$$', 15)'"],
+                         ids=["builtin", "command", "killpg"])
+def test_a_script_that_would_lead_its_group_can_signal_that(sandbox, kill):
+    leader = sandbox.watch(["bash", "-c", f"sleep 600 & trap '' TERM; {kill}; echo $?; wait"])
+    assert (leader.wait(), leader.stdout, leader.processes()) == (0, "0\n", [])
+    inner = sandbox.watch(["bash", "-c", f"bash -c {shell([kill])} || echo no such group; echo went on"])
+    assert (inner.wait(), inner.stdout) == (0, "no such group\nwent on\n")

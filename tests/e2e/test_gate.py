@@ -219,6 +219,55 @@ def test_a_loop_that_kills_a_stalled_step_lets_the_script_go_on(sandbox, build):
     assert [(job.wait(), job.stdout) for job in jobs] == [(0, "went on\n")] * 2
 
 
+HOLDER = """
+import os, signal, threading
+stop = threading.Event()
+signal.signal(signal.SIGTERM, lambda *_: stop.set())
+print(os.getpid(), file=open("pid", "w"), flush=True)
+stop.wait()
+"""
+
+
+@pytest.mark.parametrize("farm", ["xargs -P2 -d '\\n' -n1 sh -c", "parallel --will-cite -j2"],
+                         ids=["xargs", "parallel"])
+def test_a_task_that_only_waits_is_left_to_a_sibling_that_may_signal_it(sandbox, farm):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+
+    def start(name, last_words):
+        (sandbox.folder / name).write_text(f"{PYTHON} ../holder.py\nsleep 5; {last_words}\n")
+        return sandbox.watch(["sh", "-c", f"mkdir {name}.d; cd {name}.d; {farm} < ../{name}"], *QUICK)
+    released, forgotten = start("released", "kill $(cat pid)"), start("forgotten", "true")
+    assert (released.wait(), forgotten.wait()) == (0, 124)
+
+
+def test_a_limit_on_cpu_time_from_outside_is_left_to_end_a_loop_in_a_script(sandbox, build):
+    def start(seconds, *script):
+        return sandbox.start(["bash", "-c", f'ulimit -c 0 -t {seconds}; exec "$@"', "bash", sandbox.hangdog, "run",
+                              *QUICK, "--", *script, *hangs(build, "fixed_point")])
+    sweep = start(3, "bash", "-c", '"$@"; echo went on', "bash")
+    assert (sweep.wait(), sweep.stdout, start(600).wait()) == (0, "went on\n", 124)
+
+
+def test_a_rank_that_waits_for_a_page_of_its_buffer_has_lost_no_message(sandbox, build, mount):
+    (mount.backing / "data").write_bytes(bytes(1 << 20))
+    # An overlay hides the type of the file system beneath it, as a container's root does.
+    overlay, empty = sandbox.folder / "overlay", sandbox.folder / "empty"
+    overlay.mkdir(), empty.mkdir()
+    subprocess.run(["mount", "-t", "overlay", "-o", f"lowerdir={mount.point}:{empty}", "none", overlay], check=True)
+    try:
+        job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "sends_a_mapping.c", OPENMPI4), overlay / "data"],
+                            "--patience", "1s", stdin=subprocess.PIPE)
+        job.wait_for_output("mapped")
+        mount.stall()
+        job.process.stdin.close()
+        wait_for(lambda: job.report()["state"] == "hung" or job.report()["cause"] == "file-system", "its cause")
+        assert_vetoed(job, "outside")
+        mount.recover()
+        assert job.wait() == 0
+    finally:
+        subprocess.run(["umount", "--lazy", overlay], check=True)
+
+
 def test_an_alarm_that_only_the_recorder_could_tell_of_is_left_to_fire(sandbox, build):
     static = hangs(build, "mutex_cycle", flags=("-g", "-static", "-w"))
     script = ["bash", "-c", TIMED_PARENTS["inherited alarm"], "bash"]

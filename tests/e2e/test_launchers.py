@@ -10,7 +10,7 @@ from harness.mpi_programs import program
 from harness.programs import hangs
 from harness.reports import assert_ended, assert_vetoed, observed, wait_for_veto
 from harness.sandbox import USER_ID
-from harness.tools import PYTHON, wait_for
+from harness.tools import PYTHON, conda, wait_for
 
 QUICK = ("--patience", "1s")
 IDLE_HELPER = f"{PYTHON} -c 'import threading; threading.Event().wait()' >/dev/null & helper=$!"
@@ -72,13 +72,41 @@ def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build):
     assert (job.wait(), job.stdout) == (0, "went on\n")
 
 
+def test_a_script_with_a_launchers_name_goes_on_after_its_launchers_time_out(sandbox, build):
+    (sandbox.folder / "mpirun.sh").write_text('"$@"; echo went on')
+    command = [*OPENMPI4.launch(2), "--timeout", "600", *program(build, "chatty.c", OPENMPI4), "deadlock"]
+    assert_vetoed(sandbox.watch(["bash", "mpirun.sh", *command]), "ancestor-timer")
+
+
+def test_torchrun_is_left_to_restart_after_a_rank_has_failed(sandbox):
+    (sandbox.folder / "train.py").write_text(
+        "import os, queue, signal, time\nsignal.signal(signal.SIGTERM, lambda *_: None)\n"
+        "queue.Queue().get() if os.environ['RANK'] == '1' else (time.sleep(1), exit(1))")
+    torchrun = [conda("torch") / "bin/torchrun", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    job = sandbox.watch([*torchrun, "--max-restarts", "1", "train.py"], "--patience", "3s")
+    wait_for(lambda: job.report()["state"] == "hung" or job.report()["cause"] == "lock", "the rank that is left")
+    assert_vetoed(job, "ancestor-timer")
+    assert sandbox.watch([*torchrun, "train.py"], "--patience", "3s").wait() == 124
+
+
+def test_a_driver_with_a_time_out_for_its_steps_is_left_to_use_it(cluster, sandbox, build):
+    step = ["srun", "-n1", "--overlap", *hangs(build, "mutex_cycle")]
+    driver = f"import subprocess; [subprocess.Popen({step}) for _ in 'ab'][0].wait(timeout=600)"
+    job = cluster.sbatch(sandbox, f"hangdog run --patience 2s -- {shell([PYTHON, '-c', driver])}", "-N1", "-n2")
+    wait_for_veto(job, "ancestor-timer")
+
+
 def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
     farm = ["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", ""]
     script = ["bash", "-c", '"$@" || echo went on', "bash"]
     sweeps = [sandbox.watch([*script, farm[0], "--timeout", "5", *farm[1:]], *QUICK),
               sandbox.watch([*script, *farm], *QUICK, env={"PARALLEL": "--timeout 5"})]
+    (sandbox.folder / "config").write_text("--time 5\n")
+    sweeps.append(sandbox.watch([*script, *farm], *QUICK, env={"PARALLEL_HOME": str(sandbox.folder)}))
+    sweeps.append(sandbox.watch([farm[0], "--will-cite", "-j2", "--halt", "now,success=1", ":::", farm[2],
+                                 "sleep 5; echo went on"], *QUICK))
     alone = sandbox.watch([farm[0], "--timeout", "600", *farm[1:]], *QUICK)
-    assert [(job.wait(), job.stdout) for job in sweeps] == [(0, "went on\n")] * 2
+    assert [(job.wait(), job.stdout) for job in sweeps] == [(0, "went on\n")] * 4
     assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
 
 

@@ -8,7 +8,7 @@ namespace {
 bool is_blocked_on_a_file(const ThreadView& thread) {
   // A thread that was caught in a short call is not blocked, and will have moved by the next look.
   return (thread.waits_in(model::WaitKind::file) ||
-          (thread.waits_in(model::WaitKind::page_fault) && thread.wait().mount)) &&
+          (thread.waits_in(model::WaitKind::page_fault) && (thread.wait().mount || thread.snapshot->settled))) &&
          thread.snapshot->cpu < 0.05 && thread.process->major_faults < 50;
 }
 

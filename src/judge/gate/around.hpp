@@ -6,8 +6,8 @@
 namespace hangdog::judge::gate {
 
 struct Around {
-  const WaitGraph& script;            // all that is in no task
-  bool all_tasks_are_closed = false;  // each is a closed world by itself
+  const WaitGraph& script;           // all that is in no task
+  bool all_tasks_are_stuck = false;  // each is a closed world by itself, or waits its turn
 };
 
 }  // namespace hangdog::judge::gate

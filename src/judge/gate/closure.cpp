@@ -43,7 +43,7 @@ class Closer {
     result_.opening = find_opening();
     if (!result_.opening && around != nullptr) result_.opening = plan_around(*assessment_.part, around->script, used_);
     if (!result_.opening && around != nullptr && !result_.proven)
-      result_.opening = may_be_a_helper_step(*assessment_.part, *around);
+      result_.opening = may_be_a_helper(*assessment_.part, *around);
     if (!result_.opening && !loops_.empty()) note_loops();
     result_.broken = rests_on_a_loss();
     return std::move(result_);
@@ -70,7 +70,7 @@ class Closer {
       return about(thread, {VetoReason::stopped}, graph_);
     if (thread.activity != Activity::in_mpi && thread.rendezvous() == nullptr && only_launches(process))
       return result_.bystanders.insert(&process).second ? opening_at_launcher(thread) : std::nullopt;
-    if (process.monitor) {
+    if (process.monitor && thread.activity != Activity::on_gpu) {
       loops_.push_back(&thread);
       return std::nullopt;
     }
@@ -86,13 +86,14 @@ class Closer {
       return veto;
     }
     used_.insert(Exemption::idle_launcher);
-    return plan_of_launcher(launcher, graph_, used_);
+    return plan_of_launcher(launcher, assessment_, used_);
   }
 
   std::optional<Veto> opening_at_worker(const ThreadView& thread, const PartView& part) {
     const model::Process& process = *thread.process;
     if (std::exchange(last_process_, &process) != &process) {
       if (auto veto = opening_in(process, *thread.node, part)) return veto;
+      if (auto veto = inherited_cpu_limit(thread, part, used_)) return veto;
       if (auto veto = helpers_.busy_in(process, used_)) return veto;
     }
     if (thread.waits_in(model::WaitKind::channel) && thread.stack != nullptr && model::is_idle_server(**thread.stack)) {
@@ -120,12 +121,17 @@ class Closer {
     result_.proven = false;
     if (!model::launcher_has_a_part_in(thread.call)) {
       has_a_core_ = true;
-    } else if (model::kind_of_call(thread.call) == model::CallKind::finalize) {
+      return sign_of_work_in_mpi(thread, part);
+    }
+    if (model::kind_of_call(thread.call) == model::CallKind::finalize) {
       // It waits for the other ranks too, and those may be the core.
       in_finalize_ = &thread;
-    } else {
-      return Veto{VetoReason::outside, {}, {"its-launcher"}};
+      if (!sign_of_work_in_mpi(thread, part)) return std::nullopt;
     }
+    return Veto{VetoReason::outside, {}, {"its-launcher"}};
+  }
+
+  std::optional<Veto> sign_of_work_in_mpi(const ThreadView& thread, const PartView& part) {
     const model::Rules& rules = part.evidence.rules;
     const Seconds patience = patience_for(rules, part.pace);
     // On an overloaded node, ranks whose calls match may just not have had the CPU to finish them.

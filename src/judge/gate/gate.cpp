@@ -100,7 +100,8 @@ bool Permit::holds(const std::map<model::Part, model::Pace>& paces) const {
   return quiet_for(ground_, exemptions_, paces, task_) >= quiet_;
 }
 
-bool is_closed(const Assessment& task) {
+bool is_stuck(const Assessment& task) {
+  if (task.waits_for_a_sibling) return true;
   const Closure closure = close(task, nullptr);
   return !closure.opening && !closure.loop;
 }

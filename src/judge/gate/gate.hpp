@@ -13,7 +13,7 @@ Ruling rule(const model::Evidence& evidence, const std::string& task, const Asse
             const Around* around);
 
 // Whether nothing in the task itself could set it going.
-bool is_closed(const Assessment& task);
+bool is_stuck(const Assessment& task);
 
 // For the patience, all else has been a closed world. That is worth a notice, however much the loop writes.
 bool only_a_loop_goes_on(const Ruling& ruling, const Assessment& assessment);

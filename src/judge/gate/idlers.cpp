@@ -94,6 +94,7 @@ std::optional<Veto> busy_launcher(const model::Process& launcher) {
       if (row == nullptr || !row->ticks || !mostly_sleeps(thread)) return Veto{VetoReason::working};
       continue;
     }
+    if (thread.uninterruptible) return Veto{VetoReason::outside, {}, {"file-system"}};
     const Idling idling = idling_in(*thread.wait);
     // srun's watchdog reads from srun, and make from its job server.
     const bool reads_input =

@@ -20,33 +20,58 @@ const ThreadView* parent_of(const ThreadView& thread, const WaitGraph& graph) {
   return parent.empty() ? nullptr : parent.data();
 }
 
-// Whether a script, a retry or a farm would go on after the launcher has given up.
-bool something_follows(const ThreadView& launcher, const model::Launcher& row, const WaitGraph& graph) {
-  if (!launcher.process->identity.part.task.empty() ||
-      !model::option_among(row.retry_options, row, *launcher.process->command).empty())
-    return true;
-  for (const ThreadView* above = parent_of(launcher, graph); above != nullptr; above = parent_of(*above, graph)) {
-    const model::Launcher* its_row = model::launcher_named(above->process->program);
-    const bool only_passes_the_status_on = only_launches(*above->process) && its_row != nullptr &&
-                                           (its_row->farm == Farm::none || its_row->farm == Farm::steps);
-    if (!only_passes_the_status_on) return true;
-  }
-  return false;
+// Someone's own script may have a launcher's name.
+bool is_a_script(const model::Process& process) {
+  return !process.command->empty() && !model::base_name(process.command->front()).starts_with(process.program);
 }
 
-std::optional<Veto> time_out_of(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used) {
-  const std::string& time_out = launcher.process->launch->time_out;
-  const model::Launcher* row = model::launcher_named(launcher.process->program);
-  if (time_out.empty() || row == nullptr) return std::nullopt;
-  if (something_follows(launcher, *row, graph))
-    return Veto{VetoReason::ancestor_timer, who({&launcher}), {"named", {{"name", time_out}}}};
+// Its parent or, where a daemon has started it, the srun or ssh that asked for that.
+const ThreadView* starter_of(const ThreadView& thread, const WaitGraph& graph) {
+  const std::vector<std::string>& callers = thread.process->launch->callers;
+  if (const ThreadView* parent = parent_of(thread, graph); parent != nullptr || callers.empty()) return parent;
+  const auto starter = std::ranges::find_if(graph.threads(), [&](const ThreadView& other) {
+    const std::vector<std::string>& addresses = other.process->launch->addresses;
+    return other.process != thread.process && std::ranges::find_first_of(addresses, callers) != addresses.end();
+  });
+  return starter == graph.threads().end() ? nullptr : &*starter;
+}
+
+bool only_passes_the_status_on(const model::Process& process) {
+  const model::Launcher* row = model::launcher_named(process.program);
+  if (row == nullptr || !only_launches(process) || process.launch->goes_on_by_itself) return false;
+  const bool may_be_the_users = model::runs_a_shell(*process.command) || (is_a_script(process) && !row->ticks);
+  return !may_be_the_users && (row->farm == Farm::none || row->farm == Farm::steps);
+}
+
+// Whether anything above the process may go on after its end.
+bool a_script_follows(const ThreadView& thread, const WaitGraph& graph) {
+  // Addresses come from the job, and might lead round in a circle.
+  constexpr int deepest = 16;
+  const ThreadView* above = starter_of(thread, graph);
+  for (int depth = 0; above != nullptr && depth < deepest && only_passes_the_status_on(*above->process); ++depth)
+    above = starter_of(*above, graph);
+  return above != nullptr;
+}
+
+// The launcher is going to give up, by `what`. That is a plan if a script, a retry or a farm then goes on.
+std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, const WaitGraph& graph, Exemptions& used) {
+  const model::Process& process = *launcher.process;
+  if (!process.identity.part.task.empty() || process.launch->goes_on_by_itself || a_script_follows(launcher, graph))
+    return Veto{VetoReason::ancestor_timer, who({&launcher}), std::move(what)};
   used.insert(Exemption::last_time_out);
   return std::nullopt;
 }
 
-// Someone's own script may have a launcher's name.
-bool is_a_script(const model::Process& process) {
-  return !process.command->empty() && !model::base_name(process.command->front()).starts_with(process.program);
+std::optional<Veto> time_out_of(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used) {
+  const std::string& time_out = launcher.process->launch->time_out;
+  if (time_out.empty()) return std::nullopt;
+  return giving_up(launcher, {"named", {{"name", time_out}}}, graph, used);
+}
+
+bool a_rank_may_have_failed(const Assessment& assessment) {
+  return std::ranges::any_of(assessment.parts, [](const PartView& part) {
+    return std::ranges::any_of(part.gone, [](const GoneRank& rank) { return rank.departure->exit.code != 0; });
+  });
 }
 
 bool has_a_timer(const ThreadView& thread, const WaitGraph& graph) {
@@ -62,20 +87,27 @@ bool runs_a_farm(const model::Process& process) {
   return only_launches(process) || model::workflow_of(process.program) != Farm::none;
 }
 
+const model::Task& described(const PartView& task) {
+  static const model::Task unknown;
+  const auto known = task.evidence.tasks.find(task.key.task);
+  return known == task.evidence.tasks.end() ? unknown : known->second;
+}
+
+// The user has said so by --tasks. PyLauncher's driver cannot be told from a script that polls.
+bool are_independent(Farm farm) { return farm == Farm::pylauncher || farm == Farm::declared; }
+
 // The process that has started the task. A step's is the srun that its processes call back.
 bool has_started(const ThreadView& starter, const WaitGraph& members, const model::Task& task) {
   if (task.farm != Farm::steps) return !members.children_of(*starter.node, starter.process->pid).empty();
   return std::ranges::count(starter.process->launch->addresses, ":" + std::to_string(task.srun_port)) > 0;
 }
 
-// The loop that hands out steps naps between them, so only an alarm there is meant for one.
-std::optional<Veto> plan_above(const ThreadView& starter, Farm farm, const WaitGraph& around, Exemptions& used) {
+std::optional<Veto> plan_above(const ThreadView& starter, const WaitGraph& around, Exemptions& used) {
   for (const ThreadView* above = &starter; above != nullptr; above = parent_of(*above, around)) {
     if (auto veto = time_out_of(*above, around, used)) return veto;
     for (const ThreadView& thread : around.threads_of(*above->node, above->process->pid)) {
       if (!has_a_timer(thread, around)) continue;
-      const bool is_the_driver = runs_a_farm(*thread.process) || (farm == Farm::steps && !thread.process->has_alarm);
-      if (!is_the_driver) return Veto{VetoReason::ancestor_timer, who({&thread})};
+      if (!runs_a_farm(*thread.process)) return Veto{VetoReason::ancestor_timer, who({&thread})};
       used.insert(Exemption::farm_driver);
     }
   }
@@ -94,10 +126,15 @@ bool only_waits_for_steps(const ThreadView& thread) {
 
 }  // namespace
 
-std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used) {
+std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const Assessment& assessment, Exemptions& used) {
   const model::Process& process = *launcher.process;
+  const WaitGraph& graph = assessment.part->graph;
   if (!process.exposure) return Veto{VetoReason::unread, who({&launcher})};
   if (auto veto = time_out_of(launcher, graph, used)) return veto;
+  // torchrun then asks the other ranks to end, and kills them after a time of grace.
+  if (model::starts_torch_ranks(process.program, *process.command) && a_rank_may_have_failed(assessment)) {
+    if (auto veto = giving_up(launcher, {}, graph, used)) return veto;
+  }
   const bool may_be_the_users = is_a_script(process);
   // Its timer is then the time-out after which nothing follows.
   if (!process.launch->time_out.empty() && !may_be_the_users) return std::nullopt;
@@ -115,26 +152,34 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph
 
 std::optional<Veto> unread_alarm(const ThreadView& thread, const PartView& part, Exemptions& used) {
   if (!thread.process->exposure->alarm_unread) return std::nullopt;
-  const ThreadView* parent = parent_of(thread, part.graph);
   // `why` has seldom a recorder to ask, and ends nothing.
-  if (parent != nullptr && !only_launches(*parent->process) && !part.evidence.rules.brief_watch)
+  if (!part.evidence.rules.brief_watch && a_script_follows(thread, part.graph))
     return Veto{VetoReason::unread, {}, {"its-alarm"}};
   used.insert(Exemption::unread_alarm);
   return std::nullopt;
 }
 
+std::optional<Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, Exemptions& used) {
+  const auto& limit = thread.process->exposure->inherited_cpu_limit;
+  const auto runs = [](const model::Thread& one) { return one.state == model::RunState::running; };
+  if (!limit || std::ranges::none_of(thread.process->threads, runs)) return std::nullopt;
+  // A site's limit for the whole allocation is never reached before the time limit.
+  const model::Job& job = part.evidence.job;
+  const bool comes_first = !job.time_left || *limit < job.age + *job.time_left;
+  if (comes_first && a_script_follows(thread, part.graph)) return Veto{VetoReason::timer, {}, {"cpu-time-limit"}};
+  used.insert(Exemption::inherited_cpu_limit);
+  return std::nullopt;
+}
+
 std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used) {
-  const auto known = task.evidence.tasks.find(task.key.task);
-  const model::Task described = known == task.evidence.tasks.end() ? model::Task{} : known->second;
-  // The user has said that its children are independent, or its driver cannot be told from the script.
-  if (described.farm == Farm::pylauncher || described.farm == Farm::declared) {
+  if (are_independent(described(task).farm)) {
     used.insert(Exemption::farm_driver);
     return std::nullopt;
   }
   for (const ThreadView& thread : around.threads()) {
     const model::Process& process = *thread.process;
-    if (thread.is_main() && has_started(thread, task.graph, described)) {
-      if (auto veto = plan_above(thread, described.farm, around, used)) return veto;
+    if (thread.is_main() && has_started(thread, task.graph, described(task))) {
+      if (auto veto = plan_above(thread, around, used)) return veto;
     }
     const bool wakes_in_the_background = process.monitor || (process.background && has_a_timer(thread, around));
     const ThreadView* parent = parent_of(thread, around);
@@ -144,15 +189,20 @@ std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, E
   return std::nullopt;
 }
 
-std::optional<Veto> may_be_a_helper_step(const PartView& task, const Around& around) {
+std::optional<Veto> may_be_a_helper(const PartView& task, const Around& around) {
   const model::Evidence& evidence = task.evidence;
-  const auto known = evidence.tasks.find(task.key.task);
-  if (known == evidence.tasks.end() || known->second.farm != Farm::steps) return std::nullopt;
-  if (!around.all_tasks_are_closed) return Veto{VetoReason::tasks_run};
+  const Farm farm = described(task).farm;
+  if (are_independent(farm)) return std::nullopt;
+  if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
+  // Any other farm has a launcher that waits for each task.
   for (const ThreadView& thread : around.script.threads()) {
-    if (!only_waits_for_steps(thread)) return Veto{VetoReason::tasks_run, who({&thread})};
+    if (farm == Farm::steps && !only_waits_for_steps(thread)) return Veto{VetoReason::tasks_run, who({&thread})};
   }
-  const Seconds left = patience_for(evidence.rules, task.pace) - standstill_of(evidence.paces, "");
+  // The next task may be about to start.
+  constexpr Seconds between_tasks{5};
+  const auto script = evidence.paces.find({});
+  if (script == evidence.paces.end()) return std::nullopt;
+  const Seconds left = std::min(between_tasks, evidence.rules.patience) - script->second.standstill();
   return left > Seconds(0) ? std::optional(Veto{.reason = VetoReason::too_soon, .within = left}) : std::nullopt;
 }
 

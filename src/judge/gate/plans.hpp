@@ -3,21 +3,22 @@
 
 #include <optional>
 
+#include "judge/assessment.hpp"
 #include "judge/gate/around.hpp"
 #include "judge/gate/exemptions.hpp"
-#include "judge/part_view.hpp"
 
 namespace hangdog::judge::gate {
 
 // A launcher's time-out, or a timer of its that may be one.
-std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used);
+std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, const Assessment& assessment, Exemptions& used);
 // An alarm that could not be read. The veto names nobody.
 std::optional<model::Veto> unread_alarm(const ThreadView& thread, const PartView& part, Exemptions& used);
+// A limit on CPU time that was set outside hangdog, and that a spinning process will reach. The veto names nobody.
+std::optional<model::Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, Exemptions& used);
 // A timer in the rest of the job that may be meant for this task.
 std::optional<model::Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used);
-// A farm's launcher waits for each of its tasks. A script may start a step as an idle helper, and end it when the rest
-// are done.
-std::optional<model::Veto> may_be_a_helper_step(const PartView& task, const Around& around);
+// A task that only waits may be a helper, which a sibling or the script will end by a signal when it is done with it.
+std::optional<model::Veto> may_be_a_helper(const PartView& task, const Around& around);
 
 // `its_output_counts` as progress, for --max-silence.
 model::Veto veto_by_loop(const ThreadView& loop, const WaitGraph& graph, bool its_output_counts);

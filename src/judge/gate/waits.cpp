@@ -59,6 +59,8 @@ Reading by_its_world(const ThreadView& thread, const PartView& part) {
   };
   if (thread.process->mpi && std::ranges::any_of(thread.process->mpi->ops, needs_no_rank))
     return because(VetoReason::outside, {"file-system"});
+  // As for a page of a buffer that is mapped from a file.
+  if (thread.wait().kind == WaitKind::page_fault) return because(VetoReason::outside, {"file-system"});
   // Inside any call, MPI may ask its launcher for a peer's address, or print.
   if (!proven_stuck && thread.wait().kind == WaitKind::channel && !model::is_event_loop(thread.wait()))
     return because(VetoReason::outside, {"its-launcher"});
@@ -282,6 +284,9 @@ Reading read_wait(const ThreadView& thread, const PartView& part, Exemptions& us
     return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, {}, {}, wait.runs_out_within};
   if (thread.activity == Activity::waiting && wait.in_outline && wait.kind != WaitKind::file)
     return because(VetoReason::unread);
+  // No wait for a colleague is like that, but for a parent's in vfork(). Its call is held up by storage or a device.
+  if (thread.snapshot->uninterruptible && wait.kind != WaitKind::child && thread.activity != Activity::on_gpu)
+    return because(VetoReason::outside, {"file-system"});
   const auto* known = std::ranges::find_if(known_waits, [&](const KnownWait& kind) { return kind.is_it(thread); });
   if (known == std::end(known_waits)) return why_it_may_go_on(thread);
   Reading reading = known->enders(thread, part);

@@ -90,6 +90,7 @@ sys::Environment job_environment(sys::Environment variables, const std::string& 
     std::string& whole = variables[name];
     whole = whole.empty() || name.starts_with("HANGDOG_") ? value : whole.append(":").append(value);
   }
+  if (!recorder.empty() && getpgrp() == getpid()) variables["HANGDOG_LEADS_THE_GROUP"] = std::to_string(getpid());
   allocation.scheduler->pass_on(added, allocation, command, variables);
   return variables;
 }

@@ -52,7 +52,7 @@ std::string outlook(const RunOptions& options, const std::optional<model::Veto>&
   if (options.on_hang == OnHang::report) return "With --on-hang report, hangdog ends nothing";
   if (reason == out_of_view || reason == suspended || reason == waits_its_turn)
     return "While that lasts, not even --max-silence ends it";
-  if (reason == tasks_run) return "It is judged again once they are over";
+  if (reason == tasks_run) return "It is judged again once the rest is over";
   if (reason == too_soon) return "It will be ended then, unless it moves";
   if (model::find_kind(seen, "only-a-side-thread-writes") != nullptr ||
       model::find_kind(seen, "output-repeats") != nullptr)

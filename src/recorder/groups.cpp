@@ -1,0 +1,61 @@
+// A script that leads its process group ends its helpers with `kill -- -$$`. Under `hangdog run` it is hangdog that
+// leads the group, so a signal for the group that the command would have led is sent to that one.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "recorder/loading.hpp"
+#include "recorder/next_definition.hpp"
+
+namespace hangdog::recorder {
+namespace {
+
+// The pid of `hangdog run`, if that leads a group.
+constinit pid_t leader = 0;
+
+// The file reads "812 (name) S 811 ...".
+pid_t parent_of(pid_t pid) {
+  char text[128] = {};
+  snprintf(text, sizeof text, "/proc/%d/stat", pid);
+  const int fd = open(text, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return 0;
+  const ssize_t size = read(fd, text, sizeof text - 1);
+  close(fd);
+  const auto* name_end = size > 0 ? static_cast<const char*>(memrchr(text, ')', size)) : nullptr;
+  return name_end == nullptr || name_end + strlen(") S ") >= text + size ? 0 : atoi(name_end + strlen(") S "));
+}
+
+int signal_to(pid_t target, int signal) {
+  const auto send = next_definition<kill>("kill");
+  const int result = send(target, signal);
+  if (result == 0 || errno != ESRCH || leader == 0 || target >= -1) return result;
+  if (getpgid(-target) == leader && parent_of(-target) == leader) return send(-leader, signal);
+  errno = ESRCH;
+  return result;
+}
+
+}  // namespace
+
+void start_following_the_group() {
+  next_definition<kill>("kill");
+  if (const char* pid = getenv("HANGDOG_LEADS_THE_GROUP")) leader = atoi(pid);
+}
+
+}  // namespace hangdog::recorder
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" [[gnu::visibility("default")]] int kill(pid_t target, int signal) noexcept {
+  return hangdog::recorder::signal_to(target, signal);
+}
+
+extern "C" [[gnu::visibility("default")]] int killpg(pid_t group, int signal) noexcept {
+  if (group >= 0) return hangdog::recorder::signal_to(-group, signal);
+  errno = EINVAL;
+  return -1;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
