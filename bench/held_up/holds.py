@@ -90,7 +90,8 @@ class Mount(Output):
         backing.chmod(0o777)
         (backing / ".output").touch()
         (folder / "output").symlink_to(self._point / ".output")
-        self._server = subprocess.Popen([server, backing, self._point, self._stall], stdin=subprocess.DEVNULL)
+        self._server = subprocess.Popen([server, backing, self._point, self._stall], stdin=subprocess.DEVNULL,
+                                        stderr=subprocess.DEVNULL)
         assert wait_for(lambda: str(self._point) in Path("/proc/self/mounts").read_text(), 30)
         super().__init__(os.open(backing / ".output", os.O_RDONLY))
 

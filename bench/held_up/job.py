@@ -98,14 +98,16 @@ class Job:
 def draw_job(seed: int) -> Job:
     draw = random.Random(seed)
     on_cluster = draw.random() < CLUSTER_SHARE
-    holds = [Hold.READER, Hold.PEER, Hold.PROCESS, *([Hold.DAEMON] if on_cluster else [Hold.TERMINAL, Hold.MOUNT])]
-    hold = draw.choice(holds)
     work = Work(on_cluster, draw_launch(draw, on_cluster))
+    hold = draw.choice([*[Hold.READER] * work.launch.fills_a_pipe, Hold.PEER, Hold.PROCESS,
+                        *([Hold.DAEMON] if on_cluster else [Hold.TERMINAL, Hold.MOUNT])])
     if hold is Hold.PEER or draw.random() < SCRIPT_SHARE:
         questions = sorted(QUESTIONS_ON_CLUSTER if on_cluster else QUESTIONS)
         work = Work(on_cluster, work.launch, draw.choice(sorted(STEP_FORMS)),
                     tuple(name for name, share in COMPANION_SHARES.items() if draw.random() < share),
                     earlier_step=draw.random() < 0.4, question=draw.choice(questions) if hold is Hold.PEER else "")
     # The start and the end have code of their own in every launcher, so they are drawn more often.
-    share = draw.choice([0, draw.random(), draw.random(), draw.uniform(0.7, 0.99)])
-    return Job(seed, work, hold, share, draw.uniform(0, 0.4 if share == 0 else 0.05))
+    share = draw.choice([0, draw.uniform(0, 0.7), draw.uniform(0, 0.7), draw.uniform(0.7, 0.95)])
+    if not work.launch.prints_as_it_goes or work.form == "substitution":
+        share = 0
+    return Job(seed, work, hold, share, draw.uniform(0, 0.3 if share == 0 else 0.02))

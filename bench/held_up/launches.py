@@ -44,6 +44,14 @@ class Launch:
     results: str = r"^result "
     spins: bool = False
 
+    @property
+    def fills_a_pipe(self) -> bool:
+        return self.program in ("steps", "lammps", "pool", "coreutils", "ddp")
+
+    @property
+    def prints_as_it_goes(self) -> bool:
+        return self.fills_a_pipe and self.program != "coreutils"
+
 
 def build(folder: Path) -> None:
     compile_programs(folder)

@@ -12,7 +12,7 @@ from .trials import Outcome, Result, prepare_site, try_all
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--held-up-jobs", type=int, default=1000, metavar="N",
-                        help="seeds are drawn from --first-seed on, until so many jobs have been held up")
+                        help="seeds are drawn from --first-seed on, until at least so many jobs have been held up")
 
 
 def held_up(base: Path, options: argparse.Namespace) -> None:
@@ -23,14 +23,16 @@ def held_up(base: Path, options: argparse.Namespace) -> None:
     with cluster(base, 3, CLUSTER_SSH="1"):
         while (missing := options.held_up_jobs - len(counted)) > 0:
             first = options.first_seed + len(results)
-            results += try_all(map(draw_job, range(first, first + missing)), site, keep_misjudged)
+            # Some are over before they can be held up.
+            results += try_all(map(draw_job, range(first, first + missing * 5 // 4)), site, keep_misjudged)
             counted = [result for result in results if result.outcome in (Outcome.UNHARMED, Outcome.HARMED)]
     for result in results:
         if result.outcome is Outcome.FAILS_BARE:
             print(result, file=sys.stderr)
     harmed = [result.job for result in counted if result.outcome is Outcome.HARMED]
     row(f"Held up: {len(counted)} healthy jobs, {sum(result.job.work.on_cluster for result in counted)} on the cluster",
-        f"{len(harmed)} harmed", tally([job.hold.value for job in harmed]))
+        f"{len(harmed)} harmed, {sum('status 124' in result.detail for result in counted)} of them ended",
+        tally([job.hold.value for job in harmed]))
     row("What was held", "", tally([result.job.hold.value for result in counted]))
     row("Their launchers", "", tally([result.job.work.launch.launcher for result in counted]))
     row("Left out", str(len(results) - len(counted)),

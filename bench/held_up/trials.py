@@ -23,10 +23,10 @@ from .job import Hold, Job, Work
 PATIENCE = 1.5
 HOLD_SECONDS = 3 * PATIENCE
 # Over ten times what a job takes.
-FINISHING_LIMIT = 180
+FINISHING_LIMIT = 120
 # A rank that is starved of CPU would never be taken for stuck.
 QUIET_AT_ONCE = 8
-SPINNING_AT_ONCE = 5
+SPINNING_AT_ONCE = 6
 VARIABLES = {"OMPI_MCA_mpi_yield_when_idle": "1", "OMP_NUM_THREADS": "1", "UCX_TLS": "self,sm", "FI_PROVIDER": "tcp",
              "FI_TCP_IFACE": "lo", "GMX_MAXBACKUP": "-1"}
 VARIABLES_ON_CLUSTER = VARIABLES | {
@@ -152,7 +152,7 @@ def run_once(job: Job, site: Site, folder: Path, watched: bool, output_size: int
 def try_job(job: Job, site: Site, folder: Path) -> Result:
     undisturbed = run_once(job, site, folder / "undisturbed", False, None)
     if undisturbed.status != "0" or not undisturbed.results:
-        return Result(job, Outcome.FAILS_BARE, "undisturbed")
+        return Result(job, Outcome.FAILS_BARE, f"undisturbed, with status {undisturbed.status or 'none'}")
     watched = run_once(job, site, folder / "watched", True, undisturbed.output_size)
     if not (harm := watched.differences_from(undisturbed)):
         return Result(job, Outcome.UNHARMED if watched.was_held else Outcome.NOT_HELD)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/launchers.hpp"
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
 
@@ -24,6 +25,8 @@ void add_callers(const probe::Variables& variables, std::vector<std::string>& ca
     if (std::ranges::find(callers, caller) == callers.end()) callers.push_back(std::move(caller));
   }
 }
+
+bool is_switched_on(const std::string& value) { return !model::is_one_of(value, {"", "0", "-1"}); }
 
 // Those that it takes from a variable and from files.
 std::string standing_options(const model::Launcher& launcher, const probe::Variables& variables) {
@@ -49,7 +52,7 @@ void read_plan(const model::Launcher& launcher, const model::Process& process, c
   launch.time_out = option_among(launcher.time_out_options);
   launch.goes_on_by_itself = !option_among(launcher.retry_options).empty();
   for (const std::string_view name : launcher.time_out_variables) {
-    if (!model::is_one_of(value_of_variable(variables, name), {"", "0", "-1"})) launch.time_out = name;
+    if (is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }
   if (launcher.race_values.empty()) return;
   const std::string all = model::join(*process.command, " ") + " " + standing;
@@ -98,6 +101,9 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
   if (const model::Launcher* launcher = model::launcher_named(process.program)) {
     read_plan(*launcher, process, variables, launch);
     if (!launcher->caller.empty()) launch.addresses = addresses_of(process);
+  }
+  for (const std::string_view name : model::time_out_variables_of_mpi) {
+    if (process.uses_mpi && is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }
   if (launch.callers.empty() && launch.addresses.empty() && launch.time_out.empty() && !launch.goes_on_by_itself)
     return {};

@@ -24,9 +24,16 @@ void WaitGraph::add(ThreadClassifier& classifier, const model::Node& node, const
   const size_t first = threads_.size();
   classifier.add(node, process, threads_);
   ranges_.try_emplace(&node, first, 0).first->second.second = threads_.size();
+  if (!process.launch->addresses.empty()) with_addresses_.push_back(first);
   PartThreads& members = parts_[process.identity.part];
   members.threads.add(static_cast<int32_t>(first), static_cast<int32_t>(threads_.size() - 1));
   members.world_size = std::max({members.world_size, process.identity.world_size, process.identity.rank + 1});
+}
+
+Threads WaitGraph::with_addresses() const {
+  Threads threads;
+  for (const size_t index : with_addresses_) threads.push_back(&threads_[index]);
+  return threads;
 }
 
 const WaitGraph::Index& WaitGraph::index_of(const model::Node& node) const {

@@ -23,6 +23,8 @@ class WaitGraph {
     int32_t world_size = 0;
   };
   const std::map<model::Part, PartThreads>& parts() const { return parts_; }
+  // The first thread of each srun and ssh.
+  Threads with_addresses() const;
   // None if it is not in this graph.
   std::span<const ThreadView> threads_of(const model::Node& node, model::Pid pid) const;
   const ThreadView* find_thread(const ThreadView& near, model::Pid tid) const;
@@ -48,6 +50,7 @@ class WaitGraph {
   Threads ends_from(const Threads& start, bool for_blame) const;
 
   std::vector<ThreadView> threads_;
+  std::vector<size_t> with_addresses_;
   std::map<model::Part, PartThreads> parts_;
   std::unordered_map<const model::Node*, std::pair<size_t, size_t>> ranges_;
   mutable std::map<const model::Node*, Index> indices_;

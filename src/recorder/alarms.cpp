@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
+#include <cstdint>
 #include <ctime>
 
 #include "recorder/layout.hpp"
@@ -14,13 +16,24 @@ namespace {
 
 constinit volatile AlarmNote alarm_note;
 
+// A profiler's timer has a handler, and ends nothing.
+bool has_a_cpu_budget() {
+  const auto is_set = [](int which) {
+    itimerval timer{};
+    return getitimer(which, &timer) == 0 && timerisset(&timer.it_value);
+  };
+  struct sigaction action {};
+  return is_set(ITIMER_VIRTUAL) ||
+         (is_set(ITIMER_PROF) && sigaction(SIGPROF, nullptr, &action) == 0 && action.sa_handler == SIG_DFL);
+}
+
 void note_alarm() {
   const int saved = errno;
   itimerval timer{};
   timespec now{};
   const bool is_set = getitimer(ITIMER_REAL, &timer) == 0 && timerisset(&timer.it_value);
   if (is_set) clock_gettime(CLOCK_MONOTONIC, &now);
-  alarm_note.due = is_set ? now.tv_sec + timer.it_value.tv_sec + 2 : 0;
+  alarm_note.due = has_a_cpu_budget() ? INT32_MAX : is_set ? now.tv_sec + timer.it_value.tv_sec + 2 : 0;
   errno = saved;
 }
 
@@ -43,7 +56,7 @@ extern "C" [[gnu::visibility("default")]] unsigned alarm(unsigned seconds) noexc
 
 extern "C" [[gnu::visibility("default")]] int setitimer(int which, const itimerval* value, itimerval* old) noexcept {
   const int result = hangdog::recorder::next_definition<setitimer>("setitimer")(which, value, old);
-  if (which == ITIMER_REAL) hangdog::recorder::note_alarm();
+  hangdog::recorder::note_alarm();
   return result;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,5 +1,6 @@
-// A script that leads its process group ends its helpers with `kill -- -$$`. Under `hangdog run` it is hangdog that
-// leads the group, so a signal for the group that the command would have led is sent to that one.
+// In a terminal the command would lead its process group, and under `hangdog run` it is hangdog that does. So a signal
+// for the command's group, as from `kill -- -$$`, is sent to hangdog's. And the command stays there if it asks for a
+// group of its own, as `timeout` does, since it would otherwise lose the terminal.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -39,10 +40,17 @@ int signal_to(pid_t target, int signal) {
   return result;
 }
 
+int join_group(pid_t pid, pid_t group) {
+  const auto is_itself = [](pid_t which) { return which == 0 || which == getpid(); };
+  const bool is_the_command = leader != 0 && getppid() == leader && getpgrp() == leader;
+  return is_the_command && is_itself(pid) && is_itself(group) ? 0 : next_definition<setpgid>("setpgid")(pid, group);
+}
+
 }  // namespace
 
 void start_following_the_group() {
   next_definition<kill>("kill");
+  next_definition<setpgid>("setpgid");
   if (const char* pid = getenv("HANGDOG_LEADS_THE_GROUP")) leader = atoi(pid);
 }
 
@@ -58,4 +66,10 @@ extern "C" [[gnu::visibility("default")]] int killpg(pid_t group, int signal) no
   errno = EINVAL;
   return -1;
 }
+
+extern "C" [[gnu::visibility("default")]] int setpgid(pid_t pid, pid_t group) noexcept {
+  return hangdog::recorder::join_group(pid, group);
+}
+
+extern "C" [[gnu::visibility("default")]] int setpgrp() noexcept { return hangdog::recorder::join_group(0, 0); }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

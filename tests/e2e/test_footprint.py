@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -181,3 +182,16 @@ def test_a_script_that_would_lead_its_group_can_signal_that(sandbox, kill):
     assert (leader.wait(), leader.stdout, leader.processes()) == (0, "0\n", [])
     inner = sandbox.watch(["bash", "-c", f"bash -c {shell([kill])} || echo no such group; echo went on"])
     assert (inner.wait(), inner.stdout) == (0, "no such group\nwent on\n")
+
+
+def test_a_command_that_would_lead_its_group_stays_in_the_one_that_has_the_terminal(sandbox):
+    show = [PYTHON, "-c", "import os; print(os.getpgrp())"]
+    first, inner = sandbox.watch(["timeout", "60", *show]), sandbox.watch(["sh", "-c", f"timeout 60 {shell(show)}; :"])
+    assert (first.wait(), inner.wait()) == (0, 0)
+    assert int(first.stdout) == first.pid and int(inner.stdout) != inner.pid
+
+
+def test_a_reader_sees_the_end_of_the_output_when_the_job_closes_it(sandbox):
+    job = sandbox.watch(["bash", "-c", "echo result; exec >&-; read -r line"], stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE)
+    assert job.process.stdout.read() == b"result\n" and job.running

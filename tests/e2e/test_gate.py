@@ -12,6 +12,7 @@ from harness.mpi import MPICH5, OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import gromacs, hangs
 from harness.reports import assert_ended, assert_vetoed, observed, wait_for_veto
+from harness.sandbox import USER_ID
 from harness.tools import PYTHON, conda, wait_for
 
 QUICK = ("--patience", "0.5s")
@@ -92,6 +93,8 @@ TIMED_PARENTS = {
     "inherited alarm": "perl -e 'alarm 6; exec @ARGV' \"$@\"; echo went on",
     "polling": '"$@" & for n in $(seq 12); do sleep 0.5; done; kill $!; echo went on',
     "watchdog": '"$@" & (sleep 6; kill $!) & wait; echo went on',
+    "beside a farm": 'echo | xargs -P2 sh -c \'echo $$ > pid; exec "$@"\' sh "$@" & '
+                     'sh -c "sleep 6; kill \\$(cat pid)"; wait; echo went on',
     "above a farm": 'echo | timeout 6 xargs -P2 "$@"; echo went on',
 }
 
@@ -240,6 +243,22 @@ def test_a_task_that_only_waits_is_left_to_a_sibling_that_may_signal_it(sandbox,
     assert (released.wait(), forgotten.wait()) == (0, 124)
 
 
+def test_a_farm_of_helpers_is_left_to_the_script_that_uses_it(sandbox):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+    script = f"echo | xargs -P2 {PYTHON} holder.py & read -r line; kill $(cat pid); wait $!"
+    job = sandbox.watch(["bash", "-c", script], *QUICK, stdin=subprocess.PIPE)
+    wait_for_veto(job, "tasks-run")
+    job.process.stdin.close()
+    assert job.wait() == 0
+
+
+def test_a_budget_of_cpu_time_is_left_to_end_a_loop(sandbox, build):
+    budget = "import os, signal, sys; signal.setitimer(signal.ITIMER_VIRTUAL, 3); os.execv(sys.argv[1], sys.argv[1:])"
+    job = sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", PYTHON, "-c", budget,
+                         *hangs(build, "fixed_point")], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
 def test_a_limit_on_cpu_time_from_outside_is_left_to_end_a_loop_in_a_script(sandbox, build):
     def start(seconds, *script):
         return sandbox.start(["bash", "-c", f'ulimit -c 0 -t {seconds}; exec "$@"', "bash", sandbox.hangdog, "run",
@@ -253,6 +272,8 @@ def test_a_rank_that_waits_for_a_page_of_its_buffer_has_lost_no_message(sandbox,
     # An overlay hides the type of the file system beneath it, as a container's root does.
     overlay, empty = sandbox.folder / "overlay", sandbox.folder / "empty"
     overlay.mkdir(), empty.mkdir()
+    for path in (mount.backing, mount.backing / "data"):
+        os.chown(path, USER_ID, -1)
     subprocess.run(["mount", "-t", "overlay", "-o", f"lowerdir={mount.point}:{empty}", "none", overlay], check=True)
     try:
         job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "sends_a_mapping.c", OPENMPI4), overlay / "data"],

@@ -59,6 +59,13 @@ def test_a_launchers_time_out_vetoes_where_a_script_goes_on(sandbox, build, mpi,
     assert {"idle-launcher", "last-time-out", "idle-helper-thread"} <= set(alone.report()["exemptions"])
 
 
+def test_a_time_out_of_the_mpi_library_vetoes_too(sandbox, build):
+    command = [*MPICH5.launch(2), "-genv", "MPIR_CVAR_PROGRESS_TIMEOUT", "600", *program(build, "chatty.c", MPICH5),
+               "deadlock"]
+    wait_for_veto(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]), "ancestor-timer")
+    assert_ended(sandbox.watch(command))
+
+
 def test_an_option_of_the_program_is_no_time_out(sandbox, build):
     command = [*OPENMPI4.launch(2), *program(build, "chatty.c", OPENMPI4), "--timeout", "600"]
     assert_ended(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]))

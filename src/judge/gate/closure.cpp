@@ -42,7 +42,9 @@ class Closer {
     result_.proven = finding_.proven;
     result_.opening = find_opening();
     if (!result_.opening && around != nullptr) result_.opening = plan_around(*assessment_.part, around->script, used_);
-    if (!result_.opening && around != nullptr && !result_.proven)
+    // Nobody writes a deadlock on purpose, but an endless loop may be there to load a core.
+    const bool may_be_meant = !result_.proven || finding_.cause == model::Cause::endless_loop;
+    if (!result_.opening && around != nullptr && may_be_meant)
       result_.opening = may_be_a_helper(*assessment_.part, *around);
     if (!result_.opening && !loops_.empty()) note_loops();
     result_.broken = rests_on_a_loss();
@@ -74,6 +76,7 @@ class Closer {
       loops_.push_back(&thread);
       return std::nullopt;
     }
+    if (auto veto = time_out_of(thread, graph_, used_)) return veto;
     auto veto = opening_at_worker(thread, part);
     return veto ? std::optional(about(thread, std::move(*veto), graph_)) : std::nullopt;
   }

@@ -29,11 +29,12 @@ bool is_a_script(const model::Process& process) {
 const ThreadView* starter_of(const ThreadView& thread, const WaitGraph& graph) {
   const std::vector<std::string>& callers = thread.process->launch->callers;
   if (const ThreadView* parent = parent_of(thread, graph); parent != nullptr || callers.empty()) return parent;
-  const auto starter = std::ranges::find_if(graph.threads(), [&](const ThreadView& other) {
-    const std::vector<std::string>& addresses = other.process->launch->addresses;
-    return other.process != thread.process && std::ranges::find_first_of(addresses, callers) != addresses.end();
-  });
-  return starter == graph.threads().end() ? nullptr : &*starter;
+  for (const ThreadView* other : graph.with_addresses()) {
+    const std::vector<std::string>& addresses = other->process->launch->addresses;
+    if (other->process != thread.process && std::ranges::find_first_of(addresses, callers) != addresses.end())
+      return other;
+  }
+  return nullptr;
 }
 
 bool only_passes_the_status_on(const model::Process& process) {
@@ -62,25 +63,16 @@ std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, cons
   return std::nullopt;
 }
 
-std::optional<Veto> time_out_of(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used) {
-  const std::string& time_out = launcher.process->launch->time_out;
-  if (time_out.empty()) return std::nullopt;
-  return giving_up(launcher, {"named", {{"name", time_out}}}, graph, used);
-}
-
 bool a_rank_may_have_failed(const Assessment& assessment) {
   return std::ranges::any_of(assessment.parts, [](const PartView& part) {
     return std::ranges::any_of(part.gone, [](const GoneRank& rank) { return rank.departure->exit.code != 0; });
   });
 }
 
-bool has_a_timer(const ThreadView& thread, const WaitGraph& graph) {
-  const auto is_sleep = [&](model::Pid child) {
-    const model::Process& process = *graph.threads_of(*thread.node, child)[0].process;
-    return process.program == "sleep" && !process.background;
-  };
-  return thread.process->has_alarm || (thread.activity == Activity::waiting && thread.wait().timed) ||
-         std::ranges::any_of(graph.children_of(thread), is_sleep);
+// A loop may also be between two of its sleeps just now.
+bool may_wake(const ThreadView& thread) {
+  const bool goes_round = thread.runs() || (!thread.snapshot->settled && model::runs_a_shell(*thread.process->command));
+  return goes_round || thread.process->has_alarm || (thread.activity == Activity::waiting && thread.wait().timed);
 }
 
 bool runs_a_farm(const model::Process& process) {
@@ -96,35 +88,35 @@ const model::Task& described(const PartView& task) {
 // The user has said so by --tasks. PyLauncher's driver cannot be told from a script that polls.
 bool are_independent(Farm farm) { return farm == Farm::pylauncher || farm == Farm::declared; }
 
-// The process that has started the task. A step's is the srun that its processes call back.
-bool has_started(const ThreadView& starter, const WaitGraph& members, const model::Task& task) {
-  if (task.farm != Farm::steps) return !members.children_of(*starter.node, starter.process->pid).empty();
-  return std::ranges::count(starter.process->launch->addresses, ":" + std::to_string(task.srun_port)) > 0;
+// A farm's launcher, or a helper that it has started beside its tasks.
+bool is_of_the_farm(const ThreadView& thread, const WaitGraph& script) {
+  const ThreadView* parent = parent_of(thread, script);
+  const model::Launcher* row = parent == nullptr ? nullptr : model::launcher_named(parent->process->program);
+  // What make runs outside its tasks is the user's, as is what `conda run` or mpirun runs.
+  const bool is_its_helper = row != nullptr && !row->farm_commands.empty() && parent->process->identity.launcher;
+  return runs_a_farm(*thread.process) || is_its_helper;
 }
 
-std::optional<Veto> plan_above(const ThreadView& starter, const WaitGraph& around, Exemptions& used) {
-  for (const ThreadView* above = &starter; above != nullptr; above = parent_of(*above, around)) {
-    if (auto veto = time_out_of(*above, around, used)) return veto;
-    for (const ThreadView& thread : around.threads_of(*above->node, above->process->pid)) {
-      if (!has_a_timer(thread, around)) continue;
-      if (!runs_a_farm(*thread.process)) return Veto{VetoReason::ancestor_timer, who({&thread})};
-      used.insert(Exemption::farm_driver);
-    }
-  }
-  return std::nullopt;
-}
-
-// As srun does, the shell above it, and a tee beside that.
-bool only_waits_for_steps(const ThreadView& thread) {
+// As the farm's launcher does, the shell above it, and a tee beside that.
+bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
+  // TACC Launcher reaches its other nodes so.
+  if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
   if (thread.activity == Activity::launching) return !busy_launcher(*thread.process);
-  if (thread.activity != Activity::waiting || thread.rank() >= 0 || thread.wait().timed || !thread.snapshot->settled)
-    return false;
+  if (is_of_the_farm(thread, script)) return true;
+  if (thread.activity != Activity::waiting || thread.rank() >= 0) return false;
   const model::Wait& wait = thread.wait();
   return wait.kind == model::WaitKind::child || wait.call == "sigsuspend" ||
+         (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
          (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
 }
 
 }  // namespace
+
+std::optional<Veto> time_out_of(const ThreadView& thread, const WaitGraph& graph, Exemptions& used) {
+  const std::string& time_out = thread.process->launch->time_out;
+  if (time_out.empty()) return std::nullopt;
+  return giving_up(thread, {"named", {{"name", time_out}}}, graph, used);
+}
 
 std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const Assessment& assessment, Exemptions& used) {
   const model::Process& process = *launcher.process;
@@ -178,13 +170,14 @@ std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, E
   }
   for (const ThreadView& thread : around.threads()) {
     const model::Process& process = *thread.process;
-    if (thread.is_main() && has_started(thread, task.graph, described(task))) {
-      if (auto veto = plan_above(thread, around, used)) return veto;
+    if (auto veto = time_out_of(thread, around, used)) return veto;
+    if (!process.monitor && !may_wake(thread)) continue;
+    if (is_of_the_farm(thread, around)) {
+      used.insert(Exemption::farm_driver);
+      continue;
     }
-    const bool wakes_in_the_background = process.monitor || (process.background && has_a_timer(thread, around));
-    const ThreadView* parent = parent_of(thread, around);
-    const bool is_of_the_farm = runs_a_farm(process) || (parent != nullptr && runs_a_farm(*parent->process));
-    if (wakes_in_the_background && !is_of_the_farm) return veto_by_loop(thread, around, false);
+    if (process.monitor) return veto_by_loop(thread, around, false);
+    return Veto{VetoReason::ancestor_timer, who({&sleeper_behind(thread, around)})};
   }
   return std::nullopt;
 }
@@ -194,9 +187,8 @@ std::optional<Veto> may_be_a_helper(const PartView& task, const Around& around) 
   const Farm farm = described(task).farm;
   if (are_independent(farm)) return std::nullopt;
   if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
-  // Any other farm has a launcher that waits for each task.
   for (const ThreadView& thread : around.script.threads()) {
-    if (farm == Farm::steps && !only_waits_for_steps(thread)) return Veto{VetoReason::tasks_run, who({&thread})};
+    if (!only_waits_for_tasks(thread, farm, around.script)) return Veto{VetoReason::tasks_run, who({&thread})};
   }
   // The next task may be about to start.
   constexpr Seconds between_tasks{5};

@@ -9,13 +9,15 @@
 
 namespace hangdog::judge::gate {
 
+// One that an option or a variable gives to a launcher, or to the MPI library of a rank.
+std::optional<model::Veto> time_out_of(const ThreadView& thread, const WaitGraph& graph, Exemptions& used);
 // A launcher's time-out, or a timer of its that may be one.
 std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, const Assessment& assessment, Exemptions& used);
 // An alarm that could not be read. The veto names nobody.
 std::optional<model::Veto> unread_alarm(const ThreadView& thread, const PartView& part, Exemptions& used);
 // A limit on CPU time that was set outside hangdog, and that a spinning process will reach. The veto names nobody.
 std::optional<model::Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, Exemptions& used);
-// A timer in the rest of the job that may be meant for this task.
+// Anything in the script around the farm that may wake, and kill this task to try again.
 std::optional<model::Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used);
 // A task that only waits may be a helper, which a sibling or the script will end by a signal when it is done with it.
 std::optional<model::Veto> may_be_a_helper(const PartView& task, const Around& around);

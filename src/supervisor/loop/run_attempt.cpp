@@ -1,6 +1,8 @@
 #include "supervisor/loop/run_attempt.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -51,6 +53,13 @@ link::Watch watch_for(const RunContext& context) {
 }
 
 // Carries out an attempt's actions on the command and on reports, and feeds it their events.
+// Its reader must see the end when the job closes it. A relay has a copy of its own.
+void let_go_of_the_output() {
+  struct stat output {};
+  if (fstat(STDOUT_FILENO, &output) != 0 || !(S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode))) return;
+  dup2(sys::Fd(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDOUT_FILENO);
+}
+
 class Driver {
  public:
   Driver(const RunContext& context, std::vector<std::string> command, uint32_t number)
@@ -88,6 +97,7 @@ class Driver {
     const sys::Started started = sys::start(launch);
     context_.children.expect(pid_ = started.pid);
     relay_.let_go();
+    if (attempt_.options.on_hang != OnHang::restart) let_go_of_the_output();
     loop_.feed(CommandStarted{pid_});
     if (const int error = sys::exec_error(started, sys::now() + exec_limit); error != 0) {
       const std::string& word = launch.command[0];
