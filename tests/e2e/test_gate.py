@@ -12,7 +12,6 @@ from harness.mpi import MPICH5, OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import gromacs, hangs
 from harness.reports import assert_ended, assert_vetoed, observed, wait_for_veto
-from harness.sandbox import USER_ID
 from harness.tools import PYTHON, conda, wait_for
 
 QUICK = ("--patience", "0.5s")
@@ -272,12 +271,11 @@ def test_a_rank_that_waits_for_a_page_of_its_buffer_has_lost_no_message(sandbox,
     # An overlay hides the type of the file system beneath it, as a container's root does.
     overlay, empty = sandbox.folder / "overlay", sandbox.folder / "empty"
     overlay.mkdir(), empty.mkdir()
-    for path in (mount.backing, mount.backing / "data"):
-        os.chown(path, USER_ID, -1)
     subprocess.run(["mount", "-t", "overlay", "-o", f"lowerdir={mount.point}:{empty}", "none", overlay], check=True)
     try:
-        job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "sends_a_mapping.c", OPENMPI4), overlay / "data"],
-                            "--patience", "1s", stdin=subprocess.PIPE)
+        # Only root may read the test's mount through an overlay.
+        job = sandbox.watch([*OPENMPI4.launch(2), "--allow-run-as-root", *program(build, "sends_a_mapping.c", OPENMPI4),
+                             overlay / "data"], "--patience", "1s", stdin=subprocess.PIPE, user=0, group=0)
         job.wait_for_output("mapped")
         mount.stall()
         job.process.stdin.close()
