@@ -24,6 +24,7 @@ PATIENCE = 1.5
 HOLD_SECONDS = 3 * PATIENCE
 # Over ten times what a job takes.
 FINISHING_LIMIT = 120
+BARE_TRIES = 30
 # A rank that is starved of CPU would never be taken for stuck.
 QUIET_AT_ONCE = 8
 SPINNING_AT_ONCE = 6
@@ -156,10 +157,11 @@ def try_job(job: Job, site: Site, folder: Path) -> Result:
     watched = run_once(job, site, folder / "watched", True, undisturbed.output_size)
     if not (harm := watched.differences_from(undisturbed)):
         return Result(job, Outcome.UNHARMED if watched.was_held else Outcome.NOT_HELD)
-    # A signal that stops a process also breaks some calls off, and a launcher may have a limit of its own.
-    bare = run_once(job, site, folder / "bare", False, undisturbed.output_size)
-    if watched.status != "124" and bare.differences_from(undisturbed):
-        return Result(job, Outcome.FAILS_BARE, ", ".join(bare.differences_from(undisturbed)))
+    # A signal that stops a process also breaks some calls off, and MPIs have races of their own.
+    for number in range(0 if watched.status == "124" else BARE_TRIES):
+        bare = run_once(job, site, folder / f"bare{number}", False, undisturbed.output_size)
+        if faults := bare.differences_from(undisturbed):
+            return Result(job, Outcome.FAILS_BARE, f"in try {number + 1}, {', '.join(faults)}")
     return Result(job, Outcome.HARMED, ", ".join(harm))
 
 

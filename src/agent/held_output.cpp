@@ -11,7 +11,7 @@ namespace hangdog::agent {
 namespace {
 
 // Ample for one process, unless a dead mount holds it.
-constexpr sys::Seconds search_limit{2};
+constexpr sys::Seconds buffer_search_limit{2};
 // No search of a process begins later than this in a look.
 constexpr sys::Seconds all_searches_limit{2};
 // Light looks are frequent, and spend no more of the time on searches.
@@ -110,7 +110,8 @@ void HeldOutput::search(const link::Look& look, Members& members) {
   std::vector<std::function<void()>> works;
   works.reserve(searches.size());
   for (const auto& search : searches) works.emplace_back([search] { search->run(); });
-  const std::vector<bool> finished = sys::finish_within(search_limit, std::move(works), start + all_searches_limit);
+  const std::vector<bool> finished =
+      sys::finish_within(buffer_search_limit, std::move(works), start + all_searches_limit);
 
   for (size_t index = 0; index < searches.size(); ++index) {
     Search& search = *searches[index];

@@ -43,9 +43,9 @@ std::string standing_options(const model::Launcher& launcher, const probe::Varia
 void read_plan(const model::Launcher& launcher, const model::Process& process, const probe::Variables& variables,
                model::Launch& launch) {
   const std::string standing = standing_options(launcher, variables);
-  const auto option_among = [&](const model::Launcher::Names& options) -> std::string_view {
+  const auto option_among = [&](const model::Launcher::Names& options) -> std::string {
     for (const std::string_view word : model::words(standing)) {
-      if (const auto name = word.substr(0, word.find('=')); model::is_among(name, options)) return name;
+      if (const auto name = word.substr(0, word.find('=')); model::is_among(name, options)) return std::string(name);
     }
     return model::option_among(options, launcher, *process.command);
   };
@@ -53,14 +53,6 @@ void read_plan(const model::Launcher& launcher, const model::Process& process, c
   launch.goes_on_by_itself = !option_among(launcher.retry_options).empty();
   for (const std::string_view name : launcher.time_out_variables) {
     if (is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
-  }
-  if (launcher.race_values.empty()) return;
-  const std::string all = model::join(*process.command, " ") + " " + standing;
-  for (std::string_view word : model::words(all)) {
-    if (word.starts_with("--")) word.remove_prefix(word.find('=') + 1);
-    if (!model::is_among(word, launcher.race_values)) continue;
-    launch.time_out = word;
-    launch.goes_on_by_itself = true;
   }
 }
 

@@ -53,6 +53,11 @@ std::span<const ThreadView> WaitGraph::threads_of(const model::Node& node, model
   return found == index.end() ? std::span<const ThreadView>() : found->second;
 }
 
+const ThreadView* WaitGraph::parent_of(const ThreadView& thread) const {
+  const auto parent = threads_of(*thread.node, thread.process->parent);
+  return parent.empty() ? nullptr : parent.data();
+}
+
 const ThreadView* WaitGraph::find_thread(const ThreadView& near, model::Pid tid) const {
   for (const auto& [pid, threads] : index_of(*near.node)) {
     if (pid != near.process->pid && !near.wait().between_processes) continue;

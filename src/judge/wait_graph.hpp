@@ -27,6 +27,8 @@ class WaitGraph {
   Threads with_addresses() const;
   // None if it is not in this graph.
   std::span<const ThreadView> threads_of(const model::Node& node, model::Pid pid) const;
+  // The first thread of its parent. Null if that is not in this graph.
+  const ThreadView* parent_of(const ThreadView& thread) const;
   const ThreadView* find_thread(const ThreadView& near, model::Pid tid) const;
   std::vector<model::Pid> children_of(const model::Node& node, model::Pid parent) const;
   // Those that it waits for, if it names one; else all.

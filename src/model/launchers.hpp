@@ -28,7 +28,6 @@ struct Launcher {
   Names time_out_options;
   Names time_out_variables;
   Names retry_options;
-  Names race_values;                  // of an option with which it ends the other tasks once one has finished
   Names flags;                        // common options that take no value, so that the next word is the program
   std::string_view options_variable;  // holds more options
   Names options_files;                // so do these, which may begin with a variable
@@ -83,8 +82,8 @@ bool starts_steps(std::string_view name);
 bool says_that_a_step_waits(std::string_view line);
 
 // The first of `options` that the launcher itself is given, as against the program that it starts. Empty if none is.
-std::string_view option_among(const Launcher::Names& options, const Launcher& launcher,
-                              const std::vector<std::string>& command);
+std::string option_among(const Launcher::Names& options, const Launcher& launcher,
+                         const std::vector<std::string>& command);
 
 // Null if no launcher sets it.
 const Launcher* launcher_that_sets(std::string_view variable);

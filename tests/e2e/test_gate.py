@@ -94,6 +94,11 @@ TIMED_PARENTS = {
     "watchdog": '"$@" & (sleep 6; kill $!) & wait; echo went on',
     "beside a farm": 'echo | xargs -P2 sh -c \'echo $$ > pid; exec "$@"\' sh "$@" & '
                      'sh -c "sleep 6; kill \\$(cat pid)"; wait; echo went on',
+    "in a sibling task": """printf '%s\\n' "echo \\$\\$ > task; exec $*" 'sleep 6; kill $(cat task)' |
+                            parallel --will-cite -j2; echo went on""",
+    "become a farm's child": """( sleep 6; kill $(cat only); echo went on ) &
+                                exec parallel --will-cite ::: "sh -c 'echo \\$\\$ > only; exec $*' || sleep 1" """,
+    "alarm in a farm": """echo "all:;@$*" > Makefile; perl -e 'alarm 6; exec @ARGV' make -j2; echo went on""",
     "above a farm": 'echo | timeout 6 xargs -P2 "$@"; echo went on',
 }
 

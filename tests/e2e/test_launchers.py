@@ -71,11 +71,12 @@ def test_an_option_of_the_program_is_no_time_out(sandbox, build):
     assert_ended(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]))
 
 
-def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build):
-    (sandbox.folder / "mpirun.py").write_text(
+@pytest.mark.parametrize("name, farm", [("mpirun.py", []), ("mpirun_sweep.py", ["xargs", "-P2"])])
+def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build, name, farm):
+    (sandbox.folder / name).write_text(
         "import subprocess, sys, threading\nchild = subprocess.Popen(sys.argv[1:])\n"
         "threading.Timer(4, child.kill).start()\nchild.wait()\nprint('went on')")
-    job = sandbox.watch([PYTHON, "mpirun.py", *hangs(build, "mutex_cycle")], *QUICK)
+    job = sandbox.watch([PYTHON, name, *farm, *hangs(build, "mutex_cycle")], *QUICK)
     assert (job.wait(), job.stdout) == (0, "went on\n")
 
 

@@ -1,7 +1,10 @@
-// What the gate needs of the rest of the job, to rule on one task.
+// A task may be closed by itself, and yet the rest of the job may have a use or a plan for it.
 #pragma once
 
-#include "judge/wait_graph.hpp"
+#include <optional>
+
+#include "judge/gate/exemptions.hpp"
+#include "judge/part_view.hpp"
 
 namespace hangdog::judge::gate {
 
@@ -9,5 +12,11 @@ struct Around {
   const WaitGraph& script;           // all that is in no task
   bool all_tasks_are_stuck = false;  // each is a closed world by itself, or waits its turn
 };
+
+// Anything in the script around the farm that may wake, and kill this task to try again.
+std::optional<model::Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used);
+// While a sibling or the script goes on, it may yet signal this task: as a helper that it is done with, as the loser of
+// a race, or to try something else.
+std::optional<model::Veto> may_be_left_to_others(const PartView& task, const Around& around);
 
 }  // namespace hangdog::judge::gate

@@ -42,10 +42,7 @@ class Closer {
     result_.proven = finding_.proven;
     result_.opening = find_opening();
     if (!result_.opening && around != nullptr) result_.opening = plan_around(*assessment_.part, around->script, used_);
-    // Nobody writes a deadlock on purpose, but an endless loop may be there to load a core.
-    const bool may_be_meant = !result_.proven || finding_.cause == model::Cause::endless_loop;
-    if (!result_.opening && around != nullptr && may_be_meant)
-      result_.opening = may_be_a_helper(*assessment_.part, *around);
+    if (!result_.opening && around != nullptr) result_.opening = may_be_left_to_others(*assessment_.part, *around);
     if (!result_.opening && !loops_.empty()) note_loops();
     result_.broken = rests_on_a_loss();
     return std::move(result_);
@@ -89,7 +86,8 @@ class Closer {
       return veto;
     }
     used_.insert(Exemption::idle_launcher);
-    return plan_of_launcher(launcher, assessment_, used_);
+    veto = plan_of_launcher(launcher, graph_, used_);
+    return veto ? veto : plan_after_a_failure(launcher, assessment_, used_);
   }
 
   std::optional<Veto> opening_at_worker(const ThreadView& thread, const PartView& part) {
@@ -202,7 +200,7 @@ class Closer {
         const auto is_a_loop = [&, near = thread](model::Pid pid) { return loops.contains(process_near(*near, pid)); };
         if (!enders.by_exiting || std::ranges::none_of(enders.pids, is_a_loop)) continue;
         loops.insert(thread->process);
-        result_.loop_may_be_awaited |= graph_.threads_of(*thread->node, thread->process->parent).empty();
+        result_.loop_may_be_awaited |= graph_.parent_of(*thread) == nullptr;
       }
     }
     result_.loop_may_be_awaited &= !result_.proven;

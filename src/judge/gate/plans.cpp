@@ -1,7 +1,5 @@
 #include "judge/gate/plans.hpp"
 
-#include "judge/gate/idlers.hpp"
-#include "judge/pacing.hpp"
 #include "judge/who.hpp"
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
@@ -11,14 +9,8 @@ namespace hangdog::judge::gate {
 namespace {
 
 using model::Farm;
-using model::Seconds;
 using model::Veto;
 using model::VetoReason;
-
-const ThreadView* parent_of(const ThreadView& thread, const WaitGraph& graph) {
-  const auto parent = graph.threads_of(*thread.node, thread.process->parent);
-  return parent.empty() ? nullptr : parent.data();
-}
 
 // Someone's own script may have a launcher's name.
 bool is_a_script(const model::Process& process) {
@@ -28,7 +20,7 @@ bool is_a_script(const model::Process& process) {
 // Its parent or, where a daemon has started it, the srun or ssh that asked for that.
 const ThreadView* starter_of(const ThreadView& thread, const WaitGraph& graph) {
   const std::vector<std::string>& callers = thread.process->launch->callers;
-  if (const ThreadView* parent = parent_of(thread, graph); parent != nullptr || callers.empty()) return parent;
+  if (const ThreadView* parent = graph.parent_of(thread); parent != nullptr || callers.empty()) return parent;
   for (const ThreadView* other : graph.with_addresses()) {
     const std::vector<std::string>& addresses = other->process->launch->addresses;
     if (other->process != thread.process && std::ranges::find_first_of(addresses, callers) != addresses.end())
@@ -69,47 +61,6 @@ bool a_rank_may_have_failed(const Assessment& assessment) {
   });
 }
 
-// A loop may also be between two of its sleeps just now.
-bool may_wake(const ThreadView& thread) {
-  const bool goes_round = thread.runs() || (!thread.snapshot->settled && model::runs_a_shell(*thread.process->command));
-  return goes_round || thread.process->has_alarm || (thread.activity == Activity::waiting && thread.wait().timed);
-}
-
-bool runs_a_farm(const model::Process& process) {
-  return only_launches(process) || model::workflow_of(process.program) != Farm::none;
-}
-
-const model::Task& described(const PartView& task) {
-  static const model::Task unknown;
-  const auto known = task.evidence.tasks.find(task.key.task);
-  return known == task.evidence.tasks.end() ? unknown : known->second;
-}
-
-// The user has said so by --tasks. PyLauncher's driver cannot be told from a script that polls.
-bool are_independent(Farm farm) { return farm == Farm::pylauncher || farm == Farm::declared; }
-
-// A farm's launcher, or a helper that it has started beside its tasks.
-bool is_of_the_farm(const ThreadView& thread, const WaitGraph& script) {
-  const ThreadView* parent = parent_of(thread, script);
-  const model::Launcher* row = parent == nullptr ? nullptr : model::launcher_named(parent->process->program);
-  // What make runs outside its tasks is the user's, as is what `conda run` or mpirun runs.
-  const bool is_its_helper = row != nullptr && !row->farm_commands.empty() && parent->process->identity.launcher;
-  return runs_a_farm(*thread.process) || is_its_helper;
-}
-
-// As the farm's launcher does, the shell above it, and a tee beside that.
-bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
-  // TACC Launcher reaches its other nodes so.
-  if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
-  if (thread.activity == Activity::launching) return !busy_launcher(*thread.process);
-  if (is_of_the_farm(thread, script)) return true;
-  if (thread.activity != Activity::waiting || thread.rank() >= 0) return false;
-  const model::Wait& wait = thread.wait();
-  return wait.kind == model::WaitKind::child || wait.call == "sigsuspend" ||
-         (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
-         (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
-}
-
 }  // namespace
 
 std::optional<Veto> time_out_of(const ThreadView& thread, const WaitGraph& graph, Exemptions& used) {
@@ -118,15 +69,17 @@ std::optional<Veto> time_out_of(const ThreadView& thread, const WaitGraph& graph
   return giving_up(thread, {"named", {{"name", time_out}}}, graph, used);
 }
 
-std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const Assessment& assessment, Exemptions& used) {
+std::optional<Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment, Exemptions& used) {
   const model::Process& process = *launcher.process;
-  const WaitGraph& graph = assessment.part->graph;
+  if (!model::starts_torch_ranks(process.program, *process.command) || !a_rank_may_have_failed(assessment))
+    return std::nullopt;
+  return giving_up(launcher, {}, assessment.part->graph, used);
+}
+
+std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used) {
+  const model::Process& process = *launcher.process;
   if (!process.exposure) return Veto{VetoReason::unread, who({&launcher})};
   if (auto veto = time_out_of(launcher, graph, used)) return veto;
-  // torchrun then asks the other ranks to end, and kills them after a time of grace.
-  if (model::starts_torch_ranks(process.program, *process.command) && a_rank_may_have_failed(assessment)) {
-    if (auto veto = giving_up(launcher, {}, graph, used)) return veto;
-  }
   const bool may_be_the_users = is_a_script(process);
   // Its timer is then the time-out after which nothing follows.
   if (!process.launch->time_out.empty() && !may_be_the_users) return std::nullopt;
@@ -163,41 +116,6 @@ std::optional<Veto> inherited_cpu_limit(const ThreadView& thread, const PartView
   return std::nullopt;
 }
 
-std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used) {
-  if (are_independent(described(task).farm)) {
-    used.insert(Exemption::farm_driver);
-    return std::nullopt;
-  }
-  for (const ThreadView& thread : around.threads()) {
-    const model::Process& process = *thread.process;
-    if (auto veto = time_out_of(thread, around, used)) return veto;
-    if (!process.monitor && !may_wake(thread)) continue;
-    if (is_of_the_farm(thread, around)) {
-      used.insert(Exemption::farm_driver);
-      continue;
-    }
-    if (process.monitor) return veto_by_loop(thread, around, false);
-    return Veto{VetoReason::ancestor_timer, who({&sleeper_behind(thread, around)})};
-  }
-  return std::nullopt;
-}
-
-std::optional<Veto> may_be_a_helper(const PartView& task, const Around& around) {
-  const model::Evidence& evidence = task.evidence;
-  const Farm farm = described(task).farm;
-  if (are_independent(farm)) return std::nullopt;
-  if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
-  for (const ThreadView& thread : around.script.threads()) {
-    if (!only_waits_for_tasks(thread, farm, around.script)) return Veto{VetoReason::tasks_run, who({&thread})};
-  }
-  // The next task may be about to start.
-  constexpr Seconds between_tasks{5};
-  const auto script = evidence.paces.find({});
-  if (script == evidence.paces.end()) return std::nullopt;
-  const Seconds left = std::min(between_tasks, evidence.rules.patience) - script->second.standstill();
-  return left > Seconds(0) ? std::optional(Veto{.reason = VetoReason::too_soon, .within = left}) : std::nullopt;
-}
-
 Veto veto_by_loop(const ThreadView& loop, const WaitGraph& graph, bool its_output_counts) {
   return {VetoReason::background_loop,
           who({&sleeper_behind(loop, graph)}),
@@ -205,7 +123,7 @@ Veto veto_by_loop(const ThreadView& loop, const WaitGraph& graph, bool its_outpu
 }
 
 const ThreadView& sleeper_behind(const ThreadView& thread, const WaitGraph& graph) {
-  const ThreadView* parent = parent_of(thread, graph);
+  const ThreadView* parent = graph.parent_of(thread);
   return thread.process->program == "sleep" && parent != nullptr ? *parent : thread;
 }
 

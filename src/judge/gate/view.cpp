@@ -77,7 +77,7 @@ std::optional<model::Veto> unseen_launch(const Assessment& assessment, Exemption
 
 const Launched::Ties& Launched::ties() const {
   if (ties_) return *ties_;
-  Ties& ties = ties_.emplace();
+  Ties& ties = *(ties_ = Ties{});
   const WaitGraph& graph = assessment_.part->graph;
   std::set<std::string_view> addresses;
   const model::Launch* last = nullptr;
@@ -93,9 +93,7 @@ const Launched::Ties& Launched::ties() const {
   for (const ThreadView& thread : graph.threads()) {
     if (thread.rank() < 0) continue;
     const ThreadView* first = &thread;
-    for (auto above = graph.threads_of(*thread.node, first->process->parent); !above.empty();
-         above = graph.threads_of(*thread.node, first->process->parent))
-      first = above.data();
+    while (const ThreadView* above = graph.parent_of(*first)) first = above;
     const auto is_a_launchers = [&](const std::string& caller) { return addresses.contains(caller); };
     const bool came_by_a_daemon = first->rank() >= 0 || is_a_daemon_of_mpi(*first->process);
     if (came_by_a_daemon && std::ranges::none_of(first->process->launch->callers, is_a_launchers))

@@ -10,12 +10,13 @@ namespace {
 std::string time_out_option_in(const char* program, std::string_view line) {
   const auto pieces = words(line);
   const Launcher& launcher = *launcher_named(program);
-  return std::string(option_among(launcher.time_out_options, launcher, {pieces.begin(), pieces.end()}));
+  return option_among(launcher.time_out_options, launcher, {pieces.begin(), pieces.end()});
 }
 
 TEST(Launchers, ATimeOutIsFoundInEveryFormOfItsOption) {
   EXPECT_EQ(time_out_option_in("srun", "srun -n 4 --time=10 ./solver"), "--time");
   EXPECT_EQ(time_out_option_in("srun", "/usr/bin/srun --pty -t10 ./solver"), "-t");
+  EXPECT_EQ(time_out_option_in("srun", "srun -lt 1 ./solver"), "-t");
   EXPECT_EQ(time_out_option_in("srun", "srun -J run -W 5 ./solver"), "-W");
   EXPECT_EQ(time_out_option_in("srun", "srun -n1 ./ocean : -t 5 ./air"), "-t");
   EXPECT_EQ(time_out_option_in("mpirun", "mpirun --mca btl self --timeout 5 ./solver"), "--timeout");

@@ -1,0 +1,96 @@
+#include "judge/gate/around.hpp"
+
+#include "judge/gate/idlers.hpp"
+#include "judge/gate/plans.hpp"
+#include "judge/who.hpp"
+#include "model/launchers.hpp"
+#include "model/runtimes.hpp"
+
+namespace hangdog::judge::gate {
+namespace {
+
+using model::Farm;
+using model::Seconds;
+using model::Veto;
+using model::VetoReason;
+
+// A loop may also be between two of its sleeps just now.
+bool may_wake(const ThreadView& thread) {
+  const bool goes_round = thread.runs() || (!thread.snapshot->settled && model::runs_a_shell(*thread.process->command));
+  return goes_round || thread.process->has_alarm || (thread.activity == Activity::waiting && thread.wait().timed);
+}
+
+const model::Task& described(const PartView& task) {
+  static const model::Task unknown;
+  const auto known = task.evidence.tasks.find(task.key.task);
+  return known == task.evidence.tasks.end() ? unknown : known->second;
+}
+
+// The user has said so by --tasks. PyLauncher's driver cannot be told from a script that polls.
+bool are_independent(Farm farm) { return farm == Farm::pylauncher || farm == Farm::declared; }
+
+// Snakemake, unless it runs a line of the Snakefile; or what TACC Launcher's scripts run between tasks.
+bool hands_out_tasks(const ThreadView& thread, const WaitGraph& script) {
+  const model::Process& process = *thread.process;
+  if (process.has_alarm || process.monitor) return false;
+  if (model::workflow_of(process.program) != Farm::none)
+    return thread.traits == nullptr || !thread.traits->of_the_user || !may_wake(thread);
+  const ThreadView* parent = script.parent_of(thread);
+  return parent != nullptr && parent->process->identity.launcher &&
+         model::launcher_named(parent->process->program) == &model::launcher_of(Farm::launcher);
+}
+
+// As the farm's launcher does, the shell above it, and a tee beside that.
+bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
+  // TACC Launcher reaches its other nodes so.
+  if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
+  if (thread.activity == Activity::launching) return !busy_launcher(*thread.process);
+  if (only_launches(*thread.process) || hands_out_tasks(thread, script)) return true;
+  if (thread.activity != Activity::waiting || thread.rank() >= 0) return false;
+  const model::Wait& wait = thread.wait();
+  return wait.kind == model::WaitKind::child || wait.call == "sigsuspend" ||
+         (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
+         (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
+}
+
+}  // namespace
+
+std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used) {
+  if (are_independent(described(task).farm)) {
+    used.insert(Exemption::farm_driver);
+    return std::nullopt;
+  }
+  for (const ThreadView& thread : around.threads()) {
+    const model::Process& process = *thread.process;
+    if (only_launches(process)) {
+      if (auto veto = plan_of_launcher(thread, around, used)) return veto;
+      continue;
+    }
+    if (!process.monitor && !may_wake(thread)) continue;
+    if (hands_out_tasks(thread, around)) {
+      used.insert(Exemption::farm_driver);
+      continue;
+    }
+    if (process.monitor) return veto_by_loop(thread, around, false);
+    return Veto{VetoReason::ancestor_timer, who({&sleeper_behind(thread, around)})};
+  }
+  return std::nullopt;
+}
+
+std::optional<Veto> may_be_left_to_others(const PartView& task, const Around& around) {
+  const model::Evidence& evidence = task.evidence;
+  const Farm farm = described(task).farm;
+  if (are_independent(farm)) return std::nullopt;
+  if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
+  for (const ThreadView& thread : around.script.threads()) {
+    if (!only_waits_for_tasks(thread, farm, around.script)) return Veto{VetoReason::tasks_run, who({&thread})};
+  }
+  // The next task may be about to start.
+  constexpr Seconds between_tasks{5};
+  const auto script = evidence.paces.find({});
+  if (script == evidence.paces.end()) return std::nullopt;
+  const Seconds left = std::min(between_tasks, evidence.rules.patience) - script->second.standstill();
+  return left > Seconds(0) ? std::optional(Veto{.reason = VetoReason::too_soon, .within = left}) : std::nullopt;
+}
+
+}  // namespace hangdog::judge::gate
