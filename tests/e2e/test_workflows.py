@@ -121,3 +121,11 @@ def test_a_silent_service_and_a_pipe_wait_for_their_consumer(sandbox):
     for target in ("used.out", "read.out"):
         job = sandbox.watch([*SNAKEMAKE, target], "--max-silence", "5s")
         assert job.wait() == 0 and "ended task" not in job.stderr
+
+
+@programs
+def test_a_time_out_in_the_snakefile_is_left_to_fire(sandbox, build):
+    (sandbox.folder / "Snakefile").write_text(
+        f"import subprocess\nonstart:\n    try: subprocess.run({hangs(build, 'mutex_cycle')}, timeout=8)\n"
+        "    except subprocess.TimeoutExpired: pass\nrule a:\n    output: 'a.out'\n    shell: 'touch a.out'\n")
+    assert (sandbox.watch(SNAKEMAKE, "--patience", "1s").wait(), made(sandbox)) == (0, ["a.out"])
