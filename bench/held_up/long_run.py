@@ -25,7 +25,7 @@ def held_up(base: Path, options: argparse.Namespace) -> None:
             first = options.first_seed + len(results)
             # Some are over before they can be held up.
             results += try_all(map(draw_job, range(first, first + missing * 5 // 4)), site, keep_misjudged)
-            counted = [result for result in results if result.outcome in (Outcome.UNHARMED, Outcome.HARMED)]
+            counted = [result for result in results if result.outcome not in (Outcome.NOT_HELD, Outcome.FAILS_BARE)]
     for result in results:
         if result.outcome is Outcome.FAILS_BARE:
             print(result, file=sys.stderr)
@@ -33,6 +33,7 @@ def held_up(base: Path, options: argparse.Namespace) -> None:
     row(f"Held up: {len(counted)} healthy jobs, {sum(result.job.work.on_cluster for result in counted)} on the cluster",
         f"{len(harmed)} harmed, {sum('status 124' in result.detail for result in counted)} of them ended",
         tally([job.hold.value for job in harmed]))
+    row(Outcome.DIFFERED_ONCE.value.capitalize(), str(sum(one.outcome is Outcome.DIFFERED_ONCE for one in counted)))
     row("What was held", "", tally([result.job.hold.value for result in counted]))
     row("Their launchers", "", tally([result.job.work.launch.launcher for result in counted]))
     row("Left out", str(len(results) - len(counted)),

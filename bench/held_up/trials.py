@@ -22,9 +22,9 @@ from .job import Hold, Job, Work
 
 PATIENCE = 1.5
 HOLD_SECONDS = 3 * PATIENCE
-# Over ten times what a job takes.
-FINISHING_LIMIT = 120
-BARE_TRIES = 30
+# Five times what a job takes on a full machine. MPICH over TCP now and then hangs in MPI_Finalize, bare too.
+FINISHING_LIMIT = 60
+MORE_TRIES = 3
 # A rank that is starved of CPU would never be taken for stuck.
 QUIET_AT_ONCE = 8
 SPINNING_AT_ONCE = 6
@@ -38,6 +38,7 @@ VARIABLES_ON_CLUSTER = VARIABLES | {
 class Outcome(Enum):
     UNHARMED = "unharmed"
     HARMED = "harmed"
+    DIFFERED_ONCE = "differed once, and in no further try"
     # These say nothing of hangdog, and are not counted.
     NOT_HELD = "over before the hold was"
     FAILS_BARE = "fails without hangdog too"
@@ -157,20 +158,23 @@ def try_job(job: Job, site: Site, folder: Path) -> Result:
     watched = run_once(job, site, folder / "watched", True, undisturbed.output_size)
     if not (harm := watched.differences_from(undisturbed)):
         return Result(job, Outcome.UNHARMED if watched.was_held else Outcome.NOT_HELD)
+    if watched.status == "124":
+        return Result(job, Outcome.HARMED, ", ".join(harm))
     # A signal that stops a process also breaks some calls off, and MPIs have races of their own.
-    for number in range(0 if watched.status == "124" else BARE_TRIES):
-        bare = run_once(job, site, folder / f"bare{number}", False, undisturbed.output_size)
-        if faults := bare.differences_from(undisturbed):
-            return Result(job, Outcome.FAILS_BARE, f"in try {number + 1}, {', '.join(faults)}")
-    return Result(job, Outcome.HARMED, ", ".join(harm))
+    for number in range(MORE_TRIES):
+        for name, outcome in (("bare", Outcome.FAILS_BARE), ("again", Outcome.HARMED)):
+            again = run_once(job, site, folder / f"{name}{number}", name != "bare", undisturbed.output_size)
+            if again.differences_from(undisturbed):
+                return Result(job, outcome, ", ".join(harm))
+    return Result(job, Outcome.DIFFERED_ONCE, ", ".join(harm))
 
 
 def try_all(jobs: Iterable[Job], site: Site, on_harm: Callable[[Result, Path], None]) -> list[Result]:
-    """Only the folders of harmed jobs stay."""
+    """Only the folders of jobs that may have been harmed stay."""
     def try_one(job: Job) -> Result:
         folder = site.folder / f"job{job.seed}"
         result = try_job(job, site, folder)
-        if result.outcome is Outcome.HARMED:
+        if result.outcome in (Outcome.HARMED, Outcome.DIFFERED_ONCE):
             on_harm(result, folder)
         else:
             shutil.rmtree(folder, ignore_errors=True)
