@@ -33,7 +33,7 @@ def held_up(base: Path, options: argparse.Namespace) -> None:
     row(f"Held up: {len(counted)} healthy jobs, {sum(result.job.work.on_cluster for result in counted)} on the cluster",
         f"{len(harmed)} harmed, {sum('status 124' in result.detail for result in counted)} of them ended",
         tally([job.hold.value for job in harmed]))
-    row(Outcome.DIFFERED_ONCE.value.capitalize(), str(sum(one.outcome is Outcome.DIFFERED_ONCE for one in counted)))
+    row(Outcome.UNSTEADY.value.capitalize(), str(sum(one.outcome is Outcome.UNSTEADY for one in counted)))
     row("What was held", "", tally([result.job.hold.value for result in counted]))
     row("Their launchers", "", tally([result.job.work.launch.launcher for result in counted]))
     row("Left out", str(len(results) - len(counted)),

@@ -38,7 +38,7 @@ VARIABLES_ON_CLUSTER = VARIABLES | {
 class Outcome(Enum):
     UNHARMED = "unharmed"
     HARMED = "harmed"
-    DIFFERED_ONCE = "differed once, and in no further try"
+    UNSTEADY = "differed in some tries, and was not ended"
     # These say nothing of hangdog, and are not counted.
     NOT_HELD = "over before the hold was"
     FAILS_BARE = "fails without hangdog too"
@@ -161,12 +161,13 @@ def try_job(job: Job, site: Site, folder: Path) -> Result:
     if watched.status == "124":
         return Result(job, Outcome.HARMED, ", ".join(harm))
     # A signal that stops a process also breaks some calls off, and MPIs have races of their own.
-    for number in range(MORE_TRIES):
-        for name, outcome in (("bare", Outcome.FAILS_BARE), ("again", Outcome.HARMED)):
-            again = run_once(job, site, folder / f"{name}{number}", name != "bare", undisturbed.output_size)
-            if again.differences_from(undisturbed):
-                return Result(job, outcome, ", ".join(harm))
-    return Result(job, Outcome.DIFFERED_ONCE, ", ".join(harm))
+    def differs(name: str, is_watched: bool) -> bool:
+        again = run_once(job, site, folder / name, is_watched, undisturbed.output_size)
+        return bool(again.differences_from(undisturbed))
+    if any(differs(f"bare{number}", False) for number in range(MORE_TRIES)):
+        return Result(job, Outcome.FAILS_BARE, ", ".join(harm))
+    always = all(differs(f"again{number}", True) for number in range(MORE_TRIES))
+    return Result(job, Outcome.HARMED if always else Outcome.UNSTEADY, ", ".join(harm))
 
 
 def try_all(jobs: Iterable[Job], site: Site, on_harm: Callable[[Result, Path], None]) -> list[Result]:
@@ -174,7 +175,7 @@ def try_all(jobs: Iterable[Job], site: Site, on_harm: Callable[[Result, Path], N
     def try_one(job: Job) -> Result:
         folder = site.folder / f"job{job.seed}"
         result = try_job(job, site, folder)
-        if result.outcome in (Outcome.HARMED, Outcome.DIFFERED_ONCE):
+        if result.outcome in (Outcome.HARMED, Outcome.UNSTEADY):
             on_harm(result, folder)
         else:
             shutil.rmtree(folder, ignore_errors=True)
