@@ -160,10 +160,12 @@ def try_job(job: Job, site: Site, folder: Path) -> Result:
         return Result(job, Outcome.UNHARMED if watched.was_held else Outcome.NOT_HELD)
     if watched.status == "124":
         return Result(job, Outcome.HARMED, ", ".join(harm))
-    # A signal that stops a process also breaks some calls off, and MPIs have races of their own.
+
     def differs(name: str, is_watched: bool) -> bool:
         again = run_once(job, site, folder / name, is_watched, undisturbed.output_size)
         return bool(again.differences_from(undisturbed))
+
+    # A signal that stops a process also breaks some calls off, and MPIs have races of their own.
     if any(differs(f"bare{number}", False) for number in range(MORE_TRIES)):
         return Result(job, Outcome.FAILS_BARE, ", ".join(harm))
     always = all(differs(f"again{number}", True) for number in range(MORE_TRIES))

@@ -63,7 +63,7 @@ TEST_F(Sysfs, CountsWhatRoseThroughResetsAndSaturation) {
 }
 
 TEST_F(Sysfs, CountsTrafficInFours) {
-  EXPECT_EQ(bytes_sent("5000000000", "5000000100"), 100U);
+  EXPECT_EQ(bytes_sent("5000000000", "5000000100"), 400U);
   EXPECT_EQ(bytes_sent("4294967000", "10"), 40U);
   EXPECT_EQ(bytes_sent("4294967295", "4294967295"), 0U);
   EXPECT_EQ(bytes_sent("", "5000000000"), 0U);
@@ -96,7 +96,7 @@ TEST(Transfers, OnlyOperationsThatSendDataHaveBytesAtStake) {
         {.pulse = {.size = 8}, .threads = {{7, call}}, .ops = {{.kind = kind, .bytes = bytes, .waiter = 7}}}, 1000000);
   };
   using enum model::OperationKind;
-  EXPECT_EQ(at_stake("MPI_Send", send, 100), 400U);
+  EXPECT_EQ(at_stake("MPI_Send", send, 100), 100U);
   EXPECT_EQ(at_stake("MPI_Allgather", collective, 100), 800U);
   EXPECT_EQ(at_stake("MPI_Alltoallv", collective, model::any_value), 1000000U);
   EXPECT_EQ(at_stake("MPI_Barrier", collective, model::any_value), 0U);

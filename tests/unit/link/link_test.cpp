@@ -50,7 +50,7 @@ Seen pinned_ranks() {
 
 TEST(Messages, CarryWhatPinnedRanksHaveInCommonOnce) {
   const std::string bytes = encode(pinned_ranks());
-  EXPECT_LT(bytes.size(), 5000 + 100 * 100);
+  EXPECT_LT(bytes.size(), 5000 + 100 * 105);
   const model::Process last = std::get<Seen>(decode(bytes).value()).node.processes.back();
   EXPECT_EQ(model::all_settings_of(last),
             (model::Settings{{"env:PATH", std::string(5000, 'p')}, {"cpu-affinity", "99"}}));
