@@ -167,6 +167,9 @@ class Agent {
   }
 
   void confirm(const link::Confirm& request) {
+    // One search can miss a buffer that changes while it is read.
+    with_signs_of_life(
+        [&] { watching_->held_output.search({.deep = true, .tasks = std::vector{request.task}}, watching_->members); });
     pulse({});
     link::Confirmed answer{request.number};
     with_signs_of_life([&] {

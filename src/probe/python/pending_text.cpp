@@ -68,10 +68,10 @@ std::optional<Text> pending_in(model::Pid pid, Remote fields) {
     const Objects objects(pid, header);
     if (!objects.is_a(Remote{value_of(fields) - header}, "_io.TextIOWrapper")) continue;
     std::string text = objects.end_of(pending.pieces);
-    // The program runs on, and may have freed the pieces meanwhile.
-    if (text != objects.end_of(pending.pieces)) return std::nullopt;
+    // The program runs on, and may have added pieces meanwhile, or freed them.
+    if (!objects.end_of(pending.pieces).starts_with(text)) return std::nullopt;
     if (text.size() < pending.bytes) text.erase(0, text.find_first_of("\n\r") + 1);
-    return Text{fields + (pending.bytes - text.size()), std::move(text)};
+    return Text{fields + (pending.bytes - std::min<uint64_t>(pending.bytes, text.size())), std::move(text)};
   }
   return std::nullopt;
 }
