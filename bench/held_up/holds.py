@@ -116,16 +116,21 @@ class Peer(Dependency):
     def __init__(self, folder: Path, is_to_be_held: bool) -> None:
         self._path, self._may_answer = folder / "peer", not is_to_be_held
         self._asked: int | None = None
+        self._has_answered = False
         os.mkfifo(self._path)
         hand_over(self._path)
 
     def serve(self) -> None:
+        # A reader that is slow to leave must not find a writer again.
+        if self._has_answered:
+            return
         with suppress(OSError):
             if self._asked is None:
                 self._asked = os.open(self._path, os.O_WRONLY | os.O_NONBLOCK)
             if self._may_answer:
+                self._has_answered = True
                 os.write(self._asked, b"localhost\n")
-        if self._may_answer:
+        if self._has_answered:
             self.close()
 
     def hold(self) -> bool:
@@ -138,8 +143,6 @@ class Peer(Dependency):
         if self._asked is not None:
             os.close(self._asked)
             self._asked = None
-            # Or a reader that is slow to leave would get a second answer.
-            self._may_answer = False
 
 
 class Process(Dependency):
