@@ -119,18 +119,8 @@ void export_to_container(const char* name) {
   }
 }
 
-}  // namespace
-
-void follow_into_container(int count, char** words) {
-  const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  if (!program) return;
-  const char* slash = strrchr(program, '/');
-  const std::string_view name = slash ? slash + 1 : program;
-  const bool starts_one = is_any_of(name, {"apptainer", "singularity"});
-  // What these start is outside the container, where our mount is not.
-  const bool leaves_one = is_any_of(name, {"srun", "sbatch", "salloc", "qsub", "bsub", "chroot"}) &&
-                          variable_holds("LD_PRELOAD", "/.hangdog/");
-  if (!starts_one && !leaves_one) return;
+// Its buffers must not be on the stack of every other program, whose limit may be small.
+[[gnu::noinline]] void cross_the_border(const char* program, int count, char** words, bool starts_one) {
   Path folder{};
   leave_the_preload("LD_PRELOAD", folder);
   if (!starts_one) return;
@@ -159,6 +149,20 @@ void follow_into_container(int count, char** words) {
   export_to_container("HANGDOG_GRANT_PTRACE");
   execv(program, longer);
   free(longer);
+}
+
+}  // namespace
+
+void follow_into_container(int count, char** words) {
+  const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (!program) return;
+  const char* slash = strrchr(program, '/');
+  const std::string_view name = slash ? slash + 1 : program;
+  const bool starts_one = is_any_of(name, {"apptainer", "singularity"});
+  // What these start is outside the container, where our mount is not.
+  const bool leaves_one = is_any_of(name, {"srun", "sbatch", "salloc", "qsub", "bsub", "chroot"}) &&
+                          variable_holds("LD_PRELOAD", "/.hangdog/");
+  if (starts_one || leaves_one) cross_the_border(program, count, words, starts_one);
 }
 
 }  // namespace hangdog::recorder

@@ -195,3 +195,7 @@ def test_a_reader_sees_the_end_of_the_output_when_the_job_closes_it(sandbox):
     job = sandbox.watch(["bash", "-c", "echo result; exec >&-; read -r line"], stdin=subprocess.PIPE,
                         stdout=subprocess.PIPE)
     assert job.process.stdout.read() == b"result\n" and job.running
+
+
+def test_a_program_starts_under_a_small_limit_on_its_stack(sandbox):
+    assert sandbox.watch(["bash", "-c", "ulimit -s 32; exec /bin/true"]).wait() == 0
