@@ -14,7 +14,10 @@ from harness.sandbox import Sandbox
 from harness.tools import BUILD
 
 
-def pytest_configure():
+def pytest_configure(config):
+    # A worker inherits what is set here, and now and then runs outside its main thread, where it cannot set that.
+    if hasattr(config, "workerinput"):
+        return
     # A shell starts background commands with these ignored, and the tests' jobs would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
