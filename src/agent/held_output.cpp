@@ -24,6 +24,12 @@ bool may_hold_output(const Member& member) {
   return !member.identity.launcher && !member.command->empty() && !model::runs_a_shell(*member.command);
 }
 
+// As a loop's `sleep` often is, by the time that it is searched. Its memory goes before the process does.
+bool is_leaving(model::Pid pid) {
+  const auto stat = probe::read_stat(pid);
+  return !stat || stat->ended() || stat->resident == 0;
+}
+
 // The filters that may rewrite lines, as sed and awk do, and all that feed them.
 std::set<model::Pid> before_a_rewrite(Members& members, const Pipelines& pipelines) {
   std::set<model::Pid> filters;
@@ -117,7 +123,8 @@ void HeldOutput::search(const link::Look& look, Members& members) {
     Search& search = *searches[index];
     const bool is_unread = !finished[index] || !search.could_read;
     // One that writes empties its buffer now and then.
-    const bool may_hide_values = is_unread && !search.has_written && rank_of(&search) <= 0;
+    const bool may_hide_values =
+        is_unread && !search.has_written && rank_of(&search) <= 0 && !is_leaving(search.process.pid);
     for (const std::string& task : tasks_behind(search.process.pid)) {
       if (may_hide_values) unread_tasks_.insert(task);
       if (!is_unread) values_[task].insert(values_[task].end(), search.values.begin(), search.values.end());
