@@ -108,6 +108,12 @@ def digress(case, model, spare_group):
             dist.all_reduce(torch.zeros(3), group=spare_group)  # PROBES
 
 
+def say(line):
+    """Writes a line in one piece. torchrun turns buffering off, and the pieces of print() from two ranks would mix."""
+    sys.stdout.write(line + "\n")
+    sys.stdout.flush()
+
+
 def save(model, step):
     torch.save({"step": step, "model": model.module.state_dict()}, f"step{step}.pt")
     if options.case == "barrier" and step == options.step and not options.resume:
@@ -152,11 +158,11 @@ def train(rank=None):
                 weights.grad = None
             times.append(time.monotonic())
             if rank == 0:
-                print("step", step, flush=True)
-    print("loop over", flush=True)
+                say(f"step {step}")
+    say("loop over")
     dist.barrier()  # END_OF_EPOCH
     if rank == 0:
-        print(f"finished with {sum(weights.sum().item() for weights in model.parameters()):.6f}", flush=True)
+        say(f"finished with {sum(weights.sum().item() for weights in model.parameters()):.6f}")
         print("mean step", (times[-1] - times[len(times) // 10]) / (len(times) - 1 - len(times) // 10), file=sys.stderr)
     dist.destroy_process_group()
 
