@@ -29,6 +29,10 @@ class HeldOutput {
     std::optional<uint64_t> written;
   };
   struct Search;
+  using Searches = std::vector<std::shared_ptr<Search>>;
+
+  Searches choose(const link::Look& look, Members& members);
+  void collect(Search& search, bool has_finished);
 
   std::optional<probe::ProgressPattern> pattern_;
   std::map<model::ProcessRef, Trail> trails_;

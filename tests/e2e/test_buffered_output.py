@@ -59,6 +59,11 @@ def test_a_job_that_is_stuck_behind_its_buffer_is_ended(sandbox, steps):
     assert [job.wait(30) for job in jobs] == [124] * len(jobs)
 
 
+def test_a_variable_that_matches_is_no_output(sandbox):
+    script = "echo step 1; while sleep 0.5; do :; done"
+    assert sandbox.watch(["sh", "-c", script], *OPTIONS, env={"WHEN_TO_STOP": "after step 900"}).wait(30) == 124
+
+
 def test_each_task_has_its_own_buffer(sandbox, steps):
     script = f"{steps('c', 3, 'repeat')} > first & {steps('py', 80, 'finish')} > second & wait"
     job = sandbox.watch(["sh", "-c", script], "--tasks", *OPTIONS)
