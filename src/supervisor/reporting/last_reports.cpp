@@ -16,7 +16,6 @@ constexpr size_t most_reports = 1000;
 constexpr uint64_t most_bytes = uint64_t{50} << 20;
 // Schedulers use their job ids again, but not so soon.
 constexpr sys::Seconds oldest_report = std::chrono::days(30);
-constexpr sys::Seconds home_limit{2};
 constexpr std::string_view ending = ".hangdog.json";
 
 std::string folder() { return sys::hangdog_home() + "/reports"; }
@@ -49,7 +48,7 @@ void drop_old_copies(const std::string& newest) {
 }  // namespace
 
 void keep_last_report(const model::Incident& incident) {
-  const auto kept = sys::in_child(home_limit, [&] {
+  const auto kept = sys::in_child(sys::home_limit, [&] {
     sys::make_folder(folder());
     sys::write_file(path_of(incident.job.id), model::to_stored({.incident = incident}));
     drop_old_copies(path_of(incident.job.id));

@@ -16,8 +16,6 @@ namespace {
 constexpr size_t most_notice_folders = 200;
 constexpr uint64_t most_notice_bytes = uint64_t{256} << 20;
 constexpr sys::Seconds oldest_notice = std::chrono::days(30);
-// A home folder that takes longer is on a mount in trouble.
-constexpr sys::Seconds notices_limit{2};
 
 void drop_old_notices(const std::string& all) {
   std::multimap<time_t, std::string, std::greater<>> folders;
@@ -40,7 +38,7 @@ void drop_old_notices(const std::string& all) {
 std::string new_folder_for_notices(std::string job) {
   std::erase(job, '/');
   const std::string all = sys::hangdog_home() + "/notices";
-  const auto folder = sys::in_child(notices_limit, [&] {
+  const auto folder = sys::in_child(sys::home_limit, [&] {
     sys::make_folder(all);
     std::string path = fmt::format("{}/{}-XXXXXX", all, job);
     if (mkdtemp(path.data()) == nullptr) sys::fail(all);
@@ -48,7 +46,7 @@ std::string new_folder_for_notices(std::string job) {
   });
   if (!folder) throw std::runtime_error(all + " does not answer");
   // What is not done in time is left to the next run.
-  sys::in_child(notices_limit, [&] {
+  sys::in_child(sys::home_limit, [&] {
     drop_old_notices(all);
     return std::string();
   });
