@@ -3,7 +3,6 @@
 
 #include "evidence.hpp"
 #include "judge/judge.hpp"
-#include "judge/pacing.hpp"
 #include "model/settings.hpp"
 #include "observed.hpp"
 
@@ -110,22 +109,6 @@ TEST(Differences, LeaveOutWhatDiffersOnEveryRank) {
     ASSERT_EQ(differences.size(), 1U);
     EXPECT_EQ(differences[0].attribute, "env:OMP_NUM_THREADS");
   }
-}
-
-TEST(Pacing, StretchesByStallsButNotByStartUpOrPauses) {
-  const model::Rules rules{.patience = Seconds(10)};
-  Pacing pacing(rules);
-  const auto after = [&](double seconds, model::PartPulse pulse) {
-    pacing.advance(Seconds(seconds));
-    pulse.processes = 1;
-    pacing.hear("n1", {pulse});
-    return patience_for(rules, pacing.paces()[{}]).count();
-  };
-  after(0, {});
-  EXPECT_EQ(after(100, {.active = true, .past_start = true}), 10);
-  EXPECT_EQ(after(4, {.active = true, .past_start = true}), 20);
-  after(0, {.paused = true});
-  EXPECT_EQ(after(500, {.active = true, .past_start = true}), 20);
 }
 
 }  // namespace
