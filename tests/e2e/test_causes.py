@@ -13,7 +13,7 @@ import pytest
 from harness.mpi import OPENMPI4
 from harness.programs import MemoryLimit, assert_at, hangs
 from harness.reports import observed
-from harness.sandbox import USER_ID
+from harness.sandbox import USER_ID, program_of
 from harness.tools import wait_for
 
 C, PY = "node/hangs.c", "node/hangs.py"
@@ -251,7 +251,7 @@ def test_a_corrupt_python_heap_gets_a_report(sandbox, build):
 def test_a_deleted_binary_keeps_its_lines(sandbox, build):
     program = shutil.copy(hangs(build, "")[0], sandbox.folder / "gone")
     job = sandbox.watch([program, "standard_input"], "--patience", "2s", stdin=subprocess.PIPE)
-    wait_for(lambda: any(os.path.realpath(f"/proc/{pid}/exe") == str(program) for pid in job.processes()), "its start")
+    wait_for(lambda: str(program) in map(program_of, job.processes()), "its start")
     os.unlink(program)
     assert_at(job.report(), C, "STANDARD_INPUT")
 

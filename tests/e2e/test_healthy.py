@@ -9,6 +9,7 @@ import pytest
 
 from harness.mpi import OPENMPI4
 from harness.programs import gromacs, lammps
+from harness.sandbox import program_of
 from harness.tools import PYTHON, require, wait_for
 
 PATIENCE, SECONDS = "0.5s", "10"
@@ -50,7 +51,7 @@ def test_suspended_time_does_not_count(sandbox, with_hangdog):
     job = sandbox.watch(["bash", "-c", "until [ -e finish ]; do echo .; read -rt 0.1 <> <(:); done; true"],
                         "--max-silence", "1s")
     job.wait_for_output(".")
-    stopped = [pid for pid in job.processes() if with_hangdog or "hangdog" not in os.path.realpath(f"/proc/{pid}/exe")]
+    stopped = [pid for pid in job.processes() if with_hangdog or "hangdog" not in program_of(pid)]
     for number in (signal.SIGSTOP, signal.SIGCONT):
         for pid in filter(lambda pid: os.path.exists(f"/proc/{pid}"), stopped):
             os.kill(pid, number)

@@ -68,6 +68,7 @@ def test_no_secret_is_stored_or_shown(sandbox, command):
                  "HANGDOG_HOME": "home"}
     if command == "why":
         stuck = sandbox.start(job, env=variables)
+        stuck.wait_until_still()
         shown = sandbox.call("why", "--pid", stuck.pid, "--watch", "1s", "--out", "out")
     else:
         shown = sandbox.call("run", "--out", "out", "--patience", "1s", "--retries", "1", "--on-hang",

@@ -46,6 +46,7 @@ def test_run_shows_and_stores_no_secret(sandbox, job, options):
 
 def test_why_shows_and_stores_no_secret(sandbox):
     stuck = sandbox.start(JOBS["script"])
+    stuck.wait_until_still()
     shown = sandbox.call("why", "--pid", stuck.pid, "--watch", "1s", "--out", "out", "--json")
     assert (shown.status, json.loads(shown.stdout)["job"]["command"][:2]) == (1, ["bash", "-lc"])
     assert leaks(sandbox, shown.stdout, shown.stderr) == []

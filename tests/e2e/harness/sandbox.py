@@ -1,5 +1,6 @@
 """A folder in which a test starts jobs as an ordinary user. All that they start is ended afterwards."""
 import os
+import re
 import signal
 import subprocess
 import time
@@ -19,6 +20,14 @@ def proc_file(pid, name):
     """Empty if the process has gone."""
     try:
         return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def program_of(pid):
+    """Empty if the process has gone."""
+    try:
+        return os.readlink(f"/proc/{pid}/exe")
     except OSError:
         return ""
 
@@ -60,6 +69,18 @@ class Job:
 
     def wait_for_output(self, text, timeout=60):
         wait_for(lambda: text in self.stdout + self.stderr, f"{text!r} in the output", timeout)
+
+    def wait_until_still(self):
+        """Until all its processes are asleep, and none has run between two looks."""
+        def states():
+            return [re.findall(r"^State:.*|^.*ctxt_switches:.*", proc_file(pid, "status"), re.M)
+                    for pid in self.processes()]
+
+        def is_still():
+            before = states()
+            time.sleep(0.3)
+            return before and all(state and "sleeping" in state[0] for state in before) and before == states()
+        wait_for(is_still, "the job to stand still")
 
     def report(self, timeout=60):
         """report.json, once it is there."""
