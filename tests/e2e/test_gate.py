@@ -295,10 +295,14 @@ def test_a_rank_that_waits_for_a_page_of_its_buffer_has_lost_no_message(sandbox,
 def test_an_alarm_that_only_the_recorder_could_tell_of_is_left_to_fire(sandbox, build):
     static = hangs(build, "mutex_cycle", flags=("-g", "-static", "-w"))
     script = ["bash", "-c", TIMED_PARENTS["inherited alarm"], "bash"]
+    driver = [*build("node/gives_up.c", flags=("-static",)), "sh", "-c", 'echo | xargs -P2 "$@"', "sh"]
     jobs = [sandbox.watch([*script, *static], *QUICK),
+            sandbox.watch(["bash", "-c", '"$@"; echo went on after $?', "bash", *driver, *hangs(build, "mutex_cycle")],
+                          *QUICK),
             sandbox.watch([*script, *hangs(build, "mutex_cycle")], *QUICK, "--no-recorder")]
     alone = sandbox.watch(static, *QUICK)
-    assert [(job.wait(), job.stdout) for job in jobs] == [(0, "went on\n")] * 2
+    assert [job.wait() for job in jobs] == [0] * 3
+    assert [job.stdout for job in jobs] == ["went on\n", f"went on after {128 + signal.SIGALRM}\n", "went on\n"]
     assert_ended(alone)
     assert "unread-alarm" in alone.report()["exemptions"]
 

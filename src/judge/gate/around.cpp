@@ -62,6 +62,10 @@ std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, E
   }
   for (const ThreadView& thread : around.threads()) {
     const model::Process& process = *thread.process;
+    if (auto veto = process.exposure ? unread_alarm(thread, around, task.evidence.rules, used) : std::nullopt) {
+      veto->who = who({&thread});
+      return veto;
+    }
     if (only_launches(process)) {
       if (auto veto = plan_of_launcher(thread, around, used)) return veto;
       continue;

@@ -186,7 +186,8 @@ class Closer {
     if (!has_a_core_ && !loops_.empty()) return Veto{VetoReason::timer, who({&sleeper_behind(*loops_[0], graph_)})};
     if (!has_a_core_) return Veto{VetoReason::unknown_wait};
     for (const auto& waiter : waiters_) {
-      if (auto veto = unread_alarm(*waiter.first, *assessment_.part, used_)) return about(*waiter.first, *veto, graph_);
+      if (auto veto = unread_alarm(*waiter.first, graph_, assessment_.part->evidence.rules, used_))
+        return about(*waiter.first, *veto, graph_);
     }
     return std::nullopt;
   }

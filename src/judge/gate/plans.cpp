@@ -95,11 +95,11 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph
   return std::nullopt;
 }
 
-std::optional<Veto> unread_alarm(const ThreadView& thread, const PartView& part, Exemptions& used) {
+std::optional<Veto> unread_alarm(const ThreadView& thread, const WaitGraph& graph, const model::Rules& rules,
+                                 Exemptions& used) {
   if (!thread.process->exposure->alarm_unread) return std::nullopt;
   // `why` has seldom a recorder to ask, and ends nothing.
-  if (!part.evidence.rules.brief_watch && a_script_follows(thread, part.graph))
-    return Veto{VetoReason::unread, {}, {"its-alarm"}};
+  if (!rules.brief_watch && a_script_follows(thread, graph)) return Veto{VetoReason::unread, {}, {"its-alarm"}};
   used.insert(Exemption::unread_alarm);
   return std::nullopt;
 }

@@ -16,7 +16,8 @@ std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, const Wa
 std::optional<model::Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment,
                                                 Exemptions& used);
 // An alarm that could not be read. The veto names nobody.
-std::optional<model::Veto> unread_alarm(const ThreadView& thread, const PartView& part, Exemptions& used);
+std::optional<model::Veto> unread_alarm(const ThreadView& thread, const WaitGraph& graph, const model::Rules& rules,
+                                        Exemptions& used);
 // A limit on CPU time that was set outside hangdog, and that a spinning process will reach. The veto names nobody.
 std::optional<model::Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, Exemptions& used);
 // `its_output_counts` as progress, for --max-silence.
