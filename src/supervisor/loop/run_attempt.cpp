@@ -52,7 +52,6 @@ link::Watch watch_for(const RunContext& context) {
           .spans_nodes = context.allocation.hosts.size() > 1};
 }
 
-// Carries out an attempt's actions on the command and on reports, and feeds it their events.
 // Its reader must see the end when the job closes it. A relay has a copy of its own.
 void let_go_of_the_output() {
   struct stat output {};
@@ -60,6 +59,7 @@ void let_go_of_the_output() {
   dup2(sys::Fd(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDOUT_FILENO);
 }
 
+// Carries out an attempt's actions on the command and on reports, and feeds it their events.
 class Driver {
  public:
   Driver(const RunContext& context, std::vector<std::string> command, uint32_t number)
