@@ -4,6 +4,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
@@ -28,6 +29,14 @@ std::optional<std::string> cpu_limit_of(Pid pid) {
   const auto limits = sys::read_file(proc_path(pid, "limits"));
   if (!limits) return std::nullopt;
   return std::string(value_in(*limits, "Max cpu time").value_or(""));
+}
+
+// Newer releases of srun keep one for their event loop. Unlike an alarm, it cannot have come from before an exec.
+// A kernel that lists no timers still shows the handler, or the thread, that one needs.
+bool has_a_posix_timer(const model::Process& process) {
+  const model::Launcher* launcher = process.identity.launcher ? model::launcher_named(process.program) : nullptr;
+  if (launcher != nullptr && launcher->ticks) return false;
+  return !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();
 }
 
 }  // namespace
@@ -60,9 +69,7 @@ void read_exposure(model::Process& process, const MemoryMap& map) {
                              !only_tidies_up && !process.identity.launcher;
   const auto alarm_is_set = has_set_an_alarm(process.pid, map);
   exposure.alarm_unread = !alarm_is_set.has_value();
-  // A kernel that lists no timers still shows the handler, or the thread, that one needs.
-  process.has_alarm = catches_alarm || alarm_is_set.value_or(false) ||
-                      !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();
+  process.has_alarm = catches_alarm || alarm_is_set.value_or(false) || has_a_posix_timer(process);
   process.exposure = exposure;
 }
 
