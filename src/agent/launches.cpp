@@ -43,14 +43,22 @@ std::string standing_options(const model::Launcher& launcher, const probe::Varia
 void read_plan(const model::Launcher& launcher, const model::Process& process, const probe::Variables& variables,
                model::Launch& launch) {
   const std::string standing = standing_options(launcher, variables);
-  const auto option_among = [&](const model::Launcher::Names& options) -> std::string {
-    for (const std::string_view word : model::words(standing)) {
-      if (const auto name = word.substr(0, word.find('=')); model::is_among(name, options)) return std::string(name);
+  const auto standing_words = model::words(standing);
+  const auto given = [&](const model::Launcher::Names& options) -> std::optional<model::GivenOption> {
+    if (auto option = model::option_among(options, launcher, *process.command)) return option;
+    // Those have no program among them, and may have comments.
+    for (auto word = standing_words.begin(); word != standing_words.end(); ++word) {
+      if (model::option_among(options, launcher, {std::string(*word)}))
+        return model::option_among(options, launcher, {word, std::min(word + 1, standing_words.end() - 1) + 1});
     }
-    return model::option_among(options, launcher, *process.command);
+    return std::nullopt;
   };
-  launch.time_out = option_among(launcher.time_out_options);
-  launch.goes_on_by_itself = !option_among(launcher.retry_options).empty();
+  launch.time_out = given(launcher.time_out_options).value_or(model::GivenOption()).name;
+  launch.goes_on_by_itself = given(launcher.retry_options).has_value();
+  // It may be in a form of the launcher's own, such as `1h30m`, or `10auto`, which grows.
+  constexpr model::Seconds longest_delay = std::chrono::days(1);
+  if (const auto delay = given(launcher.delay_options))
+    launch.delay = model::parse_duration(delay->value).value_or(longest_delay);
   for (const std::string_view name : launcher.time_out_variables) {
     if (is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }
@@ -97,8 +105,7 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
   for (const std::string_view name : model::time_out_variables_of_mpi) {
     if (process.uses_mpi && is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }
-  if (launch.callers.empty() && launch.addresses.empty() && launch.time_out.empty() && !launch.goes_on_by_itself)
-    return {};
+  if (launch == model::Launch()) return {};
   return launch;
 }
 

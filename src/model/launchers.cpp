@@ -103,6 +103,7 @@ std::span<const Launcher> launchers() {
        // A profile is a file of options, which may hold a time-out.
        .time_out_options = {"--tim*", "-J", "--profile"},
        .retry_options = {"--retr*", "-J", "--profile"},
+       .delay_options = {"--del*", "--sshd*", "--ssh-d*"},
        .flags = {"-k", "--keep-order", "--will-cite", "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
        .options_variable = "PARALLEL",
        .options_files = {"/etc/parallel/config", "$HOME/.parallel/config", "$HOME/.config/parallel/config",
@@ -202,8 +203,8 @@ bool starts_steps(std::string_view name) { return is_among(name, launcher_of(Far
 bool says_that_a_step_waits(std::string_view line) { return contains(line, "step creation"); }
 
 // Which options take a value is not known of all. Where in doubt a word is taken for a value, and the search goes on.
-std::string option_among(const Launcher::Names& options, const Launcher& launcher,
-                         const std::vector<std::string>& command) {
+std::optional<GivenOption> option_among(const Launcher::Names& options, const Launcher& launcher,
+                                        const std::vector<std::string>& command) {
   // A script comes after its interpreter.
   auto word = std::ranges::find_if(command,
                                    [&](const std::string& one) { return launcher_named(base_name(one)) == &launcher; });
@@ -219,14 +220,17 @@ std::string option_among(const Launcher::Names& options, const Launcher& launche
     const bool has_its_value = name.size() < word->size();
     // Short options may be bundled, as in `srun -lt 5`.
     while (name.size() > 2 && is_among(name.substr(0, 2), launcher.flags)) name.erase(1, 1);
+    if (is_among(name, options)) {
+      const std::string next = word + 1 == command.end() ? "" : word[1];
+      return GivenOption{name, has_its_value ? word->substr(word->find('=') + 1) : next};
+    }
+    if (name.size() > 2 && is_among(name.substr(0, 2), options)) return GivenOption{name.substr(0, 2), name.substr(2)};
     const bool is_short_with_a_number = name.size() > 2 && name[1] != '-' && std::isdigit(name[2]) != 0;
-    if (is_among(name, options)) return name;
-    if (is_short_with_a_number && is_among(name.substr(0, 2), options)) return name.substr(0, 2);
     may_be_a_value = !has_its_value && !is_short_with_a_number && !is_among(name, launcher.flags);
     // Such options as `--mca NAME VALUE` and `-genv NAME VALUE` take two.
     if (may_be_a_value && (name.ends_with("mca") || name.ends_with("env")) && word + 1 != command.end()) ++word;
   }
-  return "";
+  return std::nullopt;
 }
 
 const Launcher* launcher_that_sets(std::string_view variable) {

@@ -1,6 +1,7 @@
 // The programs that start ranks and tasks, and the variables in which they tell each what it is.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,6 +29,7 @@ struct Launcher {
   Names time_out_options;
   Names time_out_variables;
   Names retry_options;
+  Names delay_options;                // with which it leaves time between the starts of its tasks
   Names flags;                        // common options that take no value, so that the next word is the program
   std::string_view options_variable;  // holds more options
   Names options_files;                // so do these, which may begin with a variable
@@ -81,9 +83,13 @@ bool starts_steps(std::string_view name);
 // Whether this line of output is that command's complaint that its step has to wait.
 bool says_that_a_step_waits(std::string_view line);
 
-// The first of `options` that the launcher itself is given, as against the program that it starts. Empty if none is.
-std::string option_among(const Launcher::Names& options, const Launcher& launcher,
-                         const std::vector<std::string>& command);
+struct GivenOption {
+  std::string name;
+  std::string value;
+};
+// The first of `options` that the launcher itself is given, as against the program that it starts.
+std::optional<GivenOption> option_among(const Launcher::Names& options, const Launcher& launcher,
+                                        const std::vector<std::string>& command);
 
 // Null if no launcher sets it.
 const Launcher* launcher_that_sets(std::string_view variable);

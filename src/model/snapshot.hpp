@@ -208,7 +208,9 @@ struct Launch {
   std::vector<std::string> callers;    // of a process with no parent in the job: whence the daemon was called
   std::string time_out;                // the option or variable that gives one to a launcher, or to a rank's MPI
   bool goes_on_by_itself = false;      // after a failure or a time-out, as with retries
-  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself)
+  Seconds delay{};                     // that it leaves between the starts of its tasks
+  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay)
+  bool operator==(const Launch&) const = default;
 };
 
 struct Process {

@@ -155,7 +155,7 @@ HANGDOG_KEYS(GpuLoad, key("index", it.index), key("readings", it.readings), key(
 HANGDOG_KEYS(NodeProfile, key("speed", it.speed), key("refaults", it.refaults), key("rivals", it.rivals),
              key("gpus", it.gpus))
 HANGDOG_KEYS(Launch, key("addresses", it.addresses), key("callers", it.callers), key("time_out", it.time_out),
-             key("goes_on_by_itself", it.goes_on_by_itself))
+             key("goes_on_by_itself", it.goes_on_by_itself), key("delay", it.delay))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),
              key("command", it.command), key("identity", it.identity), key("age", it.age), key("forked", it.forked),
              key("has_alarm", it.has_alarm), key("traced", it.traced), key("throttled", it.throttled),

@@ -118,6 +118,14 @@ def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
     assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
 
 
+def test_a_task_is_left_until_a_delayed_one_has_had_its_turn(sandbox, build):
+    farm = ["parallel", "--will-cite", "-j2", "--delay", "6", "--halt", "now,success=1", ":::",
+            shell(hangs(build, "mutex_cycle"))]
+    with_a_fallback, alone = sandbox.watch([*farm, "echo fell back"], *QUICK), sandbox.watch(farm, *QUICK)
+    assert (with_a_fallback.wait(), with_a_fallback.stdout) == (0, "fell back\n")
+    assert alone.wait() == 124
+
+
 def test_the_time_limit_of_a_step_vetoes_where_a_script_goes_on(cluster, sandbox, build):
     ranks = shell([*program(build, "chatty.c", OPENMPI4), "deadlock"])
     task = f"srun -N1 -n1 --overlap -t 10 {shell(hangs(build, 'mutex_cycle'))}"

@@ -86,14 +86,16 @@ std::optional<Veto> may_be_left_to_others(const PartView& task, const Around& ar
   const Farm farm = described(task).farm;
   if (are_independent(farm)) return std::nullopt;
   if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
+  Seconds delay{};
   for (const ThreadView& thread : around.script.threads()) {
     if (!only_waits_for_tasks(thread, farm, around.script)) return Veto{VetoReason::tasks_run, who({&thread})};
+    delay = std::max(delay, thread.process->launch->delay);
   }
   // The next task may be about to start.
   constexpr Seconds between_tasks{5};
   const auto script = evidence.paces.find({});
   if (script == evidence.paces.end()) return std::nullopt;
-  const Seconds left = std::min(between_tasks, evidence.rules.patience) - script->second.standstill();
+  const Seconds left = delay + std::min(between_tasks, evidence.rules.patience) - script->second.standstill();
   return left > Seconds(0) ? std::optional(Veto{.reason = VetoReason::too_soon, .within = left}) : std::nullopt;
 }
 

@@ -10,7 +10,7 @@ namespace {
 std::string time_out_option_in(const char* program, std::string_view line) {
   const auto pieces = words(line);
   const Launcher& launcher = *launcher_named(program);
-  return option_among(launcher.time_out_options, launcher, {pieces.begin(), pieces.end()});
+  return option_among(launcher.time_out_options, launcher, {pieces.begin(), pieces.end()}).value_or(GivenOption()).name;
 }
 
 TEST(Launchers, ATimeOutIsFoundInEveryFormOfItsOption) {
@@ -21,6 +21,14 @@ TEST(Launchers, ATimeOutIsFoundInEveryFormOfItsOption) {
   EXPECT_EQ(time_out_option_in("srun", "srun -n1 ./ocean : -t 5 ./air"), "-t");
   EXPECT_EQ(time_out_option_in("mpirun", "mpirun --mca btl self --timeout 5 ./solver"), "--timeout");
   EXPECT_EQ(time_out_option_in("parallel", "perl /usr/bin/parallel -j 2 --timeout 200% ./task ::: 1"), "--timeout");
+  EXPECT_EQ(time_out_option_in("parallel", "parallel -kJshort ./task ::: 1"), "-J");
+}
+
+TEST(Launchers, AnOptionComesWithItsValue) {
+  const Launcher& parallel = *launcher_named("parallel");
+  for (const std::vector<std::string>& command :
+       {std::vector<std::string>{"parallel", "-j2", "--delay", "10m", "./task"}, {"parallel", "--delay=10m"}})
+    EXPECT_EQ(option_among(parallel.delay_options, parallel, command).value_or(GivenOption()).value, "10m");
 }
 
 TEST(Launchers, TheProgramsOwnOptionsAreNoTimeOut) {
