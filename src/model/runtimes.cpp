@@ -168,7 +168,9 @@ Library starter_of(const Stack& stack) {
     return frame.python || library_of(frame.module.path) != Library::system;
   });
   if (outermost == stack.frames.rend()) return Library::system;
-  return outermost->python ? Library::interpreter : library_of(*outermost);
+  if (outermost->python) return Library::interpreter;
+  // libevent starts no thread, and any program may use it. MPI calls it from a loop of its own, whose frame stays.
+  return base_name(outermost->module.path).starts_with("libevent") ? Library::own : library_of(*outermost);
 }
 
 bool is_service_thread(const Stack& stack, bool waits_for_work) {

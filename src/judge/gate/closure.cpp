@@ -160,10 +160,18 @@ class Closer {
     return graph_.threads_of(*thread.node, pid)[0].process;
   }
 
-  // A launcher or a loop is not stuck, so neither need be whatever waits for one, however indirectly.
+  // Unless there is a proof, it may be waiting for just what that handler does.
+  bool may_wait_for_a_handler(const Enders& enders) const {
+    return enders.with_a_handler != nullptr && !finding_.proven;
+  }
+
+  // A launcher, a loop or a signal handler is not stuck, so neither need be whatever waits for one, however indirectly.
   std::unordered_set<const model::Process*> those_that_wait_for_the_exempt() const {
     std::unordered_set<const model::Process*> found = result_.bystanders;
     for (const ThreadView* loop : loops_) found.insert(loop->process);
+    for (const auto& [thread, enders] : waiters_) {
+      if (may_wait_for_a_handler(enders)) found.insert(thread->process);
+    }
     for (size_t before = 0; std::exchange(before, found.size()) != found.size();) {
       for (const auto& [thread, enders] : waiters_) {
         const auto is_found = [&, near = thread](model::Pid pid) { return found.contains(process_near(*near, pid)); };
@@ -181,15 +189,22 @@ class Closer {
         return about(*thread, {VetoReason::woke}, graph_);
       has_a_core_ |= !enders.by_exiting && !no_core.contains(thread->process);
     }
-    if (!has_a_core_ && in_finalize_ != nullptr)
-      return about(*in_finalize_, {VetoReason::outside, {}, {"its-launcher"}}, graph_);
-    if (!has_a_core_ && !loops_.empty()) return Veto{VetoReason::timer, who({&sleeper_behind(*loops_[0], graph_)})};
-    if (!has_a_core_) return Veto{VetoReason::unknown_wait};
+    if (!has_a_core_) return why_there_is_no_core();
     for (const auto& waiter : waiters_) {
       if (auto veto = unread_alarm(*waiter.first, graph_, assessment_.part->evidence.rules, used_))
         return about(*waiter.first, *veto, graph_);
     }
     return std::nullopt;
+  }
+
+  Veto why_there_is_no_core() const {
+    if (in_finalize_ != nullptr) return about(*in_finalize_, {VetoReason::outside, {}, {"its-launcher"}}, graph_);
+    if (!loops_.empty()) return {VetoReason::timer, who({&sleeper_behind(*loops_[0], graph_)})};
+    for (const auto& [thread, enders] : waiters_) {
+      if (may_wait_for_a_handler(enders))
+        return about(*enders.with_a_handler, veto_by_handler(*enders.with_a_handler->process), graph_);
+    }
+    return {VetoReason::unknown_wait};
   }
 
   void note_loops() {

@@ -21,6 +21,7 @@ enum Idling : unsigned {
   on_a_signal = 16,
   on_a_child = 32,
   on_a_device = 64,
+  with_a_time_out = 128,  // the same waits are idle ones even if they have that
 };
 
 Idling idling_in(const model::Wait& wait) {
@@ -48,7 +49,8 @@ Idling idling_in(const model::Wait& wait) {
 
 // By the library that started the thread.
 unsigned idle_waits_of(Library runtime) {
-  constexpr unsigned of_a_progress_thread = on_its_threads | in_event_loop | in_read | asleep | on_a_signal;
+  constexpr unsigned of_a_progress_thread =
+      on_its_threads | in_event_loop | in_read | asleep | on_a_signal | with_a_time_out;
   switch (runtime) {
     case Library::mpi:
       return of_a_progress_thread;
@@ -56,8 +58,9 @@ unsigned idle_waits_of(Library runtime) {
       return of_a_progress_thread | on_a_device;
     case Library::thread_pool:
     case Library::maths:
-    case Library::interpreter:  // tqdm's monitor
       return on_its_threads;
+    case Library::interpreter:  // tqdm's monitor
+      return on_its_threads | with_a_time_out;
     default:
       return not_idle;
   }
@@ -117,7 +120,11 @@ std::optional<Veto> HelperThreads::busy_in(const model::Process& process, Exempt
     } else {
       const auto [starter, is_new] = starters_.try_emplace(thread.samples[0].get());
       if (is_new) starter->second = model::starter_of(*thread.samples[0]);
-      if ((idling_in(*thread.wait) & idle_waits_of(starter->second)) == 0) return why_not_idle(*thread.wait);
+      const unsigned idle_waits = idle_waits_of(starter->second);
+      if ((idling_in(*thread.wait) & idle_waits) == 0) return why_not_idle(*thread.wait);
+      // One that has woken between two looks only ticks, as the monitor of Intel's OpenMP does.
+      if (thread.wait->timed && thread.settled && (idle_waits & with_a_time_out) == 0)
+        return Veto{.reason = VetoReason::time_out, .within = thread.wait->runs_out_within};
     }
     used.insert(Exemption::idle_helper_thread);
   }

@@ -256,7 +256,21 @@ bool is_at_the_end_of_the_chain(const ThreadView& thread, const PartView& part) 
   return std::ranges::find(roots, &thread) != roots.end();
 }
 
+const ThreadView* first_with_a_handler(const std::vector<Pid>& pids, const ThreadView& near, const PartView& part) {
+  for (const Pid pid : pids) {
+    const ThreadView& thread = part.graph.threads_of(*near.node, pid)[0];
+    const auto& exposure = thread.process->exposure;
+    // A launcher catches signals to pass them on.
+    if (exposure && exposure->signals != 0 && !only_launches(*thread.process)) return &thread;
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+Veto veto_by_handler(const model::Process& process) {
+  return because(VetoReason::signal, named(model::signal_name(std::countr_zero(process.exposure->signals) + 1)));
+}
 
 std::optional<Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const PartView& part) {
   const model::Hardware& hardware = node.hardware;
@@ -280,7 +294,10 @@ Reading read_wait(const ThreadView& thread, const PartView& part, Exemptions& us
     return Enders{{thread.process->pid}};
   }
   const model::Wait& wait = thread.wait();
-  if (thread.activity == Activity::waiting && wait.timed)
+  // MPI's own naps are short. A long one is the user's, in a callback whose frame a tail call has taken away.
+  const bool sleeps_in_mpi =
+      thread.activity == Activity::in_mpi && thread.snapshot->settled && !model::is_event_loop(wait);
+  if ((thread.activity == Activity::waiting || sleeps_in_mpi) && wait.timed)
     return Veto{wait.kind == WaitKind::timer ? VetoReason::timer : VetoReason::time_out, {}, {}, wait.runs_out_within};
   if (thread.activity == Activity::waiting && wait.in_outline && wait.kind != WaitKind::file)
     return because(VetoReason::unread);
@@ -293,7 +310,9 @@ Reading read_wait(const ThreadView& thread, const PartView& part, Exemptions& us
   if (std::holds_alternative<Veto>(reading)) return reading;
   const model::Exposure& exposure = *thread.process->exposure;
   if (exposure.signals != 0 && known->a_handler_may_end_it && is_at_the_end_of_the_chain(thread, part))
-    return because(VetoReason::signal, named(model::signal_name(std::countr_zero(exposure.signals) + 1)));
+    return veto_by_handler(*thread.process);
+  auto& enders = std::get<Enders>(reading);
+  if (known->a_handler_may_end_it) enders.with_a_handler = first_with_a_handler(enders.pids, thread, part);
   if (exposure.signals != 0) used.insert(Exemption::handler_beside_a_wait);
   if (exposure.usual_signals != 0) used.insert(Exemption::usual_handler);
   if (wait.has_a_made_up_name) used.insert(Exemption::private_semaphore);

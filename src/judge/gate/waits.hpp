@@ -13,11 +13,16 @@ namespace hangdog::judge::gate {
 struct Enders {
   std::vector<model::Pid> pids;
   bool by_exiting = false;  // only their end would
+  // Of one of them that has an unusual signal handler, if the wait is of a kind that a handler may be meant to end.
+  const ThreadView* with_a_handler = nullptr;
 };
 
 // All that can end the wait, where that lies in this graph; else why the thread may go on. The veto names nobody.
 using Reading = std::variant<model::Veto, Enders>;
 Reading read_wait(const ThreadView& thread, const PartView& part, Exemptions& used);
+
+// Names the first of its unusual signals, and nobody.
+model::Veto veto_by_handler(const model::Process& process);
 
 // A GPU that is, or may be, at work for it.
 std::optional<model::Veto> opening_by_gpu(const model::Process& process, const model::Node& node, const PartView& part);

@@ -22,6 +22,16 @@ CASE(own_operation) {
   MPI_Barrier(WORLD);
 }
 
+// Built with -O2, it leaves no frame.
+static void paced_sum(void* in, void* out, int* count, MPI_Datatype* type) { sleep(LONG); }
+
+CASE(sleeping_operation) {
+  MPI_Op operation;
+  MPI_Op_create(paced_sum, 1, &operation);
+  MPI_Reduce(data, data + 1, 1, MPI_DOUBLE, operation, 0, WORLD);
+  MPI_Barrier(WORLD);
+}
+
 #if MPI_VERSION >= 4
 CASE(session) {
   MPI_Session own;
@@ -48,6 +58,7 @@ int main(int argc, char** argv) {
   static const struct Case cases[] = {
     ROW(local_call),
     ROW(own_operation),
+    ROW(sleeping_operation),
 #if MPI_VERSION >= 4
     ROW(session),
 #endif
