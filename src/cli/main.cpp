@@ -8,6 +8,7 @@
 #include "cli/config.hpp"
 #include "model/text.hpp"
 #include "supervisor/console/console.hpp"
+#include "sys/children.hpp"
 
 namespace hangdog::cli {
 namespace {
@@ -284,6 +285,7 @@ int main(int count, char** words) {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
   }
+  hangdog::sys::keep_statuses_of_children();
   try {
     std::vector<std::string> arguments(words + 1, words + count);
     // Or the job's own `pgrep -f solver` would find a second copy of itself, and its `pkill -f` would hit hangdog.

@@ -6,6 +6,11 @@
 
 namespace hangdog::sys {
 
+sighandler_t keep_statuses_of_children() {
+  static const sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+  return inherited;
+}
+
 void Children::collect() {
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {

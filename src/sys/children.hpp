@@ -3,12 +3,17 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <map>
 #include <optional>
 
 #include "sys/deadline.hpp"
 
 namespace hangdog::sys {
+
+// While SIGCHLD is ignored, the kernel throws the statuses of children away. The first call ends that. Returns what
+// this process had inherited.
+sighandler_t keep_statuses_of_children();
 
 class Children {
  public:

@@ -79,6 +79,20 @@ sys.exit(count)
 """
 
 
+@pytest.mark.parametrize("sender", ["kill -USR1 $PPID", "(kill -USR1 $PPID; sleep 1)"])
+def test_a_signal_for_the_commands_parent_goes_to_ours(sandbox, sender):
+    script = 'trap "echo ready" USR1; "$@"; echo status $?'
+    job = sandbox.start(["bash", "-c", script, "bash", sandbox.hangdog, "run", "--", "bash", "-c",
+                         f"{sender}; sleep 1; echo simulated"])
+    assert (job.wait(), job.stdout) == (0, "simulated\nready\nstatus 0\n")
+
+
+def test_an_ignored_sigchld_is_left_to_the_job_and_hinders_nothing(sandbox):
+    show = [PYTHON, "-c", "import signal; print(signal.getsignal(signal.SIGCHLD).name)"]
+    job = sandbox.start(["env", "--ignore-signal=CHLD", sandbox.hangdog, "run", "--", *show])
+    assert (job.wait(), job.stdout, job.stderr) == (0, "SIG_IGN\n", "")
+
+
 def test_each_signal_arrives_once(sandbox):
     job = sandbox.watch([PYTHON, "-c", COUNT_SIGNALS])
     job.wait_for_output("ready")

@@ -8,6 +8,7 @@
 #include "model/text.hpp"
 #include "probe/proc.hpp"
 #include "supervisor/state/options.hpp"
+#include "sys/children.hpp"
 #include "sys/file.hpp"
 #include "sys/process.hpp"
 
@@ -20,9 +21,24 @@ constexpr sys::Seconds between_asking_the_witness{0.002};
 // A job that has not stopped this long after Ctrl-Z has ignored it.
 constexpr sys::Seconds time_to_stop{5};
 
+// False too for a sender that has gone since.
+bool descends_from(pid_t pid, pid_t ancestor) {
+  while (pid > 1 && pid != ancestor) pid = probe::read_stat(pid).value_or(probe::Stat{}).parent;
+  return pid > 1;
+}
+
+void send_on(const signalfd_siginfo& arrival, pid_t target) {
+  const auto number = static_cast<int>(arrival.ssi_signo);
+  if (arrival.ssi_code == SI_QUEUE) {
+    sigqueue(target, number, {.sival_ptr = reinterpret_cast<void*>(arrival.ssi_ptr)});
+  } else {
+    kill(target, number);
+  }
+}
+
 }  // namespace
 
-Signals::Signals() : original_on_child_(signal(SIGCHLD, SIG_DFL)) {
+Signals::Signals() : original_on_child_(sys::keep_statuses_of_children()) {
   sigset_t handled;
   // A fault of our own still ends us: the kernel does not let that be blocked.
   sigfillset(&handled);
@@ -67,20 +83,22 @@ std::vector<int> Signals::pass_on(pid_t job) {
     const auto number = static_cast<int>(arrival.ssi_signo);
     // SIGPIPE and SIGXFSZ come in our own name, when a write of ours has failed.
     if (number == SIGCHLD || static_cast<pid_t>(arrival.ssi_pid) == getpid()) continue;
+    const bool is_from_the_job = descends_from(static_cast<pid_t>(arrival.ssi_pid), job);
+    for (int tries = 0; tries < 10 && !witness_has(number); ++tries) sys::sleep_for(between_asking_the_witness);
+    const bool to_all = witness_has(number);
+    witness_is_spent |= to_all;
+    // As in `kill -USR1 $PPID`: it is meant for the parent that the command would have without us.
+    if (is_from_the_job && !to_all) {
+      if (parent_ > 0 && getppid() == parent_) send_on(arrival, parent_);
+      continue;
+    }
     seen.push_back(number);
     told_to_end_ |= asks_to_end(number);
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
       stop_with_the_job_until_ = sys::now() + time_to_stop;
     if (number == SIGCONT) stop_with_the_job_until_ = {};
-    for (int tries = 0; tries < 10 && !witness_has(number); ++tries) sys::sleep_for(between_asking_the_witness);
-    const bool to_all = witness_has(number);
-    witness_is_spent |= to_all;
     if (job <= 0 || (to_all && (getpgid(job) == getpgrp() || number == SIGWINCH))) continue;
-    if (arrival.ssi_code == SI_QUEUE) {
-      sigqueue(job, number, {.sival_ptr = reinterpret_cast<void*>(arrival.ssi_ptr)});
-    } else {
-      kill(job, number);
-    }
+    send_on(arrival, job);
   }
   if (witness_is_spent) start_witness();
   siginfo_t stop{};

@@ -2,7 +2,7 @@
 // treat it as if we were not there; a signal to the whole group has reached it already.
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <vector>
@@ -35,6 +35,7 @@ class Signals {
   sigset_t original_mask_{};
   sighandler_t original_on_child_;
   sys::Fd arrivals_;
+  pid_t parent_ = getppid();  // at our start; 0 if that is outside our container
   // An idle process in our group, with all signals blocked. What is pending there went to more than us.
   pid_t witness_ = 0;
   sys::Fd witness_input_;
