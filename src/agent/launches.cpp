@@ -56,9 +56,11 @@ void read_plan(const model::Launcher& launcher, const model::Process& process, c
   launch.time_out = given(launcher.time_out_options).value_or(model::GivenOption()).name;
   launch.goes_on_by_itself = given(launcher.retry_options).has_value();
   // It may be in a form of the launcher's own, such as `1h30m`, or `10auto`, which grows.
-  constexpr model::Seconds longest_delay = std::chrono::days(1);
-  if (const auto delay = given(launcher.delay_options))
-    launch.delay = model::parse_duration(delay->value).value_or(longest_delay);
+  const auto delay = model::parse_duration(given(launcher.delay_options).value_or(model::GivenOption{"", "0"}).value);
+  launch.delay = delay.value_or(model::Seconds(0));
+  const std::string slots = given(launcher.slot_options).value_or(model::GivenOption()).value;
+  const bool reads_its_slots = slots.find_first_not_of("0123456789+-.%") != std::string::npos;
+  launch.holds_tasks_back = !delay || reads_its_slots || given(launcher.condition_options);
   for (const std::string_view name : launcher.time_out_variables) {
     if (is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }

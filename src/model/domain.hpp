@@ -121,12 +121,14 @@ struct RankRecord {
   std::string library;              // "Open MPI v4.1.4"
   bool any_thread_may_call = true;  // MPI_THREAD_MULTIPLE, or more threads have called than the level allows
   std::vector<CallingThread> threads;
-  bool exact = true;              // no call went unrecorded
-  std::vector<Operation> ops;     // in the order in which they were started
-  std::vector<Comm> comms;        // by rising id; those in use, and the last few that were freed
-  RankSet declared_dead;          // by MPI to this rank (ULFM)
-  std::string detector_settings;  // "mpi_ft_detector_timeout=0.5"
-  HANGDOG_FIELDS(pulse, library, any_thread_may_call, threads, exact, ops, comms, declared_dead, detector_settings)
+  bool exact = true;                // no call went unrecorded
+  std::vector<Operation> ops;       // in the order in which they were started
+  std::vector<Comm> comms;          // by rising id; those in use, and the last few that were freed
+  RankSet declared_dead;            // by MPI to this rank (ULFM)
+  std::string detector_settings;    // "mpi_ft_detector_timeout=0.5"
+  bool knows_other_worlds = false;  // by spawning or connecting, so a wait that is not fully on record may be for those
+  HANGDOG_FIELDS(pulse, library, any_thread_may_call, threads, exact, ops, comms, declared_dead, detector_settings,
+                 knows_other_worlds)
 };
 
 // How a process ended, as far as it was seen.

@@ -103,6 +103,8 @@ std::span<const Launcher> launchers() {
        // A profile is a file of options, which may hold a time-out.
        .time_out_options = {"--tim*", "-J", "--profile"},
        .retry_options = {"--retr*", "-J", "--profile"},
+       .condition_options = {"--limit", "--load", "--mem*", "--noswap"},
+       .slot_options = {"-j", "--jobs", "-P", "--max-procs"},
        .delay_options = {"--del*", "--sshd*", "--ssh-d*"},
        .flags = {"-k", "--keep-order", "--will-cite", "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
        .options_variable = "PARALLEL",

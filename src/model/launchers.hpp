@@ -29,6 +29,8 @@ struct Launcher {
   Names time_out_options;
   Names time_out_variables;
   Names retry_options;
+  Names condition_options;            // with which it holds tasks back until something outside the job has changed
+  Names slot_options;                 // the same, if their value is a file and no number
   Names delay_options;                // with which it leaves time between the starts of its tasks
   Names flags;                        // common options that take no value, so that the next word is the program
   std::string_view options_variable;  // holds more options

@@ -209,7 +209,8 @@ struct Launch {
   std::string time_out;                // the option or variable that gives one to a launcher, or to a rank's MPI
   bool goes_on_by_itself = false;      // after a failure or a time-out, as with retries
   Seconds delay{};                     // that it leaves between the starts of its tasks
-  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay)
+  bool holds_tasks_back = false;       // so it may start one more at any time
+  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, holds_tasks_back)
   bool operator==(const Launch&) const = default;
 };
 

@@ -67,7 +67,7 @@ HANGDOG_KEYS(CallingThread, key("tid", it.tid), key("call", it.call), key("block
 HANGDOG_KEYS(RankRecord, key("pulse", it.pulse), key("library", it.library),
              key("any_thread_may_call", it.any_thread_may_call), key("threads", it.threads), key("exact", it.exact),
              key("ops", it.ops), key("comms", it.comms), key("declared_dead", it.declared_dead),
-             key("detector_settings", it.detector_settings))
+             key("detector_settings", it.detector_settings), key("knows_other_worlds", it.knows_other_worlds))
 HANGDOG_KEYS(TorchCollective, key("call", it.call), key("elements", it.elements), key("pending", it.pending))
 HANGDOG_KEYS(ProcessGroup, key("name", it.name), key("size", it.size), key("collectives", it.collectives),
              key("count_is_exact", it.count_is_exact), key("recent", it.recent),
@@ -155,7 +155,8 @@ HANGDOG_KEYS(GpuLoad, key("index", it.index), key("readings", it.readings), key(
 HANGDOG_KEYS(NodeProfile, key("speed", it.speed), key("refaults", it.refaults), key("rivals", it.rivals),
              key("gpus", it.gpus))
 HANGDOG_KEYS(Launch, key("addresses", it.addresses), key("callers", it.callers), key("time_out", it.time_out),
-             key("goes_on_by_itself", it.goes_on_by_itself), key("delay", it.delay))
+             key("goes_on_by_itself", it.goes_on_by_itself), key("delay", it.delay),
+             key("holds_tasks_back", it.holds_tasks_back))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),
              key("command", it.command), key("identity", it.identity), key("age", it.age), key("forked", it.forked),
              key("has_alarm", it.has_alarm), key("traced", it.traced), key("throttled", it.throttled),

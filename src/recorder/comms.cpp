@@ -210,6 +210,7 @@ CommRef add_comm(Word handle, uint64_t seed, bool unique) {
   translate_group(mpi.comm_group, handle, near);
   if (inter) translate_group(mpi.comm_remote_group, handle, far);
   const bool outside = near.outside || far.outside;
+  if (outside) record->header.knows_other_worlds = 1;
   if (!outside && (!near.known || (inter && !far.known))) return 0;
 
   const Guard guard;

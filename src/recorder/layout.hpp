@@ -7,7 +7,7 @@
 namespace hangdog::recorder {
 
 inline constexpr char record_name[] = "hangdog-record";
-inline constexpr uint64_t record_magic = 0x68616e67646f6704;  // the last byte numbers this layout and calls.def
+inline constexpr uint64_t record_magic = 0x68616e67646f6705;  // the last byte numbers this layout and calls.def
 
 inline constexpr uint32_t max_threads = 256;
 inline constexpr uint32_t max_comms = 512;
@@ -148,6 +148,7 @@ struct Header {
   uint8_t any_thread_may_call;
   uint8_t tolerates_failures;
   uint8_t inexact;               // some call went unrecorded
+  uint8_t knows_other_worlds;    // it has had a communicator with members beyond this one
   uint64_t stray_completions;    // by threads that found no slot
   uint64_t used_channel_blocks;  // a bit each, since reading an untouched page would allocate it
 };

@@ -1,10 +1,10 @@
-"""Wakers that no stack shows: a signal handler in another process, or code whose frame a tail call has taken away."""
+"""Wakers that no stack shows: another process's signal handler, code without a frame, another world of MPI."""
 import os
 import signal
 
 import pytest
 
-from harness.mpi import OPENMPI4
+from harness.mpi import MPICH5, OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import assert_ended, assert_vetoed
 from harness.tools import PYTHON
@@ -61,3 +61,21 @@ def test_a_long_sleep_inside_mpi_is_the_users(sandbox, build):
     job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "inside.c", OPENMPI4, "-O2"), "sleeping_operation"],
                         *QUICK)
     assert (job.wait(), job.stdout) == (0, "finished\n")
+
+
+def watch_a_client(sandbox, build, case):
+    command = [*MPICH5.launch(1), "nice", *program(build, "coupled.c", MPICH5), case]
+    network = {"MPIR_CVAR_CH4_NETMOD": "ofi"}
+    sandbox.start(command, env=network | {"SERVER": "1"})
+    return sandbox.watch(command, *QUICK, env=network)
+
+
+@pytest.mark.parametrize("case", ["bridge", "many_requests"])
+def test_a_wait_that_is_not_fully_on_record_may_be_for_another_world(sandbox, build, case):
+    job = watch_a_client(sandbox, build, case)
+    assert (job.wait(), job.stdout) == (0, "finished\n")
+    assert_vetoed(job, "outside")
+
+
+def test_a_deadlock_beside_another_world_is_ended(sandbox, build):
+    assert_ended(watch_a_client(sandbox, build, "own_deadlock"))

@@ -118,6 +118,16 @@ def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
     assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
 
 
+def test_a_task_is_left_while_its_launcher_may_be_given_more_slots(sandbox, build):
+    (sandbox.folder / "slots").write_text("1")
+    farm = ["parallel", "--will-cite", "-j", "slots", "--halt", "now,success=1", ":::",
+            shell(hangs(build, "mutex_cycle"))]
+    job, limited = sandbox.watch([*farm, "echo fell back"], *QUICK), sandbox.watch(farm, "--max-silence", "5s")
+    assert limited.wait() == 124
+    (sandbox.folder / "slots").write_text("2")
+    assert (job.wait(), job.stdout) == (0, "fell back\n")
+
+
 def test_a_task_is_left_until_a_delayed_one_has_had_its_turn(sandbox, build):
     farm = ["parallel", "--will-cite", "-j2", "--delay", "6", "--halt", "now,success=1", ":::",
             shell(hangs(build, "mutex_cycle"))]

@@ -77,12 +77,15 @@ class WaitFinder {
            });
   }
 
+  bool knows_other_worlds(Rank rank) const { return world_[rank].now && world_[rank].now->knows_other_worlds; }
+
   std::pair<Match::Kind, Need> need_for(Rank rank, const Operation& op) {
-    if (op.kind == OperationKind::outside) waits_.outside.add(rank);
-    if (op.kind == OperationKind::outside || op.kind == OperationKind::file_io) {
+    const Comm* comm = comm_of(world_[rank], op.comm);
+    const bool may_lead_outside = op.kind == OperationKind::outside || (!comm && knows_other_worlds(rank));
+    if (may_lead_outside) waits_.outside.add(rank);
+    if (may_lead_outside || op.kind == OperationKind::file_io) {
       return {Match::unneeded, {.release = beyond_, .blame = beyond_}};
     }
-    const Comm* comm = comm_of(world_[rank], op.comm);
     if (comm && is_collective(op.kind)) {
       const CollectiveCall& found = collective(*comm, op);
       const bool lacking = found.disputed || !found.absent.empty();
@@ -140,7 +143,7 @@ class WaitFinder {
 
   void add_guess(Node node, Rank rank) {
     const std::string_view call = call_of(world_[rank]);
-    if (model::kind_of_call(call) == model::CallKind::connect) {
+    if (model::kind_of_call(call) == model::CallKind::connect || knows_other_worlds(rank)) {
       waits_.outside.add(rank);
       return graph_.add({node, beyond_, beyond_});
     }
@@ -171,7 +174,8 @@ class WaitFinder {
     for (const auto* thread : threads_) {
       const Node node = threads_.size() == 1 ? rank : graph_.add_node();
       if (node != rank) graph_.add({rank, node, node});
-      if (!add_thread(node, rank, *thread, steady)) add_guess(node, rank);
+      const bool may_hide_a_wait_outside = knows_other_worlds(rank) && !view.now->exact;
+      if (may_hide_a_wait_outside || !add_thread(node, rank, *thread, steady)) add_guess(node, rank);
     }
   }
 

@@ -88,7 +88,8 @@ std::optional<Veto> may_be_left_to_others(const PartView& task, const Around& ar
   if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
   Seconds delay{};
   for (const ThreadView& thread : around.script.threads()) {
-    if (!only_waits_for_tasks(thread, farm, around.script)) return Veto{VetoReason::tasks_run, who({&thread})};
+    if (thread.process->launch->holds_tasks_back || !only_waits_for_tasks(thread, farm, around.script))
+      return Veto{VetoReason::tasks_run, who({&thread})};
     delay = std::max(delay, thread.process->launch->delay);
   }
   // The next task may be about to start.
