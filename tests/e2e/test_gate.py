@@ -247,6 +247,19 @@ def test_a_task_that_only_waits_is_left_to_a_sibling_that_may_signal_it(sandbox,
     assert (released.wait(), forgotten.wait()) == (0, 124)
 
 
+def test_a_sibling_that_waits_its_turn_is_stuck_only_without_a_time_out(sandbox):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+
+    def start(name, wait):
+        holder = f"flock turn {PYTHON} ../holder.py"
+        (sandbox.folder / name).write_text(f"{holder}\nuntil [ -s pid ]; do sleep 0.1; done; {wait}\n")
+        return sandbox.watch(["sh", "-c", f"mkdir {name}.d; cd {name}.d; xargs -P2 -d '\\n' -n1 sh -c < ../{name}"],
+                             *QUICK)
+    impatient = start("impatient", "flock -w 6 turn true || kill $(cat pid)")
+    patient = start("patient", "flock turn true")
+    assert (impatient.wait(), patient.wait(), patient.report()["culprits"]["tasks"]) == (0, 124, [1])
+
+
 def test_a_farm_of_helpers_is_left_to_the_script_that_uses_it(sandbox):
     (sandbox.folder / "holder.py").write_text(HOLDER)
     script = f"echo | xargs -P2 {PYTHON} holder.py & read -r line; kill $(cat pid); wait $!"

@@ -40,17 +40,28 @@ bool hands_out_tasks(const ThreadView& thread, const WaitGraph& script) {
          model::launcher_named(parent->process->program) == &model::launcher_of(Farm::launcher);
 }
 
+// For a child, another thread of its process, or a pipe or socket of the job's.
+bool waits_within_the_job(const ThreadView& thread) {
+  if (thread.activity != Activity::waiting) return false;
+  const model::Wait& wait = thread.wait();
+  return wait.kind == model::WaitKind::child || wait.call == "sigsuspend" ||
+         (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
+         (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
+}
+
+bool waits_for_a_lock_of_the_job(const ThreadView& thread) {
+  const model::Wait& wait = thread.wait();
+  return thread.waits_in(model::WaitKind::file_lock) && wait.owner != 0 && wait.owner_name.empty() && wait.sharers &&
+         wait.sharers->outsiders.empty();
+}
+
 // As the farm's launcher does, the shell above it, and a tee beside that.
 bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
   // TACC Launcher reaches its other nodes so.
   if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
   if (thread.activity == Activity::launching) return !busy_launcher(*thread.process);
   if (only_launches(*thread.process) || hands_out_tasks(thread, script)) return true;
-  if (thread.activity != Activity::waiting || thread.rank() >= 0) return false;
-  const model::Wait& wait = thread.wait();
-  return wait.kind == model::WaitKind::child || wait.call == "sigsuspend" ||
-         (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
-         (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
+  return thread.rank() < 0 && waits_within_the_job(thread);
 }
 
 }  // namespace
@@ -79,6 +90,16 @@ std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, E
     return Veto{VetoReason::ancestor_timer, who({&sleeper_behind(thread, around)})};
   }
   return std::nullopt;
+}
+
+bool only_its_siblings_can_release(const WaitGraph& task) {
+  return std::ranges::all_of(task.threads(), [](const ThreadView& thread) {
+    const model::Process& process = *thread.process;
+    if (!process.exposure || process.exposure->alarm_unread || !process.launch->time_out.empty()) return false;
+    // It waits for CPUs that other steps have.
+    if (model::starts_steps(process.program)) return !process.has_alarm && !busy_launcher(process);
+    return !may_wake(thread) && (waits_within_the_job(thread) || waits_for_a_lock_of_the_job(thread));
+  });
 }
 
 std::optional<Veto> may_be_left_to_others(const PartView& task, const Around& around) {

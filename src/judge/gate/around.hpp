@@ -10,11 +10,13 @@ namespace hangdog::judge::gate {
 
 struct Around {
   const WaitGraph& script;           // all that is in no task
-  bool all_tasks_are_stuck = false;  // each is a closed world by itself, or waits its turn
+  bool all_tasks_are_stuck = false;  // each is a closed world by itself, or only waits for another
 };
 
 // Anything in the script around the farm that may wake, and kill this task to try again.
 std::optional<model::Veto> plan_around(const PartView& task, const WaitGraph& around, Exemptions& used);
+// Of a task that waits its turn: it has no time-out, and waits for nothing outside the job.
+bool only_its_siblings_can_release(const WaitGraph& task);
 // While a sibling or the script goes on, it may yet signal this task: as a helper that it is done with, as the loser of
 // a race, or to try something else.
 std::optional<model::Veto> may_be_left_to_others(const PartView& task, const Around& around);

@@ -101,7 +101,7 @@ bool Permit::holds(const std::map<model::Part, model::Pace>& paces) const {
 }
 
 bool is_stuck(const Assessment& task) {
-  if (task.waits_for_a_sibling) return true;
+  if (task.waits_for_a_sibling) return only_its_siblings_can_release(task.part->graph);
   const Closure closure = close(task, nullptr);
   return !closure.opening && !closure.loop;
 }
