@@ -100,9 +100,10 @@ std::span<const Launcher> launchers() {
       // GNU parallel
       {.farm_commands = {"parallel"},
        .ticks = true,
-       // A profile is a file of options, which may hold a time-out.
-       .time_out_options = {"--tim*", "-J", "--profile"},
-       .retry_options = {"--retr*", "-J", "--profile"},
+       // A profile is a file of options, which may hold a time-out. --termseq gives a task time to end, and then kills
+       // it.
+       .time_out_options = {"--tim*", "--term*", "-J", "--profile"},
+       .retry_options = {"--retr*", "--term*", "-J", "--profile"},
        .condition_options = {"--limit", "--load", "--mem*", "--noswap"},
        .slot_options = {"-j", "--jobs", "-P", "--max-procs"},
        .delay_options = {"--del*", "--sshd*", "--ssh-d*"},

@@ -124,9 +124,10 @@ Library library_of(std::string_view module_path) {
                              "libmpi_ilp64", "libmpi_shm_heap_proxy",
                              "libmpich",     "libmpifort_",
                              "libopen-pal",  "libopen-rte",
-                             "mca_",         "libmca_",
-                             "libuct_",      "libucm_"}) ||
-      contains(name, "-fi.so") || contains(module_path, "/mpi4py/")) {
+                             "libmca_",      "libuct_",
+                             "libucm_"}) ||
+      contains(name, "-fi.so") || contains(module_path, "/mpi4py/MPI.") ||
+      (name.starts_with("mca_") && name.ends_with(".so"))) {
     return Library::mpi;
   }
   if (is_one_of(stem, {"libgomp", "libomp", "libiomp5", "libnvomp", "libtbb"})) return Library::thread_pool;

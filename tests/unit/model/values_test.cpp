@@ -87,6 +87,10 @@ TEST(Runtimes, AThreadServesOnlyIfNoneOfItIsTheUsers) {
   EXPECT_FALSE(is_service_thread(
       {{native("/lib/libc.so.6", "sleep"), native("/lib/libgomp.so.1", ""), start}, {}, true}, false));
   EXPECT_FALSE(is_service_thread({{native("/home/a/libevent_generator.so", ""), start}, {}, true}, false));
+  for (const char* own :
+       {"/envs/mpi4py/lib/libdaq.so", "/envs/mpi4py/bin/python3", "/home/a/mca_acquire", "/lib/libevent_core-2.1.so.7"})
+    EXPECT_FALSE(is_service_thread({{native(own, ""), start}, {}, true}, false)) << own;
+  EXPECT_TRUE(is_service_thread({{native("/lib/openmpi/mca_btl_tcp.so", ""), start}, {}, true}, false));
   EXPECT_TRUE(is_service_thread({{native("/lib/libpmix.so.2", ""), start}, {}, true}, false));
   EXPECT_FALSE(
       is_service_thread({{native("/home/a/md", "force"), native("/lib/libgomp.so.1", ""), start}, {}, true}, false));
