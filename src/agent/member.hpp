@@ -42,6 +42,9 @@ struct Member {
   bool has_a_timer_chain = false;   // so are all threads that are newer than those: each starts the next
   uint64_t just_wrote = 0;          // in the last pulse, but for what it only passes on
 
+  bool watches_for_readers = false;  // by inotify, as of when it had this much CPU time:
+  std::optional<sys::Seconds> cpu_time_at_last_check;
+
   model::ProcessRef ref() const { return {pid, stat.started}; }
 };
 

@@ -1,5 +1,6 @@
 #include "agent/output_files.hpp"
 
+#include <sys/inotify.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -15,7 +16,34 @@ namespace {
 // The job's output may be on a dead mount, and holds up a pulse for no longer than this.
 constexpr sys::Seconds output_read_limit{0.5};
 
+// A watch is a line such as "inotify wd:1 ino:5531 sdev:800001 mask:18 ignored_mask:0".
+bool watches_for_readers(model::Pid pid) {
+  for (const auto& [fd, name] : probe::open_descriptors(pid)) {
+    const std::string watches = name == "anon_inode:inotify" ? probe::fdinfo_of(pid, fd) : "";
+    for (const std::string_view field : model::words(watches)) {
+      if (!field.starts_with("mask:")) continue;
+      const uint32_t events = model::to_number<uint32_t>(field.substr(field.find(':') + 1), 16).value_or(0);
+      if ((events & (IN_OPEN | IN_ACCESS | IN_CLOSE_NOWRITE)) != 0) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool would_notice_a_reader(Members& members) {
+  bool any = false;
+  for (auto& [pid, member] : members.all()) {
+    // Listing descriptors costs, so only those are asked that may have begun to wait since the last time.
+    if (member.stat.state == 'S' && !member.recorder) {
+      const auto cpu_time = probe::read_cpu_time(pid);
+      if (std::exchange(member.cpu_time_at_last_check, cpu_time) != cpu_time)
+        member.watches_for_readers = watches_for_readers(pid);
+    }
+    any |= member.watches_for_readers;
+  }
+  return any;
+}
 
 OutputFiles find_output_files(const std::vector<Member*>& members, bool standard_only) {
   OutputFiles files;

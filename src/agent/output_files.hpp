@@ -17,6 +17,10 @@ using FileId = std::pair<uint64_t, uint64_t>;
 using OutputFiles = std::map<FileId, OutputFile>;
 OutputFiles find_output_files(const std::vector<Member*>& members, bool standard_only);
 
+// Whether a process of the job has asked inotify to tell when some file is opened, read or closed. It could take our
+// reading for the end of its writer.
+bool would_notice_a_reader(Members& members);
+
 class OutputReader {
  public:
   // What follows `offset`, or its last `most` bytes. `offset` is moved to the end of that.

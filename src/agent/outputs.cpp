@@ -93,7 +93,8 @@ void Outputs::follow(Members& members, model::Pulse& pulse) {
   }
 }
 
-std::vector<model::Output> Outputs::describe(const std::vector<Member*>& members, const std::set<std::string>& stuck) {
+std::vector<model::Output> Outputs::describe(const std::vector<Member*>& members, const std::set<std::string>& stuck,
+                                             bool may_read) {
   constexpr size_t most_files = 256;
   const auto mounts = probe::parse_mounts(sys::read_file("/proc/self/mountinfo").value_or(""));
   const auto files = find_output_files(members, false);
@@ -106,7 +107,7 @@ std::vector<model::Output> Outputs::describe(const std::vector<Member*>& members
     if (const auto facts = probe::cached_facts(file.handle)) output.unchanged_for = facts->unchanged_for;
     const bool answers = !stuck.contains(probe::mount_of(mounts, file.path).value_or(model::Mount{}).point);
     std::optional<uint64_t> from_the_start = earlier_output_.contains(file.path) ? earlier_output_[file.path] : 0;
-    if (file.standard && answers && sys::now() < deadline) {
+    if (may_read && file.standard && answers && sys::now() < deadline) {
       const std::string end = streams_[id].reader.read_on(file, from_the_start, size_t{32} << 10);
       output.last_error = probe::last_error_in(end);
       output.repeated = probe::repeated_lines_in(end);

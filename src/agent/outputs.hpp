@@ -18,8 +18,9 @@ class Outputs {
 
   // Tells in `pulse` whose standard output or error shows the pattern, in whichever file that output ends up.
   void follow(Members& members, model::Pulse& pulse);
-  // Files on the `stuck` mounts are not read.
-  std::vector<model::Output> describe(const std::vector<Member*>& members, const std::set<std::string>& stuck);
+  // Files on the `stuck` mounts are not read, and none is unless it `may_read`.
+  std::vector<model::Output> describe(const std::vector<Member*>& members, const std::set<std::string>& stuck,
+                                      bool may_read);
 
  private:
   struct Stream {

@@ -40,6 +40,7 @@ void Repeats::follow(Members& members, model::Pulse& pulse) {
   std::erase_if(trails_, [&](const auto& entry) { return !tasks.contains(entry.first); });
   std::erase_if(repeating_, [&](const std::string& task) { return !tasks.contains(task); });
   int reads = 0;
+  std::optional<bool> may_read;
   for (const auto& [task, own] : tasks) {
     const auto [entry, is_new] = trails_.try_emplace(task);
     Trail& trail = entry->second;
@@ -54,7 +55,8 @@ void Repeats::follow(Members& members, model::Pulse& pulse) {
     if (!is_due || (!repeated && ++reads > most_reads)) continue;
     trail.pulses_to_pass = pulses_between_reads;
     const bool wrote = trail.written > 0;
-    if ((wrote || is_new) && only_repeats(own, trail)) {
+    if (!may_read) may_read = !would_notice_a_reader(members);
+    if ((wrote || is_new) && *may_read && only_repeats(own, trail)) {
       repeating_.insert(task);
       continue;
     }

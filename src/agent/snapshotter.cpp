@@ -320,7 +320,7 @@ model::Node Snapshotter::look(const link::Look& request, Members& members, Outpu
   model::merge_settings(node.processes);
   node.secrets.assign(secrets.begin(), secrets.end());
   node.unseen.assign(unseen.begin(), unseen.end());
-  if (request.deep) node.outputs = outputs.describe(seen, stuck_mounts);
+  if (request.deep) node.outputs = outputs.describe(seen, stuck_mounts, !would_notice_a_reader(members));
   for (const auto& point : request.mounts)
     node.mounts_answer[point] = !stuck_mounts.contains(point) && mount_answers(point);
   members.sweep();

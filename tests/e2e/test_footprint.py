@@ -199,3 +199,20 @@ def test_a_reader_sees_the_end_of_the_output_when_the_job_closes_it(sandbox):
 
 def test_a_program_starts_under_a_small_limit_on_its_stack(sandbox):
     assert sandbox.watch(["bash", "-c", "ulimit -s 32; exec /bin/true"]).wait() == 0
+
+
+WAITS_FOR_THE_CLOSE = """import ctypes, os, subprocess
+IN_CLOSE = 0x18
+os.mkdir("results")
+libc = ctypes.CDLL(None)
+events = libc.inotify_init()
+libc.inotify_add_watch(events, b"results", IN_CLOSE)
+subprocess.Popen("exec > results/rows; for n in $(seq 6); do echo row; sleep 0.3; done; sleep 4; echo last", shell=True)
+os.read(events, 4096)
+print(len(open("results/rows").readlines()))
+"""
+
+
+def test_a_job_that_waits_for_its_output_to_be_closed_is_not_woken_by_a_look(sandbox):
+    job = sandbox.watch([PYTHON, "-c", WAITS_FOR_THE_CLOSE], "--patience", "1s")
+    assert (job.wait(), job.stdout, job.report()["state"]) == (0, "7\n", "suspect")
