@@ -226,49 +226,6 @@ def test_a_loop_that_kills_a_stalled_step_lets_the_script_go_on(sandbox, build):
     assert [(job.wait(), job.stdout) for job in jobs] == [(0, "went on\n")] * 2
 
 
-HOLDER = """
-import os, signal, threading
-stop = threading.Event()
-signal.signal(signal.SIGTERM, lambda *_: stop.set())
-print(os.getpid(), file=open("pid", "w"), flush=True)
-stop.wait()
-"""
-
-
-@pytest.mark.parametrize("farm", ["xargs -P2 -d '\\n' -n1 sh -c", "parallel --will-cite -j2"],
-                         ids=["xargs", "parallel"])
-def test_a_task_that_only_waits_is_left_to_a_sibling_that_may_signal_it(sandbox, farm):
-    (sandbox.folder / "holder.py").write_text(HOLDER)
-
-    def start(name, last_words):
-        (sandbox.folder / name).write_text(f"{PYTHON} ../holder.py\nsleep 5; {last_words}\n")
-        return sandbox.watch(["sh", "-c", f"mkdir {name}.d; cd {name}.d; {farm} < ../{name}"], *QUICK)
-    released, forgotten = start("released", "kill $(cat pid)"), start("forgotten", "true")
-    assert (released.wait(), forgotten.wait()) == (0, 124)
-
-
-def test_a_sibling_that_waits_its_turn_is_stuck_only_without_a_time_out(sandbox):
-    (sandbox.folder / "holder.py").write_text(HOLDER)
-
-    def start(name, wait):
-        holder = f"flock turn {PYTHON} ../holder.py"
-        (sandbox.folder / name).write_text(f"{holder}\nuntil [ -s pid ]; do sleep 0.1; done; {wait}\n")
-        return sandbox.watch(["sh", "-c", f"mkdir {name}.d; cd {name}.d; xargs -P2 -d '\\n' -n1 sh -c < ../{name}"],
-                             *QUICK)
-    impatient = start("impatient", "flock -w 6 turn true || kill $(cat pid)")
-    patient = start("patient", "flock turn true")
-    assert (impatient.wait(), patient.wait(), patient.report()["culprits"]["tasks"]) == (0, 124, [1])
-
-
-def test_a_farm_of_helpers_is_left_to_the_script_that_uses_it(sandbox):
-    (sandbox.folder / "holder.py").write_text(HOLDER)
-    script = f"echo | xargs -P2 {PYTHON} holder.py & read -r line; kill $(cat pid); wait $!"
-    job = sandbox.watch(["bash", "-c", script], *QUICK, stdin=subprocess.PIPE)
-    wait_for_veto(job, "tasks-run")
-    job.process.stdin.close()
-    assert job.wait() == 0
-
-
 def test_a_budget_of_cpu_time_is_left_to_end_a_loop(sandbox, build):
     budget = "import os, signal, sys; signal.setitimer(signal.ITIMER_VIRTUAL, 3); os.execv(sys.argv[1], sys.argv[1:])"
     job = sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", PYTHON, "-c", budget,

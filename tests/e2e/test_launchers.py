@@ -80,6 +80,14 @@ def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build, n
     assert (job.wait(), job.stdout) == (0, "went on\n")
 
 
+def test_a_module_with_the_name_of_a_launcher_that_ticks_keeps_its_own_time_out(sandbox, build):
+    (sandbox.folder / "mamba.py").write_text(
+        "import subprocess, sys\ntry:\n    subprocess.run(sys.argv[2:], timeout=4)\n"
+        "except subprocess.TimeoutExpired:\n    print('went on')")
+    job = sandbox.watch([PYTHON, "-m", "mamba", "run", *hangs(build, "mutex_cycle")], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
 def test_a_script_with_a_launchers_name_goes_on_after_its_launchers_time_out(sandbox, build):
     (sandbox.folder / "mpirun.sh").write_text('"$@"; echo went on')
     command = [*OPENMPI4.launch(2), "--timeout", "600", *program(build, "chatty.c", OPENMPI4), "deadlock"]

@@ -40,12 +40,13 @@ bool hands_out_tasks(const ThreadView& thread, const WaitGraph& script) {
          model::launcher_named(parent->process->program) == &model::launcher_of(Farm::launcher);
 }
 
-// For a child, another thread of its process, or a pipe or socket of the job's.
+// For a child, another thread of its process, or a pipe or socket of the job's, and not perhaps for a signal.
 bool waits_within_the_job(const ThreadView& thread) {
   if (thread.activity != Activity::waiting) return false;
   const model::Wait& wait = thread.wait();
-  return wait.kind == model::WaitKind::child || wait.call == "sigsuspend" ||
-         (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
+  if (wait.kind == model::WaitKind::child || wait.call == "sigsuspend") return true;
+  if (!thread.process->exposure || thread.process->exposure->signals != 0) return false;
+  return (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
          (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
 }
 
@@ -55,13 +56,20 @@ bool waits_for_a_lock_of_the_job(const ThreadView& thread) {
          wait.sharers->outsiders.empty();
 }
 
+// As `parallel --semaphore` does for a slot, which anyone may free.
+bool waits_to_start_its_first_task(const ThreadView& launcher) {
+  const model::Process& process = *launcher.process;
+  if (model::launcher_named(process.program) != &model::launcher_of(Farm::parallel)) return false;
+  return std::ranges::none_of(launcher.node->processes, [&](const auto& other) { return other.parent == process.pid; });
+}
+
 // As the farm's launcher does, the shell above it, and a tee beside that.
 bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
   // TACC Launcher reaches its other nodes so.
   if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
-  if (thread.activity == Activity::launching) return !busy_launcher(*thread.process);
-  if (only_launches(*thread.process) || hands_out_tasks(thread, script)) return true;
-  return thread.rank() < 0 && waits_within_the_job(thread);
+  if (thread.activity == Activity::launching || only_launches(*thread.process))
+    return !busy_launcher(*thread.process) && !waits_to_start_its_first_task(thread);
+  return hands_out_tasks(thread, script) || (thread.rank() < 0 && waits_within_the_job(thread));
 }
 
 }  // namespace

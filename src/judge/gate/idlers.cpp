@@ -103,6 +103,11 @@ std::optional<Veto> busy_launcher(const model::Process& launcher) {
     const bool reads_input =
         idling == in_read && !model::only_serves(launcher.program) && !model::is_held_only_by_the_job(*thread.wait);
     if (idling == not_idle || idling == on_a_device || reads_input) return why_not_idle(*thread.wait);
+    // That job server may be an outer make's, whose other recipes give their tokens back.
+    const auto leads_outside = [](const model::Channel& channel) { return !channel.outsiders.empty(); };
+    if (model::workflow_of(launcher.program) != model::Farm::none &&
+        std::ranges::any_of(thread.wait->channels, leads_outside))
+      return Veto{VetoReason::outside, {}, {"its-input"}};
   }
   return std::nullopt;
 }

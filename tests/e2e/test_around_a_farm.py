@@ -1,0 +1,94 @@
+"""A task that only waits may be a helper, which a sibling or the script will end."""
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness.reports import wait_for_veto
+from harness.tools import PYTHON
+
+QUICK = ("--patience", "0.5s")
+HOLDER = """
+import os, signal, threading
+stop = threading.Event()
+signal.signal(signal.SIGTERM, lambda *_: stop.set())
+print(os.getpid(), file=open("pid", "w"), flush=True)
+stop.wait()
+"""
+
+
+@pytest.mark.parametrize("farm", ["xargs -P2 -d '\\n' -n1 sh -c", "parallel --will-cite -j2"],
+                         ids=["xargs", "parallel"])
+def test_a_task_that_only_waits_is_left_to_a_sibling_that_may_signal_it(sandbox, farm):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+
+    def start(name, last_words):
+        (sandbox.folder / name).write_text(f"{PYTHON} ../holder.py\nsleep 5; {last_words}\n")
+        return sandbox.watch(["sh", "-c", f"mkdir {name}.d; cd {name}.d; {farm} < ../{name}"], *QUICK)
+    released, forgotten = start("released", "kill $(cat pid)"), start("forgotten", "true")
+    assert (released.wait(), forgotten.wait()) == (0, 124)
+
+
+def test_a_sibling_that_waits_its_turn_is_stuck_only_without_a_time_out(sandbox):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+
+    def start(name, wait):
+        holder = f"flock turn {PYTHON} ../holder.py"
+        (sandbox.folder / name).write_text(f"{holder}\nuntil [ -s pid ]; do sleep 0.1; done; {wait}\n")
+        return sandbox.watch(["sh", "-c", f"mkdir {name}.d; cd {name}.d; xargs -P2 -d '\\n' -n1 sh -c < ../{name}"],
+                             *QUICK)
+    impatient = start("impatient", "flock -w 6 turn true || kill $(cat pid)")
+    patient = start("patient", "flock turn true")
+    assert (impatient.wait(), patient.wait(), patient.report()["culprits"]["tasks"]) == (0, 124, [1])
+
+
+def test_a_farm_of_helpers_is_left_to_the_script_that_uses_it(sandbox):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+    script = f"echo | xargs -P2 {PYTHON} holder.py & read -r line; kill $(cat pid); wait $!"
+    job = sandbox.watch(["bash", "-c", script], *QUICK, stdin=subprocess.PIPE)
+    wait_for_veto(job, "tasks-run")
+    job.process.stdin.close()
+    assert job.wait() == 0
+
+
+DRIVER = f"""import os, signal, subprocess, threading
+told = threading.Event()
+signal.signal(signal.SIGUSR1, lambda *_: told.set())
+farm = subprocess.Popen("echo | xargs -P2 {PYTHON} holder.py", shell=True)
+told.wait()
+os.kill(int(open("pid").read()), signal.SIGTERM)
+farm.wait()
+"""
+
+
+def test_a_farm_of_helpers_is_left_to_a_driver_that_waits_for_a_signal(sandbox):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+    job = sandbox.watch([PYTHON, "-c", DRIVER], *QUICK)
+    job.wait_for_output("may yet go on")
+    os.kill(job.pid, signal.SIGUSR1)
+    assert job.wait() == 0
+
+
+RECIPES = f"""all: helper user
+helper: ; @exec {PYTHON} holder.py
+user: ; @FIRST until [ -s pid ]; do sleep 0.1; done; kill $$(cat pid)
+"""
+HELD_UP = {
+    "make by a file": "mkfifo late; (sleep 6; echo > late) & sed 's/FIRST/$(file <late)/' recipes | @ make -j2 -f -",
+    "make by its job server": "sed s/FIRST// recipes > inner; "
+                              "printf 'all: a b\\na:;@sleep 6\\nb:;+@@ make -f inner' | make -s -j2 -f -",
+    "parallel by a semaphore": "parallel --will-cite --semaphore --id turn sleep 6; "
+                               f"@ bash -c 'echo | xargs -P2 {PYTHON} holder.py & "
+                               "parallel --will-cite --semaphore --fg --id turn true; kill $(cat pid); wait'",
+}
+
+
+@pytest.mark.parametrize("name", HELD_UP)
+def test_a_helper_is_left_while_a_launcher_is_held_up_from_outside(sandbox, name):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+    (sandbox.folder / "recipes").write_text(RECIPES)
+    script = HELD_UP[name].replace("@ ", f"{sandbox.hangdog} run --out report {' '.join(QUICK)} -- ")
+    job = sandbox.start(["bash", "-c", script])
+    assert job.wait() == 0
+    assert "does not count as hung" in job.stderr
