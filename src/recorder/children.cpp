@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "recorder/groups.hpp"
 #include "recorder/layout.hpp"
 #include "recorder/loading.hpp"
 #include "recorder/next_definition.hpp"
@@ -29,6 +30,7 @@ void start_noting_children() { next_definition<waitpid>("waitpid"); }
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" [[gnu::visibility("default")]] pid_t waitpid(pid_t wanted, int* status, int options) {
   const auto next = hangdog::recorder::next_definition<waitpid>("waitpid");
+  if (wanted < -1) wanted = -hangdog::recorder::group_meant_by(-wanted);
   // A call that waits leaves no frame of ours on the stack.
   if ((options & WNOHANG) == 0 || status == nullptr) return next(wanted, status, options);
   const pid_t child = next(wanted, status, options);

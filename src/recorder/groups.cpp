@@ -1,6 +1,6 @@
-// In a terminal the command would lead its process group, and under `hangdog run` it is hangdog that does. So a signal
-// for the command's group, as from `kill -- -$$`, is sent to hangdog's. And the command stays there if it asks for a
-// group of its own, as `timeout` does, since it would otherwise lose the terminal.
+// In a terminal the command would lead its process group, and under `hangdog run` it is hangdog that does. So a call
+// that names the command's group, as `kill -- -$$` does, is made for hangdog's. And the command stays there if it asks
+// for a group of its own, as `timeout` does, since it would otherwise lose the terminal.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "recorder/groups.hpp"
 #include "recorder/loading.hpp"
 #include "recorder/next_definition.hpp"
 
@@ -31,22 +32,31 @@ pid_t parent_of(pid_t pid) {
   return name_end == nullptr || name_end + strlen(") S ") >= text + size ? 0 : atoi(name_end + strlen(") S "));
 }
 
+bool is_the_command(pid_t pid) { return leader != 0 && getpgid(pid) == leader && parent_of(pid) == leader; }
+
 int signal_to(pid_t target, int signal) {
   const auto send = next_definition<kill>("kill");
   const int result = send(target, signal);
-  if (result == 0 || errno != ESRCH || leader == 0 || target >= -1) return result;
-  if (getpgid(-target) == leader && parent_of(-target) == leader) return send(-leader, signal);
-  errno = ESRCH;
-  return result;
+  if (result == 0 || errno != ESRCH || target >= -1) return result;
+  const pid_t group = group_meant_by(-target);
+  return group == -target ? result : send(-group, signal);
 }
 
 int join_group(pid_t pid, pid_t group) {
   const auto is_itself = [](pid_t which) { return which == 0 || which == getpid(); };
-  const bool is_the_command = leader != 0 && getppid() == leader && getpgrp() == leader;
-  return is_the_command && is_itself(pid) && is_itself(group) ? 0 : next_definition<setpgid>("setpgid")(pid, group);
+  const bool asks_for_its_own = is_itself(pid) && is_itself(group);
+  if (asks_for_its_own && leader != 0 && getppid() == leader && getpgrp() == leader) return 0;
+  return next_definition<setpgid>("setpgid")(pid, group > 0 && !asks_for_its_own ? group_meant_by(group) : group);
 }
 
 }  // namespace
+
+pid_t group_meant_by(pid_t group) {
+  const int saved = errno;
+  const pid_t meant = is_the_command(group) ? leader : group;
+  errno = saved;
+  return meant;
+}
 
 void start_following_the_group() {
   next_definition<kill>("kill");

@@ -191,6 +191,14 @@ def test_a_command_that_would_lead_its_group_stays_in_the_one_that_has_the_termi
     assert int(first.stdout) == first.pid and int(inner.stdout) != inner.pid
 
 
+def test_a_command_that_would_lead_its_group_can_put_children_there_and_wait_for_them(sandbox):
+    driver = ("import os, subprocess; os.setpgrp(); "
+              "child = subprocess.Popen('true', preexec_fn=lambda group=os.getpid(): os.setpgid(0, group)); "
+              "print(os.waitpid(-os.getpid(), 0) == (child.pid, 0))")
+    job = sandbox.watch([PYTHON, "-c", driver])
+    assert (job.wait(), job.stdout) == (0, "True\n")
+
+
 def test_a_reader_sees_the_end_of_the_output_when_the_job_closes_it(sandbox):
     job = sandbox.watch(["bash", "-c", "echo result; exec >&-; read -r line"], stdin=subprocess.PIPE,
                         stdout=subprocess.PIPE)
