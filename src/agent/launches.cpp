@@ -33,9 +33,11 @@ std::string standing_options(const model::Launcher& launcher, const probe::Varia
   std::string options = value_of_variable(variables, launcher.options_variable);
   for (const std::string_view file : launcher.options_files) {
     const size_t slash = file.find('/');
-    const std::string folder = slash == 0 ? "" : value_of_variable(variables, file.substr(1, slash - 1));
-    if (slash == 0 || !folder.empty())
-      options += " " + sys::read_file(folder + std::string(file.substr(slash))).value_or("");
+    const std::string folders = slash == 0 ? "/" : value_of_variable(variables, file.substr(1, slash - 1));
+    for (const std::string_view folder : model::split(folders, ':')) {
+      if (!folder.empty())
+        options += " " + sys::read_file(fmt::format("{}{}", folder, file.substr(slash))).value_or("");
+    }
   }
   return options;
 }

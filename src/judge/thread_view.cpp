@@ -238,12 +238,12 @@ bool changes_data(const model::Process& process) {
 }
 
 bool only_launches(const model::Process& process) {
-  if (process.identity.launcher || model::starts_remotely(process.program)) return true;
+  if (process.identity.launcher) return true;
   // Someone's own script or module may have such a name.
   const auto is_in_the_users_python = [](const model::Thread& thread) {
     return !thread.samples.empty() && std::ranges::any_of(thread.samples[0]->frames, model::is_users_python);
   };
-  return model::only_runs_a_command(process.program, *process.command) &&
+  return (model::starts_remotely(process.program) || model::only_runs_a_command(process.program, *process.command)) &&
          std::ranges::none_of(process.threads, is_in_the_users_python);
 }
 

@@ -1,7 +1,6 @@
 #include "model/launchers.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "model/text.hpp"
 
@@ -110,7 +109,8 @@ std::span<const Launcher> launchers() {
        .flags = {"-k", "--keep-order", "--will-cite", "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
        .options_variable = "PARALLEL",
        .options_files = {"/etc/parallel/config", "$HOME/.parallel/config", "$HOME/.config/parallel/config",
-                         "$HOME/.parallelrc", "$PARALLEL_HOME/config", "$XDG_CONFIG_HOME/parallel/config"},
+                         "$HOME/.parallelrc", "$PARALLEL_HOME/config", "$XDG_CONFIG_HOME/parallel/config",
+                         "$XDG_CONFIG_DIRS/parallel/config"},
        .farm = Farm::parallel,
        .task_number = "PARALLEL_SEQ",
        .task_owner = "PARALLEL_PID",
@@ -228,7 +228,7 @@ std::optional<GivenOption> option_among(const Launcher::Names& options, const La
       return GivenOption{name, has_its_value ? word->substr(word->find('=') + 1) : next};
     }
     if (name.size() > 2 && is_among(name.substr(0, 2), options)) return GivenOption{name.substr(0, 2), name.substr(2)};
-    const bool is_short_with_a_number = name.size() > 2 && name[1] != '-' && std::isdigit(name[2]) != 0;
+    const bool is_short_with_a_number = name.size() > 2 && to_number<int64_t>(name.substr(2));
     may_be_a_value = !has_its_value && !is_short_with_a_number && !is_among(name, launcher.flags);
     // Such options as `--mca NAME VALUE` and `-genv NAME VALUE` take two.
     if (may_be_a_value && (name.ends_with("mca") || name.ends_with("env")) && word + 1 != command.end()) ++word;

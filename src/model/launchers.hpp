@@ -34,7 +34,7 @@ struct Launcher {
   Names delay_options;                // with which it leaves time between the starts of its tasks
   Names flags;                        // common options that take no value, so that the next word is the program
   std::string_view options_variable;  // holds more options
-  Names options_files;                // so do these, which may begin with a variable
+  Names options_files;                // so do these, which may begin with a variable that lists folders
   std::string_view caller;            // the variable in which its daemon tells what it starts who has asked
 
   std::string_view rank;

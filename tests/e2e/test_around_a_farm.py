@@ -60,11 +60,14 @@ told.wait()
 os.kill(int(open("pid").read()), signal.SIGTERM)
 farm.wait()
 """
+SUSPENDED_DRIVER = (f"use POSIX; $SIG{{USR1}} = sub {{}}; fork or exec 'echo | xargs -P2 {PYTHON} holder.py'; "
+                    "sigsuspend(POSIX::SigSet->new); kill TERM => 0 + `cat pid`; wait")
 
 
-def test_a_farm_of_helpers_is_left_to_a_driver_that_waits_for_a_signal(sandbox):
+@pytest.mark.parametrize("driver", [[PYTHON, "-c", DRIVER], ["perl", "-e", SUSPENDED_DRIVER]], ids=["python", "perl"])
+def test_a_farm_of_helpers_is_left_to_a_driver_that_waits_for_a_signal(sandbox, driver):
     (sandbox.folder / "holder.py").write_text(HOLDER)
-    job = sandbox.watch([PYTHON, "-c", DRIVER], *QUICK)
+    job = sandbox.watch(driver, *QUICK)
     job.wait_for_output("may yet go on")
     os.kill(job.pid, signal.SIGUSR1)
     assert job.wait() == 0

@@ -80,6 +80,16 @@ def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build, n
     assert (job.wait(), job.stdout) == (0, "went on\n")
 
 
+def test_a_script_with_a_launchers_name_may_wait_for_input(sandbox, build):
+    (sandbox.folder / "mpirun_driver.py").write_text(
+        "import select, subprocess, sys\nhelper = subprocess.Popen(sys.argv[1:])\n"
+        "select.select([0], [], [])\nhelper.kill()")
+    job = sandbox.watch([PYTHON, "mpirun_driver.py", *hangs(build, "lost_wakeup")], *QUICK, stdin=subprocess.PIPE)
+    assert_vetoed(job, "outside")
+    job.process.stdin.close()
+    assert job.wait() == 0
+
+
 def test_a_module_with_the_name_of_a_launcher_that_ticks_keeps_its_own_time_out(sandbox, build):
     (sandbox.folder / "mamba.py").write_text(
         "import subprocess, sys\ntry:\n    subprocess.run(sys.argv[2:], timeout=4)\n"
@@ -119,10 +129,13 @@ def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
               sandbox.watch([*script, *farm], *QUICK, env={"PARALLEL": "--timeout 5"})]
     (sandbox.folder / "config").write_text("--time 5\n")
     sweeps.append(sandbox.watch([*script, *farm], *QUICK, env={"PARALLEL_HOME": str(sandbox.folder)}))
+    (sandbox.folder / "site/parallel").mkdir(parents=True)
+    (sandbox.folder / "site/parallel/config").write_text("--timeout 5\n")
+    sweeps.append(sandbox.watch([*script, *farm], *QUICK, env={"XDG_CONFIG_DIRS": f"/none:{sandbox.folder}/site"}))
     sweeps.append(sandbox.watch([farm[0], "--will-cite", "-j2", "--halt", "now,success=1", ":::", farm[2],
                                  "sleep 5; echo went on"], *QUICK))
     alone = sandbox.watch([farm[0], "--timeout", "600", *farm[1:]], *QUICK)
-    assert [(job.wait(), job.stdout) for job in sweeps] == [(0, "went on\n")] * 4
+    assert [(job.wait(), job.stdout) for job in sweeps] == [(0, "went on\n")] * 5
     assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
 
 

@@ -44,7 +44,8 @@ bool hands_out_tasks(const ThreadView& thread, const WaitGraph& script) {
 bool waits_within_the_job(const ThreadView& thread) {
   if (thread.activity != Activity::waiting) return false;
   const model::Wait& wait = thread.wait();
-  if (wait.kind == model::WaitKind::child || wait.call == "sigsuspend") return true;
+  const bool waits_as_dash_does = wait.call == "sigsuspend" && model::runs_a_shell(*thread.process->command);
+  if (wait.kind == model::WaitKind::child || waits_as_dash_does) return true;
   if (!thread.process->exposure || thread.process->exposure->signals != 0) return false;
   return (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
          (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));

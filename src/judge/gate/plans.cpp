@@ -46,6 +46,14 @@ bool a_script_follows(const ThreadView& thread, const WaitGraph& graph) {
   return above != nullptr;
 }
 
+// An orphan has no script above it, but one may be waiting for its output.
+bool is_an_orphan_beside_a_script(const ThreadView& thread, const WaitGraph& graph) {
+  if (thread.rank() >= 0 || starter_of(thread, graph) != nullptr) return false;
+  return std::ranges::any_of(graph.threads(), [&](const ThreadView& other) {
+    return other.process != thread.process && !only_launches(*other.process) && starter_of(other, graph) == nullptr;
+  });
+}
+
 // The launcher is going to give up, by `what`. That is a plan if a script, a retry or a farm then goes on.
 std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, const WaitGraph& graph, Exemptions& used) {
   const model::Process& process = *launcher.process;
@@ -99,7 +107,8 @@ std::optional<Veto> unread_alarm(const ThreadView& thread, const WaitGraph& grap
                                  Exemptions& used) {
   if (!thread.process->exposure->alarm_unread) return std::nullopt;
   // `why` has seldom a recorder to ask, and ends nothing.
-  if (!rules.brief_watch && a_script_follows(thread, graph)) return Veto{VetoReason::unread, {}, {"its-alarm"}};
+  if (!rules.brief_watch && (a_script_follows(thread, graph) || is_an_orphan_beside_a_script(thread, graph)))
+    return Veto{VetoReason::unread, {}, {"its-alarm"}};
   used.insert(Exemption::unread_alarm);
   return std::nullopt;
 }

@@ -146,6 +146,9 @@ TEST(Gate, ALargeMessageIsGivenTheTimeThatItMayTake) {
 TEST(Gate, AnAlarmThatCannotBeReadVetoesWhereAScriptWouldGoOn) {
   const auto without_recorder = [](Process& one) { one.exposure->alarm_unread = true; };
   EXPECT_EQ(ruling_after(1e6, {shell(1), changed(lost_wakeup(2, 1), without_recorder)}), "unread");
+  const Process reader = process(3, on(ChannelKind::pipe, {2}), 1);
+  EXPECT_EQ(ruling_after(1e6, {shell(1), changed(lost_wakeup(2), without_recorder), reader}), "unread") << "an orphan";
+  EXPECT_EQ(ruling_after(61, {shell(1), lost_wakeup(2), reader}), "closed-world");
   EXPECT_EQ(exemptions_after(61, {changed(lost_wakeup(2), without_recorder)}), Names{"unread-alarm"});
 }
 
