@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import signal
@@ -14,13 +15,12 @@ from harness.sandbox import Sandbox
 from harness.tools import BUILD
 
 
-def pytest_configure(config):
-    # A worker inherits what is set here, and now and then runs outside its main thread, where it cannot set that.
-    if hasattr(config, "workerinput"):
-        return
+def pytest_configure():
     # A shell starts background commands with these ignored, and the tests' jobs would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            # A worker of xdist may run outside its main thread, where Python refuses to do this.
+            ctypes.CDLL(None).signal(number, None)
 
 
 @pytest.fixture(scope="session")
