@@ -45,8 +45,10 @@ class Identifier {
     const std::string program = program_name(process_.name, process_.command);
     model::Identity& identity = result_.identity;
     identity = process_.parent.identity.value_or(model::Identity{});
+    const bool is_only_named_like_mpirun = model::starts_remotely(program) && is_python(process_.command);
     identity.launcher =
-        model::is_launcher(program) || is_parallel_xargs(process_.name, process_.command) ||
+        (model::is_launcher(program) && !is_only_named_like_mpirun) ||
+        is_parallel_xargs(process_.name, process_.command) ||
         (program == "parallel" && !process_.command.empty() &&
          model::base_name(process_.command[0]).starts_with("perl")) ||
         (program == "launcher" && process_.variables.contains(model::launcher_of(Farm::launcher).task_owner));

@@ -1,6 +1,7 @@
 #include "model/launchers.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "model/text.hpp"
 
@@ -101,9 +102,9 @@ std::span<const Launcher> launchers() {
        .ticks = true,
        // A profile is a file of options, which may hold a time-out. --termseq gives a task time to end, and then kills
        // it.
-       .time_out_options = {"--tim*", "--term*", "-J", "--profile"},
-       .retry_options = {"--retr*", "--term*", "-J", "--profile"},
-       .condition_options = {"--limit", "--load", "--mem*", "--noswap"},
+       .time_out_options = {"--tim*", "--term*", "-J", "--prof*"},
+       .retry_options = {"--retr*", "--term*", "-J", "--prof*"},
+       .condition_options = {"--lim*", "--loa*", "--mem*", "--nos*", "--sem*"},
        .slot_options = {"-j", "--jobs", "-P", "--max-procs"},
        .delay_options = {"--del*", "--sshd*", "--ssh-d*"},
        .flags = {"-k", "--keep-order", "--will-cite", "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
@@ -221,6 +222,9 @@ std::optional<GivenOption> option_among(const Launcher::Names& options, const La
     if (in_the_program || !is_option) continue;
     std::string name = word->substr(0, word->find('='));
     const bool has_its_value = name.size() < word->size();
+    // GNU parallel takes its long options in any case.
+    if (name.starts_with("--"))
+      std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
     // Short options may be bundled, as in `srun -lt 5`.
     while (name.size() > 2 && is_among(name.substr(0, 2), launcher.flags)) name.erase(1, 1);
     if (is_among(name, options)) {

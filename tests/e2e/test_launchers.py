@@ -80,11 +80,12 @@ def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build, n
     assert (job.wait(), job.stdout) == (0, "went on\n")
 
 
-def test_a_script_with_a_launchers_name_may_wait_for_input(sandbox, build):
-    (sandbox.folder / "mpirun_driver.py").write_text(
+@pytest.mark.parametrize("name", ["mpirun.py", "mpirun_driver.py"])
+def test_a_script_with_a_launchers_name_may_wait_for_input(sandbox, build, name):
+    (sandbox.folder / name).write_text(
         "import select, subprocess, sys\nhelper = subprocess.Popen(sys.argv[1:])\n"
         "select.select([0], [], [])\nhelper.kill()")
-    job = sandbox.watch([PYTHON, "mpirun_driver.py", *hangs(build, "lost_wakeup")], *QUICK, stdin=subprocess.PIPE)
+    job = sandbox.watch([PYTHON, name, *hangs(build, "lost_wakeup")], *QUICK, stdin=subprocess.PIPE)
     assert_vetoed(job, "outside")
     job.process.stdin.close()
     assert job.wait() == 0
@@ -155,6 +156,12 @@ def test_a_task_is_left_until_a_delayed_one_has_had_its_turn(sandbox, build):
     with_a_fallback, alone = sandbox.watch([*farm, "echo fell back"], *QUICK), sandbox.watch(farm, *QUICK)
     assert (with_a_fallback.wait(), with_a_fallback.stdout) == (0, "fell back\n")
     assert alone.wait() == 124
+
+
+def test_a_launcher_between_two_delayed_tasks_is_left_to_go_on(sandbox):
+    script = f"{IDLE_HELPER}; exec parallel --will-cite --delay 6 echo ::: first second"
+    job = sandbox.watch(["bash", "-c", script], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "first\nsecond\n")
 
 
 def test_the_time_limit_of_a_step_vetoes_where_a_script_goes_on(cluster, sandbox, build):

@@ -122,8 +122,6 @@ std::optional<Veto> may_be_left_to_others(const PartView& task, const Around& ar
       return Veto{VetoReason::tasks_run, who({&thread})};
     delay = std::max(delay, thread.process->launch->delay);
   }
-  // The next task may be about to start.
-  constexpr Seconds between_tasks{5};
   const auto script = evidence.paces.find({});
   if (script == evidence.paces.end()) return std::nullopt;
   const Seconds left = delay + std::min(between_tasks, evidence.rules.patience) - script->second.standstill();

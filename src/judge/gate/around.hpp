@@ -8,6 +8,9 @@
 
 namespace hangdog::judge::gate {
 
+// For so long after one task has begun or ended, the next may be about to start.
+inline constexpr model::Seconds between_tasks{5};
+
 struct Around {
   const WaitGraph& script;           // all that is in no task
   bool all_tasks_are_stuck = false;  // each is a closed world by itself, or only waits for another

@@ -80,7 +80,13 @@ class Closer {
 
   std::optional<Veto> opening_at_launcher(const ThreadView& launcher) {
     auto veto = busy_launcher(*launcher.process);
-    if (!veto && !launched_.is_in_view(launcher, used_)) veto = {VetoReason::unknown_wait, {}, {"its-launch"}};
+    const model::Launch& launch = *launcher.process->launch;
+    if (launch.delay > Seconds(0)) {
+      const Seconds left = launch.delay + between_tasks - assessment_.part->pace.standstill();
+      result_.still_to_watch = std::max(result_.still_to_watch, left);
+    }
+    if (!veto && (launch.holds_tasks_back || !launched_.is_in_view(launcher, used_)))
+      veto = {VetoReason::unknown_wait, {}, {"its-launch"}};
     if (veto) {
       veto->who = who({&launcher});
       return veto;
