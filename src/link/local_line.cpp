@@ -51,7 +51,7 @@ class LocalLine : public Line {
   }
 
   bool fill() {
-    char block[65536];
+    char block[16384];
     const ssize_t count = recv(socket_.get(), block, sizeof block, MSG_DONTWAIT);
     if (count > 0) incoming_.append(block, count);
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) closed_ = true;

@@ -103,7 +103,7 @@ std::span<const Launcher> launchers() {
        // A profile is a file of options, which may hold a time-out. --termseq gives a task time to end, and then kills
        // it.
        .time_out_options = {"--tim*", "--term*", "-J", "--prof*"},
-       .retry_options = {"--retr*", "--term*", "-J", "--prof*"},
+       .retry_options = {"--retr*", "--halt*", "--term*", "-J", "--prof*"},
        .condition_options = {"--lim*", "--loa*", "--mem*", "--nos*", "--sem*"},
        .slot_options = {"-j", "--jobs", "-P", "--max-procs"},
        .delay_options = {"--del*", "--sshd*", "--ssh-d*"},

@@ -94,6 +94,11 @@ std::optional<model::Seconds> socket_time_out(model::Pid pid, int fd, bool writi
   timeval limit{};
   socklen_t size = sizeof limit;
   if (getsockopt(copy.get(), SOL_SOCKET, writing ? SO_SNDTIMEO : SO_RCVTIMEO, &limit, &size) != 0) return std::nullopt;
+  // With this, the kernel gives up on a reader that takes nothing.
+  unsigned milliseconds = 0;
+  size = sizeof milliseconds;
+  if (writing && getsockopt(copy.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, &size) == 0 && milliseconds > 0)
+    return std::chrono::milliseconds(milliseconds);
   return std::chrono::seconds(limit.tv_sec) + std::chrono::microseconds(limit.tv_usec);
 }
 

@@ -104,7 +104,7 @@ void leave_the_folder() {
 
 std::optional<std::string> read_until(int fd, Instant deadline, size_t most) {
   std::string bytes;
-  char block[65536];
+  char block[16384];
   for (;;) {
     pollfd ready{fd, POLLIN, 0};
     const int events = poll(&ready, 1, milliseconds_until(deadline));

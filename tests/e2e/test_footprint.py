@@ -209,6 +209,11 @@ def test_a_program_starts_under_a_small_limit_on_its_stack(sandbox):
     assert sandbox.watch(["bash", "-c", "ulimit -s 32; exec /bin/true"]).wait() == 0
 
 
+def test_hangdog_itself_runs_under_a_small_limit_on_its_stack(sandbox):
+    job = sandbox.start(["bash", "-c", 'ulimit -s 64; "$0" run --patience 1s -- sleep 3', sandbox.hangdog])
+    assert job.wait() == 0
+
+
 WAITS_FOR_THE_CLOSE = """import ctypes, os, subprocess
 IN_CLOSE = 0x18
 os.mkdir("results")

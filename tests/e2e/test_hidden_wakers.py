@@ -1,4 +1,4 @@
-"""Wakers that no stack shows: another process's signal handler, code without a frame, another world of MPI."""
+"""Wakers that no stack shows: another process's signal handler, code without a frame, another MPI, TCP."""
 import os
 import signal
 
@@ -79,3 +79,23 @@ def test_a_wait_that_is_not_fully_on_record_may_be_for_another_world(sandbox, bu
 
 def test_a_deadlock_beside_another_world_is_ended(sandbox, build):
     assert_ended(watch_a_client(sandbox, build, "own_deadlock"))
+
+
+SENDER = """import socket, sys
+server = socket.create_server(("127.0.0.1", 0))
+sender = socket.socket()
+sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(sys.argv[1]))
+sender.connect(server.getsockname())
+reader = server.accept()
+server.close()
+try:
+    sender.sendall(bytes(50_000_000))
+except TimeoutError:
+    print("dropped")
+"""
+
+
+def test_a_send_that_the_kernel_will_give_up_is_left_to_that(sandbox):
+    hang, twin = (sandbox.watch([PYTHON, "-c", SENDER, milliseconds], *QUICK) for milliseconds in (0, 6000))
+    assert (twin.wait(), twin.stdout) == (0, "dropped\n")
+    assert_ended(hang)

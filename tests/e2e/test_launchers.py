@@ -140,6 +140,12 @@ def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
     assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
 
 
+def test_a_farm_that_wants_one_success_is_left_to_its_time_out(sandbox, build):
+    job = sandbox.watch(["parallel", "--will-cite", "-j1", "--timeout", "6", "--halt", "now,success=1", ":::",
+                         shell(hangs(build, "mutex_cycle")), "echo solved"], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "solved\n")
+
+
 def test_a_task_is_left_while_its_launcher_may_be_given_more_slots(sandbox, build):
     (sandbox.folder / "slots").write_text("1")
     farm = ["parallel", "--will-cite", "-j", "slots", "--halt", "now,success=1", ":::",

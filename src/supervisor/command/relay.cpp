@@ -29,7 +29,7 @@ constexpr sys::Seconds between_old_values{0.25};
   sys::leave_the_folder();
   fcntl(STDERR_FILENO, F_SETFL, O_NONBLOCK);
   sys::Instant told_at;
-  char block[65536];
+  static char block[65536];
   for (ssize_t count = 0; (count = read(STDIN_FILENO, block, sizeof block)) > 0;) {
     if (!sys::write_all(STDOUT_FILENO, {block, static_cast<size_t>(count)})) break;
     const bool advanced = pattern.advances({block, static_cast<size_t>(count)});
