@@ -100,14 +100,15 @@ std::span<const Launcher> launchers() {
       // GNU parallel
       {.farm_commands = {"parallel"},
        .ticks = true,
-       // A profile is a file of options, which may hold a time-out. --termseq gives a task time to end, and then kills
-       // it.
-       .time_out_options = {"--tim*", "--term*", "-J", "--prof*"},
-       .retry_options = {"--retr*", "--halt*", "--term*", "-J", "--prof*"},
-       .condition_options = {"--lim*", "--loa*", "--mem*", "--nos*", "--sem*"},
+       // A long option may be cut to its shortest start. A profile is a file of options, which may hold a time-out.
+       // --termseq gives a task time to end, and then kills it.
+       .time_out_options = {"--ti*", "--ter*", "-J", "--prof*"},
+       .retry_options = {"--retr*", "--hal*", "--ter*", "-J", "--prof*"},
+       .condition_options = {"--lim*", "--lo*", "--me*", "--nos*", "--sem*"},
        .slot_options = {"-j", "--jobs", "-P", "--max-procs"},
        .delay_options = {"--del*", "--sshd*", "--ssh-d*"},
-       .flags = {"-k", "--keep-order", "--will-cite", "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
+       .flags = {"-0", "-k", "-m", "-M", "-p", "-q", "-r", "-t", "-u", "-v", "-x", "-X", "--keep-order", "--will-cite",
+                 "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
        .options_variable = "PARALLEL",
        .options_files = {"/etc/parallel/config", "$HOME/.parallel/config", "$HOME/.config/parallel/config",
                          "$HOME/.parallelrc", "$PARALLEL_HOME/config", "$XDG_CONFIG_HOME/parallel/config",

@@ -23,6 +23,8 @@ TEST(Launchers, ATimeOutIsFoundInEveryFormOfItsOption) {
   EXPECT_EQ(time_out_option_in("parallel", "perl /usr/bin/parallel -j 2 --timeout 200% ./task ::: 1"), "--timeout");
   EXPECT_EQ(time_out_option_in("parallel", "parallel -kJshort ./task ::: 1"), "-J");
   EXPECT_EQ(time_out_option_in("parallel", "parallel --TIMEOUT 9 ./task"), "--timeout");
+  EXPECT_EQ(time_out_option_in("parallel", "parallel --ti 9 ./task"), "--ti");
+  EXPECT_EQ(time_out_option_in("parallel", "parallel -uqJ short ./task"), "-J");
   EXPECT_EQ(time_out_option_in("parallel", "parallel --prof short ./task"), "--prof");
   EXPECT_EQ(time_out_option_in("parallel", "parallel -r0P 2 --timeout 9 ./task"), "--timeout");
 }
