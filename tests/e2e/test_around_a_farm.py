@@ -95,3 +95,17 @@ def test_a_helper_is_left_while_a_launcher_is_held_up_from_outside(sandbox, name
     job = sandbox.start(["bash", "-c", script])
     assert job.wait() == 0
     assert "does not count as hung" in job.stderr
+
+
+def test_a_helper_is_left_while_its_launcher_is_between_two_tasks(sandbox):
+    def start(name, *farm):
+        (sandbox.folder / name).mkdir()
+        (sandbox.folder / name).chmod(0o777)
+        return sandbox.watch(["env", "-C", name, *farm], *QUICK)
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+    helper, stop = f"exec {PYTHON} ../holder.py", "until [ -s pid ]; do sleep 0.1; done; xargs kill < pid"
+    brief_lines = "\t@sleep 0.03\n" * 200
+    (sandbox.folder / "recipes").write_text(f"all: a b\na:;@{helper}\nb:\n{brief_lines}\t@{stop}\n")
+    jobs = [start("brief", "make", "-j2", "-f", "../recipes"),
+            start("delayed", "parallel", "--will-cite", "-j2", "--sshdelay=0.1", "--delay=8", ":::", helper, stop)]
+    assert [job.wait() for job in jobs] == [0, 0]

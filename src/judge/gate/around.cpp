@@ -64,12 +64,22 @@ bool waits_to_start_its_first_task(const ThreadView& launcher) {
   return std::ranges::none_of(launcher.node->processes, [&](const auto& other) { return other.parent == process.pid; });
 }
 
+// make and xargs wake only when a child ends, which may have been too brief to be seen. GNU parallel ticks every
+// second, and sleeps for longer only before a task.
+bool is_between_two_tasks(const ThreadView& launcher) {
+  constexpr Seconds longest_tick{2};
+  const std::string& program = launcher.process->program;
+  if (model::launcher_named(program) == &model::launcher_of(Farm::parallel))
+    return launcher.wait().runs_out_within > longest_tick;
+  return (program == "xargs" || model::workflow_of(program) == Farm::make) && !launcher.snapshot->settled;
+}
+
 // As the farm's launcher does, the shell above it, and a tee beside that.
 bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
   // TACC Launcher reaches its other nodes so.
   if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
   if (thread.activity == Activity::launching || only_launches(*thread.process))
-    return !busy_launcher(*thread.process) && !waits_to_start_its_first_task(thread);
+    return !busy_launcher(*thread.process) && !waits_to_start_its_first_task(thread) && !is_between_two_tasks(thread);
   return hands_out_tasks(thread, script) || (thread.rank() < 0 && waits_within_the_job(thread));
 }
 
