@@ -13,8 +13,6 @@ NODES = ["n1", "n2", "n3"]
 ENVIRONMENT = mpi.ENVIRONMENT | {
     "OMPI_MCA_btl_tcp_if_include": "eth0", "OMPI_MCA_oob_tcp_if_include": "eth0", "PMIX_MCA_gds": "hash",
     "UCX_TLS": "self,sm,tcp", "UCX_NET_DEVICES": "eth0", "FI_TCP_IFACE": "eth0",
-    # Now and then a slurmstepd checks a direct connection as the job's user, refuses it, and MPI_Init never returns.
-    "SLURM_PMIX_DIRECT_CONN": "false",
 }
 
 
