@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/gnu_parallel.hpp"
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
@@ -28,41 +29,34 @@ void add_callers(const probe::Variables& variables, std::vector<std::string>& ca
 
 bool is_switched_on(const std::string& value) { return !model::is_one_of(value, {"", "0", "-1"}); }
 
-// Those that it takes from a variable and from files.
-std::string standing_options(const model::Launcher& launcher, const probe::Variables& variables) {
-  std::string options = value_of_variable(variables, launcher.options_variable);
-  for (const std::string_view file : launcher.options_files) {
+// Those that GNU parallel takes from variables and files.
+std::string standing_options(const probe::Variables& variables) {
+  std::string options;
+  for (const std::string_view file : model::files_of_parallel) {
     const size_t slash = file.find('/');
     const std::string folders = slash == 0 ? "/" : value_of_variable(variables, file.substr(1, slash - 1));
     for (const std::string_view folder : model::split(folders, ':')) {
       if (!folder.empty())
-        options += " " + sys::read_file(fmt::format("{}{}", folder, file.substr(slash))).value_or("");
+        options += sys::read_file(fmt::format("{}{}", folder, file.substr(slash))).value_or("") + "\n";
     }
   }
+  for (const std::string_view name : model::variables_of_parallel) options += value_of_variable(variables, name) + "\n";
   return options;
+}
+
+void read_plan_of_parallel(const model::Process& process, const probe::Variables& variables, model::Launch& launch) {
+  const model::ParallelOptions options = model::read_parallel_options(standing_options(variables), *process.command);
+  if (options.has_time_out) launch.time_out = "--timeout";
+  launch.goes_on_by_itself = options.halts || options.tries != 1;
+  launch.delay = options.delay;
+  launch.unknown_option = options.unknown;
 }
 
 void read_plan(const model::Launcher& launcher, const model::Process& process, const probe::Variables& variables,
                model::Launch& launch) {
-  const std::string standing = standing_options(launcher, variables);
-  const auto standing_words = model::words(standing);
-  const auto given = [&](const model::Launcher::Names& options) -> std::optional<model::GivenOption> {
-    if (auto option = model::option_among(options, launcher, *process.command)) return option;
-    // Those have no program among them, and may have comments.
-    for (auto word = standing_words.begin(); word != standing_words.end(); ++word) {
-      if (model::option_among(options, launcher, {std::string(*word)}))
-        return model::option_among(options, launcher, {word, std::min(word + 1, standing_words.end() - 1) + 1});
-    }
-    return std::nullopt;
-  };
-  launch.time_out = given(launcher.time_out_options).value_or(model::GivenOption()).name;
-  launch.goes_on_by_itself = given(launcher.retry_options).has_value();
-  // It may be in a form of the launcher's own, such as `1h30m`, or `10auto`, which grows.
-  const auto delay = model::parse_duration(given(launcher.delay_options).value_or(model::GivenOption{"", "0"}).value);
-  launch.delay = delay.value_or(model::Seconds(0));
-  const std::string slots = given(launcher.slot_options).value_or(model::GivenOption()).value;
-  const bool reads_its_slots = slots.find_first_not_of("0123456789+-.%") != std::string::npos;
-  launch.holds_tasks_back = !delay || reads_its_slots || given(launcher.condition_options);
+  if (launcher.farm == model::Farm::parallel) return read_plan_of_parallel(process, variables, launch);
+  launch.time_out = model::option_among(launcher.time_out_options, launcher, *process.command);
+  launch.goes_on_by_itself = !model::option_among(launcher.retry_options, launcher, *process.command).empty();
   for (const std::string_view name : launcher.time_out_variables) {
     if (is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }

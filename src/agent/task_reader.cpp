@@ -5,6 +5,7 @@
 #include "agent/invocation.hpp"
 #include "agent/make.hpp"
 #include "agent/snakemake.hpp"
+#include "model/gnu_parallel.hpp"
 #include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "sys/deadline.hpp"
@@ -30,16 +31,8 @@ std::string input_of(const Relative& launcher) {
 // GNU parallel's --retries, from its command line or from $PARALLEL.
 int32_t tries_under_parallel(const Newcomer& process) {
   const auto defaults = process.variables.find("PARALLEL");
-  std::vector<std::string_view> words;
-  if (defaults != process.variables.end()) words = model::words(defaults->second);
-  words.insert(words.end(), process.parent.command.begin(), process.parent.command.end());
-  int32_t tries = 1;
-  for (size_t at = 0; at + 1 < words.size() && !words[at].starts_with(":::"); ++at) {
-    const auto halves = model::split(words[at], '=');
-    if (halves[0] == "--retries")
-      tries = model::to_number<int32_t>(halves.size() > 1 ? halves[1] : words[at + 1]).value_or(1);
-  }
-  return tries;
+  const std::string standing = defaults == process.variables.end() ? "" : defaults->second;
+  return model::read_parallel_options(standing, process.parent.command).tries;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "model/launchers.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "model/text.hpp"
 
@@ -97,22 +96,9 @@ std::span<const Launcher> launchers() {
        .task_number = "LAUNCHER_JID",
        .task_owner = "LAUNCHER_JOB_FILE",
        .own_variables = {"LAUNCHER_*"}},
-      // GNU parallel
+      // GNU parallel, whose options gnu_parallel.cpp reads
       {.farm_commands = {"parallel"},
        .ticks = true,
-       // A long option may be cut to its shortest start. A profile is a file of options, which may hold a time-out.
-       // --termseq gives a task time to end, and then kills it.
-       .time_out_options = {"--ti*", "--ter*", "-J", "--prof*"},
-       .retry_options = {"--retr*", "--hal*", "--ter*", "-J", "--prof*"},
-       .condition_options = {"--lim*", "--lo*", "--me*", "--nos*", "--sem*"},
-       .slot_options = {"-j", "--jobs", "-P", "--max-procs"},
-       .delay_options = {"--del*", "--sshd*", "--ssh-d*"},
-       .flags = {"-0", "-k", "-m", "-M", "-p", "-q", "-r", "-t", "-u", "-v", "-x", "-X", "--keep-order", "--will-cite",
-                 "--tag", "--bar", "--eta", "--progress", "--line-buffer"},
-       .options_variable = "PARALLEL",
-       .options_files = {"/etc/parallel/config", "$HOME/.parallel/config", "$HOME/.config/parallel/config",
-                         "$HOME/.parallelrc", "$PARALLEL_HOME/config", "$XDG_CONFIG_HOME/parallel/config",
-                         "$XDG_CONFIG_DIRS/parallel/config"},
        .farm = Farm::parallel,
        .task_number = "PARALLEL_SEQ",
        .task_owner = "PARALLEL_PID",
@@ -208,8 +194,8 @@ bool starts_steps(std::string_view name) { return is_among(name, launcher_of(Far
 bool says_that_a_step_waits(std::string_view line) { return contains(line, "step creation"); }
 
 // Which options take a value is not known of all. Where in doubt a word is taken for a value, and the search goes on.
-std::optional<GivenOption> option_among(const Launcher::Names& options, const Launcher& launcher,
-                                        const std::vector<std::string>& command) {
+std::string option_among(const Launcher::Names& options, const Launcher& launcher,
+                         const std::vector<std::string>& command) {
   // A script comes after its interpreter.
   auto word = std::ranges::find_if(command,
                                    [&](const std::string& one) { return launcher_named(base_name(one)) == &launcher; });
@@ -223,22 +209,16 @@ std::optional<GivenOption> option_among(const Launcher::Names& options, const La
     if (in_the_program || !is_option) continue;
     std::string name = word->substr(0, word->find('='));
     const bool has_its_value = name.size() < word->size();
-    // GNU parallel takes its long options in any case.
-    if (name.starts_with("--"))
-      std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
     // Short options may be bundled, as in `srun -lt 5`.
     while (name.size() > 2 && is_among(name.substr(0, 2), launcher.flags)) name.erase(1, 1);
-    if (is_among(name, options)) {
-      const std::string next = word + 1 == command.end() ? "" : word[1];
-      return GivenOption{name, has_its_value ? word->substr(word->find('=') + 1) : next};
-    }
-    if (name.size() > 2 && is_among(name.substr(0, 2), options)) return GivenOption{name.substr(0, 2), name.substr(2)};
+    if (is_among(name, options)) return name;
+    if (name.size() > 2 && is_among(name.substr(0, 2), options)) return name.substr(0, 2);
     const bool is_short_with_a_number = name.size() > 2 && to_number<int64_t>(name.substr(2));
     may_be_a_value = !has_its_value && !is_short_with_a_number && !is_among(name, launcher.flags);
     // Such options as `--mca NAME VALUE` and `-genv NAME VALUE` take two.
     if (may_be_a_value && (name.ends_with("mca") || name.ends_with("env")) && word + 1 != command.end()) ++word;
   }
-  return std::nullopt;
+  return "";
 }
 
 const Launcher* launcher_that_sets(std::string_view variable) {

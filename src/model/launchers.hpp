@@ -29,13 +29,8 @@ struct Launcher {
   Names time_out_options;
   Names time_out_variables;
   Names retry_options;
-  Names condition_options;            // with which it holds tasks back until something outside the job has changed
-  Names slot_options;                 // the same, if their value is a file and no number
-  Names delay_options;                // with which it leaves time between the starts of its tasks
-  Names flags;                        // common options that take no value, so that the next word is the program
-  std::string_view options_variable;  // holds more options
-  Names options_files;                // so do these, which may begin with a variable that lists folders
-  std::string_view caller;            // the variable in which its daemon tells what it starts who has asked
+  Names flags;              // common options that take no value, so that the next word is the program
+  std::string_view caller;  // the variable in which its daemon tells what it starts who has asked
 
   std::string_view rank;
   std::string_view world_size;
@@ -85,13 +80,9 @@ bool starts_steps(std::string_view name);
 // Whether this line of output is that command's complaint that its step has to wait.
 bool says_that_a_step_waits(std::string_view line);
 
-struct GivenOption {
-  std::string name;
-  std::string value;
-};
-// The first of `options` that the launcher itself is given, as against the program that it starts.
-std::optional<GivenOption> option_among(const Launcher::Names& options, const Launcher& launcher,
-                                        const std::vector<std::string>& command);
+// The first of `options` that the launcher itself is given, as against the program that it starts. Empty if none.
+std::string option_among(const Launcher::Names& options, const Launcher& launcher,
+                         const std::vector<std::string>& command);
 
 // Null if no launcher sets it.
 const Launcher* launcher_that_sets(std::string_view variable);

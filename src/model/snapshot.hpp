@@ -209,8 +209,8 @@ struct Launch {
   std::string time_out;                // the option or variable that gives one to a launcher, or to a rank's MPI
   bool goes_on_by_itself = false;      // after a failure or a time-out, as with retries
   Seconds delay{};                     // that it leaves between the starts of its tasks
-  bool holds_tasks_back = false;       // so it may start one more at any time
-  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, holds_tasks_back)
+  std::string unknown_option;          // with which it may start or end a task at any time
+  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option)
   bool operator==(const Launch&) const = default;
 };
 

@@ -152,8 +152,14 @@ def test_a_task_is_left_while_its_launcher_may_be_given_more_slots(sandbox, buil
             shell(hangs(build, "mutex_cycle"))]
     job, limited = sandbox.watch([*farm, "echo fell back"], *QUICK), sandbox.watch(farm, "--max-silence", "5s")
     assert limited.wait() == 124
+    assert "with -j it may start or end a task" in wait_for_veto(job, "unknown-wait")["veto"]["text"]
     (sandbox.folder / "slots").write_text("2")
     assert (job.wait(), job.stdout) == (0, "fell back\n")
+
+
+def test_a_task_is_ended_under_the_usual_options_of_parallel(sandbox, build):
+    options = "--will-cite -kj2 --delay 0.2 --joblog tasks.log --resume --tag --colsep , --lb".split()
+    assert_ended(sandbox.watch(["parallel", *options, shell(hangs(build, "mutex_cycle")), ":::", "a"], *QUICK))
 
 
 def test_a_task_is_left_until_a_delayed_one_has_had_its_turn(sandbox, build):
@@ -165,9 +171,11 @@ def test_a_task_is_left_until_a_delayed_one_has_had_its_turn(sandbox, build):
 
 
 def test_a_launcher_between_two_delayed_tasks_is_left_to_go_on(sandbox):
-    script = f"{IDLE_HELPER}; exec parallel --will-cite --delay 6 echo ::: first second"
-    job = sandbox.watch(["bash", "-c", script], *QUICK)
-    assert (job.wait(), job.stdout) == (0, "first\nsecond\n")
+    # With SIGCHLD blocked it sleeps through the end of each task, as it does by chance otherwise.
+    tasks = "'echo first' 'sleep 0.02; echo second'"
+    script = f"{IDLE_HELPER}; exec env $1 parallel --will-cite --delay 7 ::: {tasks}"
+    jobs = [sandbox.watch(["bash", "-c", script, "bash", option], *QUICK) for option in ("", "--block-signal=CHLD")]
+    assert [(job.wait(), job.stdout) for job in jobs] == [(0, "first\nsecond\n")] * 2
 
 
 def test_the_time_limit_of_a_step_vetoes_where_a_script_goes_on(cluster, sandbox, build):

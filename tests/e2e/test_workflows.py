@@ -5,6 +5,7 @@ from harness.cluster import shell
 from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import hangs
+from harness.reports import wait_for_veto
 from harness.tools import PYTHON
 
 SNAKEMAKE = ["snakemake", "--cores", "2", "--scheduler", "greedy"]
@@ -129,3 +130,19 @@ def test_a_time_out_in_the_snakefile_is_left_to_fire(sandbox, build):
         f"import subprocess\nonstart:\n    try: subprocess.run({hangs(build, 'mutex_cycle')}, timeout=8)\n"
         "    except subprocess.TimeoutExpired: pass\nrule a:\n    output: 'a.out'\n    shell: 'touch a.out'\n")
     assert (sandbox.watch(SNAKEMAKE, "--patience", "1s").wait(), made(sandbox)) == (0, ["a.out"])
+
+
+@programs
+def test_a_helper_is_left_while_snakemake_waits_for_a_late_file(sandbox):
+    helper = (f"exec {PYTHON} -c 'import os, signal, threading; stop = threading.Event(); "
+              "signal.signal(signal.SIGTERM, lambda *_: stop.set()); os.symlink(str(os.getpid()), \"pid\"); "
+              "stop.wait(); open(\"helper.out\", \"w\")'")
+    (sandbox.folder / "Snakefile").write_text(
+        'rule all:\n    input: "helper.out", "user.out"\n'
+        f'rule helper:\n    output: "helper.out"\n    shell: {helper!r}\n'
+        'rule late:\n    output: "late.out"\n    shell: "true"\n'
+        'rule user:\n    input: "late.out"\n    output: "user.out"\n    shell: "kill $(readlink pid); touch user.out"\n')
+    job = sandbox.watch([*SNAKEMAKE, "--latency-wait", "100"], "--patience", "1s")
+    wait_for_veto(job, "ancestor-timer")
+    sandbox.start(["touch", "late.out"]).wait()
+    assert (job.wait(), made(sandbox)) == (0, ["helper.out", "late.out", "user.out"])

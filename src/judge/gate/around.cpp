@@ -29,17 +29,6 @@ const model::Task& described(const PartView& task) {
 // The user has said so by --tasks. PyLauncher's driver cannot be told from a script that polls.
 bool are_independent(Farm farm) { return farm == Farm::pylauncher || farm == Farm::declared; }
 
-// Snakemake, unless it runs a line of the Snakefile; or what TACC Launcher's scripts run between tasks.
-bool hands_out_tasks(const ThreadView& thread, const WaitGraph& script) {
-  const model::Process& process = *thread.process;
-  if (process.has_alarm || process.monitor) return false;
-  if (model::workflow_of(process.program) != Farm::none)
-    return thread.traits == nullptr || !thread.traits->of_the_user || !may_wake(thread);
-  const ThreadView* parent = script.parent_of(thread);
-  return parent != nullptr && parent->process->identity.launcher &&
-         model::launcher_named(parent->process->program) == &model::launcher_of(Farm::launcher);
-}
-
 // For a child, another thread of its process, or a pipe or socket of the job's, and not perhaps for a signal.
 bool waits_within_the_job(const ThreadView& thread) {
   if (thread.activity != Activity::waiting) return false;
@@ -49,6 +38,19 @@ bool waits_within_the_job(const ThreadView& thread) {
   if (!thread.process->exposure || thread.process->exposure->signals != 0) return false;
   return (!wait.between_processes && (wait.kind == model::WaitKind::condition || wait.kind == model::WaitKind::join)) ||
          (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
+}
+
+// Snakemake while it waits for its jobs, or what TACC Launcher's scripts run between tasks.
+bool hands_out_tasks(const ThreadView& thread, const WaitGraph& script) {
+  const model::Process& process = *thread.process;
+  if (process.has_alarm || process.monitor) return false;
+  if (model::workflow_of(process.program) != Farm::none) {
+    const bool runs_a_line_of_the_snakefile = thread.traits != nullptr && thread.traits->of_the_user;
+    return waits_within_the_job(thread) && !(runs_a_line_of_the_snakefile && may_wake(thread));
+  }
+  const ThreadView* parent = script.parent_of(thread);
+  return parent != nullptr && parent->process->identity.launcher &&
+         model::launcher_named(parent->process->program) == &model::launcher_of(Farm::launcher);
 }
 
 bool waits_for_a_lock_of_the_job(const ThreadView& thread) {
@@ -62,16 +64,6 @@ bool waits_to_start_its_first_task(const ThreadView& launcher) {
   const model::Process& process = *launcher.process;
   if (model::launcher_named(process.program) != &model::launcher_of(Farm::parallel)) return false;
   return std::ranges::none_of(launcher.node->processes, [&](const auto& other) { return other.parent == process.pid; });
-}
-
-// make and xargs wake only when a child ends, which may have been too brief to be seen. GNU parallel ticks every
-// second, and sleeps for longer only before a task.
-bool is_between_two_tasks(const ThreadView& launcher) {
-  constexpr Seconds longest_tick{2};
-  const std::string& program = launcher.process->program;
-  if (model::launcher_named(program) == &model::launcher_of(Farm::parallel))
-    return launcher.wait().runs_out_within > longest_tick;
-  return (program == "xargs" || model::workflow_of(program) == Farm::make) && !launcher.snapshot->settled;
 }
 
 // As the farm's launcher does, the shell above it, and a tee beside that.
@@ -128,8 +120,7 @@ std::optional<Veto> may_be_left_to_others(const PartView& task, const Around& ar
   if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
   Seconds delay{};
   for (const ThreadView& thread : around.script.threads()) {
-    if (thread.process->launch->holds_tasks_back || !only_waits_for_tasks(thread, farm, around.script))
-      return Veto{VetoReason::tasks_run, who({&thread})};
+    if (!only_waits_for_tasks(thread, farm, around.script)) return Veto{VetoReason::tasks_run, who({&thread})};
     delay = std::max(delay, thread.process->launch->delay);
   }
   const auto script = evidence.paces.find({});

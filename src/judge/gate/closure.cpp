@@ -80,13 +80,12 @@ class Closer {
 
   std::optional<Veto> opening_at_launcher(const ThreadView& launcher) {
     auto veto = busy_launcher(*launcher.process);
-    const model::Launch& launch = *launcher.process->launch;
-    if (launch.delay > Seconds(0)) {
-      const Seconds left = launch.delay + between_tasks - assessment_.part->pace.standstill();
+    if (const Seconds delay = launcher.process->launch->delay; delay > Seconds(0)) {
+      const Seconds left = delay + between_tasks - assessment_.part->pace.standstill();
       result_.still_to_watch = std::max(result_.still_to_watch, left);
     }
-    if (!veto && (launch.holds_tasks_back || !launched_.is_in_view(launcher, used_)))
-      veto = {VetoReason::unknown_wait, {}, {"its-launch"}};
+    if (!veto && is_between_two_tasks(launcher)) veto = {VetoReason::woke};
+    if (!veto && !launched_.is_in_view(launcher, used_)) veto = {VetoReason::unknown_wait, {}, {"its-launch"}};
     if (veto) {
       veto->who = who({&launcher});
       return veto;

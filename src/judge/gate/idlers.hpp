@@ -12,6 +12,8 @@ namespace hangdog::judge::gate {
 
 // Why some thread of a launcher or relay is not idle. Its timers are the matter of plans.hpp. The veto names nobody.
 std::optional<model::Veto> busy_launcher(const model::Process& launcher);
+// A farm's launcher whose last task may have been too brief to be seen, and which is about to go on.
+bool is_between_two_tasks(const ThreadView& launcher);
 
 class HelperThreads {
  public:

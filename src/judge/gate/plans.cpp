@@ -87,6 +87,8 @@ std::optional<Veto> plan_after_a_failure(const ThreadView& launcher, const Asses
 std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used) {
   const model::Process& process = *launcher.process;
   if (!process.exposure) return Veto{VetoReason::unread, who({&launcher})};
+  if (const std::string& option = process.launch->unknown_option; !option.empty())
+    return Veto{VetoReason::unknown_wait, who({&launcher}), {"loop-under-an-option", {{"name", option}}}};
   if (auto veto = time_out_of(launcher, graph, used)) return veto;
   const bool may_be_the_users = is_a_script(process);
   // Its timer is then the time-out after which nothing follows.

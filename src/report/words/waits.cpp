@@ -49,6 +49,7 @@ std::span<const Words> words_on_waits() {
 
       {"started-by", phrase, "what {who} has started"},
       {"its-launch", phrase, "its launch"},
+      {"loop-under-an-option", phrase, "its main loop, since with {name} it may start or end a task at any time"},
       {"its-pipe", phrase, "its pipe"},
       {"its-shared-memory", phrase, "its shared memory"},
       {"other-holders", phrase, "whoever else holds {of}"},

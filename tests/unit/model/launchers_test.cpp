@@ -10,7 +10,7 @@ namespace {
 std::string time_out_option_in(const char* program, std::string_view line) {
   const auto pieces = words(line);
   const Launcher& launcher = *launcher_named(program);
-  return option_among(launcher.time_out_options, launcher, {pieces.begin(), pieces.end()}).value_or(GivenOption()).name;
+  return option_among(launcher.time_out_options, launcher, {pieces.begin(), pieces.end()});
 }
 
 TEST(Launchers, ATimeOutIsFoundInEveryFormOfItsOption) {
@@ -20,20 +20,6 @@ TEST(Launchers, ATimeOutIsFoundInEveryFormOfItsOption) {
   EXPECT_EQ(time_out_option_in("srun", "srun -J run -W 5 ./solver"), "-W");
   EXPECT_EQ(time_out_option_in("srun", "srun -n1 ./ocean : -t 5 ./air"), "-t");
   EXPECT_EQ(time_out_option_in("mpirun", "mpirun --mca btl self --timeout 5 ./solver"), "--timeout");
-  EXPECT_EQ(time_out_option_in("parallel", "perl /usr/bin/parallel -j 2 --timeout 200% ./task ::: 1"), "--timeout");
-  EXPECT_EQ(time_out_option_in("parallel", "parallel -kJshort ./task ::: 1"), "-J");
-  EXPECT_EQ(time_out_option_in("parallel", "parallel --TIMEOUT 9 ./task"), "--timeout");
-  EXPECT_EQ(time_out_option_in("parallel", "parallel --ti 9 ./task"), "--ti");
-  EXPECT_EQ(time_out_option_in("parallel", "parallel -uqJ short ./task"), "-J");
-  EXPECT_EQ(time_out_option_in("parallel", "parallel --prof short ./task"), "--prof");
-  EXPECT_EQ(time_out_option_in("parallel", "parallel -r0P 2 --timeout 9 ./task"), "--timeout");
-}
-
-TEST(Launchers, AnOptionComesWithItsValue) {
-  const Launcher& parallel = *launcher_named("parallel");
-  for (const std::vector<std::string>& command :
-       {std::vector<std::string>{"parallel", "-j2", "--delay", "10m", "./task"}, {"parallel", "--delay=10m"}})
-    EXPECT_EQ(option_among(parallel.delay_options, parallel, command).value_or(GivenOption()).value, "10m");
 }
 
 TEST(Launchers, TheProgramsOwnOptionsAreNoTimeOut) {
