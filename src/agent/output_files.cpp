@@ -7,6 +7,7 @@
 
 #include "model/text.hpp"
 #include "probe/descriptors.hpp"
+#include "probe/file_locks.hpp"
 #include "probe/mounts.hpp"
 #include "sys/file.hpp"
 
@@ -57,6 +58,7 @@ OutputFiles find_output_files(const std::vector<Member*>& members, bool standard
       struct stat link {};
       if (!facts || !S_ISREG(facts->mode) || lstat(handle.c_str(), &link) != 0 || (link.st_mode & S_IWUSR) == 0)
         continue;
+      if (!files.contains({facts->device, facts->inode}) && probe::holds_a_lease(member->pid, fd)) continue;
       OutputFile& file = files.try_emplace({facts->device, facts->inode}, OutputFile{handle, path}).first->second;
       if (file.path == "/") file.path = sys::read_link(handle).value_or("/");
       file.tasks.insert(member->identity.part.task);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "probe/descriptors.hpp"
 #include "probe/mounts.hpp"
 #include "probe/proc.hpp"
 #include "sys/file.hpp"
@@ -29,5 +30,7 @@ std::optional<Pid> holder_awaited_by(Pid waiter, Pid pid, int fd) {
   if (!facts) return std::nullopt;
   return holder_listed_for(waiter, facts->inode, sys::read_file("/proc/locks").value_or(""));
 }
+
+bool holds_a_lease(Pid pid, int fd) { return model::contains(fdinfo_of(pid, fd), " LEASE "); }
 
 }  // namespace hangdog::probe

@@ -1,4 +1,4 @@
-// Who holds the lock that a process waits for, from /proc/locks.
+// Who holds the lock that a process waits for, from /proc/locks, and who holds a lease.
 #pragma once
 
 #include <optional>
@@ -15,5 +15,8 @@ inline constexpr model::Pid no_process = -1;
 std::optional<model::Pid> holder_awaited_by(model::Pid waiter, model::Pid pid, int fd);
 // The same, from the inode of the file and the text of /proc/locks.
 std::optional<model::Pid> holder_listed_for(model::Pid waiter, uint64_t file, std::string_view locks);
+
+// Opening that file would break the lease, and the signal that tells its holder so ends most programs.
+bool holds_a_lease(model::Pid pid, int fd);
 
 }  // namespace hangdog::probe

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "logs/first_death.hpp"
+#include "probe/file_locks.hpp"
 #include "probe/mounts.hpp"
 #include "probe/output.hpp"
 #include "probe/proc.hpp"
@@ -19,10 +20,11 @@ constexpr sys::Seconds last_words_limit{1};
 
 template <typename Visit>
 void for_each_own_output(Visit visit) {
-  for (const char* name : {"fd/2", "fd/1"}) {
-    const std::string handle = probe::proc_path(getpid(), name);
+  for (const int fd : {STDERR_FILENO, STDOUT_FILENO}) {
+    const std::string handle = probe::proc_path(getpid(), "fd/" + std::to_string(fd));
     const auto facts = probe::cached_facts(handle);
-    if (facts && S_ISREG(facts->mode)) visit(handle, sys::read_link(handle).value_or(""), facts->size);
+    if (facts && S_ISREG(facts->mode) && !probe::holds_a_lease(getpid(), fd))
+      visit(handle, sys::read_link(handle).value_or(""), facts->size);
   }
 }
 
