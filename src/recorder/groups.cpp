@@ -34,7 +34,12 @@ pid_t parent_of(pid_t pid) {
 
 bool is_the_command(pid_t pid) { return leader != 0 && getpgid(pid) == leader && parent_of(pid) == leader; }
 
+// The variable also reaches other nodes, where that pid is another process's.
+bool is_hangdog(pid_t pid) { return leader != 0 && pid == leader && getpgrp() == leader; }
+
 int signal_to(pid_t target, int signal) {
+  // A job that kills the other members of its group finds hangdog among them.
+  if ((signal == SIGKILL || signal == SIGSTOP) && is_hangdog(target)) return 0;
   const auto send = next_definition<kill>("kill");
   const int result = send(target, signal);
   if (result == 0 || errno != ESRCH || target >= -1) return result;
@@ -45,7 +50,7 @@ int signal_to(pid_t target, int signal) {
 int join_group(pid_t pid, pid_t group) {
   const auto is_itself = [](pid_t which) { return which == 0 || which == getpid(); };
   const bool asks_for_its_own = is_itself(pid) && is_itself(group);
-  if (asks_for_its_own && leader != 0 && getppid() == leader && getpgrp() == leader) return 0;
+  if (asks_for_its_own && is_hangdog(getppid())) return 0;
   return next_definition<setpgid>("setpgid")(pid, group > 0 && !asks_for_its_own ? group_meant_by(group) : group);
 }
 

@@ -199,6 +199,21 @@ def test_a_command_that_would_lead_its_group_can_put_children_there_and_wait_for
     assert (job.wait(), job.stdout) == (0, "True\n")
 
 
+@pytest.mark.parametrize("ending", ["for pid in $rest; do kill $pid; sleep 0.5; done",
+                                    "kill $rest; sleep 0.5; kill -9 $rest"], ids=["one by one", "then by force"])
+def test_a_script_that_would_lead_its_group_can_end_the_other_members(sandbox, ending):
+    script = f"sleep 600 & rest=$(pgrep -g 0 | grep -vx $$); {ending}; wait; echo tidied"
+    job = sandbox.start(["bash", "-c", 'set -m; "$@"; echo status $?', "bash", sandbox.hangdog, "run", "--", "bash",
+                         "-c", script])
+    assert (job.wait(), job.stdout) == (0, "tidied\nstatus 0\n")
+
+
+def test_a_script_that_would_lead_its_group_can_signal_its_parent(sandbox):
+    job = sandbox.start(["bash", "-c", 'set -m; trap "echo told" TERM; "$@"; echo status $?', "bash", sandbox.hangdog,
+                         "run", "--", "bash", "-c", "kill $PPID; sleep 1"])
+    assert (job.wait(), job.stdout) == (0, "told\nstatus 0\n")
+
+
 def test_a_reader_sees_the_end_of_the_output_when_the_job_closes_it(sandbox):
     job = sandbox.watch(["bash", "-c", "echo result; exec >&-; read -r line"], stdin=subprocess.PIPE,
                         stdout=subprocess.PIPE)
@@ -224,6 +239,19 @@ subprocess.Popen("exec > results/rows; for n in $(seq 6); do echo row; sleep 0.3
 os.read(events, 4096)
 print(len(open("results/rows").readlines()))
 """
+
+
+HOLDS_A_LEASE = """
+import fcntl, os, time
+os.dup2(os.open("rows", os.O_CREAT | os.O_WRONLY), 1)
+fcntl.fcntl(1, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+for pause in [0.5] * 6 + [4]: print("row", flush=True); time.sleep(pause)
+"""
+
+
+def test_a_lease_on_the_jobs_output_is_not_broken(sandbox):
+    job = sandbox.watch([PYTHON, "-c", HOLDS_A_LEASE], "--patience", "1s")
+    assert (job.wait(), job.report()["state"]) == (0, "suspect")
 
 
 def test_a_job_that_waits_for_its_output_to_be_closed_is_not_woken_by_a_look(sandbox):

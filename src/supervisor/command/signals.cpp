@@ -21,6 +21,9 @@ constexpr sys::Seconds between_asking_the_witness{0.002};
 // A job that has not stopped this long after Ctrl-Z has ignored it.
 constexpr sys::Seconds time_to_stop{5};
 
+// Where we lead the group, the job may be ending its members one by one. If so, it comes to the witness within this.
+constexpr sys::Seconds time_to_reach_the_witness{10};
+
 // False too for a sender that has gone since.
 bool descends_from(pid_t pid, pid_t ancestor) {
   while (pid > 1 && pid != ancestor) pid = probe::read_stat(pid).value_or(probe::Stat{}).parent;
@@ -49,6 +52,7 @@ Signals::Signals() : original_on_child_(sys::keep_statuses_of_children()) {
 }
 
 Signals::~Signals() {
+  if (held_ && !witness_has(static_cast<int>(held_->first.ssi_signo))) send_to_the_parent(held_->first);
   if (waitpid(witness_, nullptr, WNOHANG) != 0) return;
   kill(witness_, SIGKILL);
   waitpid(witness_, nullptr, 0);
@@ -76,11 +80,16 @@ bool Signals::witness_has(int signal) const {
   return (pending.value_or(0) >> (signal - 1) & 1) != 0;
 }
 
+void Signals::send_to_the_parent(const signalfd_siginfo& arrival) const {
+  if (parent_ > 0 && getppid() == parent_) send_on(arrival, parent_);
+}
+
 std::vector<int> Signals::pass_on(pid_t job) {
   std::vector<int> seen;
   bool witness_is_spent = false;
   for (signalfd_siginfo arrival{}; read(arrivals_.get(), &arrival, sizeof arrival) == sizeof arrival;) {
     const auto number = static_cast<int>(arrival.ssi_signo);
+    witness_is_spent |= number == SIGCHLD && static_cast<pid_t>(arrival.ssi_pid) == witness_;
     // SIGPIPE and SIGXFSZ come in our own name, when a write of ours has failed.
     if (number == SIGCHLD || static_cast<pid_t>(arrival.ssi_pid) == getpid()) continue;
     const bool is_from_the_job = descends_from(static_cast<pid_t>(arrival.ssi_pid), job);
@@ -89,7 +98,11 @@ std::vector<int> Signals::pass_on(pid_t job) {
     witness_is_spent |= to_all;
     // As in `kill -USR1 $PPID`: it is meant for the parent that the command would have without us.
     if (is_from_the_job && !to_all) {
-      if (parent_ > 0 && getppid() == parent_) send_on(arrival, parent_);
+      if (getpgrp() == getpid() && asks_to_end(number)) {
+        held_.emplace(arrival, sys::now() + time_to_reach_the_witness);
+      } else {
+        send_to_the_parent(arrival);
+      }
       continue;
     }
     seen.push_back(number);
@@ -100,6 +113,11 @@ std::vector<int> Signals::pass_on(pid_t job) {
     if (job <= 0 || (to_all && (getpgid(job) == getpgrp() || number == SIGWINCH))) continue;
     send_on(arrival, job);
   }
+  if (held_ && witness_has(static_cast<int>(held_->first.ssi_signo))) {
+    held_.reset();
+    witness_is_spent = true;
+  }
+  if (held_ && sys::now() > held_->second) send_to_the_parent(std::exchange(held_, {})->first);
   if (witness_is_spent) start_witness();
   siginfo_t stop{};
   if (job > 0 && sys::now() < stop_with_the_job_until_ && waitid(P_PID, job, &stop, WSTOPPED | WNOHANG) == 0 &&

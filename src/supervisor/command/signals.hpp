@@ -2,9 +2,12 @@
 // treat it as if we were not there; a signal to the whole group has reached it already.
 #pragma once
 
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "sys/deadline.hpp"
@@ -31,6 +34,7 @@ class Signals {
  private:
   void start_witness();
   bool witness_has(int signal) const;
+  void send_to_the_parent(const signalfd_siginfo& arrival) const;
 
   sigset_t original_mask_{};
   sighandler_t original_on_child_;
@@ -39,6 +43,8 @@ class Signals {
   // An idle process in our group, with all signals blocked. What is pending there went to more than us.
   pid_t witness_ = 0;
   sys::Fd witness_input_;
+  // One from the job that goes to our parent at that time, or at our end, unless the witness gets it too.
+  std::optional<std::pair<signalfd_siginfo, sys::Instant>> held_;
   bool told_to_end_ = false;
   sys::Instant stop_with_the_job_until_;
 };
