@@ -32,7 +32,8 @@ VARIABLES = {"OMPI_MCA_mpi_yield_when_idle": "1", "OMP_NUM_THREADS": "1", "UCX_T
              "FI_TCP_IFACE": "lo", "GMX_MAXBACKUP": "-1"}
 VARIABLES_ON_CLUSTER = VARIABLES | {
     "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "eth0", "PMIX_MCA_gds": "hash",
-    "OMPI_MCA_oob_tcp_if_include": "eth0", "UCX_TLS": "self,sm,tcp", "UCX_NET_DEVICES": "eth0", "FI_TCP_IFACE": "eth0"}
+    "OMPI_MCA_oob_tcp_if_include": "eth0", "UCX_TLS": "self,sm,tcp", "UCX_NET_DEVICES": "eth0", "FI_TCP_IFACE": "eth0",
+    "SLURM_PMIX_FENCE": "ring"}
 
 
 class Outcome(Enum):

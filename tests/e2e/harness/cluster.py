@@ -13,6 +13,9 @@ NODES = ["n1", "n2", "n3"]
 ENVIRONMENT = mpi.ENVIRONMENT | {
     "OMPI_MCA_btl_tcp_if_include": "eth0", "OMPI_MCA_oob_tcp_if_include": "eth0", "PMIX_MCA_gds": "hash",
     "UCX_TLS": "self,sm,tcp", "UCX_NET_DEVICES": "eth0", "FI_TCP_IFACE": "eth0",
+    # Slurm 22.05's other algorithm lets ranks out of MPI_Init while a slow node is still in its first fence. A rank of
+    # Open MPI 4 that gets a message there crashes.
+    "SLURM_PMIX_FENCE": "ring",
 }
 
 
