@@ -89,6 +89,21 @@ Reading by_nothing(const ThreadView& thread, const PartView& /*part*/) {
   return Enders{};
 }
 
+// A launcher passes on what its ranks print, but also what comes from outside the job and what goes there.
+bool leads_outside(const ThreadView& thread, const PartView& part, const model::Channel& channel) {
+  return std::ranges::any_of(channel.peers, [&](Pid peer) {
+    const auto other = part.graph.threads_of(*thread.node, peer);
+    return !other.empty() && only_launches(*other[0].process) &&
+           (channel.writing || channel.kind != ChannelKind::pipe || part.graph.descends_from(thread, peer));
+  });
+}
+
+Reading by_its_other_end(const ThreadView& thread, const PartView& part, const model::Channel& channel,
+                         const Observation& what) {
+  if (leads_outside(thread, part, channel)) return because(VetoReason::outside, {"launcher-streams"});
+  return held_by(thread, part, channel.peers, channel.outsiders, what, channel.kind == ChannelKind::event);
+}
+
 // dash and zsh wait for their children in sigsuspend(), and `$(...)` reads from one.
 bool waits_for_a_child(const ThreadView& thread) {
   if (thread.waits_in(WaitKind::child)) return true;
@@ -102,7 +117,7 @@ bool waits_for_a_child(const ThreadView& thread) {
 Reading by_its_children(const ThreadView& thread, const PartView& part) {
   const model::Wait& wait = thread.wait();
   for (const model::Channel& channel : wait.channels) {
-    Reading reading = held_by(thread, part, channel.peers, channel.outsiders, {"its-pipe"}, false);
+    Reading reading = by_its_other_end(thread, part, channel, {"its-pipe"});
     if (std::holds_alternative<Veto>(reading)) return reading;
   }
   std::vector<Pid> children = part.graph.children_of(thread);
@@ -117,6 +132,9 @@ Reading by_its_children(const ThreadView& thread, const PartView& part) {
   };
   if (children.empty()) return because(VetoReason::unread);
   if (is_in_shell(thread) && !std::ranges::all_of(children, in_background)) std::erase_if(children, in_background);
+  // The pipe need not be a child's: `$(</dev/stdin)` reads in the same way.
+  for (const model::Channel& channel : wait.channels)
+    children.insert(children.end(), channel.peers.begin(), channel.peers.end());
   return Enders{std::move(children), true};
 }
 
@@ -136,15 +154,6 @@ Reading by_the_locks_holder(const ThreadView& thread, const PartView& part) {
   model::Sharers holders = wait.sharers.value_or(model::Sharers{});
   holders.peers.push_back(wait.owner);
   return held_by(thread, part, holders.peers, holders.outsiders, {}, false);
-}
-
-// A launcher passes on what its ranks print, but also what comes from outside the job and what goes there.
-bool leads_outside(const ThreadView& thread, const PartView& part, const model::Channel& channel) {
-  return std::ranges::any_of(channel.peers, [&](Pid peer) {
-    const auto other = part.graph.threads_of(*thread.node, peer);
-    return !other.empty() && only_launches(*other[0].process) &&
-           (channel.writing || channel.kind != ChannelKind::pipe || part.graph.descends_from(thread, peer));
-  });
 }
 
 Reading by_the_other_ends(const ThreadView& thread, const PartView& part) {
@@ -167,9 +176,7 @@ Reading by_the_other_ends(const ThreadView& thread, const PartView& part) {
       case ChannelKind::other:
         return because(VetoReason::unknown_wait, named(channel.name));
     }
-    if (leads_outside(thread, part, channel)) return because(VetoReason::outside, {"launcher-streams"});
-    Reading reading = held_by(thread, part, channel.peers, channel.outsiders, named(channel.name),
-                              channel.kind == ChannelKind::event);
+    Reading reading = by_its_other_end(thread, part, channel, named(channel.name));
     if (std::holds_alternative<Veto>(reading)) return reading;
     enders.pids.insert(enders.pids.end(), channel.peers.begin(), channel.peers.end());
   }
