@@ -33,7 +33,7 @@ bool is_an_options_value(const Command& command, size_t at) {
   const std::string& before = command[at - 1];
   if (!before.starts_with('-') || before.starts_with("--")) return false;
   if (model::is_shell(command[0])) return before.ends_with('o') || before.ends_with('O');
-  return model::is_one_of(before, {"-I", "-W", "-X"}) && (before == "-I") != is_python(command);
+  return model::is_one_of(before, {"-I", "-W", "-X"}) && (before == "-I") != model::runs_python(command);
 }
 
 class Identifier {
@@ -45,7 +45,7 @@ class Identifier {
     const std::string program = program_name(process_.name, process_.command);
     model::Identity& identity = result_.identity;
     identity = process_.parent.identity.value_or(model::Identity{});
-    const bool is_only_named_like_mpirun = model::starts_remotely(program) && is_python(process_.command);
+    const bool is_only_named_like_mpirun = model::starts_remotely(program) && model::runs_python(process_.command);
     identity.launcher =
         (model::is_launcher(program) && !is_only_named_like_mpirun) ||
         is_parallel_xargs(process_.name, process_.command) ||
@@ -175,8 +175,8 @@ class Identifier {
     const int32_t rank = number(torchrun.rank).value_or(-1);
     const int32_t size = number(torchrun.world_size).value_or(0);
     const bool launched = model::starts_torch_ranks(program_name(parent.name, parent.command), parent.command);
-    const bool by_hand = identity.rank < 0 && size > 1 && is_python(process_.command) && set_within({torchrun.rank}) &&
-                         !is_task_of_a_step() && !has_rank_of_another_launcher();
+    const bool by_hand = identity.rank < 0 && size > 1 && model::runs_python(process_.command) &&
+                         set_within({torchrun.rank}) && !is_task_of_a_step() && !has_rank_of_another_launcher();
     if (rank < 0 || rank >= size || value(torchrun.store_port).empty() || !(launched || by_hand)) return false;
     identity.rank = rank;
     identity.world_size = size;
@@ -251,10 +251,6 @@ std::string program_name(const std::string& name, const Command& command) {
   }
   // PyTorch renames its threads, the main one too.
   return first_word(name.starts_with("pt_") ? first : name);
-}
-
-bool is_python(const Command& command) {
-  return !command.empty() && model::base_name(command[0]).starts_with("python");
 }
 
 Identified identify(const Newcomer& process, const link::Watch& watch, const std::string& host) {

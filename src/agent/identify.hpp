@@ -34,7 +34,6 @@ struct Identified {
 // The keys of one farm's tasks agree up to their last colon.
 Identified identify(const Newcomer& process, const link::Watch& watch, const std::string& host);
 
-bool is_python(const std::vector<std::string>& command);
 // The name of the script, for an interpreter that runs one.
 std::string program_name(const std::string& name, const std::vector<std::string>& command);
 

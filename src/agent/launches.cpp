@@ -100,6 +100,7 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
     read_plan(*launcher, process, variables, launch);
     if (!launcher->caller.empty()) launch.addresses = addresses_of(process);
   }
+  launch.task_owner = value_of_variable(variables, model::launcher_of(model::Farm::parallel).task_owner);
   for (const std::string_view name : model::time_out_variables_of_mpi) {
     if (process.uses_mpi && is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }

@@ -50,13 +50,13 @@ Chatter ThreadRoles::chatter_of(const Member& member, model::Pid tid, const Stac
   if (stack)
     role.chatter =
         !is_main && model::is_service_thread(*stack, false) ? Chatter::housekeeping : model::chatter_of_thread(*stack);
-  role.settled = role.chatter != Chatter::none || (stack && !is_python(*member.command));
+  role.settled = role.chatter != Chatter::none || (stack && !model::runs_python(*member.command));
   return role.chatter;
 }
 
 bool ThreadRoles::retries_a_rendezvous(const Member& member, const StackReading& stacks) {
-  if (member.torch || !is_python(*member.command) || !sleeps_for_a_time(probe::call_site(member.pid, member.pid)) ||
-      !std::has_single_bit(++naps_))
+  if (member.torch || !model::runs_python(*member.command) ||
+      !sleeps_for_a_time(probe::call_site(member.pid, member.pid)) || !std::has_single_bit(++naps_))
     return false;
   const auto stack = read_stack(member.pid, member.pid, stacks);
   if (!stack || !model::rendezvous_of({stack->python})) return false;

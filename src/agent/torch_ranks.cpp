@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "model/runtimes.hpp"
 #include "sys/pidfd.hpp"
 
 namespace hangdog::agent {
@@ -91,7 +92,7 @@ void TorchRanks::find(Members& members) {
     // A worker has a copy of its rank's groups.
     const Member* parent = parent_among(member, members.all());
     const bool is_a_worker = member.stat.forked && parent != nullptr && parent->has_torchs_rank && !member.torch;
-    if ((member.stat.threads > 1 || member.torch) && is_python(*member.command) && !is_a_worker)
+    if ((member.stat.threads > 1 || member.torch) && model::runs_python(*member.command) && !is_a_worker)
       open(member, searches_[member.ref()]);
     if (member.torch && !member.has_torchs_rank) unassigned.push_back(&member);
   }

@@ -237,14 +237,17 @@ bool changes_data(const model::Process& process) {
   return motion && (motion->changed >= 48 || (motion->changed >= 12 && motion->changed * 50 >= motion->sampled));
 }
 
+bool is_in_the_users_python(const model::Process& process) {
+  return std::ranges::any_of(process.threads, [](const model::Thread& thread) {
+    return !thread.samples.empty() && std::ranges::any_of(thread.samples[0]->frames, model::is_users_python);
+  });
+}
+
 bool only_launches(const model::Process& process) {
   if (process.identity.launcher) return true;
   // Someone's own script or module may have such a name.
-  const auto is_in_the_users_python = [](const model::Thread& thread) {
-    return !thread.samples.empty() && std::ranges::any_of(thread.samples[0]->frames, model::is_users_python);
-  };
   return (model::starts_remotely(process.program) || model::only_runs_a_command(process.program, *process.command)) &&
-         std::ranges::none_of(process.threads, is_in_the_users_python);
+         !is_in_the_users_python(process);
 }
 
 bool waits_for_the_gil(const ThreadView& thread) {

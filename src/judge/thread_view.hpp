@@ -97,6 +97,7 @@ class ThreadClassifier {
 };
 
 bool changes_data(const model::Process& process);
+bool is_in_the_users_python(const model::Process& process);
 // A launcher, or anything else that only starts others and passes their output on.
 bool only_launches(const model::Process& process);
 // For Python's global lock, which another thread of its process has.

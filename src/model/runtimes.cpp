@@ -273,4 +273,8 @@ Place place_of(const Frame& frame) {
   return place;
 }
 
+bool runs_python(const std::vector<std::string>& command) {
+  return !command.empty() && base_name(command[0]).starts_with("python");
+}
+
 }  // namespace hangdog::model

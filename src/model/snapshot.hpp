@@ -210,7 +210,8 @@ struct Launch {
   bool goes_on_by_itself = false;      // after a failure or a time-out, as with retries
   Seconds delay{};                     // that it leaves between the starts of its tasks
   std::string unknown_option;          // with which it may start or end a task at any time
-  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option)
+  std::string task_owner;              // the mark that GNU parallel has given it, or a process above it
+  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option, task_owner)
   bool operator==(const Launch&) const = default;
 };
 

@@ -91,6 +91,31 @@ def test_a_script_with_a_launchers_name_may_wait_for_input(sandbox, build, name)
     assert job.wait() == 0
 
 
+@pytest.mark.parametrize("name", ["parallel", "paramrun", "torchrun"])
+def test_a_script_in_another_language_with_such_a_name_keeps_its_own_timer(sandbox, build, name):
+    (sandbox.folder / name).write_text(
+        "$child = fork or exec @ARGV; select(undef, undef, undef, 1) for 1..5; kill TERM => $child; print 'went on'")
+    job = sandbox.watch(["perl", name, *hangs(build, "lost_wakeup")], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "went on")
+
+
+def test_a_farm_inside_a_task_is_no_timer(sandbox, build):
+    inner = shell(["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", "a"])
+    assert_ended(sandbox.watch(["parallel", "--will-cite", ":::", inner], *QUICK))
+
+
+@pytest.mark.parametrize("mpi", [OPENMPI4, MPICH4], ids=lambda mpi: mpi.name)
+def test_a_shell_that_reads_its_launchers_input_waits_on_the_outside(sandbox, build, mpi):
+    def start(source):
+        script = f'exec > >(tee /dev/null); deck=$({source}); echo "deck: $deck"'
+        return sandbox.watch([*mpi.launch(1), "bash", "-c", script], *QUICK, stdin=subprocess.PIPE)
+    late, hung = start("</dev/stdin"), start(shell(hangs(build, "mutex_cycle")))
+    wait_for_veto(late, "outside")
+    late.process.stdin.write(b"steps=5")
+    late.process.stdin.close()
+    assert (late.wait(), late.stdout, hung.wait()) == (0, "deck: steps=5\n", 124)
+
+
 def test_a_module_with_the_name_of_a_launcher_that_ticks_keeps_its_own_time_out(sandbox, build):
     (sandbox.folder / "mamba.py").write_text(
         "import subprocess, sys\ntry:\n    subprocess.run(sys.argv[2:], timeout=4)\n"

@@ -59,19 +59,12 @@ bool waits_for_a_lock_of_the_job(const ThreadView& thread) {
          wait.sharers->outsiders.empty();
 }
 
-// As `parallel --semaphore` does for a slot, which anyone may free.
-bool waits_to_start_its_first_task(const ThreadView& launcher) {
-  const model::Process& process = *launcher.process;
-  if (model::launcher_named(process.program) != &model::launcher_of(Farm::parallel)) return false;
-  return std::ranges::none_of(launcher.node->processes, [&](const auto& other) { return other.parent == process.pid; });
-}
-
 // As the farm's launcher does, the shell above it, and a tee beside that.
 bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
   // TACC Launcher reaches its other nodes so.
   if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
   if (thread.activity == Activity::launching || only_launches(*thread.process))
-    return !busy_launcher(*thread.process) && !waits_to_start_its_first_task(thread) && !is_between_two_tasks(thread);
+    return !busy_launcher(*thread.process) && !is_between_two_tasks(thread);
   return hands_out_tasks(thread, script) || (thread.rank() < 0 && waits_within_the_job(thread));
 }
 

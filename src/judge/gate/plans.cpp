@@ -14,7 +14,22 @@ using model::VetoReason;
 
 // Someone's own script may have a launcher's name.
 bool is_a_script(const model::Process& process) {
-  return !process.command->empty() && !model::base_name(process.command->front()).starts_with(process.program);
+  const auto is_its_file = [&](const std::string& word) { return model::base_name(word) == process.program; };
+  return !process.command->empty() && !model::base_name(process.command->front()).starts_with(process.program) &&
+         std::ranges::any_of(*process.command, is_its_file);
+}
+
+// Whether its timers are those of an idle loop. A script must show that it is the launcher whose name it has: in Python
+// by having no frame of the user's, and else by a child that it has marked as its task.
+bool only_ticks(const ThreadView& launcher) {
+  const model::Process& process = *launcher.process;
+  const model::Launcher* row = model::launcher_named(process.program);
+  if (row == nullptr || !row->ticks) return false;
+  if (!is_a_script(process)) return true;
+  if (model::runs_python(*process.command)) return !is_in_the_users_python(process);
+  return std::ranges::any_of(launcher.node->processes, [&](const model::Process& other) {
+    return other.parent == process.pid && other.launch->task_owner != process.launch->task_owner;
+  });
 }
 
 // Its parent or, where a daemon has started it, the srun or ssh that asked for that.
@@ -94,11 +109,11 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph
   // Its timer is then the time-out after which nothing follows.
   if (!process.launch->time_out.empty() && !may_be_the_users) return std::nullopt;
   if (process.has_alarm) return Veto{VetoReason::ancestor_timer, who({&launcher})};
-  const model::Launcher* row = model::launcher_named(process.program);
   for (const model::Thread& thread : process.threads) {
-    if (!thread.wait->timed) continue;
+    const bool may_be_between_sleeps = may_be_the_users && thread.state == model::RunState::running;
+    if (!thread.wait->timed && !may_be_between_sleeps) continue;
     // The side threads of MPI's launchers wake once an hour or so, and their time-outs are kept by the main one.
-    const bool is_a_tick = (row != nullptr && row->ticks) || (thread.tid != process.pid && !may_be_the_users);
+    const bool is_a_tick = only_ticks(launcher) || (thread.tid != process.pid && !may_be_the_users);
     if (!is_a_tick) return Veto{VetoReason::ancestor_timer, who({&launcher}), {}, thread.wait->runs_out_within};
     used.insert(Exemption::launchers_tick);
   }
