@@ -187,14 +187,14 @@ void mark_helper_threads(model::Process& process) {
   }
 }
 
-void read_surroundings(ProcessReading& look, Launches& launches) {
+void read_surroundings(ProcessReading& look, probe::Descriptors& descriptors, Launches& launches) {
   model::Process& process = look.process;
   auto variables = probe::read_variables(process.pid);
   process.launch = launches.read(process, variables);
   for (auto& [name, value] : variables) {
     if (model::names_a_secret(name) && model::is_worth_tracing(name, value)) look.secrets.push_back(std::move(value));
   }
-  probe::read_exposure(process, look.map);
+  probe::read_exposure(process, look.map, descriptors);
   if (process.identity.launcher) return;
   if (look.torch) process.torch = look.torch->state();
   if (process.threads.size() > 1) process.failed_child = probe::read_failed_child(process.pid, look.map);

@@ -44,7 +44,7 @@ void watch_data(ProcessReading& look, size_t most_pages);
 void read_mutex_waits(ProcessReading& look);  // in place of the next three, for a light look
 void read_waits(ProcessReading& look, probe::Descriptors& descriptors);
 void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant deadline);
-void read_surroundings(ProcessReading& look, Launches& launches);
+void read_surroundings(ProcessReading& look, probe::Descriptors& descriptors, Launches& launches);
 // The side threads of launchers and known runtimes. The descriptors that they read from would only swell the snapshot,
 // since those differ from rank to rank.
 void mark_helper_threads(model::Process& process);

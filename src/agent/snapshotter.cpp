@@ -229,8 +229,8 @@ void Snapshotter::look_deeply(std::vector<Subject>& subjects, Members& members, 
   }
   attempt(
       subjects,
-      [launches = std::make_shared<Launches>(descriptors)](ProcessReading& look) {
-        read_surroundings(look, *launches);
+      [descriptors, launches = std::make_shared<Launches>(descriptors)](ProcessReading& look) {
+        read_surroundings(look, *descriptors, *launches);
       },
       deadline);
   std::vector<model::Pid> running;

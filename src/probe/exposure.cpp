@@ -39,9 +39,14 @@ bool has_a_posix_timer(const model::Process& process) {
   return !sys::read_file(proc_path(process.pid, "timers")).value_or("").empty();
 }
 
+bool has_bytes_to_send(std::string_view descriptor, Descriptors& descriptors) {
+  const auto inode = socket_inode(descriptor);
+  return inode && descriptors.sockets().contains(*inode) && descriptors.sockets().at(*inode).has_bytes_to_send;
+}
+
 }  // namespace
 
-void read_exposure(model::Process& process, const MemoryMap& map) {
+void read_exposure(model::Process& process, const MemoryMap& map, Descriptors& descriptors) {
   const std::string status = sys::read_file(proc_path(process.pid, "status")).value_or("");
   process.traced = number_in(status, "TracerPid:") > 0;
   const auto caught = model::to_number<model::SignalMask>(value_in(status, "SigCgt:").value_or(""), 16);
@@ -58,7 +63,11 @@ void read_exposure(model::Process& process, const MemoryMap& map) {
       exposure.gpu = std::max(exposure.gpu, model::GpuUse::library);
     note_resource(mapping.path, exposure);
   }
-  for (const auto& descriptor : open_descriptors(process.pid)) note_resource(descriptor.second, exposure);
+  bool has_a_socket_timer = false;
+  for (const auto& [fd, name] : open_descriptors(process.pid)) {
+    note_resource(name, exposure);
+    has_a_socket_timer |= has_bytes_to_send(name, descriptors) && has_a_user_time_out(process.pid, fd);
+  }
   // A shell with a trap on EXIT catches every signal that would end it, and sets no alarm while it waits for a child.
   // sort catches them only to remove its temporary files.
   const bool only_tidies_up = process.program == "sort";
@@ -69,7 +78,7 @@ void read_exposure(model::Process& process, const MemoryMap& map) {
                              !only_tidies_up && !process.identity.launcher;
   const auto alarm_is_set = has_set_an_alarm(process.pid, map);
   exposure.alarm_unread = !alarm_is_set.has_value();
-  process.has_alarm = catches_alarm || alarm_is_set.value_or(false) || has_a_posix_timer(process);
+  process.has_alarm = catches_alarm || alarm_is_set.value_or(false) || has_a_posix_timer(process) || has_a_socket_timer;
   process.exposure = exposure;
 }
 

@@ -69,16 +69,17 @@ Sockets read_sockets() {
     const inet_diag_req_v2 request{family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 0, ~0U};
     ask_sock_diag<inet_diag_msg, tcp_info>(request, INET_DIAG_INFO, [&](const auto& answer, const tcp_info& info) {
       if (answer.idiag_inode == 0) return;
-      const Socket& socket =
-          sockets[answer.idiag_inode] = {.tcp = true,
-                                         .listening = answer.idiag_state == tcp_listen,
-                                         .connecting = answer.idiag_state == tcp_syn_sent && info.tcpi_retransmits > 0,
-                                         .local = address_text(family, answer.id.idiag_src),
-                                         .remote = address_text(family, answer.id.idiag_dst),
-                                         .local_port = ntohs(answer.id.idiag_sport),
-                                         .remote_port = ntohs(answer.id.idiag_dport),
-                                         .unacknowledged = info.tcpi_retransmits > 1 ? answer.idiag_wqueue : 0,
-                                         .transferred = info.tcpi_bytes_acked + info.tcpi_bytes_received};
+      const Socket& socket = sockets[answer.idiag_inode] = {
+          .tcp = true,
+          .listening = answer.idiag_state == tcp_listen,
+          .connecting = answer.idiag_state == tcp_syn_sent && info.tcpi_retransmits > 0,
+          .local = address_text(family, answer.id.idiag_src),
+          .remote = address_text(family, answer.id.idiag_dst),
+          .local_port = ntohs(answer.id.idiag_sport),
+          .remote_port = ntohs(answer.id.idiag_dport),
+          .unacknowledged = info.tcpi_retransmits > 1 ? answer.idiag_wqueue : 0,
+          .has_bytes_to_send = answer.idiag_state != tcp_listen && answer.idiag_wqueue > 0,
+          .transferred = info.tcpi_bytes_acked + info.tcpi_bytes_received};
       by_ends[{socket.local, socket.local_port, socket.remote, socket.remote_port}] = answer.idiag_inode;
     });
   }
@@ -94,12 +95,14 @@ std::optional<model::Seconds> socket_time_out(model::Pid pid, int fd, bool writi
   timeval limit{};
   socklen_t size = sizeof limit;
   if (getsockopt(copy.get(), SOL_SOCKET, writing ? SO_SNDTIMEO : SO_RCVTIMEO, &limit, &size) != 0) return std::nullopt;
-  // With this, the kernel gives up on a reader that takes nothing.
-  unsigned milliseconds = 0;
-  size = sizeof milliseconds;
-  if (writing && getsockopt(copy.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, &size) == 0 && milliseconds > 0)
-    return std::chrono::milliseconds(milliseconds);
   return std::chrono::seconds(limit.tv_sec) + std::chrono::microseconds(limit.tv_usec);
+}
+
+bool has_a_user_time_out(model::Pid pid, int fd) {
+  const sys::Fd copy = sys::copy_descriptor(sys::open_pidfd(pid), fd);
+  unsigned milliseconds = 0;
+  socklen_t size = sizeof milliseconds;
+  return getsockopt(copy.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, &size) == 0 && milliseconds > 0;
 }
 
 }  // namespace hangdog::probe

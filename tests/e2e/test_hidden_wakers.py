@@ -81,7 +81,7 @@ def test_a_deadlock_beside_another_world_is_ended(sandbox, build):
     assert_ended(watch_a_client(sandbox, build, "own_deadlock"))
 
 
-SENDER = """import socket, sys
+SENDER = """import select, socket, sys
 server = socket.create_server(("127.0.0.1", 0))
 sender = socket.socket()
 sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(sys.argv[1]))
@@ -89,13 +89,16 @@ sender.connect(server.getsockname())
 reader = server.accept()
 server.close()
 try:
-    sender.sendall(bytes(50_000_000))
+    exec(sys.argv[2])
 except TimeoutError:
     print("dropped")
 """
 
 
-def test_a_send_that_the_kernel_will_give_up_is_left_to_that(sandbox):
-    hang, twin = (sandbox.watch([PYTHON, "-c", SENDER, milliseconds], *QUICK) for milliseconds in (0, 6000))
+@pytest.mark.parametrize("wait", [
+    "sender.sendall(bytes(50_000_000))", "sender.sendall(bytes(500_000)); sender.recv(1)",
+    "sender.sendall(bytes(500_000)); select.select([sender], [], []); sender.recv(1)"], ids=["send", "recv", "select"])
+def test_a_send_that_the_kernel_will_give_up_is_left_to_that(sandbox, wait):
+    hang, twin = (sandbox.watch([PYTHON, "-c", SENDER, milliseconds, wait], *QUICK) for milliseconds in (0, 6000))
     assert (twin.wait(), twin.stdout) == (0, "dropped\n")
     assert_ended(hang)
