@@ -1,5 +1,5 @@
 // A mark that all of a process's descendants inherit, and keep when they clear their environment, start a session or
-// lose their parent. It is a huge value of a resource limit that has no effect at that size.
+// lose their parent. It is a huge value of two resource limits that have no effect at that size.
 #pragma once
 
 #include <sys/types.h>

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.cluster import shell
+from harness.programs import hangs
 from harness.reports import read_report
 from harness.sandbox import proc_file
 from harness.tools import PYTHON, wait_for
@@ -85,6 +86,13 @@ def test_an_orphan_is_ended_with_the_job_and_a_strangers_is_not(sandbox, limits)
     assert job.wait() == 124
     assert "601" in (sandbox.folder / "out/evidence.json").read_text()
     assert [proc_file(pid, "cmdline") for pid in job.processes()] == ["sleep\x00602\x00"]
+
+
+def test_an_orphan_is_known_after_the_job_has_lifted_a_limit(sandbox, build):
+    killer = hidden_orphan("sleep 5; xargs kill < pid")
+    script = f"ulimit -x unlimited; {killer}; {shell(hangs(build, 'mutex_cycle'))} & echo $! > pid; wait; echo went on"
+    job = sandbox.watch(["bash", "-c", script], "--patience", "1s")
+    assert (job.wait(), job.stdout) == (0, "went on\n")
 
 
 def test_the_work_of_an_orphan_is_the_jobs_progress(sandbox):
