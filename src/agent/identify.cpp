@@ -45,13 +45,7 @@ class Identifier {
     const std::string program = program_name(process_.name, process_.command);
     model::Identity& identity = result_.identity;
     identity = process_.parent.identity.value_or(model::Identity{});
-    const bool is_only_named_like_mpirun = model::starts_remotely(program) && model::runs_python(process_.command);
-    identity.launcher =
-        (model::is_launcher(program) && !is_only_named_like_mpirun) ||
-        is_parallel_xargs(process_.name, process_.command) ||
-        (program == "parallel" && !process_.command.empty() &&
-         model::base_name(process_.command[0]).starts_with("perl")) ||
-        (program == "launcher" && process_.variables.contains(model::launcher_of(Farm::launcher).task_owner));
+    identity.launcher = is_a_launcher(program);
     if (process_.parent.identity && model::starts_remotely(process_.parent.name))
       identity.launched_by = process_.parent.pid;
     if (is_task_of_a_step()) identity.srun_port = model::to_number<uint16_t>(value(steps_.caller)).value_or(0);
@@ -61,6 +55,16 @@ class Identifier {
   }
 
  private:
+  // Someone's own script may have such a name. The gate asks more of one before it passes over its waits.
+  bool is_a_launcher(const std::string& program) const {
+    const model::Launcher* row = model::launcher_named(program);
+    if (row != nullptr && row->farm == Farm::launcher) return process_.variables.contains(row->task_owner);
+    if (row != nullptr && row->farm == Farm::parallel)
+      return !process_.command.empty() && model::base_name(process_.command[0]).starts_with("perl");
+    if (model::starts_remotely(program) && model::runs_python(process_.command)) return false;
+    return model::is_launcher(program) || is_parallel_xargs(process_.name, process_.command);
+  }
+
   std::string value(std::string_view name) const {
     const auto found = process_.variables.find(name);
     return found == process_.variables.end() ? "" : found->second;

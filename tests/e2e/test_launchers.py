@@ -99,6 +99,18 @@ def test_a_script_in_another_language_with_such_a_name_keeps_its_own_timer(sandb
     assert (job.wait(), job.stdout) == (0, "went on")
 
 
+@pytest.mark.parametrize("name", ["mpirun.pl", "parallel", "tskserver"])
+def test_a_script_in_another_language_with_such_a_name_is_idle_only_while_it_waits_for_its_child(sandbox, build, name):
+    (sandbox.folder / name).write_text(
+        "$how = shift; $child = fork or exec @ARGV;\n"
+        "$how eq 'child' ? wait : select($input = chr 1, undef, undef, undef); kill TERM => $child")
+    late, hung = (sandbox.watch(["perl", name, how, *hangs(build, "lost_wakeup")], *QUICK, stdin=subprocess.PIPE)
+                  for how in ("input", "child"))
+    assert_vetoed(late, "outside")
+    late.process.stdin.close()
+    assert (late.wait(), hung.wait()) == (0, 124)
+
+
 def test_a_farm_inside_a_task_is_no_timer(sandbox, build):
     inner = shell(["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", "a"])
     assert_ended(sandbox.watch(["parallel", "--will-cite", ":::", inner], *QUICK))

@@ -19,17 +19,30 @@ bool is_a_script(const model::Process& process) {
          std::ranges::any_of(*process.command, is_its_file);
 }
 
-// Whether its timers are those of an idle loop. A script must show that it is the launcher whose name it has: in Python
-// by having no frame of the user's, and else by a child that it has marked as its task.
-bool only_ticks(const ThreadView& launcher) {
+// A script must show that it is the launcher whose name it has: TACC's by the variable that made it one, another in
+// Python by having no frame of the user's, and any other by a child that it has marked as its task.
+bool may_be_the_users(const ThreadView& launcher) {
   const model::Process& process = *launcher.process;
   const model::Launcher* row = model::launcher_named(process.program);
-  if (row == nullptr || !row->ticks) return false;
-  if (!is_a_script(process)) return true;
-  if (model::runs_python(*process.command)) return !is_in_the_users_python(process);
-  return std::ranges::any_of(launcher.node->processes, [&](const model::Process& other) {
+  if (!is_a_script(process) || (row != nullptr && row->farm == Farm::launcher)) return false;
+  if (model::runs_python(*process.command)) return row == nullptr || !row->ticks || is_in_the_users_python(process);
+  return std::ranges::none_of(launcher.node->processes, [&](const model::Process& other) {
     return other.parent == process.pid && other.launch->task_owner != process.launch->task_owner;
   });
+}
+
+// Such a script is idle only while it waits for its children, or for what they write.
+std::optional<Veto> plan_of_a_script(const ThreadView& script) {
+  for (const model::Thread& thread : script.process->threads) {
+    const model::Wait& wait = *thread.wait;
+    if (wait.timed || thread.state == model::RunState::running)
+      return Veto{VetoReason::ancestor_timer, who({&script}), {}, wait.runs_out_within};
+    if (wait.kind == model::WaitKind::channel && !model::is_held_only_by_the_job(wait))
+      return Veto{VetoReason::outside, who({&script}), {"its-input"}};
+    if (wait.kind == model::WaitKind::signal && !model::runs_a_shell(*script.process->command))
+      return Veto{VetoReason::signal, who({&script})};
+  }
+  return std::nullopt;
 }
 
 // Its parent or, where a daemon has started it, the srun or ssh that asked for that.
@@ -47,8 +60,8 @@ const ThreadView* starter_of(const ThreadView& thread, const WaitGraph& graph) {
 bool only_passes_the_status_on(const model::Process& process) {
   const model::Launcher* row = model::launcher_named(process.program);
   if (row == nullptr || !only_launches(process) || process.launch->goes_on_by_itself) return false;
-  const bool may_be_the_users = model::runs_a_shell(*process.command) || (is_a_script(process) && !row->ticks);
-  return !may_be_the_users && (row->farm == Farm::none || row->farm == Farm::steps);
+  const bool may_do_more = model::runs_a_shell(*process.command) || (is_a_script(process) && !row->ticks);
+  return !may_do_more && (row->farm == Farm::none || row->farm == Farm::steps);
 }
 
 // Whether anything above the process may go on after its end.
@@ -105,15 +118,16 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph
   if (const std::string& option = process.launch->unknown_option; !option.empty())
     return Veto{VetoReason::unknown_wait, who({&launcher}), {"loop-under-an-option", {{"name", option}}}};
   if (auto veto = time_out_of(launcher, graph, used)) return veto;
-  const bool may_be_the_users = is_a_script(process);
+  const bool is_in_doubt = may_be_the_users(launcher);
   // Its timer is then the time-out after which nothing follows.
-  if (!process.launch->time_out.empty() && !may_be_the_users) return std::nullopt;
+  if (!process.launch->time_out.empty() && !is_in_doubt) return std::nullopt;
   if (process.has_alarm) return Veto{VetoReason::ancestor_timer, who({&launcher})};
+  if (is_in_doubt) return plan_of_a_script(launcher);
+  const model::Launcher* row = model::launcher_named(process.program);
   for (const model::Thread& thread : process.threads) {
-    const bool may_be_between_sleeps = may_be_the_users && thread.state == model::RunState::running;
-    if (!thread.wait->timed && !may_be_between_sleeps) continue;
+    if (!thread.wait->timed) continue;
     // The side threads of MPI's launchers wake once an hour or so, and their time-outs are kept by the main one.
-    const bool is_a_tick = only_ticks(launcher) || (thread.tid != process.pid && !may_be_the_users);
+    const bool is_a_tick = (row != nullptr && row->ticks) || thread.tid != process.pid;
     if (!is_a_tick) return Veto{VetoReason::ancestor_timer, who({&launcher}), {}, thread.wait->runs_out_within};
     used.insert(Exemption::launchers_tick);
   }
