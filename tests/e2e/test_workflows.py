@@ -133,6 +133,14 @@ def test_a_time_out_in_the_snakefile_is_left_to_fire(sandbox, build):
 
 
 @programs
+def test_a_timer_thread_of_the_snakefile_is_left_to_fire(sandbox, build):
+    (sandbox.folder / "Snakefile").write_text(
+        f"import subprocess, threading\nprobe = subprocess.Popen({hangs(build, 'mutex_cycle')})\n"
+        "threading.Timer(8, probe.kill).start()\nprobe.wait()\nrule a:\n    output: 'a.out'\n    shell: 'touch a.out'\n")
+    assert (sandbox.watch(SNAKEMAKE, "--patience", "1s").wait(), made(sandbox)) == (0, ["a.out"])
+
+
+@programs
 def test_a_helper_is_left_while_snakemake_waits_for_a_late_file(sandbox):
     helper = (f"exec {PYTHON} -c 'import os, signal, threading; stop = threading.Event(); "
               "signal.signal(signal.SIGTERM, lambda *_: stop.set()); os.symlink(str(os.getpid()), \"pid\"); "

@@ -40,14 +40,10 @@ bool waits_within_the_job(const ThreadView& thread) {
          (wait.kind == model::WaitKind::channel && model::is_held_only_by_the_job(wait));
 }
 
-// Snakemake while it waits for its jobs, or what TACC Launcher's scripts run between tasks.
+// What TACC Launcher's scripts run between tasks.
 bool hands_out_tasks(const ThreadView& thread, const WaitGraph& script) {
   const model::Process& process = *thread.process;
   if (process.has_alarm || process.monitor) return false;
-  if (model::workflow_of(process.program) != Farm::none) {
-    const bool runs_a_line_of_the_snakefile = thread.traits != nullptr && thread.traits->of_the_user;
-    return waits_within_the_job(thread) && !(runs_a_line_of_the_snakefile && may_wake(thread));
-  }
   const ThreadView* parent = script.parent_of(thread);
   return parent != nullptr && parent->process->identity.launcher &&
          model::launcher_named(parent->process->program) == &model::launcher_of(Farm::launcher);
