@@ -215,7 +215,9 @@ bool Members::refresh(Member& member) {
     departures_.add(member, stat);
     return false;
   }
-  const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked;
+  // A wrapper script often has the name of the program that it becomes.
+  const bool has_new_arguments = stat->arguments_at != 0 && stat->arguments_at != member.stat.arguments_at;
+  const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked || has_new_arguments;
   member.stat = *stat;
   if (has_executed || member.awaits_its_command || (member.met_in_mid_exec && stat->age() < youth)) {
     const auto process = read_newcomer(member.pid, *stat);

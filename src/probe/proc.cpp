@@ -52,7 +52,8 @@ std::optional<Stat> stat_at(const std::string& path) {
               model::Seconds(field(15)) / sysconf(_SC_CLK_TCK),
               static_cast<int32_t>(field(39)),
               field(23),
-              (field(9) & kernel_thread) != 0};
+              (field(9) & kernel_thread) != 0,
+              field(48)};
 }
 
 std::optional<Io> io_in(std::string_view text) {

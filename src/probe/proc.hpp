@@ -56,6 +56,7 @@ struct Stat {
   int32_t last_cpu = 0;
   uint64_t mapped = 0;  // bytes
   bool of_the_kernel = false;
+  uint64_t arguments_at = 0;  // an address, which an exec moves; 0 if it cannot be read
 
   // A process whose main thread has ended reads as a zombie, although its other threads run on.
   bool ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }

@@ -111,6 +111,14 @@ def test_a_script_in_another_language_with_such_a_name_is_idle_only_while_it_wai
     assert (late.wait(), hung.wait()) == (0, 124)
 
 
+def test_a_wrapper_that_has_become_the_launcher_of_its_name_is_that_launcher(sandbox, build):
+    mpirun, *options = OPENMPI4.launch(2)
+    wrapper = sandbox.folder / os.path.basename(mpirun)
+    wrapper.write_text(f'#!/bin/sh\nsleep 2; exec {mpirun} "$@"')
+    wrapper.chmod(0o755)
+    assert_ended(sandbox.watch([wrapper, *options, *program(build, "chatty.c", OPENMPI4), "deadlock"], *QUICK))
+
+
 def test_a_farm_inside_a_task_is_no_timer(sandbox, build):
     inner = shell(["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", "a"])
     assert_ended(sandbox.watch(["parallel", "--will-cite", ":::", inner], *QUICK))
