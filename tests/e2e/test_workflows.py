@@ -136,7 +136,8 @@ def test_a_time_out_in_the_snakefile_is_left_to_fire(sandbox, build):
 def test_a_timer_thread_of_the_snakefile_is_left_to_fire(sandbox, build):
     (sandbox.folder / "Snakefile").write_text(
         f"import subprocess, threading\nprobe = subprocess.Popen({hangs(build, 'mutex_cycle')})\n"
-        "threading.Timer(8, probe.kill).start()\nprobe.wait()\nrule a:\n    output: 'a.out'\n    shell: 'touch a.out'\n")
+        "threading.Timer(8, probe.kill).start()\nprobe.wait()\n"
+        "rule a:\n    output: 'a.out'\n    shell: 'touch a.out'\n")
     assert (sandbox.watch(SNAKEMAKE, "--patience", "1s").wait(), made(sandbox)) == (0, ["a.out"])
 
 
@@ -149,7 +150,8 @@ def test_a_helper_is_left_while_snakemake_waits_for_a_late_file(sandbox):
         'rule all:\n    input: "helper.out", "user.out"\n'
         f'rule helper:\n    output: "helper.out"\n    shell: {helper!r}\n'
         'rule late:\n    output: "late.out"\n    shell: "true"\n'
-        'rule user:\n    input: "late.out"\n    output: "user.out"\n    shell: "kill $(readlink pid); touch user.out"\n')
+        'rule user:\n    input: "late.out"\n    output: "user.out"\n'
+        '    shell: "kill $(readlink pid); touch user.out"\n')
     job = sandbox.watch([*SNAKEMAKE, "--latency-wait", "100"], "--patience", "1s")
     wait_for_veto(job, "ancestor-timer")
     sandbox.start(["touch", "late.out"]).wait()
