@@ -65,10 +65,7 @@ class Identifier {
     return model::is_launcher(program) || is_parallel_xargs(process_.name, process_.command);
   }
 
-  std::string value(std::string_view name) const {
-    const auto found = process_.variables.find(name);
-    return found == process_.variables.end() ? "" : found->second;
-  }
+  std::string value(std::string_view name) const { return probe::value_of_variable(process_.variables, name); }
 
   std::optional<int32_t> number(std::string_view name) const { return model::to_number<int32_t>(value(name)); }
 

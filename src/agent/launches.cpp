@@ -2,19 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "model/gnu_parallel.hpp"
+#include "agent/gnu_parallel.hpp"
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
-#include "sys/file.hpp"
 
 namespace hangdog::agent {
 namespace {
 
-std::string value_of_variable(const probe::Variables& variables, std::string_view name) {
-  const auto found = variables.find(name);
-  return found == variables.end() ? "" : found->second;
-}
+using probe::value_of_variable;
 
 // Such a variable holds a port, or begins with an address and a port.
 void add_callers(const probe::Variables& variables, std::vector<std::string>& callers) {
@@ -29,23 +25,8 @@ void add_callers(const probe::Variables& variables, std::vector<std::string>& ca
 
 bool is_switched_on(const std::string& value) { return !model::is_one_of(value, {"", "0", "-1"}); }
 
-// Those that GNU parallel takes from variables and files.
-std::string standing_options(const probe::Variables& variables) {
-  std::string options;
-  for (const std::string_view file : model::files_of_parallel) {
-    const size_t slash = file.find('/');
-    const std::string folders = slash == 0 ? "/" : value_of_variable(variables, file.substr(1, slash - 1));
-    for (const std::string_view folder : model::split(folders, ':')) {
-      if (!folder.empty())
-        options += sys::read_file(fmt::format("{}{}", folder, file.substr(slash))).value_or("") + "\n";
-    }
-  }
-  for (const std::string_view name : model::variables_of_parallel) options += value_of_variable(variables, name) + "\n";
-  return options;
-}
-
 void read_plan_of_parallel(const model::Process& process, const probe::Variables& variables, model::Launch& launch) {
-  const model::ParallelOptions options = model::read_parallel_options(standing_options(variables), *process.command);
+  const model::ParallelOptions options = options_of_parallel(*process.command, variables);
   if (options.has_time_out) launch.time_out = "--timeout";
   launch.goes_on_by_itself = options.halts || options.tries != 1;
   launch.delay = options.delay;
@@ -100,7 +81,7 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
     read_plan(*launcher, process, variables, launch);
     if (!launcher->caller.empty()) launch.addresses = addresses_of(process);
   }
-  launch.task_owner = value_of_variable(variables, model::launcher_of(model::Farm::parallel).task_owner);
+  launch.marked_by_parent = is_marked_by(process.parent, variables);
   for (const std::string_view name : model::time_out_variables_of_mpi) {
     if (process.uses_mpi && is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }

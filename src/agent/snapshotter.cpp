@@ -43,11 +43,7 @@ void use_our_thread_ids(model::Pid pid, const std::map<model::Pid, probe::Schedu
                   [&](const auto& thread) { return threads.contains(thread.tid); }))
     return;
   std::map<model::Pid, model::Pid> ours;
-  for (const auto& entry : threads) {
-    const std::string status = sys::read_file(probe::proc_path(pid, entry.first, "status")).value_or("");
-    const auto ids = model::words(probe::value_in(status, "NSpid:").value_or(""));
-    if (!ids.empty()) ours[model::to_number<model::Pid>(ids.back()).value_or(0)] = entry.first;
-  }
+  for (const auto& entry : threads) ours[probe::id_in_its_namespace(pid, entry.first)] = entry.first;
   for (auto& thread : mpi.threads) thread.tid = ours[thread.tid];
   for (auto& operation : mpi.ops) operation.waiter = ours[operation.waiter];
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "agent/gnu_parallel.hpp"
 #include "agent/invocation.hpp"
 #include "agent/make.hpp"
 #include "agent/snakemake.hpp"
-#include "model/gnu_parallel.hpp"
 #include "model/launchers.hpp"
 #include "model/text.hpp"
 #include "sys/deadline.hpp"
@@ -28,14 +28,19 @@ std::string input_of(const Relative& launcher) {
   return input.starts_with("/") && !input.starts_with("/dev/") ? input : "";
 }
 
-// GNU parallel's --retries, from its command line or from $PARALLEL.
-int32_t tries_under_parallel(const Newcomer& process) {
-  const auto defaults = process.variables.find("PARALLEL");
-  const std::string standing = defaults == process.variables.end() ? "" : defaults->second;
-  return model::read_parallel_options(standing, process.parent.command).tries;
+}  // namespace
+
+int32_t TaskReader::tries_under_parallel(const Newcomer& process) {
+  const auto [tries, is_new] = tries_.try_emplace(process.parent.pid);
+  const auto read_tries = [process] { return options_of_parallel(process.parent.command, process.variables).tries; };
+  if (is_new) tries->second = sys::within(task_file_limit, read_tries).value_or(1);
+  return tries->second;
 }
 
-}  // namespace
+void TaskReader::forget(model::Pid launcher) {
+  sequences_.erase(launcher);
+  tries_.erase(launcher);
+}
 
 std::optional<model::Task> TaskReader::read(model::Task task, const Newcomer& process) {
   task.leads_a_group = getpgid(process.pid) == process.pid;

@@ -61,7 +61,7 @@ bool take_value(std::string_view name, std::string_view value, ParallelOptions& 
 // Takes options from the front of `words`, up to the first word that is none, and returns how many words that was.
 size_t take_options(std::span<const std::string_view> words, ParallelOptions& options) {
   size_t next = 0;
-  while (next < words.size() && words[next].starts_with('-') && words[next] != "--" && options.unknown.empty()) {
+  while (next < words.size() && words[next].starts_with('-') && words[next] != "--") {
     const std::string_view word = words[next++];
     const bool is_long = word.starts_with("--");
     // Short options may be bundled, as in `-kj4`.
@@ -73,7 +73,11 @@ size_t take_options(std::span<const std::string_view> words, ParallelOptions& op
       bool is_known = is_among(name, known_options_with_a_value());
       if (is_known && end < word.size()) is_known = take_value(name, word.substr(at), options);
       if (is_known && end == word.size()) is_known = next < words.size() && take_value(name, words[next++], options);
-      if (!is_known) options.unknown = name;
+      if (!is_known && options.unknown.empty()) options.unknown = name;
+      // Whether an unknown option takes a value cannot be told, so the next word is taken for one unless it is an
+      // option.
+      const bool may_have_a_value = !is_among(name, known_options_with_a_value()) && end == word.size();
+      if (may_have_a_value && next < words.size() && !words[next].starts_with('-')) ++next;
       break;
     }
   }
@@ -96,9 +100,8 @@ ParallelOptions read_parallel_options(std::string_view standing, std::span<const
   if (options.unknown.empty() && hidden != std::span(standing_words).end())
     options.unknown = hidden->substr(0, hidden->find('='));
 
-  const auto script = std::ranges::find_if(
-      command, [](const std::string& word) { return launcher_named(base_name(word)) == &launcher_of(Farm::parallel); });
-  if (script != command.end()) take_options(std::vector<std::string_view>(script + 1, command.end()), options);
+  const auto arguments = arguments_of(launcher_of(Farm::parallel), command);
+  take_options(std::vector<std::string_view>(arguments.begin(), arguments.end()), options);
   return options;
 }
 

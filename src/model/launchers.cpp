@@ -193,15 +193,19 @@ bool starts_steps(std::string_view name) { return is_among(name, launcher_of(Far
 
 bool says_that_a_step_waits(std::string_view line) { return contains(line, "step creation"); }
 
+std::span<const std::string> arguments_of(const Launcher& launcher, std::span<const std::string> command) {
+  const auto names_it = [&](const std::string& word) { return launcher_named(base_name(word)) == &launcher; };
+  const auto name = std::ranges::find_if(command, names_it);
+  return name == command.end() ? command : std::span(name + 1, command.end());
+}
+
 // Which options take a value is not known of all. Where in doubt a word is taken for a value, and the search goes on.
 std::string option_among(const Launcher::Names& options, const Launcher& launcher,
                          const std::vector<std::string>& command) {
-  // A script comes after its interpreter.
-  auto word = std::ranges::find_if(command,
-                                   [&](const std::string& one) { return launcher_named(base_name(one)) == &launcher; });
-  word = word == command.end() ? command.begin() : word + 1;
+  const auto arguments = arguments_of(launcher, command);
   bool in_the_program = false;
-  for (bool may_be_a_value = false; word != command.end(); ++word) {
+  bool may_be_a_value = false;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     const bool is_option = word->starts_with('-');
     // After a colon come the options for another program.
     in_the_program = *word != ":" && (in_the_program || !(is_option || may_be_a_value));
@@ -216,7 +220,7 @@ std::string option_among(const Launcher::Names& options, const Launcher& launche
     const bool is_short_with_a_number = name.size() > 2 && to_number<int64_t>(name.substr(2));
     may_be_a_value = !has_its_value && !is_short_with_a_number && !is_among(name, launcher.flags);
     // Such options as `--mca NAME VALUE` and `-genv NAME VALUE` take two.
-    if (may_be_a_value && (name.ends_with("mca") || name.ends_with("env")) && word + 1 != command.end()) ++word;
+    if (may_be_a_value && (name.ends_with("mca") || name.ends_with("env")) && word + 1 != arguments.end()) ++word;
   }
   return "";
 }

@@ -80,6 +80,8 @@ bool starts_steps(std::string_view name);
 // Whether this line of output is that command's complaint that its step has to wait.
 bool says_that_a_step_waits(std::string_view line);
 
+// The words after its name, which may itself follow an interpreter. All of them if none names it.
+std::span<const std::string> arguments_of(const Launcher& launcher, std::span<const std::string> command);
 // The first of `options` that the launcher itself is given, as against the program that it starts. Empty if none.
 std::string option_among(const Launcher::Names& options, const Launcher& launcher,
                          const std::vector<std::string>& command);

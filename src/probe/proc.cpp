@@ -139,6 +139,12 @@ model::IdSet allowed_cpus_of(Pid tid) {
   return model::IdSet::parse(value_in(status, "Cpus_allowed_list:").value_or("")).value_or(model::IdSet());
 }
 
+Pid id_in_its_namespace(Pid pid, Pid tid) {
+  const std::string status = sys::read_file(proc_path(pid, tid, "status")).value_or("");
+  const auto ids = model::words(value_in(status, "NSpid:").value_or(""));
+  return ids.empty() ? tid : model::to_number<Pid>(ids.back()).value_or(tid);
+}
+
 Pid thread_known_as(Pid pid, Pid id) {
   const auto numbering_of = [](Pid process) { return sys::read_link(proc_path(process, "ns/pid")); };
   const auto numbering = numbering_of(pid);
@@ -146,9 +152,7 @@ Pid thread_known_as(Pid pid, Pid id) {
   for (const Pid process : list_processes()) {
     if (numbering_of(process) != numbering) continue;
     for (const Pid tid : list_threads(process)) {
-      const std::string status = sys::read_file(proc_path(process, tid, "status")).value_or("");
-      const auto ids = model::words(value_in(status, "NSpid:").value_or(""));
-      if (!ids.empty() && model::to_number<Pid>(ids.back()) == id) return tid;
+      if (id_in_its_namespace(process, tid) == id) return tid;
     }
   }
   return id;
@@ -184,6 +188,11 @@ Variables parse_variables(std::string_view text) {
     if (equals != std::string_view::npos) variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
   }
   return variables;
+}
+
+std::string value_of_variable(const Variables& variables, std::string_view name) {
+  const auto found = variables.find(name);
+  return found == variables.end() ? "" : found->second;
 }
 
 std::vector<std::string> read_command(Pid pid) {

@@ -98,6 +98,8 @@ bool is_in_its_turn(Pid pid, Pid tid, const Schedule& schedule);
 // None if that cannot be read.
 model::IdSet allowed_cpus_of(Pid tid);
 
+// The id that a thread has for itself, which differs from ours where it is in a container with ids of its own.
+Pid id_in_its_namespace(Pid pid, Pid tid);
 // Our id for the thread that `pid` knows as `id`, which differs where it is in a container with ids of its own. `id`
 // itself if there is no such thread.
 Pid thread_known_as(Pid pid, Pid id);
@@ -108,6 +110,8 @@ std::optional<uint64_t> number_in(std::string_view text, std::string_view key);
 
 using Variables = std::map<std::string, std::string, std::less<>>;
 Variables parse_variables(std::string_view text);
+// Empty if it is not set.
+std::string value_of_variable(const Variables& variables, std::string_view name);
 // These two read the process's memory, so they can block.
 Variables read_variables(Pid pid);
 std::vector<std::string> read_command(Pid pid);

@@ -34,3 +34,13 @@ def test_the_status_tells_whether_the_task_was_made_good(sandbox, script, status
     job = sandbox.watch(["bash", "-c", script], "--patience", "1s")
     assert (job.wait(), len(list(sandbox.folder.glob("done?")))) == (status, done)
     assert job.stderr.count("ended task") >= 1
+
+
+@pytest.mark.parametrize("options, config", [("--memfree 1M --retries 2", ""), ("", "--retries 2")])
+def test_parallels_retries_count_wherever_they_are_given(sandbox, options, config):
+    (sandbox.folder / "task.py").write_text(TASK)
+    (sandbox.folder / "config").write_text(config)
+    script = f"HANDLER=1 PARALLEL_HOME=$PWD exec parallel {options} {RUN} ::: 1 2"
+    job = sandbox.watch(["bash", "-c", script], "--patience", "1s", "--max-silence", "4s")
+    assert (job.wait(), len(list(sandbox.folder.glob("done?")))) == (0, 2)
+    assert job.stderr.count("hangdog: ended task 2") == 1

@@ -99,6 +99,15 @@ def test_a_script_in_another_language_with_such_a_name_keeps_its_own_timer(sandb
     assert (job.wait(), job.stdout) == (0, "went on")
 
 
+@pytest.mark.parametrize("change", ["delete $ENV{PARALLEL_PID}", "$ENV{PARALLEL_PID} = 1"])
+def test_a_script_that_changes_the_mark_of_gnu_parallel_is_not_gnu_parallel(sandbox, build, change):
+    (sandbox.folder / "parallel").write_text(
+        f"{change}; $child = fork or exec @ARGV; select(undef, undef, undef, 1) for 1..5; kill TERM => $child")
+    job = sandbox.watch(["env", "PARALLEL_PID=2", "perl", "parallel", *hangs(build, "lost_wakeup")], *QUICK)
+    assert_vetoed(job, "ancestor-timer")
+    assert job.wait() == 0
+
+
 @pytest.mark.parametrize("name", ["mpirun.pl", "parallel", "tskserver"])
 def test_a_script_in_another_language_with_such_a_name_is_idle_only_while_it_waits_for_its_child(sandbox, build, name):
     (sandbox.folder / name).write_text(

@@ -27,7 +27,7 @@ bool may_be_the_users(const ThreadView& launcher) {
   if (!is_a_script(process) || (row != nullptr && row->farm == Farm::launcher)) return false;
   if (model::runs_python(*process.command)) return row == nullptr || !row->ticks || is_in_the_users_python(process);
   return std::ranges::none_of(launcher.node->processes, [&](const model::Process& other) {
-    return other.parent == process.pid && other.launch->task_owner != process.launch->task_owner;
+    return other.parent == process.pid && other.launch->marked_by_parent;
   });
 }
 
@@ -57,11 +57,11 @@ const ThreadView* starter_of(const ThreadView& thread, const WaitGraph& graph) {
   return nullptr;
 }
 
-bool only_passes_the_status_on(const model::Process& process) {
+bool only_passes_the_status_on(const ThreadView& launcher) {
+  const model::Process& process = *launcher.process;
   const model::Launcher* row = model::launcher_named(process.program);
   if (row == nullptr || !only_launches(process) || process.launch->goes_on_by_itself) return false;
-  const bool may_do_more = model::runs_a_shell(*process.command) || (is_a_script(process) && !row->ticks);
-  return !may_do_more && (row->farm == Farm::none || row->farm == Farm::steps);
+  return !may_be_the_users(launcher) && (row->farm == Farm::none || row->farm == Farm::steps);
 }
 
 // Whether anything above the process may go on after its end.
@@ -69,7 +69,7 @@ bool a_script_follows(const ThreadView& thread, const WaitGraph& graph) {
   // Addresses come from the job, and might lead round in a circle.
   constexpr int deepest = 16;
   const ThreadView* above = starter_of(thread, graph);
-  for (int depth = 0; above != nullptr && depth < deepest && only_passes_the_status_on(*above->process); ++depth)
+  for (int depth = 0; above != nullptr && depth < deepest && only_passes_the_status_on(*above); ++depth)
     above = starter_of(*above, graph);
   return above != nullptr;
 }

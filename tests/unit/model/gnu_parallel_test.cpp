@@ -43,6 +43,16 @@ TEST(GnuParallel, ItsPlanIsRead) {
   EXPECT_EQ(options.delay, Seconds(600));
 }
 
+TEST(GnuParallel, ItsPlanIsReadPastAnUnknownOption) {
+  for (const char* line :
+       {"parallel --load 80% --retries 3 ./task", "parallel --noswap --retries=3 ./task",
+        "parallel --memfree=1G -j slots --retries 3 ./task --retries 4", "parallel -kJ a --retries 3"})
+    EXPECT_EQ(read(line).tries, 3) << line;
+  const ParallelOptions options = read("parallel --memfree 1G --retries 3 ./task", "--load 80%");
+  EXPECT_EQ(options.tries, 3);
+  EXPECT_EQ(options.unknown, "--load");
+}
+
 TEST(GnuParallel, TheTasksOptionsAreNotItsOwn) {
   const ParallelOptions options = read("parallel -k ./task --timeout 5 --limit 3 ::: --retries 2");
   EXPECT_FALSE(options.has_time_out);
