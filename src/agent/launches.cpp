@@ -6,6 +6,7 @@
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 #include "model/text.hpp"
+#include "sys/file.hpp"
 
 namespace hangdog::agent {
 namespace {
@@ -25,8 +26,17 @@ void add_callers(const probe::Variables& variables, std::vector<std::string>& ca
 
 bool is_switched_on(const std::string& value) { return !model::is_one_of(value, {"", "0", "-1"}); }
 
-void read_plan_of_parallel(const model::Process& process, const probe::Variables& variables, model::Launch& launch) {
-  const model::ParallelOptions options = options_of_parallel(*process.command, variables);
+// A command line can be written over, so only the executable tells.
+bool is_a_script(const model::Process& launcher) {
+  // The executable of these is `starter`.
+  if (model::runs_a_container(launcher.program)) return false;
+  const std::string path = sys::read_link(probe::proc_path(launcher.pid, "exe")).value_or("");
+  const std::string_view file = model::base_name(path);
+  const std::string_view name = file.substr(0, file.rfind(" (deleted)"));
+  return name != launcher.program && model::launcher_named(name) == nullptr;
+}
+
+void take_plan_of_parallel(const model::ParallelOptions& options, model::Launch& launch) {
   if (options.has_time_out) launch.time_out = "--timeout";
   launch.goes_on_by_itself = options.halts || options.tries != 1;
   launch.delay = options.delay;
@@ -35,7 +45,6 @@ void read_plan_of_parallel(const model::Process& process, const probe::Variables
 
 void read_plan(const model::Launcher& launcher, const model::Process& process, const probe::Variables& variables,
                model::Launch& launch) {
-  if (launcher.farm == model::Farm::parallel) return read_plan_of_parallel(process, variables, launch);
   launch.time_out = model::option_among(launcher.time_out_options, launcher, *process.command);
   launch.goes_on_by_itself = !model::option_among(launcher.retry_options, launcher, *process.command).empty();
   for (const std::string_view name : launcher.time_out_variables) {
@@ -71,16 +80,20 @@ std::vector<std::string> Launches::callers_above(model::Pid daemon) {
   return callers_above_[daemon] = callers;
 }
 
-model::Shared<model::Launch> Launches::read(const model::Process& process, const probe::Variables& variables) {
+model::Shared<model::Launch> Launches::read(const model::Process& process, const probe::Variables& variables,
+                                            const model::ParallelOptions* of_parallel) {
   model::Launch launch;
   if (!descriptors_->is_member(process.parent)) {
     launch.callers = callers_above(process.parent);
     add_callers(variables, launch.callers);
   }
-  if (const model::Launcher* launcher = model::launcher_named(process.program)) {
+  const model::Launcher* launcher = model::launcher_named(process.program);
+  if (launcher != nullptr) {
     read_plan(*launcher, process, variables, launch);
     if (!launcher->caller.empty()) launch.addresses = addresses_of(process);
   }
+  if (of_parallel != nullptr) take_plan_of_parallel(*of_parallel, launch);
+  launch.is_a_script = (launcher != nullptr || process.identity.launcher) && is_a_script(process);
   launch.marked_by_parent = is_marked_by(process.parent, variables);
   for (const std::string_view name : model::time_out_variables_of_mpi) {
     if (process.uses_mpi && is_switched_on(value_of_variable(variables, name))) launch.time_out = name;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "model/gnu_parallel.hpp"
 #include "probe/descriptors.hpp"
 #include "probe/proc.hpp"
 
@@ -15,7 +16,8 @@ class Launches {
  public:
   explicit Launches(std::shared_ptr<probe::Descriptors> descriptors) : descriptors_(std::move(descriptors)) {}
 
-  model::Shared<model::Launch> read(const model::Process& process, const probe::Variables& variables);
+  model::Shared<model::Launch> read(const model::Process& process, const probe::Variables& variables,
+                                    const model::ParallelOptions* of_parallel);
 
  private:
   std::vector<std::string> addresses_of(const model::Process& launcher);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/gate.hpp"
+#include "model/gnu_parallel.hpp"
 #include "model/pulse.hpp"
 #include "probe/proc.hpp"
 #include "probe/recorder.hpp"
@@ -32,6 +33,7 @@ struct Member {
   model::RecorderLoss recorder_loss{};
   std::shared_ptr<probe::Recorder> recorder;
   std::optional<probe::torch::Process> torch;
+  std::shared_ptr<const model::ParallelOptions> parallel;  // if it is GNU parallel, or a copy that has not called exec
   bool has_torchs_rank = false;
   std::string former_world;  // that it was a rank of, until it turned out only to start the ranks of another
   sys::Fd exit_notice;

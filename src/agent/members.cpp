@@ -1,6 +1,7 @@
 #include "agent/members.hpp"
 
 #include <algorithm>
+#include "agent/gnu_parallel.hpp"
 
 #include "agent/torch_ranks.hpp"
 #include "model/launchers.hpp"
@@ -160,6 +161,12 @@ void Members::dissolve(const std::string& task) {
   }
 }
 
+// Null for any other process.
+std::shared_ptr<const model::ParallelOptions> Members::options_of_parallel(Pid pid) const {
+  const auto member = members_.find(pid);
+  return member == members_.end() ? nullptr : member->second.parallel;
+}
+
 // Again after each exec. It keeps what it was: an orphan's new parent says nothing about it.
 void Members::adopt(Member& member, const Newcomer& process) {
   auto [identity, task] = identify(process, watch_, host_);
@@ -172,6 +179,9 @@ void Members::adopt(Member& member, const Newcomer& process) {
   member.command = process.command;
   member.met_in_mid_exec = process.command.empty() || process.variables.empty();
   recorders_.check_preload(member, process);
+  member.parallel = member.stat.forked ? options_of_parallel(member.stat.parent) : nullptr;
+  if (!member.parallel && model::launcher_named(member.program) == &model::launcher_of(model::Farm::parallel))
+    member.parallel = std::make_shared<model::ParallelOptions>(read_options_of_parallel(process, member.stat.age()));
   if (!member.identity.part.task.empty() && (!task || member.heads_task != model::Farm::launcher)) {
     identity.part.task = member.identity.part.task;
   }
@@ -200,6 +210,7 @@ void Members::adopt(Member& member, const Newcomer& process) {
 
 void Members::announce(Member& member, model::Task task, const Newcomer& process) {
   member.heads_task = task.farm;
+  if (const auto options = options_of_parallel(process.parent.pid)) task.tries = options->tries;
   auto whole = task_reader_.read(std::move(task), process);
   if (!whole) return dissolve(member.identity.part.task);
   member.is_retried = whole->tries > 1;

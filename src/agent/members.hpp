@@ -49,6 +49,7 @@ class Members {
   model::Pid launcher_behind(model::Pid parent) const;
   std::optional<Newcomer> read_newcomer(model::Pid pid, const probe::Stat& stat);
   void adopt(Member& member, const Newcomer& process);
+  std::shared_ptr<const model::ParallelOptions> options_of_parallel(model::Pid pid) const;
   void take_in_subshells(const Member& member);
   void dissolve(const std::string& task);
   void announce(Member& member, model::Task task, const Newcomer& process);

@@ -33,6 +33,7 @@ struct ProcessReading {
   sys::Instant sampled_at;
   CallHistory in_this_call;
   std::optional<probe::torch::Process> torch;
+  std::shared_ptr<const model::ParallelOptions> parallel;
   bool polls_by_sleeping = false;  // it sleeps, or waits for a child that does
   probe::LastSends last_sends;
 };

@@ -89,6 +89,7 @@ std::vector<Snapshotter::Subject> Snapshotter::choose(const link::Look& request,
     subject.look.process.background = runs_in_background(member, members);
     subject.look.process.monitor = member.is_monitor;
     subject.look.torch = member.torch;
+    subject.look.parallel = member.parallel;
   }
   return subjects;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/gnu_parallel.hpp"
 #include "agent/invocation.hpp"
 #include "agent/make.hpp"
 #include "agent/snakemake.hpp"
@@ -30,24 +29,11 @@ std::string input_of(const Relative& launcher) {
 
 }  // namespace
 
-int32_t TaskReader::tries_under_parallel(const Newcomer& process) {
-  const auto [tries, is_new] = tries_.try_emplace(process.parent.pid);
-  const auto read_tries = [process] { return options_of_parallel(process.parent.command, process.variables).tries; };
-  if (is_new) tries->second = sys::within(task_file_limit, read_tries).value_or(1);
-  return tries->second;
-}
-
-void TaskReader::forget(model::Pid launcher) {
-  sequences_.erase(launcher);
-  tries_.erase(launcher);
-}
-
 std::optional<model::Task> TaskReader::read(model::Task task, const Newcomer& process) {
   task.leads_a_group = getpgid(process.pid) == process.pid;
   task.folder = sys::read_link(probe::proc_path(process.pid, "cwd")).value_or("");
   const Relative& parent = process.parent;
   if (task.farm == model::Farm::parallel || task.farm == model::Farm::xargs) task.list = input_of(parent);
-  if (task.farm == model::Farm::parallel) task.tries = tries_under_parallel(process);
   if (!task.list.empty() && !task.list.starts_with("/")) task.list = task.folder + "/" + task.list;
   std::string line;
   if (task.number == 0) {

@@ -15,14 +15,11 @@ class TaskReader {
   // Completes `task`, which `process` heads. Nothing if it is a step of a workflow that is no task of its own.
   std::optional<model::Task> read(model::Task task, const Newcomer& process);
   // Once a process that may have started tasks has ended.
-  void forget(model::Pid launcher);
+  void forget(model::Pid launcher) { sequences_.erase(launcher); }
 
  private:
-  int32_t tries_under_parallel(const Newcomer& process);
-
   bool under_run_;
   std::map<model::Pid, Sequence> sequences_;  // by the parent of tasks that carry no number
-  std::map<model::Pid, int32_t> tries_;       // that each GNU parallel gives a task
 };
 
 }  // namespace hangdog::agent

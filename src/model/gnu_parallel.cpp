@@ -1,6 +1,8 @@
 #include "model/gnu_parallel.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <utility>
 #include <vector>
 
 #include "model/launchers.hpp"
@@ -59,7 +61,7 @@ bool take_value(std::string_view name, std::string_view value, ParallelOptions& 
 }
 
 // Takes options from the front of `words`, up to the first word that is none, and returns how many words that was.
-size_t take_options(std::span<const std::string_view> words, ParallelOptions& options) {
+size_t take_options(std::span<const std::string> words, ParallelOptions& options) {
   size_t next = 0;
   while (next < words.size() && words[next].starts_with('-') && words[next] != "--") {
     const std::string_view word = words[next++];
@@ -84,24 +86,46 @@ size_t take_options(std::span<const std::string_view> words, ParallelOptions& op
   return next;
 }
 
+// As GNU parallel splits its standing options: quotes and backslashes count as in a shell, and nothing is expanded.
+void add_shell_words(std::string_view line, std::vector<std::string>& found) {
+  char open_quote = 0;
+  bool is_in_a_word = false;
+  for (size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    const bool was_in_a_word =
+        std::exchange(is_in_a_word, open_quote != 0 || std::isspace(static_cast<unsigned char>(letter)) == 0);
+    if (!is_in_a_word) continue;
+    if (!was_in_a_word) found.emplace_back();
+    if (letter == '\\' && open_quote != '\'' && at + 1 < line.size()) {
+      found.back() += line[++at];
+    } else if (letter == open_quote) {
+      open_quote = 0;
+    } else if (open_quote == 0 && (letter == '\'' || letter == '"')) {
+      open_quote = letter;
+    } else {
+      found.back() += letter;
+    }
+  }
+}
+
 }  // namespace
 
 ParallelOptions read_parallel_options(std::string_view standing, std::span<const std::string> command) {
-  std::vector<std::string_view> standing_words;
+  std::vector<std::string> standing_words;
   for (const std::string_view line : split(standing, '\n')) {
-    if (trim(line).starts_with('#')) continue;
-    std::ranges::copy(words(line), std::back_inserter(standing_words));
+    if (!trim(line).starts_with('#')) add_shell_words(line, standing_words);
   }
   ParallelOptions options;
-  const size_t taken = take_options(standing_words, options);
-  // What is left is a command, or the rest of a quoted value, and more options may follow that.
-  const auto is_an_option = [](std::string_view word) { return word.starts_with('-'); };
-  const auto hidden = std::ranges::find_if(std::span(standing_words).subspan(taken), is_an_option);
-  if (options.unknown.empty() && hidden != std::span(standing_words).end())
-    options.unknown = hidden->substr(0, hidden->find('='));
+  // What is left is a command, and the options of another source may follow that.
+  const auto rest = std::span(standing_words).subspan(take_options(standing_words, options));
+  const auto hidden = std::ranges::find_if(rest, [](const std::string& word) { return word.starts_with('-'); });
+  if (options.unknown.empty() && hidden != rest.end()) options.unknown = hidden->substr(0, hidden->find('='));
+  take_options(arguments_of(launcher_of(Farm::parallel), command), options);
 
-  const auto arguments = arguments_of(launcher_of(Farm::parallel), command);
-  take_options(std::vector<std::string_view>(arguments.begin(), arguments.end()), options);
+  // It runs such a Perl expression itself, before each task.
+  const auto has_an_expression = [](const std::string& word) { return contains(word, "{="); };
+  if (std::ranges::any_of(standing_words, has_an_expression) || std::ranges::any_of(command, has_an_expression))
+    options.unknown = "{= =}";
   return options;
 }
 

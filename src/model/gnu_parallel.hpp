@@ -15,7 +15,7 @@ struct ParallelOptions {
   bool halts = false;  // it ends the other tasks once some have failed or succeeded
   int32_t tries = 1;
   Seconds delay{};  // between the starts of two tasks
-  // The first option that is none of those, and is not known to leave it idle until a task ends.
+  // An option that is none of those and is not known to leave it idle until a task ends, or why they are not all known.
   std::string unknown;
 };
 

@@ -107,6 +107,7 @@ std::span<const Launcher> launchers() {
       {.wrappers = {"torchrun", "torch.distributed.run", "torch.distributed.launch", "deepspeed",
                     "deepspeed.launcher.launch"},
        .starts_torch_ranks = true,
+       .python_packages = {"torch", "deepspeed"},
        .ticks = true,
        .time_out_variables = {"TORCHELASTIC_ENABLE_FILE_TIMER"},
        .retry_options = {"--max-restarts", "--max_restarts"},
@@ -115,7 +116,11 @@ std::span<const Launcher> launchers() {
        .ranks_on_node = "LOCAL_WORLD_SIZE",
        .store_port = "MASTER_PORT",
        .own_variables = {"RANK", "LOCAL_RANK", "ROLE_RANK", "GROUP_RANK", "TORCHELASTIC_ERROR_FILE"}},
-      {.wrappers = {"accelerate"}, .wraps_with = "launch", .starts_torch_ranks = true, .ticks = true},
+      {.wrappers = {"accelerate"},
+       .wraps_with = "launch",
+       .starts_torch_ranks = true,
+       .python_packages = {"accelerate", "torch"},
+       .ticks = true},
       // Apptainer and Singularity: what waits for a container's command, and what serves its image
       {.runtimes = {"container-runtime", "appinit", "sinit"},
        .servers = {"squashfuse", "squashfuse_ll", "fuse-overlayfs", "fuse2fs"},
@@ -123,7 +128,10 @@ std::span<const Launcher> launchers() {
        .ticks = true},
       {.wrappers = {"make", "gmake"}, .farm = Farm::make, .workflows = {"make", "gmake"}},
       {.farm = Farm::snakemake, .workflows = {"snakemake"}},
-      {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"}, .wraps_with = "run", .ticks = true},
+      {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"},
+       .wraps_with = "run",
+       .python_packages = {"conda", "mamba"},
+       .ticks = true},
       {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}, .owns_them_all = true},
   };
   return table;

@@ -210,8 +210,9 @@ struct Launch {
   bool goes_on_by_itself = false;      // after a failure or a time-out, as with retries
   Seconds delay{};                     // that it leaves between the starts of its tasks
   std::string unknown_option;          // with which it may start or end a task at any time
+  bool is_a_script = false;            // it has a launcher's name, but its executable has another
   bool marked_by_parent = false;       // its parent's pid is in the variable with which GNU parallel marks a task
-  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option, marked_by_parent)
+  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option, is_a_script, marked_by_parent)
   bool operator==(const Launch&) const = default;
 };
 

@@ -106,8 +106,8 @@ def test_a_helper_is_left_while_its_launcher_is_between_two_tasks(sandbox):
     helper, stop = f"exec {PYTHON} ../holder.py", "until [ -s pid ]; do sleep 0.1; done; xargs kill < pid"
     brief_lines = "\t@sleep 0.03\n" * 200
     (sandbox.folder / "recipes").write_text(f"all: a b\na:;@{helper}\nb:\n{brief_lines}\t@{stop}\n")
+    naps = "seq() > 1 and select(undef, undef, undef, 1) for 1..8"
     jobs = [start("brief", "make", "-j2", "-f", "../recipes"),
             start("delayed", "parallel", "--will-cite", "-j2", "--sshdelay=0.1", "--delay=8", ":::", helper, stop),
-            start("expression", "parallel", "--will-cite", "-j2", "eval {= seq() > 1 and sleep 1 for 1..8 =}", ":::",
-                  helper, stop)]
+            start("expression", "parallel", "--will-cite", "-j2", f"eval {{= {naps} =}}", ":::", helper, stop)]
     assert [job.wait() for job in jobs] == [0, 0, 0]

@@ -71,63 +71,6 @@ def test_an_option_of_the_program_is_no_time_out(sandbox, build):
     assert_ended(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]))
 
 
-@pytest.mark.parametrize("name, farm", [("mpirun.py", []), ("mpirun_sweep.py", ["xargs", "-P2"])])
-def test_a_script_with_a_launchers_name_keeps_its_own_time_out(sandbox, build, name, farm):
-    (sandbox.folder / name).write_text(
-        "import subprocess, sys, threading\nchild = subprocess.Popen(sys.argv[1:])\n"
-        "threading.Timer(4, child.kill).start()\nchild.wait()\nprint('went on')")
-    job = sandbox.watch([PYTHON, name, *farm, *hangs(build, "mutex_cycle")], *QUICK)
-    assert (job.wait(), job.stdout) == (0, "went on\n")
-
-
-@pytest.mark.parametrize("name", ["mpirun.py", "mpirun_driver.py"])
-def test_a_script_with_a_launchers_name_may_wait_for_input(sandbox, build, name):
-    (sandbox.folder / name).write_text(
-        "import select, subprocess, sys\nhelper = subprocess.Popen(sys.argv[1:])\n"
-        "select.select([0], [], [])\nhelper.kill()")
-    job = sandbox.watch([PYTHON, name, *hangs(build, "lost_wakeup")], *QUICK, stdin=subprocess.PIPE)
-    assert_vetoed(job, "outside")
-    job.process.stdin.close()
-    assert job.wait() == 0
-
-
-@pytest.mark.parametrize("name", ["parallel", "paramrun", "torchrun"])
-def test_a_script_in_another_language_with_such_a_name_keeps_its_own_timer(sandbox, build, name):
-    (sandbox.folder / name).write_text(
-        "$child = fork or exec @ARGV; select(undef, undef, undef, 1) for 1..5; kill TERM => $child; print 'went on'")
-    job = sandbox.watch(["perl", name, *hangs(build, "lost_wakeup")], *QUICK)
-    assert (job.wait(), job.stdout) == (0, "went on")
-
-
-@pytest.mark.parametrize("change", ["delete $ENV{PARALLEL_PID}", "$ENV{PARALLEL_PID} = 1"])
-def test_a_script_that_changes_the_mark_of_gnu_parallel_is_not_gnu_parallel(sandbox, build, change):
-    (sandbox.folder / "parallel").write_text(
-        f"{change}; $child = fork or exec @ARGV; select(undef, undef, undef, 1) for 1..5; kill TERM => $child")
-    job = sandbox.watch(["env", "PARALLEL_PID=2", "perl", "parallel", *hangs(build, "lost_wakeup")], *QUICK)
-    assert_vetoed(job, "ancestor-timer")
-    assert job.wait() == 0
-
-
-@pytest.mark.parametrize("name", ["mpirun.pl", "parallel", "tskserver"])
-def test_a_script_in_another_language_with_such_a_name_is_idle_only_while_it_waits_for_its_child(sandbox, build, name):
-    (sandbox.folder / name).write_text(
-        "$how = shift; $child = fork or exec @ARGV;\n"
-        "$how eq 'child' ? wait : select($input = chr 1, undef, undef, undef); kill TERM => $child")
-    late, hung = (sandbox.watch(["perl", name, how, *hangs(build, "lost_wakeup")], *QUICK, stdin=subprocess.PIPE)
-                  for how in ("input", "child"))
-    assert_vetoed(late, "outside")
-    late.process.stdin.close()
-    assert (late.wait(), hung.wait()) == (0, 124)
-
-
-def test_a_wrapper_that_has_become_the_launcher_of_its_name_is_that_launcher(sandbox, build):
-    mpirun, *options = OPENMPI4.launch(2)
-    wrapper = sandbox.folder / os.path.basename(mpirun)
-    wrapper.write_text(f'#!/bin/sh\nsleep 2; exec {mpirun} "$@"')
-    wrapper.chmod(0o755)
-    assert_ended(sandbox.watch([wrapper, *options, *program(build, "chatty.c", OPENMPI4), "deadlock"], *QUICK))
-
-
 def test_a_farm_inside_a_task_is_no_timer(sandbox, build):
     inner = shell(["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", "a"])
     assert_ended(sandbox.watch(["parallel", "--will-cite", ":::", inner], *QUICK))
@@ -143,20 +86,6 @@ def test_a_shell_that_reads_its_launchers_input_waits_on_the_outside(sandbox, bu
     late.process.stdin.write(b"steps=5")
     late.process.stdin.close()
     assert (late.wait(), late.stdout, hung.wait()) == (0, "deck: steps=5\n", 124)
-
-
-def test_a_module_with_the_name_of_a_launcher_that_ticks_keeps_its_own_time_out(sandbox, build):
-    (sandbox.folder / "mamba.py").write_text(
-        "import subprocess, sys\ntry:\n    subprocess.run(sys.argv[2:], timeout=4)\n"
-        "except subprocess.TimeoutExpired:\n    print('went on')")
-    job = sandbox.watch([PYTHON, "-m", "mamba", "run", *hangs(build, "mutex_cycle")], *QUICK)
-    assert (job.wait(), job.stdout) == (0, "went on\n")
-
-
-def test_a_script_with_a_launchers_name_goes_on_after_its_launchers_time_out(sandbox, build):
-    (sandbox.folder / "mpirun.sh").write_text('"$@"; echo went on')
-    command = [*OPENMPI4.launch(2), "--timeout", "600", *program(build, "chatty.c", OPENMPI4), "deadlock"]
-    assert_vetoed(sandbox.watch(["bash", "mpirun.sh", *command]), "ancestor-timer")
 
 
 def test_torchrun_is_left_to_restart_after_a_rank_has_failed(sandbox):
@@ -192,6 +121,24 @@ def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
     alone = sandbox.watch([farm[0], "--timeout", "600", *farm[1:]], *QUICK)
     assert [(job.wait(), job.stdout) for job in sweeps] == [(0, "went on\n")] * 5
     assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
+
+
+@pytest.mark.parametrize("script", [
+    'echo "--timeout 7" > home/config; PARALLEL_HOME=$PWD/home "$@" & sleep 1; echo -k > home/config; wait',
+    'echo "--timeout 7" > home/config; PARALLEL_HOME=$PWD/home "$@" & sleep 2; rm -r home/config; wait',
+    'cd home; mkdir near; echo "--timeout 7" > near/config; PARALLEL_HOME=near "$@"',
+    """PARALLEL="'--timeout=7'" "$@" """,
+], ids=["rewritten", "removed", "relative", "quoted"])
+def test_the_standing_time_out_of_a_farm_counts_as_the_farm_read_it(sandbox, build, script):
+    farm = ["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", ""]
+    job = sandbox.watch(["bash", "-c", f"mkdir home; {script}; echo went on", "bash", *farm], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
+def test_a_task_is_ended_under_a_configuration_without_a_plan(sandbox, build):
+    farm = ["parallel", shell(hangs(build, "mutex_cycle")), ":::", ""]
+    script = """echo "--will-cite --tagstring 'a -b'" > config; PARALLEL_HOME=. "$@"; echo went on"""
+    assert sandbox.watch(["bash", "-c", script, "bash", *farm], *QUICK).wait() == 124
 
 
 def test_a_farm_that_wants_one_success_is_left_to_its_time_out(sandbox, build):

@@ -113,12 +113,12 @@ std::optional<Veto> busy_launcher(const model::Process& launcher) {
 }
 
 // make and xargs wake only when a child ends. GNU parallel ticks every second, in select(). It sleeps for longer only
-// just after it has started a task, and in another call only for a Perl expression.
+// just after it has started a task.
 bool is_between_two_tasks(const ThreadView& launcher) {
   constexpr model::Seconds longest_tick{2};
   const std::string& program = launcher.process->program;
   if (model::launcher_named(program) == &model::launcher_of(model::Farm::parallel))
-    return launcher.wait().runs_out_within > longest_tick || launcher.wait().call == "sleep";
+    return launcher.wait().runs_out_within > longest_tick;
   return (program == "xargs" || model::workflow_of(program) == model::Farm::make) && !launcher.snapshot->settled;
 }
 

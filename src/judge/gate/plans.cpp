@@ -1,9 +1,8 @@
 #include "judge/gate/plans.hpp"
 
+#include "judge/gate/namesakes.hpp"
 #include "judge/who.hpp"
 #include "model/launchers.hpp"
-#include "model/runtimes.hpp"
-#include "model/text.hpp"
 
 namespace hangdog::judge::gate {
 namespace {
@@ -11,39 +10,6 @@ namespace {
 using model::Farm;
 using model::Veto;
 using model::VetoReason;
-
-// Someone's own script may have a launcher's name.
-bool is_a_script(const model::Process& process) {
-  const auto is_its_file = [&](const std::string& word) { return model::base_name(word) == process.program; };
-  return !process.command->empty() && !model::base_name(process.command->front()).starts_with(process.program) &&
-         std::ranges::any_of(*process.command, is_its_file);
-}
-
-// A script must show that it is the launcher whose name it has: TACC's by the variable that made it one, another in
-// Python by having no frame of the user's, and any other by a child that it has marked as its task.
-bool may_be_the_users(const ThreadView& launcher) {
-  const model::Process& process = *launcher.process;
-  const model::Launcher* row = model::launcher_named(process.program);
-  if (!is_a_script(process) || (row != nullptr && row->farm == Farm::launcher)) return false;
-  if (model::runs_python(*process.command)) return row == nullptr || !row->ticks || is_in_the_users_python(process);
-  return std::ranges::none_of(launcher.node->processes, [&](const model::Process& other) {
-    return other.parent == process.pid && other.launch->marked_by_parent;
-  });
-}
-
-// Such a script is idle only while it waits for its children, or for what they write.
-std::optional<Veto> plan_of_a_script(const ThreadView& script) {
-  for (const model::Thread& thread : script.process->threads) {
-    const model::Wait& wait = *thread.wait;
-    if (wait.timed || thread.state == model::RunState::running)
-      return Veto{VetoReason::ancestor_timer, who({&script}), {}, wait.runs_out_within};
-    if (wait.kind == model::WaitKind::channel && !model::is_held_only_by_the_job(wait))
-      return Veto{VetoReason::outside, who({&script}), {"its-input"}};
-    if (wait.kind == model::WaitKind::signal && !model::runs_a_shell(*script.process->command))
-      return Veto{VetoReason::signal, who({&script})};
-  }
-  return std::nullopt;
-}
 
 // Its parent or, where a daemon has started it, the srun or ssh that asked for that.
 const ThreadView* starter_of(const ThreadView& thread, const WaitGraph& graph) {
@@ -61,7 +27,7 @@ bool only_passes_the_status_on(const ThreadView& launcher) {
   const model::Process& process = *launcher.process;
   const model::Launcher* row = model::launcher_named(process.program);
   if (row == nullptr || !only_launches(process) || process.launch->goes_on_by_itself) return false;
-  return !may_be_the_users(launcher) && (row->farm == Farm::none || row->farm == Farm::steps);
+  return !may_be_a_namesake(launcher) && (row->farm == Farm::none || row->farm == Farm::steps);
 }
 
 // Whether anything above the process may go on after its end.
@@ -118,11 +84,11 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph
   if (const std::string& option = process.launch->unknown_option; !option.empty())
     return Veto{VetoReason::unknown_wait, who({&launcher}), {"loop-under-an-option", {{"name", option}}}};
   if (auto veto = time_out_of(launcher, graph, used)) return veto;
-  const bool is_in_doubt = may_be_the_users(launcher);
+  const bool is_in_doubt = may_be_a_namesake(launcher);
   // Its timer is then the time-out after which nothing follows.
   if (!process.launch->time_out.empty() && !is_in_doubt) return std::nullopt;
   if (process.has_alarm) return Veto{VetoReason::ancestor_timer, who({&launcher})};
-  if (is_in_doubt) return plan_of_a_script(launcher);
+  if (is_in_doubt) return plan_of_a_namesake(launcher);
   const model::Launcher* row = model::launcher_named(process.program);
   for (const model::Thread& thread : process.threads) {
     if (!thread.wait->timed) continue;

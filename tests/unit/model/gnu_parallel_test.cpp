@@ -65,8 +65,24 @@ TEST(GnuParallel, StandingOptionsComeBeforeTheCommandLine) {
   EXPECT_TRUE(options.has_time_out);
   EXPECT_EQ(options.tries, 2);
   EXPECT_EQ(options.unknown, "");
-  EXPECT_EQ(read("parallel ./task", "--tagstring 'a b'").unknown, "");
-  EXPECT_EQ(read("parallel ./task", "--tagstring 'a b' --timeout=5").unknown, "--timeout");
+  EXPECT_EQ(read("parallel ./task", "nice\n--timeout=5").unknown, "--timeout");
+}
+
+TEST(GnuParallel, StandingOptionsAreSplitAsByAShell) {
+  for (const char* standing :
+       {"'--timeout=5'", R"("--timeout" 5)", R"(\--time'out' 5)", "--tagstring '' --timeout 5",
+        "--tagstring 'a --joblog' --timeout 5", R"(--colsep \  --timeout 5)", R"(--tagstring "it's \"" --timeout 5)"}) {
+    const ParallelOptions options = read("parallel ./task", standing);
+    EXPECT_TRUE(options.has_time_out) << standing;
+    EXPECT_EQ(options.unknown, "") << standing;
+  }
+  EXPECT_FALSE(read("parallel ./task", "--tagstring 'a --timeout 5'").has_time_out);
+}
+
+TEST(GnuParallel, APerlExpressionMayDoAnything) {
+  EXPECT_EQ(read("parallel ./task {=1 sleep 9 =} ::: 1").unknown, "{= =}");
+  EXPECT_EQ(read("parallel ./task", "--tagstring '{= sleep 9 =}'").unknown, "{= =}");
+  EXPECT_EQ(read("parallel ./task {1/.} {#} ::: 1").unknown, "");
 }
 
 }  // namespace
