@@ -28,11 +28,10 @@ bool is_switched_on(const std::string& value) { return !model::is_one_of(value, 
 
 // A command line can be written over, so only the executable tells.
 bool is_a_script(const model::Process& launcher) {
-  // The executable of these is `starter`.
-  if (model::runs_a_container(launcher.program)) return false;
   const std::string path = sys::read_link(probe::proc_path(launcher.pid, "exe")).value_or("");
   const std::string_view file = model::base_name(path);
   const std::string_view name = file.substr(0, file.rfind(" (deleted)"));
+  if (model::runs_a_container(launcher.program)) return !name.starts_with("starter");
   return name != launcher.program && model::launcher_named(name) == nullptr;
 }
 
@@ -81,7 +80,7 @@ std::vector<std::string> Launches::callers_above(model::Pid daemon) {
 }
 
 model::Shared<model::Launch> Launches::read(const model::Process& process, const probe::Variables& variables,
-                                            const model::ParallelOptions* of_parallel) {
+                                            const probe::MemoryMap& map, const model::ParallelOptions* of_parallel) {
   model::Launch launch;
   if (!descriptors_->is_member(process.parent)) {
     launch.callers = callers_above(process.parent);
@@ -91,6 +90,8 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
   if (launcher != nullptr) {
     read_plan(*launcher, process, variables, launch);
     if (!launcher->caller.empty()) launch.addresses = addresses_of(process);
+    launch.maps_its_library = std::ranges::any_of(
+        launcher->libraries, [&](std::string_view library) { return probe::maps_code_from(map, library); });
   }
   if (of_parallel != nullptr) take_plan_of_parallel(*of_parallel, launch);
   launch.is_a_script = (launcher != nullptr || process.identity.launcher) && is_a_script(process);

@@ -17,7 +17,7 @@ class Launches {
   explicit Launches(std::shared_ptr<probe::Descriptors> descriptors) : descriptors_(std::move(descriptors)) {}
 
   model::Shared<model::Launch> read(const model::Process& process, const probe::Variables& variables,
-                                    const model::ParallelOptions* of_parallel);
+                                    const probe::MemoryMap& map, const model::ParallelOptions* of_parallel);
 
  private:
   std::vector<std::string> addresses_of(const model::Process& launcher);

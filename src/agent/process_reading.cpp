@@ -190,7 +190,7 @@ void mark_helper_threads(model::Process& process) {
 void read_surroundings(ProcessReading& look, probe::Descriptors& descriptors, Launches& launches) {
   model::Process& process = look.process;
   auto variables = probe::read_variables(process.pid);
-  process.launch = launches.read(process, variables, look.parallel.get());
+  process.launch = launches.read(process, variables, look.map, look.parallel.get());
   for (auto& [name, value] : variables) {
     if (model::names_a_secret(name) && model::is_worth_tracing(name, value)) look.secrets.push_back(std::move(value));
   }

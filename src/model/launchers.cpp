@@ -40,6 +40,7 @@ std::span<const Launcher> launchers() {
       {.commands = {"mpirun", "mpiexec", "mpirun.*", "mpiexec.*", "orterun", "prterun"},
        .helpers = {"orted", "prted", "prte"},
        .relays = {"mpirun*", "mpiexec*"},
+       .libraries = {"/libopen-rte", "/libprrte", "/libpals"},
        .time_out_options = {"--timeout", "-timeout"},
        .time_out_variables = {"MPIEXEC_TIMEOUT", "I_MPI_JOB_TIMEOUT", "I_MPI_MPIEXEC_TIMEOUT", "PALS_TIMEOUT"},
        .flags = {"--oversubscribe", "--allow-run-as-root", "--use-hwthread-cpus"},

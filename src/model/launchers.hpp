@@ -25,6 +25,7 @@ struct Launcher {
   bool starts_torch_ranks = false;  // they watch over what they start, and keep up a traffic of their own
   Names farm_commands;              // launchers only where identify.cpp finds that they run a farm
   Names python_packages;            // that hold its code, if it is written in Python
+  Names libraries;                  // whose threads have timers; each is a part of a path
 
   bool ticks = false;  // its idle loop wakes on a timer, whether or not it has a time-out
   Names time_out_options;

@@ -211,8 +211,10 @@ struct Launch {
   Seconds delay{};                     // that it leaves between the starts of its tasks
   std::string unknown_option;          // with which it may start or end a task at any time
   bool is_a_script = false;            // it has a launcher's name, but its executable has another
+  bool maps_its_library = false;       // it has a launcher's name, and one of that launcher's own libraries
   bool marked_by_parent = false;       // its parent's pid is in the variable with which GNU parallel marks a task
-  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option, is_a_script, marked_by_parent)
+  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option, is_a_script, maps_its_library,
+                 marked_by_parent)
   bool operator==(const Launch&) const = default;
 };
 

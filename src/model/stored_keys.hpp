@@ -157,7 +157,7 @@ HANGDOG_KEYS(NodeProfile, key("speed", it.speed), key("refaults", it.refaults), 
 HANGDOG_KEYS(Launch, key("addresses", it.addresses), key("callers", it.callers), key("time_out", it.time_out),
              key("goes_on_by_itself", it.goes_on_by_itself), key("delay", it.delay),
              key("unknown_option", it.unknown_option), key("is_a_script", it.is_a_script),
-             key("marked_by_parent", it.marked_by_parent))
+             key("maps_its_library", it.maps_its_library), key("marked_by_parent", it.marked_by_parent))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),
              key("command", it.command), key("identity", it.identity), key("age", it.age), key("forked", it.forked),
              key("has_alarm", it.has_alarm), key("traced", it.traced), key("throttled", it.throttled),

@@ -63,9 +63,11 @@ size_t read_memory(model::Pid pid, Remote from, std::span<std::byte> into) {
   return std::max<ssize_t>(process_vm_readv(pid, &local, 1, &remote, 1, 0), 0);
 }
 
-bool maps_mpi(const MemoryMap& map) {
+bool maps_code_from(const MemoryMap& map, std::string_view part_of_a_path) {
   return std::ranges::any_of(
-      map, [](const Mapping& mapping) { return mapping.executable && model::contains(mapping.path, "/libmpi"); });
+      map, [&](const Mapping& mapping) { return mapping.executable && model::contains(mapping.path, part_of_a_path); });
 }
+
+bool maps_mpi(const MemoryMap& map) { return maps_code_from(map, "/libmpi"); }
 
 }  // namespace hangdog::probe

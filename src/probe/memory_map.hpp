@@ -48,6 +48,7 @@ std::optional<T> read_value(model::Pid pid, Remote from) {
   return value;
 }
 
+bool maps_code_from(const MemoryMap& map, std::string_view part_of_a_path);
 bool maps_mpi(const MemoryMap& map);
 
 }  // namespace hangdog::probe

@@ -9,7 +9,7 @@ from harness.mpi import OPENMPI4
 from harness.mpi_programs import program
 from harness.programs import hangs
 from harness.reports import assert_ended, assert_vetoed
-from harness.tools import PYTHON
+from harness.tools import PYTHON, require
 
 QUICK = ("--patience", "1s")
 
@@ -113,3 +113,18 @@ def test_a_compiled_wrapper_keeps_its_own_timer(sandbox, build):
     job = sandbox.watch(["./aprun", "-e", plan, *hangs(build, "mutex_cycle")], *QUICK)
     assert_vetoed(job, "ancestor-timer")
     assert (job.wait(), job.stdout) == (0, "went on")
+
+
+@pytest.mark.parametrize("name", ["mpirun", "hydra_pmi_proxy", "uv", "torchrun", "sinit", "make"])
+def test_a_compiled_program_keeps_the_timer_of_its_side_thread(sandbox, build, name):
+    shutil.copy(*build("node/watchdog_thread.c"), sandbox.folder / name)
+    job = sandbox.watch([f"./{name}", "run", *hangs(build, "mutex_cycle")], *QUICK)
+    assert_vetoed(job, "ancestor-timer")
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
+def test_a_hang_under_a_compiled_wrapper_is_ended(sandbox, build):
+    micromamba = shutil.which("micromamba")
+    require(micromamba, "micromamba")
+    command = [micromamba, "run", "--prefix", sandbox.folder, *hangs(build, "mutex_cycle")]
+    assert_ended(sandbox.watch(command, *QUICK))

@@ -63,6 +63,15 @@ bool a_rank_may_have_failed(const Assessment& assessment) {
   });
 }
 
+bool only_ticks(const model::Thread& timed, const model::Process& launcher) {
+  // The side threads of MPI's launchers wake once an hour or so, and their time-outs are kept by the main one.
+  if (launcher.launch->maps_its_library) return timed.tid != launcher.pid;
+  // Of the wrappers, only those in Python poll their children. Nothing but its name speaks for a compiled one.
+  if (model::only_runs_a_command(launcher.program, *launcher.command) && !launcher.launch->is_a_script) return false;
+  const model::Launcher* row = model::launcher_named(launcher.program);
+  return row != nullptr && row->ticks;
+}
+
 }  // namespace
 
 std::optional<Veto> time_out_of(const ThreadView& thread, const WaitGraph& graph, Exemptions& used) {
@@ -89,12 +98,10 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph
   if (!process.launch->time_out.empty() && !is_in_doubt) return std::nullopt;
   if (process.has_alarm) return Veto{VetoReason::ancestor_timer, who({&launcher})};
   if (is_in_doubt) return plan_of_a_namesake(launcher);
-  const model::Launcher* row = model::launcher_named(process.program);
   for (const model::Thread& thread : process.threads) {
     if (!thread.wait->timed) continue;
-    // The side threads of MPI's launchers wake once an hour or so, and their time-outs are kept by the main one.
-    const bool is_a_tick = (row != nullptr && row->ticks) || thread.tid != process.pid;
-    if (!is_a_tick) return Veto{VetoReason::ancestor_timer, who({&launcher}), {}, thread.wait->runs_out_within};
+    if (!only_ticks(thread, process))
+      return Veto{VetoReason::ancestor_timer, who({&launcher}), {}, thread.wait->runs_out_within};
     used.insert(Exemption::launchers_tick);
   }
   return std::nullopt;
