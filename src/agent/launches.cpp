@@ -37,7 +37,6 @@ bool is_a_script(const model::Process& launcher) {
 
 void take_plan_of_parallel(const model::ParallelOptions& options, model::Launch& launch) {
   if (options.has_time_out) launch.time_out = "--timeout";
-  launch.goes_on_by_itself = options.halts || options.tries != 1;
   launch.delay = options.delay;
   launch.unknown_option = options.unknown;
 }
@@ -45,7 +44,6 @@ void take_plan_of_parallel(const model::ParallelOptions& options, model::Launch&
 void read_plan(const model::Launcher& launcher, const model::Process& process, const probe::Variables& variables,
                model::Launch& launch) {
   launch.time_out = model::option_among(launcher.time_out_options, launcher, *process.command);
-  launch.goes_on_by_itself = !model::option_among(launcher.retry_options, launcher, *process.command).empty();
   for (const std::string_view name : launcher.time_out_variables) {
     if (is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
   }
@@ -95,6 +93,7 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
   }
   if (of_parallel != nullptr) take_plan_of_parallel(*of_parallel, launch);
   launch.is_a_script = (launcher != nullptr || process.identity.launcher) && is_a_script(process);
+  launch.told_of_no_restart = value_of_variable(variables, model::torchrun().restarts) == "0";
   launch.marked_by_parent = is_marked_by(process.parent, variables);
   for (const std::string_view name : model::time_out_variables_of_mpi) {
     if (process.uses_mpi && is_switched_on(value_of_variable(variables, name))) launch.time_out = name;

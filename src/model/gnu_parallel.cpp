@@ -56,7 +56,6 @@ bool take_value(std::string_view name, std::string_view value, ParallelOptions& 
   }
   if (name == "--retries") options.tries = to_number<int32_t>(value).value_or(1);
   options.has_time_out |= name == "--timeout";
-  options.halts |= name.starts_with("--halt");
   return true;
 }
 

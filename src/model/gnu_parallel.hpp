@@ -12,7 +12,6 @@ namespace hangdog::model {
 
 struct ParallelOptions {
   bool has_time_out = false;
-  bool halts = false;  // it ends the other tasks once some have failed or succeeded
   int32_t tries = 1;
   Seconds delay{};  // between the starts of two tasks
   // An option that is none of those and is not known to leave it idle until a task ends, or why they are not all known.

@@ -111,7 +111,7 @@ std::span<const Launcher> launchers() {
        .python_packages = {"torch", "deepspeed"},
        .ticks = true,
        .time_out_variables = {"TORCHELASTIC_ENABLE_FILE_TIMER"},
-       .retry_options = {"--max-restarts", "--max_restarts"},
+       .restarts = "TORCHELASTIC_MAX_RESTARTS",
        .rank = "RANK",
        .world_size = "WORLD_SIZE",
        .ranks_on_node = "LOCAL_WORLD_SIZE",
@@ -129,10 +129,11 @@ std::span<const Launcher> launchers() {
        .ticks = true},
       {.wrappers = {"make", "gmake"}, .farm = Farm::make, .workflows = {"make", "gmake"}},
       {.farm = Farm::snakemake, .workflows = {"snakemake"}},
-      {.wrappers = {"conda", "mamba", "micromamba", "pixi", "uv"},
+      {.wrappers = {"conda", "mamba", "micromamba", "uv"},
        .wraps_with = "run",
        .python_packages = {"conda", "mamba"},
        .ticks = true},
+      {.wrappers = {"pixi"}, .wraps_with = "run", .has_a_shell = true},
       {.helpers = {"hangdog"}, .own_variables = {"HANGDOG_*"}, .owns_them_all = true},
   };
   return table;
@@ -213,23 +214,26 @@ std::string option_among(const Launcher::Names& options, const Launcher& launche
                          const std::vector<std::string>& command) {
   const auto arguments = arguments_of(launcher, command);
   bool in_the_program = false;
-  bool may_be_a_value = false;
-  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
-    const bool is_option = word->starts_with('-');
+  int values_to_come = 0;  // at most
+  for (const std::string& word : arguments) {
+    const bool is_option = word.starts_with('-');
     // After a colon come the options for another program.
-    in_the_program = *word != ":" && (in_the_program || !(is_option || may_be_a_value));
-    may_be_a_value = false;
+    in_the_program = word != ":" && (in_the_program || !(is_option || values_to_come > 0));
+    --values_to_come;
     if (in_the_program || !is_option) continue;
-    std::string name = word->substr(0, word->find('='));
-    const bool has_its_value = name.size() < word->size();
+    std::string name = word.substr(0, word.find('='));
+    const bool has_its_value = name.size() < word.size();
     // Short options may be bundled, as in `srun -lt 5`.
     while (name.size() > 2 && is_among(name.substr(0, 2), launcher.flags)) name.erase(1, 1);
-    if (is_among(name, options)) return name;
+    // A long option may be cut short.
+    const auto begins_so = [&](std::string_view option) { return name.size() > 3 && option.starts_with(name); };
+    if (is_among(name, options) || std::ranges::any_of(options, begins_so)) return name;
     if (name.size() > 2 && is_among(name.substr(0, 2), options)) return name.substr(0, 2);
     const bool is_short_with_a_number = name.size() > 2 && to_number<int64_t>(name.substr(2));
-    may_be_a_value = !has_its_value && !is_short_with_a_number && !is_among(name, launcher.flags);
-    // Such options as `--mca NAME VALUE` and `-genv NAME VALUE` take two.
-    if (may_be_a_value && (name.ends_with("mca") || name.ends_with("env")) && word + 1 != arguments.end()) ++word;
+    const bool takes_none = has_its_value || is_short_with_a_number || is_among(name, launcher.flags);
+    // As `--mca NAME VALUE` and `-genv NAME VALUE` do.
+    const bool may_take_two = name.ends_with("mca") || name.ends_with("env");
+    values_to_come = takes_none ? 0 : may_take_two ? 2 : 1;
   }
   return "";
 }

@@ -23,6 +23,7 @@ struct Launcher {
   Names wrappers;  // they run a command, and have no plan of their own for its hang
   std::string_view wraps_with;      // the word with which they do
   bool starts_torch_ranks = false;  // they watch over what they start, and keep up a traffic of their own
+  bool has_a_shell = false;         // built in, so that more may follow a command that fails
   Names farm_commands;              // launchers only where identify.cpp finds that they run a farm
   Names python_packages;            // that hold its code, if it is written in Python
   Names libraries;                  // whose threads have timers; each is a part of a path
@@ -30,9 +31,9 @@ struct Launcher {
   bool ticks = false;  // its idle loop wakes on a timer, whether or not it has a time-out
   Names time_out_options;
   Names time_out_variables;
-  Names retry_options;
-  Names flags;              // common options that take no value, so that the next word is the program
-  std::string_view caller;  // the variable in which its daemon tells what it starts who has asked
+  std::string_view restarts;  // the variable in which it tells its children how often it may start them again
+  Names flags;                // common options that take no value, so that the next word is the program
+  std::string_view caller;    // the variable in which its daemon tells what it starts who has asked
 
   std::string_view rank;
   std::string_view world_size;

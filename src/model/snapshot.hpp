@@ -207,13 +207,13 @@ struct Launch {
   std::vector<std::string> addresses;  // of a launcher or a relay: its own
   std::vector<std::string> callers;    // of a process with no parent in the job: whence the daemon was called
   std::string time_out;                // the option or variable that gives one to a launcher, or to a rank's MPI
-  bool goes_on_by_itself = false;      // after a failure or a time-out, as with retries
+  bool told_of_no_restart = false;     // torchrun has told it that no other try follows a failure
   Seconds delay{};                     // that it leaves between the starts of its tasks
   std::string unknown_option;          // with which it may start or end a task at any time
   bool is_a_script = false;            // it has a launcher's name, but its executable has another
   bool maps_its_library = false;       // it has a launcher's name, and one of that launcher's own libraries
   bool marked_by_parent = false;       // its parent's pid is in the variable with which GNU parallel marks a task
-  HANGDOG_FIELDS(addresses, callers, time_out, goes_on_by_itself, delay, unknown_option, is_a_script, maps_its_library,
+  HANGDOG_FIELDS(addresses, callers, time_out, told_of_no_restart, delay, unknown_option, is_a_script, maps_its_library,
                  marked_by_parent)
   bool operator==(const Launch&) const = default;
 };

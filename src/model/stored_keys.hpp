@@ -155,7 +155,7 @@ HANGDOG_KEYS(GpuLoad, key("index", it.index), key("readings", it.readings), key(
 HANGDOG_KEYS(NodeProfile, key("speed", it.speed), key("refaults", it.refaults), key("rivals", it.rivals),
              key("gpus", it.gpus))
 HANGDOG_KEYS(Launch, key("addresses", it.addresses), key("callers", it.callers), key("time_out", it.time_out),
-             key("goes_on_by_itself", it.goes_on_by_itself), key("delay", it.delay),
+             key("told_of_no_restart", it.told_of_no_restart), key("delay", it.delay),
              key("unknown_option", it.unknown_option), key("is_a_script", it.is_a_script),
              key("maps_its_library", it.maps_its_library), key("marked_by_parent", it.marked_by_parent))
 HANGDOG_KEYS(Process, key("pid", it.pid), key("parent", it.parent), key("program", it.program),

@@ -59,6 +59,15 @@ def test_a_launchers_time_out_vetoes_where_a_script_goes_on(sandbox, build, mpi,
     assert {"idle-launcher", "last-time-out", "idle-helper-thread"} <= set(alone.report()["exemptions"])
 
 
+def test_a_script_that_waits_for_an_orphaned_launcher_goes_on_after_its_time_out(sandbox, build):
+    def start(*time_out):
+        command = [*OPENMPI4.launch(2), *time_out, *program(build, "chatty.c", OPENMPI4), "deadlock"]
+        return sandbox.watch(["bash", "-c", '("$@" &) | cat >/dev/null; echo went on', "bash", *command])
+    timed, untimed = start("--timeout", "8"), start()
+    assert (timed.wait(), timed.stdout) == (0, "went on\n")
+    assert_ended(untimed)
+
+
 def test_a_time_out_of_the_mpi_library_vetoes_too(sandbox, build):
     command = [*MPICH5.launch(2), "-genv", "MPIR_CVAR_PROGRESS_TIMEOUT", "600", *program(build, "chatty.c", MPICH5),
                "deadlock"]
@@ -88,15 +97,18 @@ def test_a_shell_that_reads_its_launchers_input_waits_on_the_outside(sandbox, bu
     assert (late.wait(), late.stdout, hung.wait()) == (0, "deck: steps=5\n", 124)
 
 
-def test_torchrun_is_left_to_restart_after_a_rank_has_failed(sandbox):
+@pytest.mark.parametrize("options, variables", [(["--max_restart=1"], {}), ([], {"PET_MAX_RESTARTS": "1"})],
+                         ids=["option", "variable"])
+def test_torchrun_is_left_to_restart_after_a_rank_has_failed(sandbox, options, variables):
     (sandbox.folder / "train.py").write_text(
         "import os, queue, signal, time\nsignal.signal(signal.SIGTERM, lambda *_: None)\n"
         "queue.Queue().get() if os.environ['RANK'] == '1' else (time.sleep(1), exit(1))")
     torchrun = [conda("torch") / "bin/torchrun", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
-    job = sandbox.watch([*torchrun, "--max-restarts", "1", "train.py"], "--patience", "3s")
+    job = sandbox.watch([*torchrun, *options, "train.py"], "--patience", "3s", env=variables)
     wait_for(lambda: job.report()["state"] == "hung" or job.report()["cause"] == "lock", "the rank that is left")
     assert_vetoed(job, "ancestor-timer")
-    assert sandbox.watch([*torchrun, "train.py"], "--patience", "3s").wait() == 124
+    if options:
+        assert sandbox.watch([*torchrun, "train.py"], "--patience", "3s").wait() == 124
 
 
 def test_a_driver_with_a_time_out_for_its_steps_is_left_to_use_it(cluster, sandbox, build):
@@ -106,7 +118,7 @@ def test_a_driver_with_a_time_out_for_its_steps_is_left_to_use_it(cluster, sandb
     wait_for_veto(job, "ancestor-timer")
 
 
-def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
+def test_the_time_out_of_a_farm_vetoes(sandbox, build):
     farm = ["parallel", "--will-cite", shell(hangs(build, "mutex_cycle")), ":::", ""]
     script = ["bash", "-c", '"$@" || echo went on', "bash"]
     sweeps = [sandbox.watch([*script, farm[0], "--timeout", "5", *farm[1:]], *QUICK),
@@ -118,9 +130,9 @@ def test_the_time_out_of_a_farm_vetoes_where_a_script_goes_on(sandbox, build):
     sweeps.append(sandbox.watch([*script, *farm], *QUICK, env={"XDG_CONFIG_DIRS": f"/none:{sandbox.folder}/site"}))
     sweeps.append(sandbox.watch([farm[0], "--will-cite", "-j2", "--halt", "now,success=1", ":::", farm[2],
                                  "sleep 5; echo went on"], *QUICK))
-    alone = sandbox.watch([farm[0], "--timeout", "600", *farm[1:]], *QUICK)
+    alone = sandbox.watch([farm[0], "--timeout", "7", *farm[1:]], *QUICK)
     assert [(job.wait(), job.stdout) for job in sweeps] == [(0, "went on\n")] * 5
-    assert alone.wait() == 124 and "last-time-out" in alone.report()["tasks"][0]["exemptions"]
+    assert alone.wait() == 1
 
 
 @pytest.mark.parametrize("script", [

@@ -71,14 +71,15 @@ std::optional<Veto> plan_around(const PartView& task, const WaitGraph& around, E
     used.insert(Exemption::farm_driver);
     return std::nullopt;
   }
+  WhatFollows follows(around);
   for (const ThreadView& thread : around.threads()) {
     const model::Process& process = *thread.process;
-    if (auto veto = process.exposure ? unread_alarm(thread, around, task.evidence.rules, used) : std::nullopt) {
+    if (auto veto = process.exposure ? unread_alarm(thread, follows, task.evidence.rules, used) : std::nullopt) {
       veto->who = who({&thread});
       return veto;
     }
     if (only_launches(process)) {
-      if (auto veto = plan_of_launcher(thread, around, used)) return veto;
+      if (auto veto = plan_of_launcher(thread, follows, used)) return veto;
       continue;
     }
     if (!process.monitor && !may_wake(thread)) continue;

@@ -36,6 +36,7 @@ class Closer {
       : assessment_(assessment),
         finding_(assessment.diagnosis.finding),
         graph_(assessment.part->graph),
+        follows_(graph_),
         launched_(assessment) {}
 
   Closure close(const Around* around) && {
@@ -73,7 +74,7 @@ class Closer {
       loops_.push_back(&thread);
       return std::nullopt;
     }
-    if (auto veto = time_out_of(thread, graph_, used_)) return veto;
+    if (auto veto = time_out_of(thread, follows_, used_)) return veto;
     auto veto = opening_at_worker(thread, part);
     return veto ? std::optional(about(thread, std::move(*veto), graph_)) : std::nullopt;
   }
@@ -91,15 +92,15 @@ class Closer {
       return veto;
     }
     used_.insert(Exemption::idle_launcher);
-    veto = plan_of_launcher(launcher, graph_, used_);
-    return veto ? veto : plan_after_a_failure(launcher, assessment_, used_);
+    veto = plan_of_launcher(launcher, follows_, used_);
+    return veto ? veto : plan_after_a_failure(launcher, assessment_, follows_, used_);
   }
 
   std::optional<Veto> opening_at_worker(const ThreadView& thread, const PartView& part) {
     const model::Process& process = *thread.process;
     if (std::exchange(last_process_, &process) != &process) {
       if (auto veto = opening_in(process, *thread.node, part)) return veto;
-      if (auto veto = inherited_cpu_limit(thread, part, used_)) return veto;
+      if (auto veto = inherited_cpu_limit(thread, part, follows_, used_)) return veto;
       if (auto veto = helpers_.busy_in(process, used_)) return veto;
     }
     if (thread.waits_in(model::WaitKind::channel) && thread.stack != nullptr && model::is_idle_server(**thread.stack)) {
@@ -196,7 +197,7 @@ class Closer {
     }
     if (!has_a_core_) return why_there_is_no_core();
     for (const auto& waiter : waiters_) {
-      if (auto veto = unread_alarm(*waiter.first, graph_, assessment_.part->evidence.rules, used_))
+      if (auto veto = unread_alarm(*waiter.first, follows_, assessment_.part->evidence.rules, used_))
         return about(*waiter.first, *veto, graph_);
     }
     return std::nullopt;
@@ -237,6 +238,7 @@ class Closer {
   const Assessment& assessment_;
   const model::Finding& finding_;
   const WaitGraph& graph_;
+  WhatFollows follows_;
   const Launched launched_;
   HelperThreads helpers_;
   Closure result_;

@@ -7,51 +7,15 @@
 namespace hangdog::judge::gate {
 namespace {
 
-using model::Farm;
 using model::Veto;
 using model::VetoReason;
 
-// Its parent or, where a daemon has started it, the srun or ssh that asked for that.
-const ThreadView* starter_of(const ThreadView& thread, const WaitGraph& graph) {
-  const std::vector<std::string>& callers = thread.process->launch->callers;
-  if (const ThreadView* parent = graph.parent_of(thread); parent != nullptr || callers.empty()) return parent;
-  for (const ThreadView* other : graph.with_addresses()) {
-    const std::vector<std::string>& addresses = other->process->launch->addresses;
-    if (other->process != thread.process && std::ranges::find_first_of(addresses, callers) != addresses.end())
-      return other;
-  }
-  return nullptr;
-}
-
-bool only_passes_the_status_on(const ThreadView& launcher) {
+// A launcher, or a rank's MPI library, is going to give up, by `what`. That is a plan if a script, a retry or a farm
+// then goes on.
+std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, WhatFollows& follows, Exemptions& used) {
   const model::Process& process = *launcher.process;
-  const model::Launcher* row = model::launcher_named(process.program);
-  if (row == nullptr || !only_launches(process) || process.launch->goes_on_by_itself) return false;
-  return !may_be_a_namesake(launcher) && (row->farm == Farm::none || row->farm == Farm::steps);
-}
-
-// Whether anything above the process may go on after its end.
-bool a_script_follows(const ThreadView& thread, const WaitGraph& graph) {
-  // Addresses come from the job, and might lead round in a circle.
-  constexpr int deepest = 16;
-  const ThreadView* above = starter_of(thread, graph);
-  for (int depth = 0; above != nullptr && depth < deepest && only_passes_the_status_on(*above); ++depth)
-    above = starter_of(*above, graph);
-  return above != nullptr;
-}
-
-// An orphan has no script above it, but one may be waiting for its output.
-bool is_an_orphan_beside_a_script(const ThreadView& thread, const WaitGraph& graph) {
-  if (thread.rank() >= 0 || starter_of(thread, graph) != nullptr) return false;
-  return std::ranges::any_of(graph.threads(), [&](const ThreadView& other) {
-    return other.process != thread.process && !only_launches(*other.process) && starter_of(other, graph) == nullptr;
-  });
-}
-
-// The launcher is going to give up, by `what`. That is a plan if a script, a retry or a farm then goes on.
-std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, const WaitGraph& graph, Exemptions& used) {
-  const model::Process& process = *launcher.process;
-  if (!process.identity.part.task.empty() || process.launch->goes_on_by_itself || a_script_follows(launcher, graph))
+  const bool goes_on_by_itself = only_launches(process) && !only_passes_the_status_on(launcher);
+  if (!process.identity.part.task.empty() || goes_on_by_itself || follows.may_go_on_after(launcher))
     return Veto{VetoReason::ancestor_timer, who({&launcher}), std::move(what)};
   used.insert(Exemption::last_time_out);
   return std::nullopt;
@@ -74,30 +38,30 @@ bool only_ticks(const model::Thread& timed, const model::Process& launcher) {
 
 }  // namespace
 
-std::optional<Veto> time_out_of(const ThreadView& thread, const WaitGraph& graph, Exemptions& used) {
+std::optional<Veto> time_out_of(const ThreadView& thread, WhatFollows& follows, Exemptions& used) {
   const std::string& time_out = thread.process->launch->time_out;
   if (time_out.empty()) return std::nullopt;
-  return giving_up(thread, {"named", {{"name", time_out}}}, graph, used);
+  return giving_up(thread, {"named", {{"name", time_out}}}, follows, used);
 }
 
-std::optional<Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment, Exemptions& used) {
+std::optional<Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment, WhatFollows& follows,
+                                         Exemptions& used) {
   const model::Process& process = *launcher.process;
   if (!model::starts_torch_ranks(process.program, *process.command) || !a_rank_may_have_failed(assessment))
     return std::nullopt;
-  return giving_up(launcher, {}, assessment.part->graph, used);
+  return giving_up(launcher, {}, follows, used);
 }
 
-std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used) {
+std::optional<Veto> plan_of_launcher(const ThreadView& launcher, WhatFollows& follows, Exemptions& used) {
   const model::Process& process = *launcher.process;
   if (!process.exposure) return Veto{VetoReason::unread, who({&launcher})};
   if (const std::string& option = process.launch->unknown_option; !option.empty())
     return Veto{VetoReason::unknown_wait, who({&launcher}), {"loop-under-an-option", {{"name", option}}}};
-  if (auto veto = time_out_of(launcher, graph, used)) return veto;
-  const bool is_in_doubt = may_be_a_namesake(launcher);
+  if (auto veto = time_out_of(launcher, follows, used)) return veto;
   // Its timer is then the time-out after which nothing follows.
-  if (!process.launch->time_out.empty() && !is_in_doubt) return std::nullopt;
+  if (!process.launch->time_out.empty()) return std::nullopt;
   if (process.has_alarm) return Veto{VetoReason::ancestor_timer, who({&launcher})};
-  if (is_in_doubt) return plan_of_a_namesake(launcher);
+  if (may_be_a_namesake(launcher)) return plan_of_a_namesake(launcher);
   for (const model::Thread& thread : process.threads) {
     if (!thread.wait->timed) continue;
     if (!only_ticks(thread, process))
@@ -107,24 +71,24 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph
   return std::nullopt;
 }
 
-std::optional<Veto> unread_alarm(const ThreadView& thread, const WaitGraph& graph, const model::Rules& rules,
+std::optional<Veto> unread_alarm(const ThreadView& thread, WhatFollows& follows, const model::Rules& rules,
                                  Exemptions& used) {
   if (!thread.process->exposure->alarm_unread) return std::nullopt;
   // `why` has seldom a recorder to ask, and ends nothing.
-  if (!rules.brief_watch && (a_script_follows(thread, graph) || is_an_orphan_beside_a_script(thread, graph)))
-    return Veto{VetoReason::unread, {}, {"its-alarm"}};
+  if (!rules.brief_watch && follows.may_go_on_after(thread)) return Veto{VetoReason::unread, {}, {"its-alarm"}};
   used.insert(Exemption::unread_alarm);
   return std::nullopt;
 }
 
-std::optional<Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, Exemptions& used) {
+std::optional<Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, WhatFollows& follows,
+                                        Exemptions& used) {
   const auto& limit = thread.process->exposure->inherited_cpu_limit;
   const auto runs = [](const model::Thread& one) { return one.state == model::RunState::running; };
   if (!limit || std::ranges::none_of(thread.process->threads, runs)) return std::nullopt;
   // A site's limit for the whole allocation is never reached before the time limit.
   const model::Job& job = part.evidence.job;
   const bool comes_first = !job.time_left || *limit < job.age + *job.time_left;
-  if (comes_first && a_script_follows(thread, part.graph)) return Veto{VetoReason::timer, {}, {"cpu-time-limit"}};
+  if (comes_first && follows.may_go_on_after(thread)) return Veto{VetoReason::timer, {}, {"cpu-time-limit"}};
   used.insert(Exemption::inherited_cpu_limit);
   return std::nullopt;
 }

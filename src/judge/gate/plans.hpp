@@ -5,21 +5,23 @@
 
 #include "judge/assessment.hpp"
 #include "judge/gate/exemptions.hpp"
+#include "judge/gate/what_follows.hpp"
 
 namespace hangdog::judge::gate {
 
 // One that an option or a variable gives to a launcher, or to the MPI library of a rank.
-std::optional<model::Veto> time_out_of(const ThreadView& thread, const WaitGraph& graph, Exemptions& used);
+std::optional<model::Veto> time_out_of(const ThreadView& thread, WhatFollows& follows, Exemptions& used);
 // A launcher's time-out, or a timer of its that may be one.
-std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, const WaitGraph& graph, Exemptions& used);
+std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, WhatFollows& follows, Exemptions& used);
 // Once a rank has failed, torchrun asks the others to end, and kills them after a time of grace.
 std::optional<model::Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment,
-                                                Exemptions& used);
+                                                WhatFollows& follows, Exemptions& used);
 // An alarm that could not be read. The veto names nobody.
-std::optional<model::Veto> unread_alarm(const ThreadView& thread, const WaitGraph& graph, const model::Rules& rules,
+std::optional<model::Veto> unread_alarm(const ThreadView& thread, WhatFollows& follows, const model::Rules& rules,
                                         Exemptions& used);
 // A limit on CPU time that was set outside hangdog, and that a spinning process will reach. The veto names nobody.
-std::optional<model::Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, Exemptions& used);
+std::optional<model::Veto> inherited_cpu_limit(const ThreadView& thread, const PartView& part, WhatFollows& follows,
+                                               Exemptions& used);
 // `its_output_counts` as progress, for --max-silence.
 model::Veto veto_by_loop(const ThreadView& loop, const WaitGraph& graph, bool its_output_counts);
 // A shell sleeps through a child. Any other thread stands for itself.

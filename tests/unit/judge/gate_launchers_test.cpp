@@ -7,6 +7,7 @@ namespace {
 TEST(Gate, ALauncherIsIdleOnlyByWhatItDoesNow) {
   const auto ruling = [](model::Wait wait, bool in_a_side_thread = false) {
     Processes job = around_a_deadlock({shell(1)});
+    job[1].launch = model::Launch{.maps_its_library = true};
     if (in_a_side_thread) job[1].threads.push_back(helper_of("/lib/libevent.so", 51, {}));
     job[1].threads.back().wait = std::move(wait);
     return ruling_after(1e6, job);
@@ -29,6 +30,23 @@ TEST(Gate, ALaunchersTimeOutVetoesWhereSomethingFollows) {
   EXPECT_EQ(ruling_after(1e6, job), "ancestor-timer");
   job.erase(job.begin());
   EXPECT_EQ(exemptions_after(1, job), (Names{"idle-launcher", "last-time-out"}));
+}
+
+TEST(Gate, TheTimeOutOfAnOrphanedLauncherVetoesBesideAScript) {
+  Processes job = around_a_deadlock({process(2, on(ChannelKind::pipe, {50}))});
+  EXPECT_EQ(ruling_after(61, job), "closed-world");
+  job[1].launch = model::Launch{.time_out = "--timeout"};
+  EXPECT_EQ(ruling_after(1e6, job), "ancestor-timer");
+}
+
+TEST(Gate, AScriptFollowsRanksThatNothingTiesToTheirLauncher) {
+  Processes job{shell(1), idle_launcher("aprun", 2, 1), receiving(0, 1, 2), receiving(1, 0, 2)};
+  job[1].age = Seconds(100);
+  job[2].age = job[3].age = Seconds(99);
+  job[2].launch = job[3].launch = model::Launch{.time_out = "MPIR_CVAR_PROGRESS_TIMEOUT"};
+  EXPECT_EQ(ruling_after(1e6, job), "ancestor-timer");
+  job.erase(job.begin());
+  EXPECT_EQ(ruling_after(1, job), "closed-world");
 }
 
 TEST(Gate, WhatOnlyWaitsForALauncherIsNoCore) {

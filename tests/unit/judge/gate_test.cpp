@@ -74,6 +74,11 @@ TEST(Gate, AnAncestorOrAThreadWithATimerMayHaveAPlan) {
             "ancestor-timer");
   Process conda = named(sleeper(1, 0), "conda");
   conda.command = std::vector<std::string>{"python", "conda", "run", "mpirun"};
+  EXPECT_EQ(ruling_after(1e6, around_a_deadlock({conda})), "ancestor-timer") << "only its name speaks for it";
+  conda.launch = model::Launch{.is_a_script = true};
+  const model::Frame frame{.place = {"execute", "/lib/python3.12/site-packages/conda/cli/main_run.py", 9},
+                           .python = true};
+  conda.threads[0].samples = {model::Stack{.frames = {frame}}};
   EXPECT_EQ(ruling_after(1, around_a_deadlock({conda})), "closed-world");
 
   Processes ticking = around_a_deadlock({shell(1)});

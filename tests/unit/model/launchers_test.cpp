@@ -20,6 +20,9 @@ TEST(Launchers, ATimeOutIsFoundInEveryFormOfItsOption) {
   EXPECT_EQ(time_out_option_in("srun", "srun -J run -W 5 ./solver"), "-W");
   EXPECT_EQ(time_out_option_in("srun", "srun -n1 ./ocean : -t 5 ./air"), "-t");
   EXPECT_EQ(time_out_option_in("mpirun", "mpirun --mca btl self --timeout 5 ./solver"), "--timeout");
+  EXPECT_EQ(time_out_option_in("mpirun", "mpirun -genv A 1 -timeout 5 ./solver"), "-timeout");
+  EXPECT_EQ(time_out_option_in("srun", "srun --preserve-env --time=5 ./solver"), "--time");
+  EXPECT_EQ(time_out_option_in("srun", "srun --dead=now+5 ./solver"), "--dead");
 }
 
 TEST(Launchers, TheProgramsOwnOptionsAreNoTimeOut) {
