@@ -173,8 +173,13 @@ class Agent {
     pulse({});
     link::Confirmed answer{request.number};
     with_signs_of_life([&] {
-      take_stock(true);
-      answer.unchanged = watching_->snapshotter.confirm(request, watching_->members);
+      Members& members = watching_->members;
+      members.discover(true);
+      const bool found_all = members.catch_up() || std::ranges::none_of(request.targets, &model::Target::stuck);
+      // Before those that have ended are swept away, and after.
+      answer.unchanged = found_all && watching_->snapshotter.confirm(request, members);
+      members.refresh_all();
+      answer.unchanged &= watching_->snapshotter.confirm(request, members);
     });
     watching_->confirmed.reset();
     if (answer.unchanged) watching_->confirmed = {request.number, request.task};

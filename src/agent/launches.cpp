@@ -4,7 +4,6 @@
 
 #include "agent/gnu_parallel.hpp"
 #include "model/launchers.hpp"
-#include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "sys/file.hpp"
 
@@ -95,9 +94,7 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
   launch.is_a_script = (launcher != nullptr || process.identity.launcher) && is_a_script(process);
   launch.told_of_no_restart = value_of_variable(variables, model::torchrun().restarts) == "0";
   launch.marked_by_parent = is_marked_by(process.parent, variables);
-  for (const std::string_view name : model::time_out_variables_of_mpi) {
-    if (process.uses_mpi && is_switched_on(value_of_variable(variables, name))) launch.time_out = name;
-  }
+  if (process.mpi && !process.mpi->time_out.empty()) launch.time_out = process.mpi->time_out;
   if (launch == model::Launch()) return {};
   return launch;
 }

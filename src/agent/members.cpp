@@ -50,6 +50,21 @@ void Members::discover(bool thorough) {
   searched_ = true;
 }
 
+// A watchdog may keep forking and leaving, so that each of its processes is gone before a long search gets to it.
+bool Members::catch_up() {
+  constexpr int most_passes = 16;
+  for (int pass = 0; pass < most_passes; ++pass) {
+    bool missed_one = false;
+    for (const Pid pid : probe::list_processes()) {
+      if (strangers_.contains(pid) || consider(pid)) continue;
+      const auto stat = probe::read_stat(pid);
+      missed_one |= !stat || stat->ended();
+    }
+    if (!missed_one) return true;
+  }
+  return false;
+}
+
 // Whether it is a member now.
 bool Members::consider(Pid pid) {
   if (members_.contains(pid)) return true;

@@ -23,6 +23,9 @@ class Members {
 
   // Finds those that have started. A thorough search also looks again at processes that were not the job's before.
   void discover(bool thorough);
+  // Finds those that have started during that search. False if some kept ending before it could be told whose they
+  // were.
+  bool catch_up();
   // Reads its stat again. If it has ended, or proves to be a helper of ours, it is gone after the next sweep().
   bool refresh(Member& member);
   void refresh_all();

@@ -127,8 +127,9 @@ struct RankRecord {
   RankSet declared_dead;            // by MPI to this rank (ULFM)
   std::string detector_settings;    // "mpi_ft_detector_timeout=0.5"
   bool knows_other_worlds = false;  // by spawning or connecting, so a wait that is not fully on record may be for those
+  std::string time_out;             // the variable with which MPI gives up a call that does not return
   HANGDOG_FIELDS(pulse, library, any_thread_may_call, threads, exact, ops, comms, declared_dead, detector_settings,
-                 knows_other_worlds)
+                 knows_other_worlds, time_out)
 };
 
 // How a process ended, as far as it was seen.

@@ -34,10 +34,6 @@ Library starter_of(const Stack& stack);
 // The main thread of a process that does nothing unasked, such as the server that forks Python's workers.
 bool is_idle_server(const Stack& stack);
 
-// With one of these, a rank gives up a call that does not return.
-inline constexpr std::string_view time_out_variables_of_mpi[] = {"MPIR_CVAR_PROGRESS_TIMEOUT",
-                                                                 "MPICH_PROGRESS_TIMEOUT"};
-
 // The MPI call that the program made, by its standard name; empty if the stack is not in one.
 std::string mpi_call_of(const Stack& stack);
 // The idle loop of a runtime that polls MPI for the program, such as Charm++.

@@ -270,7 +270,8 @@ std::optional<model::RankRecord> read_state(const layout::Record& record) {
                           .any_thread_may_call = header.any_thread_may_call != 0,
                           .exact = !header.inexact,
                           .detector_settings = model::printable(text_of(record.settings)),
-                          .knows_other_worlds = header.knows_other_worlds != 0};
+                          .knows_other_worlds = header.knows_other_worlds != 0,
+                          .time_out = model::printable(text_of(record.time_out))};
   std::vector<layout::Thread> threads;
   for (uint32_t slot = 0; slot < std::min(header.threads, layout::max_threads); ++slot) {
     threads.push_back(copy_of(record.threads[slot]));

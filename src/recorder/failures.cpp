@@ -1,9 +1,10 @@
-// Errors, and fault tolerance (ULFM): recovery calls, and which ranks MPI has declared dead.
+// Errors, time-outs and fault tolerance (ULFM): recovery calls, and which ranks MPI has declared dead.
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "recorder/comms.hpp"
 #include "recorder/hooks.hpp"
@@ -124,6 +125,18 @@ void note_fault_tolerance() {
     if (!std::string_view(*entry).starts_with("OMPI_MCA_mpi_ft_detector")) continue;
     used += snprintf(record->settings + used, sizeof record->settings - used, "%s%s", used ? ", " : "",
                      *entry + prefix.size());
+  }
+}
+
+// MPICH and the libraries made from it take each setting under several prefixes. The program may have set it itself.
+void note_time_out() {
+  for (char** entry = environ; entry && *entry; ++entry) {
+    const char* equals = strchr(*entry, '=');
+    if (!equals) continue;
+    const std::string_view name(*entry, equals - *entry);
+    if ((name.ends_with("_PROGRESS_TIMEOUT") || name.ends_with("_JOB_IDLE_TIMEOUT")) &&
+        strtol(equals + 1, nullptr, 0) > 0)
+      snprintf(record->time_out, sizeof record->time_out, "%.*s", static_cast<int>(name.size()), name.data());
   }
 }
 

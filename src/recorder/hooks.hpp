@@ -28,6 +28,7 @@ void after_failure_call(Invocation& in, int result);
 // For any call that did not succeed.
 void note_error(Thread& thread, int result);
 void note_fault_tolerance();
+void note_time_out();
 
 // False if this is not the process's first, outermost MPI_Init, or no record could be made.
 bool before_init();

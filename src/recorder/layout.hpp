@@ -7,7 +7,7 @@
 namespace hangdog::recorder {
 
 inline constexpr char record_name[] = "hangdog-record";
-inline constexpr uint64_t record_magic = 0x68616e67646f6705;  // the last byte numbers this layout and calls.def
+inline constexpr uint64_t record_magic = 0x68616e67646f6706;  // the last byte numbers this layout and calls.def
 
 inline constexpr uint32_t max_threads = 256;
 inline constexpr uint32_t max_comms = 512;
@@ -157,6 +157,7 @@ struct Record {
   Header header;
   char library[128];
   char settings[256];  // of the failure detector
+  char time_out[64];   // the variable with which MPI gives up a call that does not return
   Thread threads[max_threads];
   Comm comms[max_comms];  // filled in turn
   Run runs[max_runs];

@@ -111,6 +111,7 @@ void after_init(int result) {
   forget_routes();
   start_comms();
   note_fault_tolerance();
+  note_time_out();
   hears_of_finalize =
       mpi.comm_create_keyval(reinterpret_cast<void*>(copy_no_attribute), fall_silent, &key, nullptr) == 0 &&
       mpi.comm_set_attr(abi.self, key, nullptr) == 0;

@@ -92,6 +92,8 @@ TIMED_PARENTS = {
     "inherited alarm": "perl -e 'alarm 6; exec @ARGV' \"$@\"; echo went on",
     "polling": '"$@" & for n in $(seq 12); do sleep 0.5; done; kill $!; echo went on',
     "watchdog": '"$@" & (sleep 6; kill $!) & wait; echo went on',
+    "respawning": '"$@" & step=$!; again() { sleep 0.01; ((SECONDS < 12)) && { again & exit; }; kill $step; }; '
+                  'again & wait $step; echo went on',
     "beside a farm": 'echo | xargs -P2 sh -c \'echo $$ > pid; exec "$@"\' sh "$@" & '
                      'sh -c "sleep 6; kill \\$(cat pid)"; wait; echo went on',
     "in a sibling task": """printf '%s\\n' "echo \\$\\$ > task; exec $*" 'sleep 6; kill $(cat task)' |

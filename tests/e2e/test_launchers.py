@@ -75,6 +75,11 @@ def test_a_time_out_of_the_mpi_library_vetoes_too(sandbox, build):
     assert_ended(sandbox.watch(command))
 
 
+def test_a_time_out_of_the_mpi_library_counts_under_another_name_and_where_the_program_sets_it(sandbox, build):
+    command = [*MPICH5.launch(2), *program(build, "chatty.c", MPICH5), "MPIR_PARAM_DEBUG_PROGRESS_TIMEOUT=600"]
+    wait_for_veto(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]), "ancestor-timer")
+
+
 def test_an_option_of_the_program_is_no_time_out(sandbox, build):
     command = [*OPENMPI4.launch(2), *program(build, "chatty.c", OPENMPI4), "--timeout", "600"]
     assert_ended(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]))

@@ -5,7 +5,7 @@ import pytest
 
 from harness.mpi import OPENMPI5
 from harness.mpi_programs import program
-from harness.reports import observed
+from harness.reports import observed, wait_for_veto
 from harness.tools import line_of, wait_for
 
 LAST = 6
@@ -68,6 +68,18 @@ def test_survivors_that_nobody_told(sandbox, build):
     assert (report["culprits"]["ranks"], report["proven"]) == ([3, 4, 5, 6], False)
     assert report["where"]["line"] == line_of("mpi/spares.f90", "at:unjoined")
     assert observed(report, "recovery-not-joined") and observed(report, "not-revoked")
+
+
+def test_a_rank_that_is_stuck_outside_mpi_is_left_to_the_detector(sandbox):
+    (sandbox.folder / "step.py").write_text(
+        "from mpi4py import MPI\nimport threading\n"
+        "threading.Event().wait() if MPI.COMM_WORLD.rank else MPI.COMM_WORLD.Barrier()")
+    detector = ["--with-ft", "ulfm", "--mca", "mpi_ft_detector", "true", "--mca", "mpi_ft_detector_timeout", "600"]
+    watched, unwatched = (sandbox.watch([*OPENMPI5.launch(2), *options, OPENMPI5.python, "step.py"], "--patience", "2s")
+                          for options in (detector, []))
+    wait_for_veto(watched, "timer")
+    assert "failure detector" in " ".join((watched.out / "report.txt").read_text().split())
+    assert unwatched.wait() == 124
 
 
 @pytest.mark.alone

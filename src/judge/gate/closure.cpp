@@ -101,6 +101,7 @@ class Closer {
     if (std::exchange(last_process_, &process) != &process) {
       if (auto veto = opening_in(process, *thread.node, part)) return veto;
       if (auto veto = inherited_cpu_limit(thread, part, follows_, used_)) return veto;
+      if (auto veto = failure_detector_of(process)) return veto;
       if (auto veto = helpers_.busy_in(process, used_)) return veto;
     }
     if (thread.waits_in(model::WaitKind::channel) && thread.stack != nullptr && model::is_idle_server(**thread.stack)) {

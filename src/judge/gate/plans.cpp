@@ -44,6 +44,12 @@ std::optional<Veto> time_out_of(const ThreadView& thread, WhatFollows& follows, 
   return giving_up(thread, {"named", {{"name", time_out}}}, follows, used);
 }
 
+std::optional<Veto> failure_detector_of(const model::Process& rank) {
+  // It sends its heartbeats from within MPI's calls. Whether the detector is switched on cannot be read.
+  if (!rank.mpi || !rank.mpi->pulse.tolerates_failures || rank.mpi->pulse.blocked) return std::nullopt;
+  return Veto{VetoReason::timer, {}, {"its-failure-detector"}};
+}
+
 std::optional<Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment, WhatFollows& follows,
                                          Exemptions& used) {
   const model::Process& process = *launcher.process;

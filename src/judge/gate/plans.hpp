@@ -11,6 +11,8 @@ namespace hangdog::judge::gate {
 
 // One that an option or a variable gives to a launcher, or to the MPI library of a rank.
 std::optional<model::Veto> time_out_of(const ThreadView& thread, WhatFollows& follows, Exemptions& used);
+// Under ULFM, a rank that stays out of MPI may be taken for dead, and the others then go on. The veto names nobody.
+std::optional<model::Veto> failure_detector_of(const model::Process& rank);
 // A launcher's time-out, or a timer of its that may be one.
 std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, WhatFollows& follows, Exemptions& used);
 // Once a rank has failed, torchrun asks the others to end, and kills them after a time of grace.

@@ -71,6 +71,7 @@ std::span<const Words> words_on_waits() {
       {"gpu-use", phrase, "whether its GPU is busy"},
       {"alarm", phrase, "an alarm"},
       {"cpu-time-limit", phrase, "a limit on its CPU time"},
+      {"its-failure-detector", phrase, "a failure detector in its MPI library"},
 
       // The vetoes, by reason.
       {"veto:unread", phrase,

@@ -1,10 +1,12 @@
-// Prints more than a pipe holds, and finishes. With an argument, it deadlocks instead.
+// Prints more than a pipe holds, and finishes. With an argument, it deadlocks instead, having set it as a variable.
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int main(int count, char** words) {
   int rank = 0;
+  if (count > 1) putenv(words[1]);
   MPI_Init(&count, &words);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (count > 1) MPI_Recv(NULL, 0, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
