@@ -21,15 +21,23 @@ void read_callback(const model::Stack& stack, StackTraits& traits) {
   const auto library = [](const model::Frame& frame) {
     return frame.python ? Library::interpreter : model::library_of(frame.module.path);
   };
-  const auto mpi = std::ranges::find_if(stack.frames, [&](const model::Frame& frame) {
+  const auto is_of_mpi = [&](const model::Frame& frame) {
     return library(frame) == Library::mpi || library(frame) == Library::recorder;
-  });
+  };
+  const auto mpi = std::ranges::find_if(stack.frames, is_of_mpi);
   for (auto frame = stack.frames.begin(); frame != mpi; ++frame) {
     if (library(*frame) == Library::system || library(*frame) == Library::gpu) continue;
     traits.in_foreign_code = true;
     const auto is_of_its_module = [&](const model::Frame& caller) { return caller.module == frame->module; };
     traits.called_back |= mpi != stack.frames.end() && (library(*frame) != Library::own || frame->place.line != 0 ||
                                                         std::any_of(mpi, stack.frames.end(), is_of_its_module));
+  }
+  // The function may itself have called MPI, as for the time.
+  const auto beyond_mpi = std::find_if(stack.frames.rbegin(), stack.frames.rend(), is_of_mpi).base();
+  for (auto frame = mpi; frame < beyond_mpi; ++frame) {
+    const auto is_of_its_module = [&](const model::Frame& caller) { return caller.module == frame->module; };
+    traits.called_back |= (frame->python || library(*frame) == Library::own) &&
+                          std::any_of(beyond_mpi, stack.frames.end(), is_of_its_module);
   }
 }
 

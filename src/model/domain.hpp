@@ -127,9 +127,10 @@ struct RankRecord {
   RankSet declared_dead;            // by MPI to this rank (ULFM)
   std::string detector_settings;    // "mpi_ft_detector_timeout=0.5"
   bool knows_other_worlds = false;  // by spawning or connecting, so a wait that is not fully on record may be for those
+  bool has_a_poller = false;        // it has handed MPI a function to call while it waits
   std::string time_out;             // the variable with which MPI gives up a call that does not return
   HANGDOG_FIELDS(pulse, library, any_thread_may_call, threads, exact, ops, comms, declared_dead, detector_settings,
-                 knows_other_worlds, time_out)
+                 knows_other_worlds, has_a_poller, time_out)
 };
 
 // How a process ended, as far as it was seen.

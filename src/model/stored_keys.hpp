@@ -68,7 +68,7 @@ HANGDOG_KEYS(RankRecord, key("pulse", it.pulse), key("library", it.library),
              key("any_thread_may_call", it.any_thread_may_call), key("threads", it.threads), key("exact", it.exact),
              key("ops", it.ops), key("comms", it.comms), key("declared_dead", it.declared_dead),
              key("detector_settings", it.detector_settings), key("knows_other_worlds", it.knows_other_worlds),
-             key("time_out", it.time_out))
+             key("has_a_poller", it.has_a_poller), key("time_out", it.time_out))
 HANGDOG_KEYS(TorchCollective, key("call", it.call), key("elements", it.elements), key("pending", it.pending))
 HANGDOG_KEYS(ProcessGroup, key("name", it.name), key("size", it.size), key("collectives", it.collectives),
              key("count_is_exact", it.count_is_exact), key("recent", it.recent),

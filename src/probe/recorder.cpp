@@ -271,6 +271,7 @@ std::optional<model::RankRecord> read_state(const layout::Record& record) {
                           .exact = !header.inexact,
                           .detector_settings = model::printable(text_of(record.settings)),
                           .knows_other_worlds = header.knows_other_worlds != 0,
+                          .has_a_poller = header.has_a_poller != 0,
                           .time_out = model::printable(text_of(record.time_out))};
   std::vector<layout::Thread> threads;
   for (uint32_t slot = 0; slot < std::min(header.threads, layout::max_threads); ++slot) {

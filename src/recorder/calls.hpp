@@ -10,6 +10,7 @@ enum class Kind : uint8_t {
   init,
   finalize,
   abort,
+  add_poller,  // hands MPI a function that it calls while it waits
   type_free,
   // messages.cpp
   send,

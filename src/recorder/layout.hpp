@@ -149,6 +149,7 @@ struct Header {
   uint8_t tolerates_failures;
   uint8_t inexact;               // some call went unrecorded
   uint8_t knows_other_worlds;    // it has had a communicator with members beyond this one
+  uint8_t has_a_poller;          // a function of the program's, which MPI calls while it waits
   uint64_t stray_completions;    // by threads that found no slot
   uint64_t used_channel_blocks;  // a bit each, since reading an untouched page would allocate it
 };

@@ -99,6 +99,7 @@ template <size_t arity>
     return result;
   }
   if (kind == Kind::abort && stop_recording()) record->header.phase = Phase::aborting;
+  if (kind == Kind::add_poller && recording.load() && !local.frame) record->header.has_a_poller = 1;
   if (kind == Kind::type_free) forget_datatypes();
   return kind <= Kind::type_free ? forward_call() : record_call(id, arguments, frame, forward_call);
 }

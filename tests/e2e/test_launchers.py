@@ -71,8 +71,8 @@ def test_a_script_that_waits_for_an_orphaned_launcher_goes_on_after_its_time_out
 def test_a_time_out_of_the_mpi_library_vetoes_too(sandbox, build):
     command = [*MPICH5.launch(2), "-genv", "MPIR_CVAR_PROGRESS_TIMEOUT", "600", *program(build, "chatty.c", MPICH5),
                "deadlock"]
-    wait_for_veto(sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *command]), "ancestor-timer")
-    assert_ended(sandbox.watch(command))
+    wait_for_veto(sandbox.watch(command), "ancestor-timer")
+    assert_ended(sandbox.watch([word if word != "600" else "0" for word in command]))
 
 
 def test_a_time_out_of_the_mpi_library_counts_under_another_name_and_where_the_program_sets_it(sandbox, build):

@@ -14,8 +14,8 @@ using model::VetoReason;
 // then goes on.
 std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, WhatFollows& follows, Exemptions& used) {
   const model::Process& process = *launcher.process;
-  const bool goes_on_by_itself = only_launches(process) && !only_passes_the_status_on(launcher);
-  if (!process.identity.part.task.empty() || goes_on_by_itself || follows.may_go_on_after(launcher))
+  // To a rank, a time-out is an error like any other, which the program may handle.
+  if (!process.identity.part.task.empty() || !only_passes_the_status_on(launcher) || follows.may_go_on_after(launcher))
     return Veto{VetoReason::ancestor_timer, who({&launcher}), std::move(what)};
   used.insert(Exemption::last_time_out);
   return std::nullopt;

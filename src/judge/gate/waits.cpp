@@ -59,6 +59,7 @@ Reading by_its_world(const ThreadView& thread, const PartView& part) {
   };
   if (thread.process->mpi && std::ranges::any_of(thread.process->mpi->ops, needs_no_rank))
     return because(VetoReason::outside, {"file-system"});
+  if (thread.process->mpi && thread.process->mpi->has_a_poller) return because(VetoReason::callback, {"its-poller"});
   // As for a page of a buffer that is mapped from a file.
   if (thread.wait().kind == WaitKind::page_fault) return because(VetoReason::outside, {"file-system"});
   // Inside any call, MPI may ask its launcher for a peer's address, or print.

@@ -67,6 +67,7 @@ std::span<const Words> words_on_waits() {
       {"its-input", phrase, "more input"},
       {"its-launcher", phrase, "its launcher"},
       {"its-alarm", phrase, "whether it has set an alarm, which takes the recorder"},
+      {"its-poller", phrase, "of a generalized request"},
       {"its-callbacks", phrase, "which callbacks Charm++ holds"},
       {"gpu-use", phrase, "whether its GPU is busy"},
       {"alarm", phrase, "an alarm"},

@@ -32,7 +32,42 @@ CASE(sleeping_operation) {
   MPI_Barrier(WORLD);
 }
 
+static void timed_sum(void* in, void* out, int* count, MPI_Datatype* type) {
+  for (const double end = MPI_Wtime() + 2 * LONG; MPI_Wtime() < end;) continue;
+}
+
+CASE(operation_that_calls_mpi) {
+  MPI_Op operation;
+  MPI_Op_create(timed_sum, 1, &operation);
+  MPI_Reduce(data, data + 1, 1, MPI_DOUBLE, operation, 0, WORLD);
+  MPI_Barrier(WORLD);
+}
+
 #if MPI_VERSION >= 4
+static MPI_Request deadline;
+
+static int poll_the_clock(void* end, MPI_Status* status) {
+  return MPI_Wtime() < *(double*)end ? MPI_SUCCESS : MPI_Grequest_complete(deadline);
+}
+static int poll_them_all(int count, void** ends, double time_out, MPI_Status* status) {
+  return poll_the_clock(ends[0], status);
+}
+static int query(void* end, MPI_Status* status) { return MPI_SUCCESS; }
+static int release(void* end) { return MPI_SUCCESS; }
+static int cancel(void* end, int is_complete) { return MPI_SUCCESS; }
+
+CASE(receive_with_a_deadline) {
+  double end = MPI_Wtime() + 2 * LONG;
+  MPI_Request requests[2];
+  int index = 0;
+  MPI_Irecv(data, 1, MPI_DOUBLE, 1 - rank, 0, WORLD, &requests[0]);
+  MPIX_Grequest_start(query, release, cancel, poll_the_clock, poll_them_all, &end, &deadline);
+  requests[1] = deadline;
+  MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
+  MPI_Cancel(&requests[0]);
+  MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+}
+
 CASE(session) {
   MPI_Session own;
   MPI_Group group;
@@ -59,7 +94,9 @@ int main(int argc, char** argv) {
     ROW(local_call),
     ROW(own_operation),
     ROW(sleeping_operation),
+    ROW(operation_that_calls_mpi),
 #if MPI_VERSION >= 4
+    ROW(receive_with_a_deadline),
     ROW(session),
 #endif
   };

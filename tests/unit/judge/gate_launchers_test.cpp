@@ -43,10 +43,12 @@ TEST(Gate, AScriptFollowsRanksThatNothingTiesToTheirLauncher) {
   Processes job{shell(1), idle_launcher("aprun", 2, 1), receiving(0, 1, 2), receiving(1, 0, 2)};
   job[1].age = Seconds(100);
   job[2].age = job[3].age = Seconds(99);
-  job[2].launch = job[3].launch = model::Launch{.time_out = "MPIR_CVAR_PROGRESS_TIMEOUT"};
-  EXPECT_EQ(ruling_after(1e6, job), "ancestor-timer");
+  job[3].mpi.reset();
+  job[3].threads = lost_wakeup(job[3].pid).threads;
+  job[3].exposure->alarm_unread = true;
+  EXPECT_EQ(ruling_after(1e6, job), "unread");
   job.erase(job.begin());
-  EXPECT_EQ(ruling_after(1, job), "closed-world");
+  EXPECT_EQ(ruling_after(1e6, job), "closed-world");
 }
 
 TEST(Gate, WhatOnlyWaitsForALauncherIsNoCore) {
