@@ -119,11 +119,10 @@ model::Sharers Descriptors::sharers_of(const Mapping& mapping) {
   return sharers;
 }
 
-model::Sharers Descriptors::lockers_of(Pid pid, int fd) {
+model::Sharers Descriptors::lockers_of(Pid pid, int fd, const HeldLock& lock) {
   model::Sharers lockers;
   for (const Holder& holder : holders_of(sys::read_link(descriptor_path(pid, fd)).value_or(""))) {
-    if (model::contains_any(fdinfo_of(holder.pid, holder.fd), {" FLOCK ", " OFDLCK "}))
-      add_holder(holder.pid, lockers.peers, lockers.outsiders);
+    if (is_held_through(holder.pid, holder.fd, lock)) add_holder(holder.pid, lockers.peers, lockers.outsiders);
   }
   return lockers;
 }

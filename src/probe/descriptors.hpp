@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
+#include "probe/file_locks.hpp"
 #include "probe/memory_map.hpp"
 #include "probe/sockets.hpp"
 
@@ -25,8 +26,8 @@ class Descriptors {
   bool is_paired(model::Pid pid, int fd);
   // Those that have the same memory mapped, or a descriptor through which they could map it.
   model::Sharers sharers_of(const Mapping& mapping);
-  // Those that have the same file open through a description with a lock, which any of them can release.
-  model::Sharers lockers_of(model::Pid pid, int fd);
+  // Those that have the same file open through a description with that lock, which any of them can release.
+  model::Sharers lockers_of(model::Pid pid, int fd, const HeldLock& lock);
   const Sockets& sockets();
   bool is_member(model::Pid pid) const { return members_.contains(pid); }
 

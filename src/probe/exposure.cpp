@@ -1,5 +1,7 @@
 #include "probe/exposure.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <csignal>
 #include <ctime>
@@ -44,6 +46,13 @@ bool has_bytes_to_send(std::string_view descriptor, Descriptors& descriptors) {
   return inode && descriptors.sockets().contains(*inode) && descriptors.sockets().at(*inode).has_bytes_to_send;
 }
 
+// A rank can have thousands of sockets, all of them MPI's. Only the first descriptors are read.
+bool signals_its_input(Pid pid, int fd, std::string_view name) {
+  constexpr int most_descriptors = 64;
+  return fd < most_descriptors && !name.starts_with("anon_inode:") &&
+         (open_flags_in(fdinfo_of(pid, fd)) & O_ASYNC) != 0;
+}
+
 }  // namespace
 
 void read_exposure(model::Process& process, const MemoryMap& map, Descriptors& descriptors) {
@@ -66,6 +75,7 @@ void read_exposure(model::Process& process, const MemoryMap& map, Descriptors& d
   bool has_a_socket_timer = false;
   for (const auto& [fd, name] : open_descriptors(process.pid)) {
     note_resource(name, exposure);
+    exposure.async_io |= signals_its_input(process.pid, fd, name);
     has_a_socket_timer |= has_bytes_to_send(name, descriptors) && has_a_user_time_out(process.pid, fd);
   }
   // A shell with a trap on EXIT catches every signal that would end it, and sets no alarm while it waits for a child.

@@ -52,12 +52,12 @@ void add_only_mount(model::Pid pid, std::initializer_list<std::string_view> type
 
 void add_locked_file(model::Pid pid, Descriptors& descriptors, model::Wait& wait) {
   for (const auto& [fd, name] : open_descriptors(pid)) {
-    const auto holder = name.starts_with("/") ? holder_awaited_by(pid, pid, fd) : std::nullopt;
-    if (!holder) continue;
+    const auto lock = name.starts_with("/") ? lock_awaited_by({pid}, pid, fd) : std::nullopt;
+    if (!lock) continue;
     wait.path = name;
-    const auto stat = read_stat(*holder);
-    wait.owner = stat ? *holder : 0;
-    if (stat && !descriptors.is_member(*holder)) wait.owner_name = stat->name;
+    const auto stat = read_stat(lock->holder);
+    wait.owner = stat ? lock->holder : 0;
+    if (stat && !descriptors.is_member(lock->holder)) wait.owner_name = stat->name;
   }
 }
 

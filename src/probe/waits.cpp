@@ -192,10 +192,19 @@ class WaitReader {
         wait_.call == "flock" ? (integer(1) & (LOCK_NB | LOCK_UN)) == 0 : integer(1) == F_SETLKW || by_description;
     if (!may_wait_for_a_holder) return;
     wait_.kind = WaitKind::file_lock;
-    Pid holder = holder_awaited_by(by_description ? no_process : pid_, pid_, integer(0)).value_or(0);
-    if (holder != 0) wait_.sharers = descriptors_.lockers_of(pid_, integer(0));
+    LockWaiter waiter{by_description ? no_process : pid_};
+    const auto range =
+        wait_.call == "fcntl" ? read_value<struct flock>(pid_, Remote{call_.arguments[2]}) : std::nullopt;
+    if (range && range->l_whence == SEEK_SET && range->l_len >= 0) waiter.first_byte = range->l_start;
+    const auto lock = lock_awaited_by(waiter, pid_, integer(0));
+    // Nothing waits for its own lock, so one that is just like it has a holder elsewhere.
+    if (!lock || lock->holder == 0 ||
+        (by_description && lock->holder == no_process && is_held_through(pid_, integer(0), *lock)))
+      return;
+    Pid holder = lock->holder;
+    wait_.sharers = descriptors_.lockers_of(pid_, integer(0), *lock);
     // `flock 9` in a script takes the lock and ends, and then its pid tells nothing.
-    if (wait_.sharers && wait_.sharers->outsiders.empty() && !wait_.sharers->peers.empty() && !read_stat(holder))
+    if (wait_.sharers->outsiders.empty() && !wait_.sharers->peers.empty() && !read_stat(holder))
       holder = wait_.sharers->peers[0];
     const auto stat = read_stat(holder);
     wait_.owner = stat ? holder : 0;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdint>
 #include <ctime>
 
@@ -16,15 +15,13 @@ namespace {
 
 constinit volatile AlarmNote alarm_note;
 
-// A profiler's timer has a handler, and ends nothing.
+// It may be a profiler's, but nothing shows that its handler will not end the program.
 bool has_a_cpu_budget() {
   const auto is_set = [](int which) {
     itimerval timer{};
     return getitimer(which, &timer) == 0 && timerisset(&timer.it_value);
   };
-  struct sigaction action {};
-  return is_set(ITIMER_VIRTUAL) ||
-         (is_set(ITIMER_PROF) && sigaction(SIGPROF, nullptr, &action) == 0 && action.sa_handler == SIG_DFL);
+  return is_set(ITIMER_VIRTUAL) || is_set(ITIMER_PROF);
 }
 
 void note_alarm() {

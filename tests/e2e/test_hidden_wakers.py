@@ -1,12 +1,13 @@
 """Wakers that no stack shows: another process's signal handler, code without a frame, another MPI, TCP."""
 import os
 import signal
+import subprocess
 
 import pytest
 
 from harness.mpi import MPICH5, OPENMPI4
 from harness.mpi_programs import program
-from harness.reports import assert_ended, assert_vetoed
+from harness.reports import assert_ended, assert_vetoed, wait_for_veto
 from harness.tools import PYTHON
 
 QUICK = ("--patience", "0.5s")
@@ -102,3 +103,41 @@ def test_a_send_that_the_kernel_will_give_up_is_left_to_that(sandbox, wait):
     hang, twin = (sandbox.watch([PYTHON, "-c", SENDER, milliseconds, wait], *QUICK) for milliseconds in (0, 6000))
     assert (twin.wait(), twin.stdout) == (0, "dropped\n")
     assert_ended(hang)
+
+
+LOCKS = """import fcntl, os, struct, sys
+file = os.open(sys.argv[1], os.O_RDWR)
+for kind, first in zip(sys.argv[2::2], sys.argv[3::2]):
+    fcntl.fcntl(file, fcntl.F_OFD_SETLKW, struct.pack("hhqqi", getattr(fcntl, kind), 0, int(first), 5, 0))
+print("locked", flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("theirs, ours", [("F_WRLCK 10", "F_WRLCK 0"), ("F_RDLCK 10", "F_RDLCK 10")])
+def test_a_lock_of_the_jobs_own_is_not_taken_for_an_unseen_holders(sandbox, theirs, ours):
+    (sandbox.folder / "data").touch()
+    (sandbox.folder / "data").chmod(0o666)
+    os.link(sandbox.folder / "data", sandbox.folder / "link")
+    outsider = sandbox.start([PYTHON, "-c", LOCKS, "link", *theirs.split()], stdin=subprocess.PIPE)
+    outsider.wait_for_output("locked")
+    job = sandbox.watch([PYTHON, "-c", LOCKS, "data", *ours.split(), "F_WRLCK", "10"], *QUICK)
+    assert_vetoed(job, "outside")
+    outsider.process.stdin.close()
+    assert (job.wait(), job.stdout) == (0, "locked\n")
+
+
+def test_input_may_wake_a_job_that_has_asked_for_a_signal(sandbox):
+    step = ("import fcntl, os, threading; fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid());"
+            "fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC); threading.Event().wait()")
+    job = sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", PYTHON, "-c", step], *QUICK, stdin=subprocess.PIPE)
+    assert_vetoed(job, "outside")
+    job.process.stdin.close()
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
+def test_a_timer_of_cpu_time_counts_though_it_has_a_handler(sandbox):
+    (sandbox.folder / "step.py").write_text(
+        "import signal\nfrom mpi4py import MPI\nsignal.signal(signal.SIGPROF, print)\n"
+        "signal.setitimer(signal.ITIMER_PROF, 600)\nMPI.COMM_WORLD.Recv(bytearray(1), 1 - MPI.COMM_WORLD.rank)")
+    wait_for_veto(sandbox.watch([*OPENMPI4.launch(2), PYTHON, "step.py"], *QUICK), "timer")
