@@ -109,6 +109,7 @@ std::span<const Launcher> launchers() {
                     "deepspeed.launcher.launch"},
        .starts_torch_ranks = true,
        .python_packages = {"torch", "deepspeed"},
+       .ending_functions = {"_shutdown", "_stop_workers", "_close", "sigkill_handler"},
        .ticks = true,
        .time_out_variables = {"TORCHELASTIC_ENABLE_FILE_TIMER"},
        .restarts = "TORCHELASTIC_MAX_RESTARTS",

@@ -26,7 +26,8 @@ struct Launcher {
   bool has_a_shell = false;         // built in, so that more may follow a command that fails
   Names farm_commands;              // launchers only where identify.cpp finds that they run a farm
   Names python_packages;            // that hold its code, if it is written in Python
-  Names libraries;                  // whose threads have timers; each is a part of a path
+  Names ending_functions;  // of those packages: in them it gives its ranks a time of grace, and then kills them
+  Names libraries;         // whose threads have timers; each is a part of a path
 
   bool ticks = false;  // its idle loop wakes on a timer, whether or not it has a time-out
   Names time_out_options;

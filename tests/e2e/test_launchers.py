@@ -116,6 +116,15 @@ def test_torchrun_is_left_to_restart_after_a_rank_has_failed(sandbox, options, v
         assert sandbox.watch([*torchrun, "train.py"], "--patience", "3s").wait() == 124
 
 
+def test_a_script_goes_on_after_the_grace_that_torchrun_gives_on_a_signal(sandbox):
+    (sandbox.folder / "train.py").write_text(
+        "import os, queue, signal\nsignal.signal(signal.SIGTERM, lambda *_: None)\n"
+        "os.kill(os.getppid(), signal.SIGTERM)\nqueue.Queue().get()")
+    torchrun = [conda("torch") / "bin/torchrun", "--standalone", "--local-addr", "127.0.0.1", "train.py"]
+    job = sandbox.watch(["bash", "-c", '"$@"; echo went on', "bash", *torchrun], *QUICK)
+    assert (job.wait(120), job.stdout) == (0, "went on\n")
+
+
 def test_a_driver_with_a_time_out_for_its_steps_is_left_to_use_it(cluster, sandbox, build):
     step = ["srun", "-n1", "--overlap", *hangs(build, "mutex_cycle")]
     driver = f"import subprocess; [subprocess.Popen({step}) for _ in 'ab'][0].wait(timeout=600)"

@@ -93,7 +93,7 @@ class Closer {
     }
     used_.insert(Exemption::idle_launcher);
     veto = plan_of_launcher(launcher, follows_, used_);
-    return veto ? veto : plan_after_a_failure(launcher, assessment_, follows_, used_);
+    return veto ? veto : time_of_grace(launcher, assessment_, follows_, used_);
   }
 
   std::optional<Veto> opening_at_worker(const ThreadView& thread, const PartView& part) {

@@ -3,6 +3,7 @@
 #include "judge/gate/namesakes.hpp"
 #include "judge/who.hpp"
 #include "model/launchers.hpp"
+#include "model/text.hpp"
 
 namespace hangdog::judge::gate {
 namespace {
@@ -24,6 +25,16 @@ std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, What
 bool a_rank_may_have_failed(const Assessment& assessment) {
   return std::ranges::any_of(assessment.parts, [](const PartView& part) {
     return std::ranges::any_of(part.gone, [](const GoneRank& rank) { return rank.departure->exit.code != 0; });
+  });
+}
+
+// As after a signal from the job's own watchdog. accelerate runs torchrun's code.
+bool is_ending_its_ranks(const model::Process& launcher) {
+  const auto ends_them = [](const model::Frame& frame) {
+    return frame.python && model::is_among(frame.place.function, model::torchrun().ending_functions);
+  };
+  return std::ranges::any_of(launcher.threads, [&](const model::Thread& thread) {
+    return !thread.samples.empty() && std::ranges::any_of(thread.samples[0]->frames, ends_them);
   });
 }
 
@@ -50,11 +61,11 @@ std::optional<Veto> failure_detector_of(const model::Process& rank) {
   return Veto{VetoReason::timer, {}, {"its-failure-detector"}};
 }
 
-std::optional<Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment, WhatFollows& follows,
-                                         Exemptions& used) {
+std::optional<Veto> time_of_grace(const ThreadView& launcher, const Assessment& assessment, WhatFollows& follows,
+                                  Exemptions& used) {
   const model::Process& process = *launcher.process;
-  if (!model::starts_torch_ranks(process.program, *process.command) || !a_rank_may_have_failed(assessment))
-    return std::nullopt;
+  if (!model::starts_torch_ranks(process.program, *process.command)) return std::nullopt;
+  if (!is_ending_its_ranks(process) && !a_rank_may_have_failed(assessment)) return std::nullopt;
   return giving_up(launcher, {}, follows, used);
 }
 

@@ -15,9 +15,9 @@ std::optional<model::Veto> time_out_of(const ThreadView& thread, WhatFollows& fo
 std::optional<model::Veto> failure_detector_of(const model::Process& rank);
 // A launcher's time-out, or a timer of its that may be one.
 std::optional<model::Veto> plan_of_launcher(const ThreadView& launcher, WhatFollows& follows, Exemptions& used);
-// Once a rank has failed, torchrun asks the others to end, and kills them after a time of grace.
-std::optional<model::Veto> plan_after_a_failure(const ThreadView& launcher, const Assessment& assessment,
-                                                WhatFollows& follows, Exemptions& used);
+// Once a rank has failed, or a signal has come, torchrun asks its ranks to end, and kills them after a time of grace.
+std::optional<model::Veto> time_of_grace(const ThreadView& launcher, const Assessment& assessment, WhatFollows& follows,
+                                         Exemptions& used);
 // An alarm that could not be read. The veto names nobody.
 std::optional<model::Veto> unread_alarm(const ThreadView& thread, WhatFollows& follows, const model::Rules& rules,
                                         Exemptions& used);
