@@ -42,6 +42,8 @@ void start_noting_alarms() {
   note_alarm();
 }
 
+bool has_noted_an_alarm() { return alarm_note.due != 0; }
+
 }  // namespace hangdog::recorder
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)

@@ -10,6 +10,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "recorder/loading.hpp"
+
 namespace hangdog::recorder {
 namespace {
 
@@ -128,6 +130,8 @@ void export_to_container(const char* name) {
     Path unused{};
     leave_the_preload(passed_on, unused);
   }
+  // The runtime keeps an alarm that it has inherited, and passes it on. A recorder inside would say that there is none.
+  if (has_noted_an_alarm()) return;
   const int place = place_for_options(count, words);
   // In a list of mounts, commas and quotes have a meaning.
   if (place == 0 || *folder != '/' || strpbrk(folder, ",\"\\") || site_forbids_a_mount()) return;

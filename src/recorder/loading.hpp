@@ -7,6 +7,7 @@ namespace hangdog::recorder {
 bool greet_agent();
 // Makes ready to follow the process's alarm, and notes one that it has inherited.
 void start_noting_alarms();
+bool has_noted_an_alarm();
 void start_noting_children();
 void start_following_the_group();
 

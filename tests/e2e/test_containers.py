@@ -83,6 +83,13 @@ def test_threads_that_wait_for_each_other_are_ended(submit, image, options):
     assert (job.status, job.report()["proven"], observed(job.report(), "mutex-cycle")["threads"]) == (124, True, 2)
 
 
+def test_a_container_in_a_script_is_ended_unless_it_has_inherited_an_alarm(submit, image):
+    script = f"apptainer exec {image} /app/threads mutex_cycle; echo went on"
+    assert submit(f"hangdog run --patience 2s -- bash -c '{script}'").status == 124
+    timed = submit(f"""hangdog run --patience 2s -- bash -c 'perl -e "alarm 12; exec @ARGV" {script}'""")
+    assert timed.status == 0 and "went on" in timed.output
+
+
 def test_what_leaves_the_container_takes_no_path_from_inside(submit, sandbox, image):
     submit(f"hangdog run -- apptainer exec {image} srun >variables")
     assert "PATH=" in (variables := (sandbox.folder / "variables").read_text())

@@ -125,6 +125,15 @@ def test_a_script_goes_on_after_the_grace_that_torchrun_gives_on_a_signal(sandbo
     assert (job.wait(120), job.stdout) == (0, "went on\n")
 
 
+def test_a_launcher_without_the_recorder_may_have_inherited_an_alarm(sandbox, build):
+    (sandbox.folder / "Makefile").write_text(f"all:;@LD_PRELOAD=$(RECORDER) {shell(hangs(build, 'mutex_cycle'))}\n")
+    script = "RECORDER=$LD_PRELOAD LD_PRELOAD= perl -e 'alarm 7; exec @ARGV' make; echo went on"
+    job = sandbox.watch(["bash", "-c", script], *QUICK)
+    assert_vetoed(job, "unread")
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+    assert_ended(sandbox.watch(["bash", "-c", "RECORDER=$LD_PRELOAD make; echo went on"], *QUICK))
+
+
 def test_a_driver_with_a_time_out_for_its_steps_is_left_to_use_it(cluster, sandbox, build):
     step = ["srun", "-n1", "--overlap", *hangs(build, "mutex_cycle")]
     driver = f"import subprocess; [subprocess.Popen({step}) for _ in 'ab'][0].wait(timeout=600)"

@@ -7,6 +7,7 @@
 #include "judge/pacing.hpp"
 #include "judge/who.hpp"
 #include "model/calls.hpp"
+#include "model/launchers.hpp"
 #include "model/runtimes.hpp"
 
 namespace hangdog::judge::gate {
@@ -93,7 +94,18 @@ class Closer {
     }
     used_.insert(Exemption::idle_launcher);
     veto = plan_of_launcher(launcher, follows_, used_);
+    if (!veto) veto = inherited_alarm(launcher);
     return veto ? veto : time_of_grace(launcher, assessment_, follows_, used_);
+  }
+
+  // An alarm outlasts exec, so a script may have set one for a launcher that has no recorder to tell of it.
+  std::optional<Veto> inherited_alarm(const ThreadView& launcher) {
+    const ThreadView* parent = graph_.parent_of(launcher);
+    if (parent == nullptr || only_launches(*parent->process)) return std::nullopt;
+    // A container that has inherited one is not given the recorder, so what runs inside vetoes.
+    if (model::runs_a_container(launcher.process->program)) return std::nullopt;
+    auto veto = unread_alarm(launcher, follows_, assessment_.part->evidence.rules, used_);
+    return veto ? std::optional(about(launcher, std::move(*veto), graph_)) : std::nullopt;
   }
 
   std::optional<Veto> opening_at_worker(const ThreadView& thread, const PartView& part) {
