@@ -131,12 +131,19 @@ void sum_up(model::Verdict& verdict) {
 }
 
 // A look leaves out the tasks that move.
-bool are_all_stuck(const model::Evidence& evidence, const std::list<std::pair<std::string, Assessment>>& assessments) {
+std::optional<model::Seconds> all_count_as_stuck_in(const model::Evidence& evidence,
+                                                    const std::list<std::pair<std::string, Assessment>>& assessments) {
   std::set<std::string_view> tasks;
   for (const auto& entry : evidence.paces) tasks.insert(entry.first.task);
   tasks.erase("");
-  return tasks.size() <= assessments.size() &&
-         std::ranges::all_of(assessments, [](const auto& entry) { return gate::is_stuck(entry.second); });
+  if (tasks.size() > assessments.size()) return std::nullopt;
+  model::Seconds longest{};
+  for (const auto& entry : assessments) {
+    const auto left = gate::counts_as_stuck_in(entry.second);
+    if (!left) return std::nullopt;
+    longest = std::max(longest, *left);
+  }
+  return longest;
 }
 
 }  // namespace
@@ -170,7 +177,8 @@ Judgement judge_farm(const model::Evidence& evidence, const std::map<std::string
   Judgement judgement{{.tasks = evidence.farm.ended}};
   model::Verdict& verdict = judgement.verdict;
   const WaitGraph nothing;
-  const gate::Around around{graphs.contains("") ? graphs.at("") : nothing, are_all_stuck(evidence, assessments)};
+  const gate::Around around{graphs.contains("") ? graphs.at("") : nothing,
+                            all_count_as_stuck_in(evidence, assessments)};
   for (const auto& [key, assessment] : assessments) {
     const bool ended = std::any_of(evidence.farm.ended.begin(), evidence.farm.ended.end(),
                                    [key = key](const auto& task) { return task.part == key; });

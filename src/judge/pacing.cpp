@@ -30,6 +30,12 @@ Seconds silence_of(const model::Part& part, const model::Pace& pace, bool has_wo
   return has_worlds && part.world.empty() ? std::max(pace.silence, pace.standstill()) : pace.silence;
 }
 
+// An agent lists its parts in order.
+int32_t processes_in(const std::vector<model::PartPulse>& pulses, const model::Part& part) {
+  const auto pulse = std::ranges::lower_bound(pulses, part, {}, &model::PartPulse::part);
+  return pulse == pulses.end() || pulse->part != part ? 0 : pulse->processes;
+}
+
 void start_afresh(model::Pace& pace) { pace.silence = pace.stillness = pace.stirred_for = pace.chattered_for = {}; }
 
 }  // namespace
@@ -42,6 +48,17 @@ Seconds standstill_of(const std::map<model::Part, model::Pace>& paces, const std
   std::optional<Seconds> least;
   for (const auto& entry : parts_of(paces, task)) keep_least(least, entry.second.standstill());
   return least.value_or(Seconds(0));
+}
+
+std::optional<Seconds> since_a_silent_exit(const std::map<model::Part, model::Pace>& paces, const std::string& task) {
+  const Seconds standstill = standstill_of(paces, task);
+  std::optional<Seconds> least;
+  for (const model::Part& part : {model::Part{}, model::Part{task, ""}}) {
+    const auto script = paces.find(part);
+    const auto since = script == paces.end() ? std::nullopt : script->second.since_an_exit;
+    if (since && *since < standstill) keep_least(least, *since);
+  }
+  return least;
 }
 
 Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const std::string& task) {
@@ -103,6 +120,7 @@ void Pacing::advance(Seconds elapsed) {
     pace.silence += elapsed;
     pace.stillness += elapsed;
     if (pace.in_view_for) *pace.in_view_for += elapsed;
+    if (pace.since_an_exit) *pace.since_an_exit += elapsed;
     track.unmatched_for = pace.awaits_a_match ? track.unmatched_for + elapsed : Seconds(0);
   }
   note_silences();
@@ -201,6 +219,8 @@ bool Pacing::hear(const std::string& host, const std::vector<model::PartPulse>& 
   for (const model::PartPulse& pulse : std::exchange(latest_[host], parts)) {
     count(pulse, -1);
     const auto track = tracks_.find(pulse.part);
+    if (pulse.part.world.empty() && processes_in(parts, pulse.part) < pulse.processes)
+      track->second.pace.since_an_exit = Seconds(0);
     if (track->second.nodes > 0) continue;
     if (!pulse.part.task.empty() && pulse.part.world.empty())
       finished_.emplace_back(pulse.part.task, track->second.pace);

@@ -16,8 +16,11 @@ model::Seconds patience_for(const model::Rules& rules, const model::Pace& pace);
 
 // Of all parts of a task, where "" is the job: since any but a monitor was active.
 model::Seconds standstill_of(const std::map<model::Part, model::Pace>& paces, const std::string& task);
-// The same for --max-silence: how long it has been seen to make no progress. Beside an MPI world, what the script's
-// monitors write is none.
+// Since a process of its script, or of the script around its farm, has ended during that standstill.
+std::optional<model::Seconds> since_a_silent_exit(const std::map<model::Part, model::Pace>& paces,
+                                                  const std::string& task);
+// The standstill for --max-silence: how long it has been seen to make no progress. Beside an MPI world, what the
+// script's monitors write is none.
 model::Seconds silence_in_view(const std::map<model::Part, model::Pace>& paces, const std::string& task);
 // The same, where what monitors write is no progress.
 model::Seconds silence_beside_loops(std::map<model::Part, model::Pace> paces, const std::string& task);

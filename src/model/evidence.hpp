@@ -46,8 +46,10 @@ struct Pace {
   std::string value;                   // the last that --progress matched
   Seconds longest_silence{};           // of its task as a whole, start-up included; kept in the part that is no world
   std::optional<Seconds> siblings_limit;  // for --max-silence auto, from the finished tasks of its kind
+  std::optional<Seconds> since_an_exit;   // since it last came to have fewer processes
   HANGDOG_FIELDS(age, silence, stillness, longest_stall, paused, outputs, writing_span, written, outlived_a_proof,
-                 stirred_for, in_view_for, awaits_a_match, chattered_for, signs, value, longest_silence, siblings_limit)
+                 stirred_for, in_view_for, awaits_a_match, chattered_for, signs, value, longest_silence, siblings_limit,
+                 since_an_exit)
 
   // Since the last activity of anything but a monitor.
   Seconds standstill() const { return stillness + stirred_for; }

@@ -190,7 +190,8 @@ HANGDOG_KEYS(Pace, key("age", it.age), key("silence", it.silence), key("stillnes
              key("outlived_a_proof", it.outlived_a_proof), key("stirred_for", it.stirred_for),
              key("in_view_for", it.in_view_for), key("awaits_a_match", it.awaits_a_match),
              key("chattered_for", it.chattered_for), key("signs", it.signs), key("value", it.value),
-             key("longest_silence", it.longest_silence), key("siblings_limit", it.siblings_limit))
+             key("longest_silence", it.longest_silence), key("siblings_limit", it.siblings_limit),
+             key("since_an_exit", it.since_an_exit))
 HANGDOG_KEYS(Job, key("id", it.id), key("scheduler", it.scheduler), key("command", it.command),
              key("folder", it.folder), key("hosts", it.hosts), key("cores", it.cores), key("age", it.age),
              key("time_left", it.time_left), key("mpi_library", it.mpi_library), key("raw_id", it.raw_id),

@@ -97,6 +97,24 @@ def test_a_helper_is_left_while_a_launcher_is_held_up_from_outside(sandbox, name
     assert "does not count as hung" in job.stderr
 
 
+def test_a_helper_is_left_while_a_step_beside_it_waits_for_cpus(cluster, sandbox):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+    (sandbox.folder / "work.sh").write_text(
+        f"echo | xargs -P2 {PYTHON} holder.py &\nsrun --exact -n1 echo ran; kill $(cat pid); wait\n")
+    script = """srun --exclusive -N1 sh -c 'touch busy; sleep 12' &
+until [ -e busy ]; do sleep 0.1; done
+hangdog run --patience 1s -- bash work.sh
+"""
+    job = cluster.sbatch(sandbox, script, "-N1", "-n1")
+    assert (job.wait(), "ran\n" in job.output, "does not count as hung" in job.output) == (0, True, True)
+
+
+def test_a_stuck_task_is_ended_before_a_second_farm_that_reads_its_results(sandbox):
+    (sandbox.folder / "holder.py").write_text(HOLDER)
+    script = f"echo | xargs -P2 {PYTHON} holder.py | xargs -P2 -r -n1 echo"
+    assert sandbox.watch(["bash", "-c", script], *QUICK).wait() == 124
+
+
 def test_a_helper_is_left_while_its_launcher_is_between_two_tasks(sandbox):
     def start(name, *farm):
         (sandbox.folder / name).mkdir()

@@ -2,6 +2,7 @@
 
 #include "judge/gate/idlers.hpp"
 #include "judge/gate/plans.hpp"
+#include "judge/gate/view.hpp"
 #include "judge/who.hpp"
 #include "model/launchers.hpp"
 #include "model/runtimes.hpp"
@@ -55,12 +56,20 @@ bool waits_for_a_lock_of_the_job(const ThreadView& thread) {
          wait.sharers->outsiders.empty();
 }
 
+// With nothing started, it may be waiting for CPUs or for its peers, unless it reads its tasks from the job.
+bool is_an_idle_launcher(const ThreadView& thread, const model::Evidence& evidence) {
+  if (busy_launcher(*thread.process) || is_between_two_tasks(thread)) return false;
+  const bool reads_from_the_job = model::is_held_only_by_the_job(thread.wait()) && !thread.wait().timed;
+  return has_started_anything(thread, evidence) || reads_from_the_job;
+}
+
 // As the farm's launcher does, the shell above it, and a tee beside that.
-bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script) {
+bool only_waits_for_tasks(const ThreadView& thread, Farm farm, const WaitGraph& script,
+                          const model::Evidence& evidence) {
   // TACC Launcher reaches its other nodes so.
   if (model::is_relay(thread.process->program)) return farm == Farm::launcher;
   if (thread.activity == Activity::launching || only_launches(*thread.process))
-    return !busy_launcher(*thread.process) && !is_between_two_tasks(thread);
+    return is_an_idle_launcher(thread, evidence);
   return hands_out_tasks(thread, script) || (thread.rank() < 0 && waits_within_the_job(thread));
 }
 
@@ -107,15 +116,16 @@ std::optional<Veto> may_be_left_to_others(const PartView& task, const Around& ar
   const model::Evidence& evidence = task.evidence;
   const Farm farm = described(task).farm;
   if (are_independent(farm)) return std::nullopt;
-  if (!around.all_tasks_are_stuck) return Veto{VetoReason::tasks_run};
+  if (!around.all_count_as_stuck_in) return Veto{VetoReason::tasks_run};
   Seconds delay{};
   for (const ThreadView& thread : around.script.threads()) {
-    if (!only_waits_for_tasks(thread, farm, around.script)) return Veto{VetoReason::tasks_run, who({&thread})};
+    if (!only_waits_for_tasks(thread, farm, around.script, evidence))
+      return Veto{VetoReason::tasks_run, who({&thread})};
     delay = std::max(delay, thread.process->launch->delay);
   }
-  const auto script = evidence.paces.find({});
-  if (script == evidence.paces.end()) return std::nullopt;
-  const Seconds left = delay + std::min(between_tasks, evidence.rules.patience) - script->second.standstill();
+  Seconds left = *around.all_count_as_stuck_in;
+  if (const auto script = evidence.paces.find({}); script != evidence.paces.end())
+    left = std::max(left, delay + std::min(between_tasks, evidence.rules.patience) - script->second.standstill());
   return left > Seconds(0) ? std::optional(Veto{.reason = VetoReason::too_soon, .within = left}) : std::nullopt;
 }
 

@@ -12,8 +12,9 @@ namespace hangdog::judge::gate {
 inline constexpr model::Seconds between_tasks{5};
 
 struct Around {
-  const WaitGraph& script;           // all that is in no task
-  bool all_tasks_are_stuck = false;  // each is a closed world by itself, or only waits for another
+  const WaitGraph& script;  // all that is in no task
+  // If each task is a closed world by itself, or only waits for another: until that has been so for long enough.
+  std::optional<model::Seconds> all_count_as_stuck_in;
 };
 
 // Anything in the script around the farm that may wake, and kill this task to try again.

@@ -16,6 +16,20 @@ using model::VetoReason;
 // Beside a proof, the rest need only be seen to have come to a halt.
 constexpr Seconds quiet_beside_a_proof{0.5};
 
+// Twice the longest that a launcher leaves by default between its SIGTERM and its SIGKILL.
+constexpr Seconds longest_grace{60};
+
+// Until a world that is closed now has been so for long enough.
+Seconds time_left(const Closure& closure, const PartView& part) {
+  const auto& paces = part.evidence.paces;
+  const Seconds patience = patience_for(part.evidence.rules, part.pace);
+  const Seconds needed = closure.proven ? std::min(quiet_beside_a_proof, patience) : patience;
+  const Seconds left = std::max(needed - standstill_of(paces, part.key.task), closure.still_to_watch);
+  // What has ended may have been a watchdog, whose signal a launcher has yet to act on.
+  const auto since_an_exit = part.evidence.rules.brief_watch ? std::nullopt : since_a_silent_exit(paces, part.key.task);
+  return since_an_exit ? std::max(left, std::min(patience, longest_grace) - *since_an_exit) : left;
+}
+
 Seconds quiet_for(Ground ground, const Exemptions& used, const std::map<model::Part, model::Pace>& paces,
                   const std::string& task) {
   if (ground != Ground::users_word) return standstill_of(paces, task);
@@ -70,11 +84,9 @@ Ruling rule(const model::Evidence& evidence, const std::string& task, const Asse
   // A closed world, or one that is closed but for a broken part.
   Closure closure = close(assessment, around);
   if (!closure.opening) {
-    const Seconds patience = patience_for(evidence.rules, assessment.part->pace);
-    const Seconds needed = closure.proven ? std::min(quiet_beside_a_proof, patience) : patience;
     const Ground ground = closure.broken ? Ground::broken_part : Ground::closed_world;
     const Seconds quiet = standstill_of(evidence.paces, task);
-    const Seconds left = std::max(needed - quiet, closure.still_to_watch);
+    const Seconds left = time_left(closure, *assessment.part);
     if (closure.loop) {
       closure.opening = closure.loop;
     } else if (left <= Seconds(0)) {
@@ -100,10 +112,10 @@ bool Permit::holds(const std::map<model::Part, model::Pace>& paces) const {
   return quiet_for(ground_, exemptions_, paces, task_) >= quiet_;
 }
 
-bool is_stuck(const Assessment& task) {
-  if (task.waits_for_a_sibling) return only_its_siblings_can_release(task.part->graph);
+std::optional<Seconds> counts_as_stuck_in(const Assessment& task) {
+  if (task.waits_for_a_sibling) return model::only_if(only_its_siblings_can_release(task.part->graph), Seconds(0));
   const Closure closure = close(task, nullptr);
-  return !closure.opening && !closure.loop;
+  return model::only_if(!closure.opening && !closure.loop, time_left(closure, *task.part));
 }
 
 bool only_a_loop_goes_on(const Ruling& ruling, const Assessment& assessment) {

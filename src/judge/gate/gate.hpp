@@ -12,8 +12,8 @@ namespace hangdog::judge::gate {
 Ruling rule(const model::Evidence& evidence, const std::string& task, const Assessment& assessment,
             const Around* around);
 
-// Whether nothing in the task itself could set it going.
-bool is_stuck(const Assessment& task);
+// If nothing in the task itself could set it going: until that has been so for long enough.
+std::optional<model::Seconds> counts_as_stuck_in(const Assessment& task);
 
 // For the patience, all else has been a closed world. That is worth a notice, however much the loop writes.
 bool only_a_loop_goes_on(const Ruling& ruling, const Assessment& assessment);

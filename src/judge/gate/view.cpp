@@ -27,6 +27,10 @@ bool is_a_daemon_of_mpi(const model::Process& process) {
   return row != nullptr && !row->rank.empty() && model::is_among(process.program, row->helpers);
 }
 
+bool starts_nothing_more(const model::Process& launcher) {
+  return is_a_launchers_copy(launcher) || model::only_serves(launcher.program) || is_a_daemon_of_mpi(launcher);
+}
+
 bool has_children(const ThreadView& launcher, const WaitGraph& graph) {
   return !graph.children_of(*launcher.node, launcher.process->pid).empty();
 }
@@ -75,6 +79,19 @@ std::optional<model::Veto> unseen_launch(const Assessment& assessment, Exemption
 
 }  // namespace
 
+bool has_started_anything(const ThreadView& launcher, const model::Evidence& evidence) {
+  const model::Process& process = *launcher.process;
+  if (starts_nothing_more(process)) return true;
+  if (!model::starts_steps(process.program))
+    return std::ranges::count(launcher.node->processes, process.pid, &model::Process::parent) > 0;
+  const auto is_of_its_step = [&](const model::Process& other) {
+    const auto& callers = other.launch->callers;
+    return std::ranges::find_first_of(callers, process.launch->addresses) != callers.end();
+  };
+  return std::ranges::any_of(
+      evidence.nodes, [&](const model::Node& node) { return std::ranges::any_of(node.processes, is_of_its_step); });
+}
+
 const Launched::Ties& Launched::ties() const {
   if (ties_) return *ties_;
   Ties& ties = *(ties_ = Ties{});
@@ -105,7 +122,7 @@ const Launched::Ties& Launched::ties() const {
 bool Launched::is_in_view(const ThreadView& launcher, Exemptions& used) const {
   const model::Process& process = *launcher.process;
   const WaitGraph& graph = assessment_.part->graph;
-  if (is_a_launchers_copy(process) || model::only_serves(process.program) || is_a_daemon_of_mpi(process)) return true;
+  if (starts_nothing_more(process)) return true;
   const bool is_relay = model::is_relay(process.program);
   const auto by = [&](Exemption exemption) {
     used.insert(exemption);

@@ -11,6 +11,9 @@ namespace hangdog::judge::gate {
 // A node, rank or launcher's programs that cannot be seen. A node that is known to be lost is no gap.
 std::optional<model::Veto> gap_in_view(const model::Evidence& evidence, const Assessment& assessment, Exemptions& used);
 
+// For a launcher around a farm, whose children may be in any task: whether a child or its step is in view.
+bool has_started_anything(const ThreadView& launcher, const model::Evidence& evidence);
+
 // What each launcher or relay has started.
 class Launched {
  public:

@@ -97,6 +97,18 @@ TEST(Gate, ABackgroundLoopVetoes) {
   EXPECT_EQ(ruling_after(1e6, with_a_monitor({shell(1)})), "timer");
 }
 
+TEST(Gate, AfterASilentExitALauncherIsGivenTimeToActOnASignal) {
+  const auto ruling = [](double silence, double since_an_exit) {
+    model::Evidence evidence = silent_for(silence, around_a_deadlock({shell(1)}));
+    evidence.paces[{}].since_an_exit = Seconds(since_an_exit);
+    return ruling_on(evidence);
+  };
+  EXPECT_EQ(ruling(1e6, 31), "too-soon");
+  EXPECT_EQ(ruling(1e6, 61), "closed-world");
+  // That was the command before the launcher's.
+  EXPECT_EQ(ruling(2, 3), "closed-world");
+}
+
 TEST(Gate, WhatALoopWritesHoldsOffMaxSilenceOnlyIfTheScriptMayBeWaitingForIt) {
   const auto ruling = [](bool stuck_in_background, bool learns) {
     const Process stuck = changed(lost_wakeup(2, 1), [&](auto& p) { p.background = stuck_in_background; });

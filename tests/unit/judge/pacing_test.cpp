@@ -36,5 +36,20 @@ TEST(Pacing, AMonitorsOutputEndsTheSilenceButNotTheStandstill) {
   EXPECT_EQ(standstill_of(pacing.paces(), ""), Seconds(0));
 }
 
+TEST(Pacing, AnExitIsSilentOnlyIfItComesAfterTheLastActivity) {
+  Pacing pacing({});
+  const auto after_ten_seconds = [&](model::PartPulse pulse) {
+    pacing.advance(Seconds(10));
+    pacing.hear("n1", {std::move(pulse)});
+    return since_a_silent_exit(pacing.paces(), "");
+  };
+  EXPECT_EQ(after_ten_seconds({.processes = 3}), std::nullopt);
+  EXPECT_EQ(after_ten_seconds({.processes = 2, .active = true}), std::nullopt);
+  EXPECT_EQ(after_ten_seconds({.processes = 2}), std::nullopt);
+  EXPECT_EQ(after_ten_seconds({.processes = 1}), Seconds(0));
+  EXPECT_EQ(after_ten_seconds({.processes = 1}), Seconds(10));
+  EXPECT_EQ(after_ten_seconds({.processes = 1, .active = true}), std::nullopt);
+}
+
 }  // namespace
 }  // namespace hangdog::judge
