@@ -43,8 +43,7 @@ bool is_worth_repeating(const std::string& name) {
   const model::Launcher* launcher = model::launcher_that_sets(name);
   if (launcher != nullptr && launcher->owns_them_all) return false;
   return !name.empty() &&
-         !model::is_one_of(name,
-                           {"_", "SHLVL", "PWD", "OLDPWD", "LD_PRELOAD", "ASAN_OPTIONS", "XDG_CACHE_HOME", "TMPDIR"}) &&
+         !model::is_one_of(name, {"_", "SHLVL", "PWD", "OLDPWD", "LD_PRELOAD", "XDG_CACHE_HOME", "TMPDIR"}) &&
          !name.starts_with("OMPI_") &&
          (!name.starts_with("PARALLEL") || model::is_one_of(name, {"PARALLEL_SEQ", "PARALLEL_JOBSLOT"}));
 }

@@ -19,6 +19,9 @@ enum class Library {
   interpreter,
 };
 
+// In the recorder's path, glibc's loader takes this for a folder by kind of processor. A shell takes it for nothing.
+inline constexpr std::string_view by_platform = "${_hangdog+${PLATFORM}}/";
+
 Library library_of(std::string_view module_path);
 // Also knows a runtime that is linked into the program.
 Library library_of(const Frame& frame);

@@ -24,15 +24,23 @@ set(platforms ${PROJECT_BINARY_DIR}/lib/hangdog-preload)
 configure_file(enter-container.sh ${platforms}/enter-container.sh COPYONLY)
 install(DIRECTORY ${platforms} DESTINATION lib)
 
-# The loader fills in ${PLATFORM} in LD_PRELOAD, so a 32-bit program gets an empty library in place of an error line.
-# The link beside these folders serves where a shell has expanded that name to nothing.
+# LD_PRELOAD names the folder ${_hangdog+${PLATFORM}}. glibc's loader fills in PLATFORM and takes the rest as it stands.
+# So a 32-bit program gets an empty library in place of an error line, and musl's loader finds nothing.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  file(MAKE_DIRECTORY ${platforms}/i686)
+  set(own_platforms x86_64 haswell xeon_phi)
+  file(MAKE_DIRECTORY "${platforms}/\${_hangdog+i686}")
   execute_process(COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -Wl,-z,noexecstack,-z,noseparate-code -xc /dev/null
-    -o ${platforms}/i686/libhangdog.so COMMAND_ERROR_IS_FATAL ANY)
-  file(CREATE_LINK ../libhangdog.so ${platforms}/libhangdog.so SYMBOLIC)
-  foreach(platform x86_64 haswell xeon_phi)
-    file(MAKE_DIRECTORY ${platforms}/${platform})
-    file(CREATE_LINK ../../libhangdog.so ${platforms}/${platform}/libhangdog.so SYMBOLIC)
-  endforeach()
+    -o "${platforms}/\${_hangdog+i686}/libhangdog.so" COMMAND_ERROR_IS_FATAL ANY)
+else()
+  set(own_platforms ${CMAKE_SYSTEM_PROCESSOR})
 endif()
+foreach(platform ${own_platforms})
+  file(MAKE_DIRECTORY "${platforms}/\${_hangdog+${platform}}")
+  file(CREATE_LINK ../../libhangdog.so "${platforms}/\${_hangdog+${platform}}/libhangdog.so" SYMBOLIC)
+endforeach()
+
+# A shell or make that reads that name expands it to nothing, whatever its variables, and under `set -u` too.
+# It then leads to an empty library, with which glibc loads the recorder. musl, which could not, does not try.
+file(REMOVE ${platforms}/libhangdog.so)
+execute_process(COMMAND ${CMAKE_C_COMPILER} -shared -nostdlib -Wl,-z,noexecstack,-z,noseparate-code
+  -Wl,--auxiliary=\$ORIGIN/../libhangdog.so -xc /dev/null -o ${platforms}/libhangdog.so COMMAND_ERROR_IS_FATAL ANY)

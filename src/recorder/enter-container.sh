@@ -4,8 +4,7 @@
 
 # The loader fills in ${PLATFORM}, so that programs of another word size or C library pass the recorder over.
 # shellcheck disable=SC2016
-hangdog_recorder='/.hangdog/hangdog-preload/${PLATFORM}/libhangdog.so'
-[ -e /.hangdog/hangdog-preload/libhangdog.so ] || hangdog_recorder=/.hangdog/libhangdog.so
+hangdog_recorder='/.hangdog/hangdog-preload/${_hangdog+${PLATFORM}}/libhangdog.so'
 
 # The variables from outside are put back later, and only those that are not set by then.
 hangdog_value_of() {

@@ -16,7 +16,6 @@
 #include "recorder/containers.hpp"
 #include "recorder/layout.hpp"
 #include "recorder/linking.hpp"
-#include "recorder/loaded_object.hpp"
 
 namespace hangdog::recorder {
 namespace {
@@ -79,23 +78,6 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   const int saved = errno;
   wrap_mpi();
   errno = saved;
-}
-
-// AddressSanitizer will not start after a preloaded library without this option. It asks here whatever ASAN_OPTIONS
-// holds, and before the C library can be used.
-extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
-  static char options[4096];
-  char* end = options;
-  const auto add = [&](const volatile char* text) {
-    while (text && *text && end + 1 < std::end(options)) *end++ = *text++;
-  };
-  add("verify_asan_link_order=0:");
-  any_loaded_object([&](const LoadedObject& object) {
-    void* hidden = *object.path() && !object.holds(options) ? object.address_of("__asan_default_options") : nullptr;
-    if (hidden) add(reinterpret_cast<const char* (*)()>(hidden)());
-    return hidden != nullptr;
-  });
-  return options;
 }
 
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::scheduler {
@@ -22,11 +23,11 @@ bool has_open_mpi_use_ssh(const Names& command, const sys::Environment& variable
 }
 
 void carry_over_ssh(const sys::Environment& added, sys::Environment& variables) {
-  // A shell there would expand the loader's name for a folder by kind of processor.
-  constexpr std::string_view by_platform = "${PLATFORM}/";
   std::string prefix = "env";
   for (auto [name, value] : added) {
-    if (const size_t at = value.find(by_platform); at != std::string::npos) value.erase(at, by_platform.size());
+    // As the shell there would, unless it is a csh, which would fail.
+    if (const size_t at = value.find(model::by_platform); at != std::string::npos)
+      value.erase(at, model::by_platform.size());
     if (model::shell_quoted(value).find_first_of(" \\$\"") == std::string::npos)
       prefix += fmt::format(" {}={}", name, value);
   }

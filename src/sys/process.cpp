@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -10,6 +11,7 @@
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <sstream>
 
 #include "sys/file.hpp"
 #include "sys/file_limit.hpp"
@@ -43,6 +45,35 @@ void become_helper(const Launch& launch) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+// Empty if there is none.
+std::string find_program(const std::string& word) {
+  if (word.find('/') != std::string::npos) return word;
+  std::istringstream folders(variable("PATH").value_or(""));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string path = (folder.empty() ? "." : folder) + (folder.ends_with('/') ? "" : "/") + word;
+    struct stat file {};
+    if (stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return "";
+}
+
+std::vector<std::string> assignments_for(const Environment& environment) {
+  std::vector<std::string> assignments;
+  for (const auto& [name, value] : environment) assignments.emplace_back(name).append("=").append(value);
+  return assignments;
+}
+
+// Returns if that fails. execvpe() would give a script without "#!" to /bin/sh, which may be another language.
+void exec_as_bash_would(std::vector<std::string> command, Environment environment) {
+  const std::string path = environment["_"] = find_program(command[0]);
+  const std::vector<std::string> variables = assignments_for(environment);
+  execve(path.c_str(), pointers_to(command).data(), pointers_to(variables).data());
+  if (errno != ENOEXEC) return;
+  command[0] = path;
+  command.insert(command.begin(), "bash");
+  execvpe("bash", pointers_to(command).data(), pointers_to(variables).data());
+}
+
 }  // namespace
 
 Environment own_environment() {
@@ -64,6 +95,12 @@ std::string own_executable() {
   auto path = read_link("/proc/self/exe");
   if (!path) fail("/proc/self/exe");
   return *path;
+}
+
+bool was_started_by_bash() {
+  // The path that we were started by, as it was given.
+  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  return path != nullptr && variable("_") == path;
 }
 
 std::string own_tree() {
@@ -118,10 +155,7 @@ std::optional<std::string> read_until(int fd, Instant deadline, size_t most) {
 }
 
 Started start(const Launch& launch) {
-  std::vector<std::string> variables;
-  if (launch.environment) {
-    for (const auto& [name, value] : *launch.environment) variables.emplace_back(name).append("=").append(value);
-  }
+  const std::vector<std::string> variables = assignments_for(launch.environment.value_or(Environment()));
   const auto arguments = pointers_to(launch.command);
   const auto environment = pointers_to(variables);
   Pipe failure = make_pipe();
@@ -131,6 +165,7 @@ Started start(const Launch& launch) {
     if (launch.helper) become_helper(launch);
     if (launch.before_exec) launch.before_exec();
     restore_file_limit();
+    if (launch.as_bash_would) exec_as_bash_would(launch.command, launch.environment.value_or(own_environment()));
     execvpe(arguments[0], arguments.data(), launch.environment ? environment.data() : environ);
     const int cause = errno;
     write_all(failure.write.get(), std::to_string(cause));

@@ -21,6 +21,8 @@ Environment own_environment();
 // Nothing if it is unset or empty.
 std::optional<std::string> variable(const char* name);
 std::string own_executable();
+// Whether bash has started us itself, or a shell like it. It leaves a command's path in $_.
+bool was_started_by_bash();
 // The folder that holds its bin/.
 std::string own_tree();
 // From our parent upward, without init.
@@ -50,6 +52,7 @@ struct Launch {
   int errors = -1;
   std::function<void()> before_exec;  // runs in the child
   size_t most_output = SIZE_MAX;      // capture() takes more for being late
+  bool as_bash_would = false;         // with its path in $_, and under bash if it is a script without "#!"
 };
 
 struct Started {

@@ -52,14 +52,56 @@ def test_a_profiler_sees_the_true_call_site(sandbox, build, how):
     assert "called from /probes" in assert_the_same(sandbox, [*OPENMPI4.launch(1), *command, plugin])
 
 
-def test_a_sanitized_program_starts_with_options_of_its_own(sandbox):
-    compile_here(sandbox, "int main() {}", "gcc", "-fsanitize=address", "-o", "checked")
-    assert_the_same(sandbox, ["sh", "-c", "ASAN_OPTIONS=detect_leaks=0 ./checked"])
+# As a script does that saves its variables for another node.
+READ_THE_VARIABLES_AGAIN = "env | sed -n 's/^LD_/export &/p' > saved; . ./saved; "
+
+
+@pytest.mark.parametrize("defaults", ["", 'const char* __asan_default_options() { return "detect_leaks=0"; }'],
+                         ids=["plain", "with-defaults"])
+@pytest.mark.parametrize("before", ["", READ_THE_VARIABLES_AGAIN], ids=["as-given", "read-again"])
+def test_a_sanitized_program_starts_with_options_of_its_own(sandbox, defaults, before):
+    compile_here(sandbox, defaults + "void* malloc(unsigned long); int main() { malloc(9); }",
+                 "gcc", "-fsanitize=address", "-o", "leaky")
+    assert_the_same(sandbox, ["sh", "-c", before + "ASAN_OPTIONS=${ASAN_OPTIONS:-detect_leaks=0} ./leaky"])
+
+
+@pytest.mark.parametrize("script", [
+    "set -u; " + READ_THE_VARIABLES_AGAIN + "/bin/echo ran",
+    'export PLATFORM=linux; sh -c "LD_PRELOAD=libm.so.6:$LD_PRELOAD /bin/echo ran"',
+    "printf 'PLATFORM = linux\\nall:; @LD_PRELOAD=libm.so.6:$(LD_PRELOAD) /bin/echo ran' | make -f -",
+], ids=["set-u", "shell", "make"])
+def test_a_shell_or_make_may_expand_the_preload(sandbox, script):
+    assert assert_the_same(sandbox, ["bash", "-c", script]) == "ran\n"
+
+
+def test_calls_are_recorded_after_a_shell_has_expanded_the_preload(sandbox):
+    ranks = shell([*OPENMPI4.launch(2), PYTHON, "-c", "from mpi4py import MPI; MPI.COMM_WORLD.recv()"])
+    job = sandbox.watch(["bash", "-uc", READ_THE_VARIABLES_AGAIN + ranks])
+    assert (job.wait(), job.report()["proven"]) == (124, True)
+
+
+@pytest.mark.parametrize("caller", ["bash -c '%s; true'", "bash -c '%s'", "dash -c '%s'", "bash -c 'env %s'"])
+@pytest.mark.parametrize("step", ["./step", "step"])
+def test_a_script_without_a_first_line_gets_the_shell_that_its_caller_would_give_it(sandbox, caller, step):
+    (sandbox.folder / "step").write_text('echo {1..3} "$0" "$1"\n')
+    (sandbox.folder / "step").chmod(0o755)
+    bare, watched = (sandbox.start(["sh", "-c", "PATH=$PWD:$PATH; " + caller % f"{prefix}{step} word"])
+                     for prefix in ("", f"{sandbox.hangdog} run -- "))
+    assert (watched.wait(), watched.stdout) == (bare.wait(), bare.stdout)
+    assert bare.stdout.endswith("step word\n")
+
+
+def test_a_program_finds_its_own_path_where_bash_leaves_it(sandbox):
+    job = sandbox.start(["bash", "-c", f"printenv _; {sandbox.hangdog} run -- printenv _; true"])
+    assert job.wait() == 0
+    bare, watched = job.stdout.split()
+    assert watched == bare
 
 
 def test_programs_of_another_c_library_or_word_size_start(sandbox):
     compile_here(sandbox, 'int puts(const char*); int main() { puts("hello"); }', "musl-gcc", "-o", "musl")
     assert_the_same(sandbox, ["./musl"])
+    assert_the_same(sandbox, ["sh", "-c", READ_THE_VARIABLES_AGAIN + "./musl"])
     require(os.path.exists("/lib32/libc.so.6"), "a 32-bit C library")
     assert_the_same(sandbox, ["/lib32/libc.so.6"])
 

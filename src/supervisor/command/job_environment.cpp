@@ -7,15 +7,13 @@
 #include <random>
 
 #include "model/launchers.hpp"
+#include "model/runtimes.hpp"
 #include "model/text.hpp"
 #include "supervisor/console/console.hpp"
 #include "sys/file.hpp"
 
 namespace hangdog::supervisor {
 namespace {
-
-// The loader's name for a folder by kind of processor.
-constexpr std::string_view by_platform = "${PLATFORM}/";
 
 bool fits_ld_preload(const std::string& path) { return path.find_first_of(" :$(") == std::string::npos; }
 
@@ -48,14 +46,12 @@ std::string make_mark() {
 
 RecorderPath::RecorderPath(const scheduler::Allocation& allocation) {
   const std::string folder = sys::own_tree() + "/lib";
-  const auto is_there = [&](const std::string& name) { return access((folder + name).c_str(), R_OK) == 0; };
-  if (!is_there("/libhangdog.so")) {
-    say(fmt::format("{}/libhangdog.so is missing, so MPI calls are not recorded", folder));
+  for (const std::string& needed : {folder + "/libhangdog.so", folder + "/hangdog-preload/libhangdog.so"}) {
+    if (access(needed.c_str(), R_OK) == 0) continue;
+    say(fmt::format("{} is missing, so MPI calls are not recorded", needed));
     return;
   }
-  const std::string name = is_there("/hangdog-preload/libhangdog.so")
-                               ? fmt::format("/hangdog-preload/{}libhangdog.so", by_platform)
-                               : "/libhangdog.so";
+  const std::string name = fmt::format("/hangdog-preload/{}libhangdog.so", model::by_platform);
   if (fits_ld_preload(folder)) {
     path_ = folder + name;
     return;
@@ -82,8 +78,6 @@ sys::Environment job_environment(sys::Environment variables, const std::string& 
   sys::Environment added{{"HANGDOG_MARK", mark}};
   if (!recorder.empty()) {
     added["LD_PRELOAD"] = recorder;
-    // The recorder tells AddressSanitizer the same, unless the program has defaults of its own.
-    added["ASAN_OPTIONS"] = "verify_asan_link_order=0";
     if (sys::read_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n") added["HANGDOG_GRANT_PTRACE"] = own_address();
   }
   for (const auto& [name, value] : added) {

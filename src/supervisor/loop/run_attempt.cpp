@@ -89,6 +89,7 @@ class Driver {
                                        context_.allocation, attempt_.observer.job.command),
                        false};
     context_.placement.confine(launch.command, *launch.environment);
+    launch.as_bash_would = sys::was_started_by_bash();
     launch.before_exec = [this] {
       relay_.connect();
       context_.signals.restore();
