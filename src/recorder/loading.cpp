@@ -45,6 +45,7 @@ void admit_supervisor(const char* address) {
   start_following_the_group();
   error_note.address = reinterpret_cast<uint64_t>(&errno);
   follow_into_container(count, words);
+  show_the_plain_preload();
   if (const char* supervisor = getenv("HANGDOG_GRANT_PTRACE"); supervisor && !greet_agent())
     admit_supervisor(supervisor);
   errno = saved;

@@ -10,5 +10,7 @@ void start_noting_alarms();
 bool has_noted_an_alarm();
 void start_noting_children();
 void start_following_the_group();
+// Takes the loader's variable out of our entry in LD_PRELOAD.
+void show_the_plain_preload();
 
 }  // namespace hangdog::recorder

@@ -199,6 +199,25 @@ def test_a_command_that_would_lead_its_group_stays_in_the_one_that_has_the_termi
     assert int(first.stdout) == first.pid and int(inner.stdout) != inner.pid
 
 
+@pytest.mark.parametrize("maker", ["timeout 60", "setsid",
+                                   f"{PYTHON} -c 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"],
+                         ids=["timeout", "setsid", "python"])
+def test_a_group_that_the_command_makes_is_reached_by_our_pid(sandbox, maker):
+    (sandbox.folder / "step.sh").write_text(
+        "trap : TERM; sh -c 'trap \"echo child told; exit\" TERM; touch ready; while :; do sleep 0.1; done'\n")
+    script = (f"{sandbox.hangdog} run -- {maker} bash step.sh & until [ -e ready ]; do sleep 0.1; done; sleep 1; "
+              "kill -- -$! && wait; echo status $?")
+    job = sandbox.start(["bash", "-c", script])
+    assert (job.wait(), job.stdout, job.processes()) == (0, "child told\nstatus 0\n", [])
+
+
+def test_a_command_that_has_left_its_callers_group_misses_the_signals_for_that(sandbox):
+    script = (f"{sandbox.hangdog} run -- setsid sh -c 'touch ready; sleep 3; echo finished' & "
+              "until [ -e ready ]; do sleep 0.1; done; sleep 1; trap : TERM; kill 0; wait")
+    job = sandbox.start(["bash", "-c", script])
+    assert (job.wait(), job.stdout) == (0, "finished\n")
+
+
 def test_a_command_that_would_lead_its_group_can_put_children_there_and_wait_for_them(sandbox):
     driver = ("import os, subprocess; os.setpgrp(); "
               "child = subprocess.Popen('true', preexec_fn=lambda group=os.getpid(): os.setpgid(0, group)); "

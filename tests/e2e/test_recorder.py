@@ -23,7 +23,8 @@ def test_it_needs_libc_alone_and_exports_no_mpi_name(preload):
     dynamic = subprocess.check_output(["readelf", "-d", preload["LD_PRELOAD"]], text=True)
     assert "libc.so" in dynamic and "libstdc++" not in dynamic and "libmpi" not in dynamic
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", preload["LD_PRELOAD"]], text=True).split()
-    assert symbols == ["__gmon_start__", "alarm", "kill", "killpg", "setitimer", "setpgid", "setpgrp", "waitpid"]
+    assert symbols == ["__gmon_start__", "alarm", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
+                       "kill", "killpg", "posix_spawn", "posix_spawnp", "setitimer", "setpgid", "setpgrp", "waitpid"]
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH4, MPICH5], ids=lambda mpi: mpi.name)

@@ -1,5 +1,6 @@
 """Watching changes nothing: not what starts, not what a signal does, and not what a call returns."""
 import os
+import re
 import signal
 import subprocess
 import time
@@ -52,32 +53,61 @@ def test_a_profiler_sees_the_true_call_site(sandbox, build, how):
     assert "called from /probes" in assert_the_same(sandbox, [*OPENMPI4.launch(1), *command, plugin])
 
 
-# As a script does that saves its variables for another node.
-READ_THE_VARIABLES_AGAIN = "env | sed -n 's/^LD_/export &/p' > saved; . ./saved; "
+def by_the_plain_path(sandbox, prefix):
+    """Words that start a program as a daemon on another node does, with the LD_PRELOAD that the job sees."""
+    compile_here(sandbox, "int putenv(char*), execv(char*, char**); "
+                 "int main(int count, char** words) { putenv(words[1]); execv(words[2], words + 2); }",
+                 "gcc", "-static", "-o", "daemon")
+    return ["./daemon", f"LD_PRELOAD={prefix}/lib/hangdog-preload/libhangdog.so"]
 
 
 @pytest.mark.parametrize("defaults", ["", 'const char* __asan_default_options() { return "detect_leaks=0"; }'],
                          ids=["plain", "with-defaults"])
-@pytest.mark.parametrize("before", ["", READ_THE_VARIABLES_AGAIN], ids=["as-given", "read-again"])
-def test_a_sanitized_program_starts_with_options_of_its_own(sandbox, defaults, before):
+def test_a_sanitized_program_starts_with_options_of_its_own(sandbox, prefix, defaults):
     compile_here(sandbox, defaults + "void* malloc(unsigned long); int main() { malloc(9); }",
                  "gcc", "-fsanitize=address", "-o", "leaky")
-    assert_the_same(sandbox, ["sh", "-c", before + "ASAN_OPTIONS=${ASAN_OPTIONS:-detect_leaks=0} ./leaky"])
+    for starter in ([], by_the_plain_path(sandbox, prefix)):
+        assert_the_same(sandbox, ["sh", "-c", 'ASAN_OPTIONS=${ASAN_OPTIONS:-detect_leaks=0} "$@" ./leaky', "sh",
+                                  *starter])
 
 
 @pytest.mark.parametrize("script", [
-    "set -u; " + READ_THE_VARIABLES_AGAIN + "/bin/echo ran",
+    "set -u; env | sed -n 's/^LD_/export &/p' > saved; . ./saved; /bin/echo ran",
+    "set -u; grep -z ^LD_ /proc/self/environ | tr '\\0' '\\n' > saved; . ./saved; /bin/echo ran",
     'export PLATFORM=linux; sh -c "LD_PRELOAD=libm.so.6:$LD_PRELOAD /bin/echo ran"',
     "printf 'PLATFORM = linux\\nall:; @LD_PRELOAD=libm.so.6:$(LD_PRELOAD) /bin/echo ran' | make -f -",
-], ids=["set-u", "shell", "make"])
+], ids=["set-u", "from-proc", "shell", "make"])
 def test_a_shell_or_make_may_expand_the_preload(sandbox, script):
     assert assert_the_same(sandbox, ["bash", "-c", script]) == "ran\n"
 
 
-def test_calls_are_recorded_after_a_shell_has_expanded_the_preload(sandbox):
-    ranks = shell([*OPENMPI4.launch(2), PYTHON, "-c", "from mpi4py import MPI; MPI.COMM_WORLD.recv()"])
-    job = sandbox.watch(["bash", "-uc", READ_THE_VARIABLES_AGAIN + ranks])
+def test_programs_see_a_plain_path_in_the_preload(sandbox):
+    job = sandbox.watch(["bash", "-c", f"echo $LD_PRELOAD; {PYTHON} -c 'import os; print(os.getenv(\"LD_PRELOAD\"))'"])
+    assert job.wait() == 0
+    in_the_shell, in_python = job.stdout.split()
+    assert in_the_shell == in_python and re.fullmatch(r"[\w/.-]+", in_python) and os.path.exists(in_python)
+
+
+def test_calls_are_recorded_by_the_plain_path_too(sandbox, prefix):
+    ranks = [PYTHON, "-c", "from mpi4py import MPI; MPI.COMM_WORLD.recv()"]
+    job = sandbox.watch([*OPENMPI4.launch(2), *by_the_plain_path(sandbox, prefix), *ranks])
     assert (job.wait(), job.report()["proven"]) == (124, True)
+
+
+@pytest.mark.parametrize("call", ["execv(path, words)", "execve(path, words, own)", "execvp(path, words)",
+                                  "execvpe(path, words, own)", "execl(path, path, words[1], NULL)",
+                                  "execle(path, path, words[1], NULL, own)", "execlp(path, path, words[1], NULL)",
+                                  "posix_spawn(0, path, 0, 0, words, own)", "posix_spawnp(0, path, 0, 0, words, own)"],
+                         ids=lambda call: call.split("(")[0])
+def test_each_way_to_start_a_program_passes_on_what_it_is_given(sandbox, call):
+    compile_here(sandbox, "#define _GNU_SOURCE\n" + "".join(
+        f"#include <{name}.h>\n" for name in ("spawn", "stdlib", "sys/wait", "unistd")) +
+        'int main(int count, char** given) { char *path = given[1], **words = given + 1, *own[999] = {"WHOSE=own"}; '
+        f"for (int at = 0; environ[at]; ++at) own[at + 1] = environ[at]; {call}; wait(0); }}", "gcc", "-o", "starter")
+    whose = assert_the_same(sandbox, ["./starter", "/usr/bin/printenv", "WHOSE"], env={"WHOSE": "inherited"})
+    assert whose == ("own\ninherited\n" if "own" in call else "inherited\n")
+    require(os.path.exists("/lib32/libc.so.6"), "a 32-bit C library")
+    assert "GNU C Library" in assert_the_same(sandbox, ["./starter", "/lib32/libc.so.6", "word"])
 
 
 @pytest.mark.parametrize("caller", ["bash -c '%s; true'", "bash -c '%s'", "dash -c '%s'", "bash -c 'env %s'"])
@@ -98,10 +128,10 @@ def test_a_program_finds_its_own_path_where_bash_leaves_it(sandbox):
     assert watched == bare
 
 
-def test_programs_of_another_c_library_or_word_size_start(sandbox):
+def test_programs_of_another_c_library_or_word_size_start(sandbox, prefix):
     compile_here(sandbox, 'int puts(const char*); int main() { puts("hello"); }', "musl-gcc", "-o", "musl")
     assert_the_same(sandbox, ["./musl"])
-    assert_the_same(sandbox, ["sh", "-c", READ_THE_VARIABLES_AGAIN + "./musl"])
+    assert_the_same(sandbox, [*by_the_plain_path(sandbox, prefix), "./musl"])
     require(os.path.exists("/lib32/libc.so.6"), "a 32-bit C library")
     assert_the_same(sandbox, ["/lib32/libc.so.6"])
 

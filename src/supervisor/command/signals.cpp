@@ -84,6 +84,12 @@ void Signals::send_to_the_parent(const signalfd_siginfo& arrival) const {
   if (parent_ > 0 && getppid() == parent_) send_on(arrival, parent_);
 }
 
+void Signals::follow_into_a_group(pid_t job) {
+  if (getpgrp() == getpid() || getpgid(job) != job) return;
+  getsid(job) == job ? setsid() : setpgid(0, 0);
+  start_witness();
+}
+
 std::vector<int> Signals::pass_on(pid_t job) {
   std::vector<int> seen;
   bool witness_is_spent = false;
@@ -98,7 +104,7 @@ std::vector<int> Signals::pass_on(pid_t job) {
     witness_is_spent |= to_all;
     // As in `kill -USR1 $PPID`: it is meant for the parent that the command would have without us.
     if (is_from_the_job && !to_all) {
-      if (getpgrp() == getpid() && asks_to_end(number)) {
+      if (getpgid(job) == getpid() && asks_to_end(number)) {
         held_.emplace(arrival, sys::now() + time_to_reach_the_witness);
       } else {
         send_to_the_parent(arrival);
@@ -111,8 +117,13 @@ std::vector<int> Signals::pass_on(pid_t job) {
       stop_with_the_job_until_ = sys::now() + time_to_stop;
     if (number == SIGCONT) stop_with_the_job_until_ = {};
     if (job <= 0 || (to_all && (getpgid(job) == getpgrp() || number == SIGWINCH))) continue;
-    send_on(arrival, job);
+    if (to_all && getpgrp() == getpid() && getpgid(job) == job) {
+      kill(-job, number);
+    } else {
+      send_on(arrival, job);
+    }
   }
+  if (job > 0) follow_into_a_group(job);
   if (held_ && witness_has(static_cast<int>(held_->first.ssi_signo))) {
     held_.reset();
     witness_is_spent = true;

@@ -33,6 +33,9 @@ class Signals {
 
  private:
   void start_witness();
+  // Our caller takes our pid for the job's. If the job makes a group of its own, as `timeout` does, we make one too,
+  // so that `kill -- -$!` has a group to go to.
+  void follow_into_a_group(pid_t job);
   bool witness_has(int signal) const;
   void send_to_the_parent(const signalfd_siginfo& arrival) const;
 

@@ -72,7 +72,7 @@ class Driver {
   Outcome run() {
     try {
       loop_.run({[this](Event event) { return take_step(std::move(event)); }, [this] { return attempt_.is_finished(); },
-                 [this] { return attempt_.longest_sleep(); }, [this](Action& action) { std::visit(*this, action); },
+                 [this] { return longest_sleep(); }, [this](Action& action) { std::visit(*this, action); },
                  [this] { return gather(); }});
       if (attempt_.ended_the_job) relay_.drain();
     } catch (const std::exception& error) {
@@ -129,6 +129,12 @@ class Driver {
   }
 
  private:
+  // Nothing tells us when the command makes a process group. Most that do so, do it at once.
+  model::Seconds longest_sleep() const {
+    constexpr model::Seconds shortest{0.002};
+    return std::min(attempt_.longest_sleep(), shortest + model::Seconds(sys::now() - began_) / 4);
+  }
+
   Actions take_step(Event event) {
     Actions actions = step(attempt_, std::move(event));
     // A step that throws has ordered nothing, whatever it has noted.
@@ -180,6 +186,7 @@ class Driver {
   EventLoop& loop_;
   Relay relay_;
   Attempt attempt_;
+  sys::Instant began_ = sys::now();
   pid_t pid_ = 0;
   bool has_ordered_the_end_ = false;
 };
