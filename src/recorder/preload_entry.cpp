@@ -17,20 +17,37 @@
 namespace hangdog::recorder {
 namespace {
 
-constexpr std::string_view preload_assignment = "LD_PRELOAD=";
 constexpr std::string_view by_platform = "${_hangdog+${PLATFORM}}/";
 constexpr char plain_ending[] = "/hangdog-preload/libhangdog.so";
 constexpr size_t longest_preload = 4096;
 
 constinit char plain_preload[longest_preload];
 
-// Null if there is none, or if it is too long to be copied.
-char* const* preload_among(char* const* variables) {
+// Null if there is none.
+char* const* find_among(char* const* variables, const char* assignment) {
   for (; variables != nullptr && *variables != nullptr; ++variables) {
-    if (strncmp(*variables, preload_assignment.data(), preload_assignment.size()) == 0)
-      return strlen(*variables) < longest_preload ? variables : nullptr;
+    if (strncmp(*variables, assignment, strlen(assignment)) == 0) return variables;
   }
   return nullptr;
+}
+
+// Null if there is none, or if it is too long to be copied.
+char* const* preload_among(char* const* variables) {
+  char* const* preload = find_among(variables, "LD_PRELOAD=");
+  return preload != nullptr && strlen(*preload) < longest_preload ? preload : nullptr;
+}
+
+// `ending` is where in `preload` our entry has its plain ending.
+void add_the_variable(const char* preload, const char* ending, char* result) {
+  const char* file_name = strchr(ending + 1, '/') + 1;
+  stpcpy(std::ranges::copy(by_platform, std::copy(preload, file_name, result)).out, file_name);
+}
+
+void leave_the_entry_out(const char* preload, const char* ending, char* result) {
+  const char* list = strchr(preload, '=') + 1;
+  const char* entry = ending;
+  while (entry != list && entry[-1] != ':' && entry[-1] != ' ') --entry;
+  stpcpy(std::copy(preload, entry, result), ending + strlen(plain_ending));
 }
 
 // Calls `start` with the loader's spelling among the variables. A child of vfork() may use no memory but the stack.
@@ -43,10 +60,10 @@ int with_the_loaders_spelling(char* const* variables, auto start) {
   while (variables[count] != nullptr) ++count;
   if (count > most_variables) return start(variables);
 
-  const char* begin = *preload;
-  const char* file_name = strchr(ending + 1, '/') + 1;
-  auto* spelled = static_cast<char*>(alloca(strlen(begin) + by_platform.size() + 1));
-  stpcpy(std::ranges::copy(by_platform, std::copy(begin, file_name, spelled)).out, file_name);
+  auto* spelled = static_cast<char*>(alloca(strlen(*preload) + by_platform.size() + 1));
+  // For ldd, the loader only lists a program's libraries, and we are not one of them.
+  const bool only_lists = find_among(variables, "LD_TRACE_LOADED_OBJECTS=") != nullptr;
+  (only_lists ? leave_the_entry_out : add_the_variable)(*preload, ending, spelled);
   auto** copy = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
   std::copy_n(variables, count + 1, copy);
   copy[preload - variables] = spelled;

@@ -88,6 +88,12 @@ def test_programs_see_a_plain_path_in_the_preload(sandbox):
     assert in_the_shell == in_python and re.fullmatch(r"[\w/.-]+", in_python) and os.path.exists(in_python)
 
 
+@pytest.mark.parametrize("preload", ["$LD_PRELOAD", "libm.so.6:$LD_PRELOAD:libdl.so.2"])
+def test_ldd_lists_only_what_the_job_would_load(sandbox, preload):
+    listed = assert_the_same(sandbox, ["bash", "-c", f"LD_PRELOAD={preload} ldd /bin/true | cut -d'(' -f1"])
+    assert "libc.so.6" in listed and ("libdl.so.2" in listed) == ("libdl" in preload)
+
+
 def test_calls_are_recorded_by_the_plain_path_too(sandbox, prefix):
     ranks = [PYTHON, "-c", "from mpi4py import MPI; MPI.COMM_WORLD.recv()"]
     job = sandbox.watch([*OPENMPI4.launch(2), *by_the_plain_path(sandbox, prefix), *ranks])
