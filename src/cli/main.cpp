@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
 #include "model/text.hpp"
+#include "supervisor/command/signals.hpp"
 #include "supervisor/console/console.hpp"
 #include "sys/children.hpp"
 
@@ -281,6 +282,10 @@ int dispatch(std::vector<std::string> arguments) {
 
 int main(int count, char** words) {
   namespace supervisor = hangdog::supervisor;
+  if (count == 1 && std::strcmp(words[0], supervisor::witness_name) == 0) {
+    supervisor::be_the_witness();
+    return 0;
+  }
   // Where one of the three is closed, none of our own descriptors may take its place. The job finds it closed still.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -6,13 +6,10 @@
 #include "model/text.hpp"
 
 namespace hangdog::model {
-namespace {
 
 bool moves_no_data(std::string_view call) {
   return starts_with_any(call, {"MPI_Barrier", "MPI_Comm_", "MPIX_Comm_", "MPI_Cart_", "MPI_Finalize"});
 }
-
-}  // namespace
 
 uint64_t bytes_to_send(const RankRecord& state, uint64_t resident) {
   uint64_t bytes = 0;

@@ -24,6 +24,7 @@ enum class CallKind {
 inline constexpr std::string_view unnamed_collective = "a collective";
 
 CallKind kind_of_call(std::string_view call);
+bool moves_no_data(std::string_view call);
 // The most that a rank's pending operations could have to send.
 uint64_t bytes_to_send(const RankRecord& state, uint64_t resident);
 // Such a call lasts for as long as the launcher, or a daemon of its that is out of view, is held up.

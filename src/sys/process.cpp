@@ -166,7 +166,8 @@ Started start(const Launch& launch) {
     if (launch.before_exec) launch.before_exec();
     restore_file_limit();
     if (launch.as_bash_would) exec_as_bash_would(launch.command, launch.environment.value_or(own_environment()));
-    execvpe(arguments[0], arguments.data(), launch.environment ? environment.data() : environ);
+    const char* program = launch.program.empty() ? arguments[0] : launch.program.c_str();
+    execvpe(program, arguments.data(), launch.environment ? environment.data() : environ);
     const int cause = errno;
     write_all(failure.write.get(), std::to_string(cause));
     _exit(cause == ENOENT ? 127 : 126);

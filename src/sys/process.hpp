@@ -52,6 +52,7 @@ struct Launch {
   int errors = -1;
   std::function<void()> before_exec;  // runs in the child
   size_t most_output = SIZE_MAX;      // capture() takes more for being late
+  std::string program;                // if that is not the command's first word
   bool as_bash_would = false;         // with its path in $_, and under bash if it is a script without "#!"
 };
 

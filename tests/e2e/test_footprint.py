@@ -183,6 +183,11 @@ def test_a_search_for_the_jobs_command_does_not_find_hangdog(sandbox):
     assert (job.wait(), (sandbox.folder / "found").read_text()) == (0, job.stdout)
 
 
+def test_a_job_finds_no_common_tool_of_ours_beside_it(sandbox):
+    job = sandbox.watch(["sh", "-c", "sleep 1; ps -o comm= -s $(ps -o sid= $$); :"])
+    assert (job.wait(), sorted(job.stdout.split())) == (0, ["hangdog", "ps", "sh", "signal-witness"])
+
+
 @pytest.mark.parametrize("kill", ["kill -- -$$", "/bin/kill -- -$$", f"{PYTHON} -c 'import os; os.killpg('$$', 15)'"],
                          ids=["builtin", "command", "killpg"])
 def test_a_script_that_would_lead_its_group_can_signal_that(sandbox, kill):

@@ -164,6 +164,14 @@ def test_a_buffer_that_fills_is_work_until_it_stops(sandbox, build):
     assert_ended(job, "broken-part")
 
 
+def test_a_large_collective_after_a_skipped_one_is_work_unless_it_stands_still(sandbox, build):
+    ranks = [*MPICH4.launch(2), *program(build, "skips_an_empty_gather.c", MPICH4)]
+    healthy = sandbox.watch(ranks, "--patience", "1s")
+    assert (healthy.wait(), healthy.stdout) == (0, "got 7\n")
+    hung = sandbox.watch([*ranks, "hang"])
+    assert (hung.wait(), hung.report()["cause"], hung.report()["proven"]) == (124, "collective-mismatch", True)
+
+
 def test_short_steps_in_openmp_are_work(sandbox, build):
     command = [*build("node/short_steps.c", flags=("-O2", "-g", "-fopenmp")), 5]
     job = sandbox.watch(command, *QUICK, env={"OMP_NUM_THREADS": "1"})

@@ -136,7 +136,7 @@ class Closer {
   std::optional<Veto> opening_at_rank(const ThreadView& thread, const PartView& part) {
     if ((&part == assessment_.part && finding_.proven) || (part.domain.finding && part.domain.finding->proven)) {
       has_a_core_ = true;
-      return std::nullopt;
+      return sign_of_a_transfer(thread, part);
     }
     result_.proven = false;
     if (!model::launcher_has_a_part_in(thread.call)) {
@@ -149,6 +149,26 @@ class Closer {
       if (!sign_of_work_in_mpi(thread, part)) return std::nullopt;
     }
     return Veto{VetoReason::outside, {}, {"its-launcher"}};
+  }
+
+  // Programs get away with what the standard forbids, such as leaving out a gather to which a rank adds nothing. So
+  // whatever the proof says, a large collective may be under way.
+  std::optional<Veto> sign_of_a_transfer(const ThreadView& thread, const PartView& part) {
+    constexpr int64_t large = 1 << 20;
+    constexpr Seconds long_enough_to_see{2};
+    const model::Process& process = *thread.process;
+    if (!process.mpi || model::moves_no_data(thread.call)) return std::nullopt;
+    for (const model::Operation& op : process.mpi->ops) {
+      const bool may_be_large = op.bytes >= large || op.bytes == model::any_value;
+      if (op.kind != model::OperationKind::collective || op.waiter != thread.snapshot->tid || !may_be_large) continue;
+      if (part.evidence.rules.brief_watch)
+        return model::only_if(process.data_still_for == Seconds(0), Veto{VetoReason::working});
+      const Seconds to_see = std::min(patience_for(part.evidence.rules, part.pace), long_enough_to_see);
+      result_.still_to_watch =
+          std::max({result_.still_to_watch, to_see - process.data_still_for.value_or(Seconds(0)),
+                    Seconds(static_cast<double>(op.bytes) / slowest_transfer) - part.pace.stillness});
+    }
+    return std::nullopt;
   }
 
   std::optional<Veto> sign_of_work_in_mpi(const ThreadView& thread, const PartView& part) {

@@ -60,7 +60,9 @@ Signals::~Signals() {
 
 void Signals::start_witness() {
   sys::Pipe input = sys::make_pipe();
-  sys::Launch launch{{"/bin/cat"}, sys::Environment{{"HANGDOG_HELPER", "1"}}, false};
+  sys::Launch launch{{witness_name}, sys::own_environment(), false};
+  launch.program = "/proc/self/exe";
+  launch.environment->emplace("HANGDOG_HELPER", "1");
   launch.before_exec = [&] {
     const int nothing = open("/dev/null", O_WRONLY);
     dup2(input.read.get(), STDIN_FILENO);
@@ -137,6 +139,11 @@ std::vector<int> Signals::pass_on(pid_t job) {
     suffer(stop.si_status);
   }
   return seen;
+}
+
+void be_the_witness() {
+  prctl(PR_SET_NAME, witness_name);
+  sys::read_all(STDIN_FILENO);
 }
 
 void suffer(int number) {

@@ -52,6 +52,12 @@ class Signals {
   sys::Instant stop_with_the_job_until_;
 };
 
+// The witness is this program under a name that is neither ours nor a common tool's. So `pkill hangdog` passes it
+// over, and so does a job that waits for its own `cat` to end.
+inline constexpr char witness_name[] = "signal-witness";
+// Returns when its input ends.
+void be_the_witness();
+
 // Has that signal end or stop us, as it has the job, so that our caller sees the same.
 void suffer(int number);
 

@@ -160,6 +160,23 @@ TEST(Gate, ALargeMessageIsGivenTheTimeThatItMayTake) {
   EXPECT_EQ(ruling_after(201, {receiving(0, 1, 2), sender}), "broken-part");
 }
 
+TEST(Gate, AProofDoesNotShowThatALargeCollectiveStandsStill) {
+  const auto ruling = [](double silence, int64_t bytes, std::optional<Seconds> data_still_for) {
+    Process gathering = receiving(1, 0, 2);
+    gathering.mpi->threads[0].call = "MPI_Gatherv";
+    gathering.mpi->ops[0] = {model::OperationKind::collective, model::world_comm, -1, -1, bytes, 1, gathering.pid};
+    gathering.mpi->comms[0].collectives = 1;
+    gathering.data_still_for = data_still_for;
+    return ruling_after(silence, {receiving(0, 1, 2), gathering});
+  };
+  EXPECT_EQ(ruling(1, 8, std::nullopt), "closed-world");
+  EXPECT_EQ(ruling(1e6, model::any_value, std::nullopt), "too-soon");
+  EXPECT_EQ(ruling(1e6, model::any_value, Seconds(0)), "too-soon");
+  EXPECT_EQ(ruling(3, model::any_value, Seconds(3)), "closed-world");
+  EXPECT_EQ(ruling(9, 100'000'000, Seconds(9)), "too-soon");
+  EXPECT_EQ(ruling(11, 100'000'000, Seconds(11)), "closed-world");
+}
+
 TEST(Gate, AnAlarmThatCannotBeReadVetoesWhereAScriptWouldGoOn) {
   const auto without_recorder = [](Process& one) { one.exposure->alarm_unread = true; };
   EXPECT_EQ(ruling_after(1e6, {shell(1), changed(lost_wakeup(2, 1), without_recorder)}), "unread");
