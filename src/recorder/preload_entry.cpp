@@ -23,10 +23,10 @@ constexpr size_t longest_preload = 4096;
 
 constinit char plain_preload[longest_preload];
 
-// Null if there is none.
-char* const* find_among(char* const* variables, const char* assignment) {
-  for (; variables != nullptr && *variables != nullptr; ++variables) {
-    if (strncmp(*variables, assignment, strlen(assignment)) == 0) return variables;
+// Null if none has that start.
+char* const* find_among(char* const* texts, const char* start) {
+  for (; texts != nullptr && *texts != nullptr; ++texts) {
+    if (strncmp(*texts, start, strlen(start)) == 0) return texts;
   }
   return nullptr;
 }
@@ -37,21 +37,32 @@ char* const* preload_among(char* const* variables) {
   return preload != nullptr && strlen(*preload) < longest_preload ? preload : nullptr;
 }
 
-// `ending` is where in `preload` our entry has its plain ending.
-void add_the_variable(const char* preload, const char* ending, char* result) {
-  const char* file_name = strchr(ending + 1, '/') + 1;
-  stpcpy(std::ranges::copy(by_platform, std::copy(preload, file_name, result)).out, file_name);
+// As for ldd, the loader only lists a program's libraries.
+bool is_a_listing(char* const* words, char* const* variables) {
+  const bool runs_the_loader = words != nullptr && *words != nullptr &&
+                               (strstr(*words, "ld-linux") != nullptr || strstr(*words, "ld.so") != nullptr);
+  return (runs_the_loader && find_among(words, "--list") != nullptr) ||
+         find_among(variables, "LD_TRACE_LOADED_OBJECTS=") != nullptr;
 }
 
-void leave_the_entry_out(const char* preload, const char* ending, char* result) {
+// Writes `preload` to `result`, for the loader. `ending` is where in it our entry has its plain ending.
+void spell(const char* preload, const char* ending, bool is_wanted, char* result) {
   const char* list = strchr(preload, '=') + 1;
   const char* entry = ending;
   while (entry != list && entry[-1] != ':' && entry[-1] != ' ') --entry;
-  stpcpy(std::copy(preload, entry, result), ending + strlen(plain_ending));
+  const char* rest = ending + strlen(plain_ending);
+  *std::copy(entry, rest, result) = '\0';
+  // In a chroot or a sandbox the file may not be there, and the loader would complain.
+  if (is_wanted && access(result, R_OK) == 0) {
+    const char* file_name = strchr(ending + 1, '/') + 1;
+    stpcpy(std::ranges::copy(by_platform, std::copy(preload, file_name, result)).out, file_name);
+  } else {
+    stpcpy(std::copy(preload, entry, result), rest);
+  }
 }
 
 // Calls `start` with the loader's spelling among the variables. A child of vfork() may use no memory but the stack.
-int with_the_loaders_spelling(char* const* variables, auto start) {
+int with_the_loaders_spelling(char* const* words, char* const* variables, auto start) {
   constexpr size_t most_variables = 2048;
   char* const* preload = preload_among(variables);
   const char* ending = preload == nullptr ? nullptr : strstr(*preload, plain_ending);
@@ -61,9 +72,7 @@ int with_the_loaders_spelling(char* const* variables, auto start) {
   if (count > most_variables) return start(variables);
 
   auto* spelled = static_cast<char*>(alloca(strlen(*preload) + by_platform.size() + 1));
-  // For ldd, the loader only lists a program's libraries, and we are not one of them.
-  const bool only_lists = find_among(variables, "LD_TRACE_LOADED_OBJECTS=") != nullptr;
-  (only_lists ? leave_the_entry_out : add_the_variable)(*preload, ending, spelled);
+  spell(*preload, ending, !is_a_listing(words, variables), spelled);
   auto** copy = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
   std::copy_n(variables, count + 1, copy);
   copy[preload - variables] = spelled;
@@ -85,12 +94,13 @@ int with_the_words(const char* first, va_list& rest, auto start) {
 
 int exec_file(const char* path, char* const* words, char* const* variables) {
   return with_the_loaders_spelling(
-      variables, [&](char* const* spelled) { return next_definition<execve>("execve")(path, words, spelled); });
+      words, variables, [&](char* const* spelled) { return next_definition<execve>("execve")(path, words, spelled); });
 }
 
 int exec_from_the_path(const char* name, char* const* words, char* const* variables) {
-  return with_the_loaders_spelling(
-      variables, [&](char* const* spelled) { return next_definition<execvpe>("execvpe")(name, words, spelled); });
+  return with_the_loaders_spelling(words, variables, [&](char* const* spelled) {
+    return next_definition<execvpe>("execvpe")(name, words, spelled);
+  });
 }
 
 }  // namespace
@@ -159,7 +169,7 @@ int execlp(const char* name, const char* first, ...) noexcept {
 
 int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
                 const posix_spawnattr_t* attributes, char* const words[], char* const variables[]) {
-  return hangdog::recorder::with_the_loaders_spelling(variables, [&](char* const* spelled) {
+  return hangdog::recorder::with_the_loaders_spelling(words, variables, [&](char* const* spelled) {
     return hangdog::recorder::next_definition<posix_spawn>("posix_spawn")(child, path, actions, attributes, words,
                                                                           spelled);
   });
@@ -167,7 +177,7 @@ int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t
 
 int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions,
                  const posix_spawnattr_t* attributes, char* const words[], char* const variables[]) {
-  return hangdog::recorder::with_the_loaders_spelling(variables, [&](char* const* spelled) {
+  return hangdog::recorder::with_the_loaders_spelling(words, variables, [&](char* const* spelled) {
     return hangdog::recorder::next_definition<posix_spawnp>("posix_spawnp")(child, name, actions, attributes, words,
                                                                             spelled);
   });

@@ -23,6 +23,7 @@ def test_it_needs_libc_alone_and_exports_no_mpi_name(preload):
     dynamic = subprocess.check_output(["readelf", "-d", preload["LD_PRELOAD"]], text=True)
     assert "libc.so" in dynamic and "libstdc++" not in dynamic and "libmpi" not in dynamic
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", preload["LD_PRELOAD"]], text=True).split()
+    symbols = [symbol.split("@")[0] for symbol in symbols if not symbol.startswith("GLIBC_")]
     assert symbols == ["__gmon_start__", "alarm", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
                        "kill", "killpg", "posix_spawn", "posix_spawnp", "setitimer", "setpgid", "setpgrp", "waitpid"]
 

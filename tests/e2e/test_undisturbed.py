@@ -89,9 +89,27 @@ def test_programs_see_a_plain_path_in_the_preload(sandbox):
 
 
 @pytest.mark.parametrize("preload", ["$LD_PRELOAD", "libm.so.6:$LD_PRELOAD:libdl.so.2"])
-def test_ldd_lists_only_what_the_job_would_load(sandbox, preload):
-    listed = assert_the_same(sandbox, ["bash", "-c", f"LD_PRELOAD={preload} ldd /bin/true | cut -d'(' -f1"])
+@pytest.mark.parametrize("lister", ["ldd", "ld.so --list"])
+def test_ldd_lists_only_what_the_job_would_load(sandbox, preload, lister):
+    listed = assert_the_same(sandbox, ["bash", "-c", f"LD_PRELOAD={preload} {lister} /bin/true | cut -d'(' -f1"])
     assert "libc.so.6" in listed and ("libdl.so.2" in listed) == ("libdl" in preload)
+
+
+def test_a_step_that_cannot_see_the_recorder_starts_without_it(sandbox, prefix):
+    step = ["sh", "-c", f"mount -t tmpfs none {prefix}/lib && /bin/echo ran"]
+    assert assert_the_same(sandbox, ["unshare", "--map-root-user", "--mount", *step]) == "ran\n"
+
+
+def test_a_program_for_an_old_c_library_keeps_its_way_to_spawn_a_script(sandbox):
+    require(os.uname().machine == "x86_64", "a C library with two versions of posix_spawn")
+    (sandbox.folder / "step").write_text("echo ran\n")
+    (sandbox.folder / "step").chmod(0o755)
+    compile_here(sandbox, '#include <spawn.h>\n#include <sys/wait.h>\n'
+                 '__asm__(".symver posix_spawn, posix_spawn@GLIBC_2.2.5"); '
+                 'int main(int count, char** words, char** all) { '
+                 'posix_spawn(0, "./step", 0, 0, words, all); wait(0); }',
+                 "gcc", "-o", "old")
+    assert assert_the_same(sandbox, ["./old"]) == "ran\n"
 
 
 def test_calls_are_recorded_by_the_plain_path_too(sandbox, prefix):
