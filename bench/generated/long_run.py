@@ -16,6 +16,7 @@ from .running import Site
 from .trials import ENDING_LIMIT, Outcome, Result, check_label, try_all, watch
 
 LIBRARY = "lib/libhangdog.so"
+PRELOADS = "lib/hangdog-preload"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def reachable_copy(hangdog: Path, folder: Path) -> Path:
     for source, name in ((hangdog, "bin/hangdog"), (hangdog.resolve().parents[1] / LIBRARY, LIBRARY)):
         (folder / name).parent.mkdir(parents=True)
         shutil.copy(source, folder / name)
+    shutil.copytree(hangdog.resolve().parents[1] / PRELOADS, folder / PRELOADS, symlinks=True)
     return folder / "bin/hangdog"
 
 

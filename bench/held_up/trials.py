@@ -162,14 +162,20 @@ def try_job(job: Job, site: Site, folder: Path) -> Result:
     if watched.status == "124":
         return Result(job, Outcome.HARMED, ", ".join(harm))
 
-    def differs(name: str, is_watched: bool) -> bool:
-        again = run_once(job, site, folder / name, is_watched, undisturbed.output_size)
-        return bool(again.differences_from(undisturbed))
+    def again(name: str, is_watched: bool) -> Ending:
+        return run_once(job, site, folder / name, is_watched, undisturbed.output_size)
 
     # A signal that stops a process also breaks some calls off, and MPIs have races of their own.
-    if any(differs(f"bare{number}", False) for number in range(MORE_TRIES)):
-        return Result(job, Outcome.FAILS_BARE, ", ".join(harm))
-    always = all(differs(f"again{number}", True) for number in range(MORE_TRIES))
+    held_bare = 0
+    # A try that is over before the hold begins shows nothing.
+    for number in range(4 * MORE_TRIES):
+        bare = again(f"bare{number}", False)
+        if bare.differences_from(undisturbed):
+            return Result(job, Outcome.FAILS_BARE, ", ".join(harm))
+        held_bare += bare.was_held
+        if held_bare == MORE_TRIES:
+            break
+    always = all(again(f"again{number}", True).differences_from(undisturbed) for number in range(MORE_TRIES))
     return Result(job, Outcome.HARMED if always else Outcome.UNSTEADY, ", ".join(harm))
 
 
