@@ -2,7 +2,9 @@
 // empty library. Programs see a plain path, since they may put it into a template or check that it exists. So the
 // variable is taken out when a program starts, and put back when that starts another.
 #include <alloca.h>
+#include <pthread.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +24,7 @@ constexpr char plain_ending[] = "/hangdog-preload/libhangdog.so";
 constexpr size_t longest_preload = 4096;
 
 constinit char plain_preload[longest_preload];
+constinit pid_t owner_of_the_memory = 0;
 
 // Null if none has that start.
 char* const* find_among(char* const* texts, const char* start) {
@@ -61,22 +64,32 @@ void spell(const char* preload, const char* ending, bool is_wanted, char* result
   }
 }
 
-// Calls `start` with the loader's spelling among the variables. A child of vfork() may use no memory but the stack.
+// Calls `start` with the loader's spelling among the variables, in a copy of them.
 int with_the_loaders_spelling(char* const* words, char* const* variables, auto start) {
-  constexpr size_t most_variables = 2048;
+  // A thread's whole stack may be 16 kB.
+  constexpr size_t most_on_the_stack = 4096;
   char* const* preload = preload_among(variables);
   const char* ending = preload == nullptr ? nullptr : strstr(*preload, plain_ending);
   if (ending == nullptr) return start(variables);
-  size_t count = 0;
-  while (variables[count] != nullptr) ++count;
-  if (count > most_variables) return start(variables);
+  size_t count = 1;
+  while (variables[count - 1] != nullptr) ++count;
+  const size_t size = count * sizeof(char*) + strlen(*preload) + by_platform.size() + 1;
+  const auto start_with_a_copy_in = [&](void* room) {
+    auto** copy = static_cast<char**>(room);
+    auto* spelled = reinterpret_cast<char*>(std::copy_n(variables, count, copy));
+    spell(*preload, ending, !is_a_listing(words, variables), spelled);
+    copy[preload - variables] = spelled;
+    return start(copy);
+  };
+  if (size <= most_on_the_stack) return start_with_a_copy_in(alloca(size));
 
-  auto* spelled = static_cast<char*>(alloca(strlen(*preload) + by_platform.size() + 1));
-  spell(*preload, ending, !is_a_listing(words, variables), spelled);
-  auto** copy = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
-  std::copy_n(variables, count + 1, copy);
-  copy[preload - variables] = spelled;
-  return start(copy);
+  // What a child of vfork() maps would stay in its parent.
+  if (getpid() != owner_of_the_memory) return start(variables);
+  void* room = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return start(variables);
+  const int result = start_with_a_copy_in(room);
+  munmap(room, size);
+  return result;
 }
 
 // Calls `start` with the arguments of execl() or its kin as an array. `rest` then stands after their null.
@@ -110,6 +123,9 @@ void show_the_plain_preload() {
   next_definition<execvpe>("execvpe");
   next_definition<posix_spawn>("posix_spawn");
   next_definition<posix_spawnp>("posix_spawnp");
+  const auto note_the_owner = [] { owner_of_the_memory = getpid(); };
+  note_the_owner();
+  pthread_atfork(nullptr, nullptr, note_the_owner);
   // It sends its variables to daemons, which start the tasks without us.
   if (strcmp(program_invocation_short_name, "srun") == 0) return;
   char* const* preload = preload_among(environ);

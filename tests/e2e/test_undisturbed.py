@@ -95,6 +95,21 @@ def test_ldd_lists_only_what_the_job_would_load(sandbox, preload, lister):
     assert "libc.so.6" in listed and ("libdl.so.2" in listed) == ("libdl" in preload)
 
 
+def test_a_thread_with_the_least_stack_can_start_a_program_with_many_variables(sandbox):
+    require(os.path.exists("/lib32/libc.so.6"), "a 32-bit C library")
+    compile_here(sandbox, "".join(f"#include <{name}.h>\n" for name in ("pthread", "spawn", "sys/wait")) +
+                 "extern char** environ; void* spawn(void* words) { "
+                 "posix_spawnp(0, *(char**)words, 0, 0, words, environ); wait(0); return 0; } "
+                 "int main(int count, char** words) { pthread_attr_t small; pthread_t thread; "
+                 "pthread_attr_init(&small); pthread_attr_setstacksize(&small, 16384); "
+                 "pthread_create(&thread, &small, spawn, words + 1); pthread_join(thread, 0); }",
+                 "gcc", "-pthread", "-o", "spawner")
+    for count in (300, 1900):
+        variables = {f"V{number}": "1" for number in range(count)}
+        script = "./spawner /lib32/libc.so.6 && /lib32/libc.so.6; :"
+        assert assert_the_same(sandbox, ["bash", "-c", script], env=variables).count("GNU C Library") == 2
+
+
 def test_a_step_that_cannot_see_the_recorder_starts_without_it(sandbox, prefix):
     step = ["sh", "-c", f"mount -t tmpfs none {prefix}/lib && /bin/echo ran"]
     assert assert_the_same(sandbox, ["unshare", "--map-root-user", "--mount", *step]) == "ran\n"
