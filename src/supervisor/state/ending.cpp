@@ -49,8 +49,14 @@ void Ending::hear(const std::string& host, const link::Message& message) {
 bool Ending::has_taken_effect(const Observer& observer) const {
   // Twice what an agent takes when it has to kill.
   constexpr model::Seconds limit{6};
+  return signalled_at_ && (observer.clock() >= *signalled_at_ + limit || !awaits_a_word(observer));
+}
+
+bool Ending::awaits_a_word(const Observer& observer) const {
+  // As long as a clean-up may be silent.
+  constexpr model::Seconds limit{30};
   const auto has_told = [&](const auto& entry) { return entry.second || !observer.agents.answers(entry.first); };
-  return signalled_at_ && (observer.clock() >= *signalled_at_ + limit || std::ranges::all_of(states_, has_told));
+  return signalled_at_ && observer.clock() < *signalled_at_ + limit && !std::ranges::all_of(states_, has_told);
 }
 
 bool Ending::is_cleaning_up(const Agents& agents) const {

@@ -25,6 +25,8 @@ class Ending {
 
   // The signalled processes are gone, but for those that clean up; or their agents have had their time to say so.
   bool has_taken_effect(const Observer& observer) const;
+  // An agent that still answers has not said yet whether anything cleans up, as on an overloaded node.
+  bool awaits_a_word(const Observer& observer) const;
   bool is_cleaning_up(const Agents& agents) const;
   bool line_runs_on() const;
   Remains remains(const Agents& agents) const;

@@ -125,6 +125,7 @@ std::optional<Next> advance(const Turn& turn, EndingJob& phase) {
 
 // Its agents put an end to a clean-up that makes no progress, and one that falls silent is not waited for.
 std::optional<Next> advance(const Turn& turn, CleaningUp& phase) {
+  if (phase.ending.awaits_a_word(turn.observer)) return std::nullopt;
   if (phase.ending.is_cleaning_up(turn.observer.agents)) {
     if (phase.told_of_it || !turn.is_late()) return std::nullopt;
     turn.act(Say{"waiting for the job's own clean-up, for as long as that makes progress"});

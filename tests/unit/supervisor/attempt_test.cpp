@@ -71,6 +71,16 @@ TEST_P(Seeded, AHangIsEndedEverywhereAndToldOnce) {
   EXPECT_EQ(outcome_.signal, std::nullopt);
 }
 
+TEST_P(Seeded, ACommandIsNotKilledBeforeALateAgentHasSaidWhetherItCleansUp) {
+  job_.time_to_end = Seconds(20);
+  hang_soon(job_);
+  while (job_.ended_on.empty() && job_.now < ample) ASSERT_FALSE(job_.run_for(Seconds(0.5)));
+  ASSERT_FALSE(job_.run_for(Seconds(10)));
+  EXPECT_EQ(times_ordered<KillCommand>(job_), 0);
+  EXPECT_EQ(times_ordered<Notify>(job_), 1);
+  EXPECT_TRUE(job_.run_for(Seconds(15)));
+}
+
 TEST_P(Seeded, AHealthyJobOutlivesAgentsThatAreLostLateOrDoubled) {
   for (int faults = 0; faults < 12; ++faults) {
     ASSERT_FALSE(job_.run_for(Seconds(job_.draw(0.5, 15))));

@@ -88,7 +88,8 @@ class SimulatedJob {
   bool step_waits = false;
   std::string dead_node;
   Seconds longest_delay{0.05};
-  Seconds suspension{};  // of the supervisor, before its next turn
+  Seconds suspension{};   // of the supervisor, before its next turn
+  Seconds time_to_end{};  // until an agent that has signalled says so
   bool doubles_messages = false;
   std::function<void()> on_turn = [] {};
 
@@ -127,7 +128,8 @@ class SimulatedJob {
     if (!order.leftovers && agent.confirmed != order.number) return;
     if (!order.leftovers) ended_on.push_back(agent.host);
     if (agent.host == "n1") exit({.signal = SIGTERM});
-    tell(agent, link::Ended{order.number});
+    if (time_to_end == Seconds(0)) return tell(agent, link::Ended{order.number});
+    pending_.emplace(now + time_to_end, Received{agent.peer, link::Ended{order.number}});
   }
 
   void hear(Agent& agent, const link::Message& message) {
