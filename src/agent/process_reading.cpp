@@ -104,8 +104,9 @@ void watch_data(ProcessReading& look, size_t most_pages) {
   if (!look.in_this_call.data) {
     const bool is_fresh = !look.memory;
     if (is_fresh) begin_motion(look, most_pages);
-    look.in_this_call.data =
-        std::make_shared<probe::DataWatch>(std::move(*look.memory), look.sampled_at, look.process.resident);
+    look.in_this_call.data = std::make_shared<probe::DataWatch>(
+        std::move(*look.memory), probe::MemorySample::of_shared_memory(look.process.pid, look.map), look.sampled_at,
+        look.process.resident);
     if (is_fresh) return;
   }
   look.process.data_still_for = look.in_this_call.data->still_for(look.process.resident);

@@ -28,6 +28,8 @@ bool holds_the_programs_data(const Mapping& mapping) {
   return library == own || library == maths || library == interpreter;
 }
 
+bool is_shared_data(const Mapping& mapping) { return mapping.shared && holds_the_programs_data(mapping); }
+
 // All of a small mapping is searched, and evenly spread stretches of a large one.
 std::vector<Remote> resident_pages(int pagemap, const Mapping& mapping) {
   constexpr size_t stretch = 512;
@@ -48,21 +50,40 @@ std::vector<Remote> resident_pages(int pagemap, const Mapping& mapping) {
   return resident;
 }
 
+// A rank maps a segment of each rank on its node, and those would crowd out its own data. Each takes other ones.
+std::vector<const Mapping*> mappings_of_data(model::Pid pid, const MemoryMap& map) {
+  constexpr size_t enough_shared = 8;
+  const size_t stride = std::max<size_t>(std::ranges::count_if(map, is_shared_data) / enough_shared, 1);
+  size_t turn = pid;
+  std::vector<const Mapping*> chosen;
+  for (const Mapping& mapping : map) {
+    if (holds_the_programs_data(mapping) && (!mapping.shared || turn++ % stride == 0)) chosen.push_back(&mapping);
+  }
+  return chosen;
+}
+
 }  // namespace
 
-MemorySample::MemorySample(model::Pid pid, const MemoryMap& map, size_t most_pages) : pid_(pid) {
+MemorySample::MemorySample(model::Pid pid, const MemoryMap& map, size_t most_pages)
+    : MemorySample(pid, mappings_of_data(pid, map), most_pages) {}
+
+MemorySample MemorySample::of_shared_memory(model::Pid pid, const MemoryMap& map) {
+  // A rank has touched a few pages for each partner.
+  constexpr size_t most_pages = 512;
+  std::vector<const Mapping*> shared;
+  for (const Mapping& mapping : map) {
+    if (is_shared_data(mapping)) shared.push_back(&mapping);
+  }
+  return {pid, shared, most_pages};
+}
+
+MemorySample::MemorySample(model::Pid pid, const std::vector<const Mapping*>& mappings, size_t most_pages) : pid_(pid) {
   const sys::Fd pagemap = sys::open_to_read(proc_path(pid, "pagemap"));
   if (!pagemap) return;
   std::vector<std::pair<std::vector<Remote>, bool>> candidates;
-  // A rank maps a segment of each rank on its node, and those would crowd out its own data. Each takes other ones.
-  constexpr size_t enough_shared = 8;
-  const auto is_shared_data = [](const Mapping& mapping) { return mapping.shared && holds_the_programs_data(mapping); };
-  const size_t stride = std::max<size_t>(std::ranges::count_if(map, is_shared_data) / enough_shared, 1);
-  size_t turn = pid;
-  for (const Mapping& mapping : map) {
-    if (holds_the_programs_data(mapping) && (!mapping.shared || turn++ % stride == 0))
-      candidates.emplace_back(resident_pages(pagemap.get(), mapping), mapping.shared);
-  }
+  candidates.reserve(mappings.size());
+  for (const Mapping* mapping : mappings)
+    candidates.emplace_back(resident_pages(pagemap.get(), *mapping), mapping->shared);
   // Each mapping gets an equal share, and what the small ones leave goes to the larger.
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const auto& a, const auto& b) { return a.first.size() < b.first.size(); });
@@ -124,6 +145,11 @@ size_t MemorySample::newly_changed() {
   return changed;
 }
 
+bool MemorySample::has_changed_again() {
+  const std::vector<uint32_t> before = std::exchange(hashes_, hash_blocks());
+  return before != hashes_;
+}
+
 model::Seconds DataWatch::still_for(uint64_t resident) {
   // The first reading finds those that waiting changes, and a later one the odd counter that changes seldom.
   constexpr size_t of_waiting = 16;
@@ -132,7 +158,7 @@ model::Seconds DataWatch::still_for(uint64_t resident) {
   const size_t fresh = sample_.newly_changed();
   // A buffer that has never been touched is in no sample, and comes into memory as it fills.
   const bool grew = resident > std::exchange(resident_, std::max(resident, resident_));
-  const bool moved = grew || fresh > (changed_ ? stragglers : of_waiting);
+  const bool moved = queues_.has_changed_again() || grew || fresh > (changed_ ? stragglers : of_waiting);
   changed_ = changed_.value_or(0) + fresh;
   const sys::Instant now = sys::now();
   // A few at the first reading may be either, so the time counts only from there.

@@ -15,6 +15,8 @@ class MemorySample {
   // Picks at most `most_pages` pages that are in RAM, so nothing is paged in, and reads them a first time. What belongs
   // to MPI and the system's libraries is left out, since it changes in a rank that only waits.
   MemorySample(model::Pid pid, const MemoryMap& map, size_t most_pages);
+  // The same for only the memory that it shares with other processes, where MPI has its queues.
+  static MemorySample of_shared_memory(model::Pid pid, const MemoryMap& map);
 
   struct Change {
     model::Motion motion;
@@ -25,12 +27,15 @@ class MemorySample {
   std::optional<Change> change() const;
   // Reads them again, and counts the blocks that have changed for the first time.
   size_t newly_changed();
+  // Reads them again, and tells whether any has changed since the last reading.
+  bool has_changed_again();
 
  private:
   struct Page {
     Remote address;
     bool shared;
   };
+  MemorySample(model::Pid pid, const std::vector<const Mapping*>& mappings, size_t most_pages);
   std::vector<uint32_t> hash_blocks() const;
 
   model::Pid pid_;
@@ -39,11 +44,12 @@ class MemorySample {
 };
 
 // Follows the memory of a rank through one long MPI call. One that only waits keeps changing the same few blocks, such
-// as counters and its stack. One whose buffers fill, or whose requests finish, keeps changing new ones.
+// as counters and its stack. One whose buffers fill, or whose requests finish, keeps changing new ones. Data that
+// equal what they replace change none, but on their way they pass through shared queues, which waiting leaves alone.
 class DataWatch {
  public:
-  DataWatch(MemorySample sample, sys::Instant sampled_at, uint64_t resident)
-      : sample_(std::move(sample)), moved_at_(sampled_at), resident_(resident) {}
+  DataWatch(MemorySample sample, MemorySample queues, sys::Instant sampled_at, uint64_t resident)
+      : sample_(std::move(sample)), queues_(std::move(queues)), moved_at_(sampled_at), resident_(resident) {}
 
   // Reads the sample again. Returns for how long nothing new has changed.
   model::Seconds still_for(uint64_t resident);
@@ -52,6 +58,7 @@ class DataWatch {
 
  private:
   MemorySample sample_;
+  MemorySample queues_;
   sys::Instant moved_at_;
   uint64_t resident_;
   std::optional<size_t> changed_;  // in all, from the first reading on

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness.cluster import shell
-from harness.mpi import MPICH4, MPICH5, OPENMPI4
+from harness.mpi import MPICH4, MPICH5, OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
 from harness.programs import gromacs, hangs
 from harness.reports import assert_ended, assert_vetoed, observed, wait_for_veto
@@ -162,6 +162,14 @@ def test_a_buffer_that_fills_is_work_until_it_stops(sandbox, build):
             time.sleep(0.02)
     assert job.running
     assert_ended(job, "broken-part")
+
+
+def test_a_slow_transfer_that_changes_no_data_is_work(sandbox, build):
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    job = sandbox.watch([*one_cpu, *OPENMPI5.launch(2), "--mca", "mpi_yield_when_idle", "0",
+                         *program(build, "adds_zeros.c", OPENMPI5)], *QUICK)
+    assert job.wait() == 0
+    assert float(job.stdout) > 1
 
 
 def test_a_large_collective_after_a_skipped_one_is_work_unless_it_stands_still(sandbox, build):

@@ -187,9 +187,8 @@ class Closer {
     if (!process.data_still_for) return Veto{VetoReason::unread};
     if (*process.data_still_for == Seconds(0)) return Veto{VetoReason::working};
     if (rules.brief_watch) return std::nullopt;
-    // Data that equal what they replace change no page.
-    const double bytes =
-        calls_may_match ? static_cast<double>(model::bytes_to_send(*process.mpi, process.resident)) : 0;
+    // Data that equal what they replace change no page, and need not pass through a queue.
+    const auto bytes = static_cast<double>(model::bytes_to_send(*process.mpi, process.resident));
     result_.still_to_watch = std::max({result_.still_to_watch, patience / 10 - *process.data_still_for,
                                        Seconds(bytes / slowest_transfer) - part.pace.stillness});
     return std::nullopt;
