@@ -281,6 +281,19 @@ for pause in [0.5] * 6 + [4]: print("row", flush=True); time.sleep(pause)
 """
 
 
+@pytest.mark.parametrize("redirection, script", [
+    (">log 2>&1", "exec >>log; seq 200; sleep 3; echo over"),
+    (">log 2>&1", "seq 200 >>/dev/stdout; sleep 3; echo over >>log"),
+    (">log 2>log", "seq 200; sleep 3; echo over"),
+    (">log 2>&1", "seq 200; sleep 3; echo over")])
+def test_a_notice_overwrites_nothing_in_a_log_that_the_job_writes_too(sandbox, redirection, script):
+    watched = [sandbox.hangdog, "run", "--patience", "0.5s", "--", "bash", "-c", script]
+    assert sandbox.start(["bash", "-c", f'"$@" {redirection}', "bash", *watched]).wait() == 0
+    log = (sandbox.folder / "log").read_text()
+    assert log.startswith("".join(f"{number}\n" for number in range(1, 201)))
+    assert "over\n" in log and "may be stuck" in log
+
+
 def test_a_lease_on_the_jobs_output_is_not_broken(sandbox):
     job = sandbox.watch([PYTHON, "-c", HOLDS_A_LEASE], "--patience", "1s")
     assert (job.wait(), job.report()["state"]) == (0, "suspect")

@@ -22,6 +22,17 @@ std::set<size_t>& digests_of_printed_lines() {
   return digests;
 }
 
+// A job may write to the same file by its name, and then its output lies where our next words would go.
+bool write_after_all_that_is_there(std::string_view text) {
+  struct stat file {};
+  if (fstat(STDERR_FILENO, &file) != 0 || !S_ISREG(file.st_mode) || lseek(STDERR_FILENO, 0, SEEK_CUR) == file.st_size)
+    return sys::write_all(STDERR_FILENO, text);
+  const sys::Fd at_the_end(open("/proc/self/fd/2", O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (at_the_end) return sys::write_all(at_the_end.get(), text);
+  // A file that was opened for the user may be closed to them.
+  return lseek(STDERR_FILENO, 0, SEEK_END) >= 0 && sys::write_all(STDERR_FILENO, text);
+}
+
 }  // namespace
 
 bool was_printed(std::string_view line) {
@@ -35,7 +46,7 @@ void print(const std::string& text) {
     if (!line.empty() && digests_of_printed_lines().size() < most_remembered)
       digests_of_printed_lines().insert(std::hash<std::string_view>()(line));
   }
-  const auto write = [&] { return std::string(sys::write_all(STDERR_FILENO, text) ? "" : "failed"); };
+  const auto write = [&] { return std::string(write_after_all_that_is_there(text) ? "" : "failed"); };
   try {
     sys::in_child(print_limit, write, true);
   } catch (const std::system_error&) {
