@@ -6,6 +6,7 @@
 #include <set>
 
 #include "agent/charm.hpp"
+#include "model/calls.hpp"
 #include "model/runtimes.hpp"
 #include "model/secrets.hpp"
 #include "model/text.hpp"
@@ -85,6 +86,14 @@ void tell_of_refusal(ProcessReading& look) {
   }
 }
 
+// ULFM's heartbeats pass through them too, so there they are taken for data only where the rank has much to send.
+std::optional<probe::MemorySample> queues_to_watch(const ProcessReading& look) {
+  const model::Process& rank = look.process;
+  if (rank.mpi->pulse.tolerates_failures && model::bytes_to_send(*rank.mpi, rank.resident) < model::large_transfer)
+    return std::nullopt;
+  return probe::MemorySample::of_shared_memory(rank.pid, look.map);
+}
+
 }  // namespace
 
 void begin_motion(ProcessReading& look, size_t most_pages) {
@@ -101,15 +110,15 @@ void end_motion(ProcessReading& look) {
 bool stays_in_one_call(const model::Process& process) { return is_recorded_in_mpi(process) && process.mpi_as_before; }
 
 void watch_data(ProcessReading& look, size_t most_pages) {
+  const probe::DataWatch::Paging paging{look.process.resident, look.page_faults};
   if (!look.in_this_call.data) {
     const bool is_fresh = !look.memory;
     if (is_fresh) begin_motion(look, most_pages);
-    look.in_this_call.data = std::make_shared<probe::DataWatch>(
-        std::move(*look.memory), probe::MemorySample::of_shared_memory(look.process.pid, look.map), look.sampled_at,
-        look.process.resident);
+    look.in_this_call.data =
+        std::make_shared<probe::DataWatch>(std::move(*look.memory), queues_to_watch(look), look.sampled_at, paging);
     if (is_fresh) return;
   }
-  look.process.data_still_for = look.in_this_call.data->still_for(look.process.resident);
+  look.process.data_still_for = look.in_this_call.data->still_for(paging);
   if (look.in_this_call.data->is_spent()) look.in_this_call.data.reset();
 }
 

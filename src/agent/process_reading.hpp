@@ -31,6 +31,7 @@ struct ProcessReading {
   std::vector<std::string> secrets;
   std::vector<std::string> unseen;
   sys::Instant sampled_at;
+  uint64_t page_faults = 0;
   CallHistory in_this_call;
   std::optional<probe::torch::Process> torch;
   std::shared_ptr<const model::ParallelOptions> parallel;

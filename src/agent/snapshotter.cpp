@@ -116,6 +116,7 @@ void Snapshotter::read_threads(Subject& subject, Members& members) {
   const auto schedules = read_schedules(member);
   const double window = std::max((sys::now() - subject.started).count(), 1e-3);
   process.resident = member.stat.resident;
+  subject.look.page_faults = member.stat.minor_faults + member.stat.major_faults;
   process.major_faults = static_cast<float>((member.stat.major_faults - subject.major_faults) / window);
   process.threads_left_out = schedules.size() < most_threads ? 0 : std::max(0, member.stat.threads - int{most_threads});
   for (const auto& [tid, now] : schedules) {

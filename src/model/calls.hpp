@@ -27,6 +27,8 @@ CallKind kind_of_call(std::string_view call);
 bool moves_no_data(std::string_view call);
 // The most that a rank's pending operations could have to send.
 uint64_t bytes_to_send(const RankRecord& state, uint64_t resident);
+// Bytes. Anything smaller is over at once, however MPI moves it.
+inline constexpr int64_t large_transfer = 1 << 20;
 // Such a call lasts for as long as the launcher, or a daemon of its that is out of view, is held up.
 bool launcher_has_a_part_in(std::string_view call);
 

@@ -150,15 +150,26 @@ bool MemorySample::has_changed_again() {
   return before != hashes_;
 }
 
-model::Seconds DataWatch::still_for(uint64_t resident) {
+// A buffer that has never been touched is in no sample. It comes into memory as it fills, and takes faults as it is
+// read.
+bool DataWatch::reaches_new_pages(Paging paging) {
+  // Far above those with which the kernel finds out which NUMA node a waiting rank's pages belong on.
+  constexpr double many_a_second = 1000;
+  const sys::Instant now = sys::now();
+  const Paging before = std::exchange(paging_, {std::max(paging.resident, paging_.resident), paging.faults});
+  const model::Seconds since = now - std::exchange(paging_read_at_, now);
+  return paging.resident > before.resident ||
+         static_cast<double>(paging.faults - before.faults) > many_a_second * since.count();
+}
+
+model::Seconds DataWatch::still_for(Paging paging) {
   // The first reading finds those that waiting changes, and a later one the odd counter that changes seldom.
   constexpr size_t of_waiting = 16;
   constexpr size_t stragglers = 2;
   const sys::Instant began = sys::now();
   const size_t fresh = sample_.newly_changed();
-  // A buffer that has never been touched is in no sample, and comes into memory as it fills.
-  const bool grew = resident > std::exchange(resident_, std::max(resident, resident_));
-  const bool moved = queues_.has_changed_again() || grew || fresh > (changed_ ? stragglers : of_waiting);
+  const bool queues_moved = queues_ && queues_->has_changed_again();
+  const bool moved = reaches_new_pages(paging) || queues_moved || fresh > (changed_ ? stragglers : of_waiting);
   changed_ = changed_.value_or(0) + fresh;
   const sys::Instant now = sys::now();
   // A few at the first reading may be either, so the time counts only from there.

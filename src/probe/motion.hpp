@@ -48,19 +48,26 @@ class MemorySample {
 // equal what they replace change none, but on their way they pass through shared queues, which waiting leaves alone.
 class DataWatch {
  public:
-  DataWatch(MemorySample sample, MemorySample queues, sys::Instant sampled_at, uint64_t resident)
-      : sample_(std::move(sample)), queues_(std::move(queues)), moved_at_(sampled_at), resident_(resident) {}
+  struct Paging {
+    uint64_t resident = 0;
+    uint64_t faults = 0;
+  };
+  DataWatch(MemorySample sample, std::optional<MemorySample> queues, sys::Instant sampled_at, Paging paging)
+      : sample_(std::move(sample)), queues_(std::move(queues)), moved_at_(sampled_at), paging_(paging) {}
 
   // Reads the sample again. Returns for how long nothing new has changed.
-  model::Seconds still_for(uint64_t resident);
+  model::Seconds still_for(Paging paging);
   // So much has changed that a fresh sample would tell more.
   bool is_spent() const;
 
  private:
+  bool reaches_new_pages(Paging paging);
+
   MemorySample sample_;
-  MemorySample queues_;
+  std::optional<MemorySample> queues_;
   sys::Instant moved_at_;
-  uint64_t resident_;
+  Paging paging_;
+  sys::Instant paging_read_at_ = sys::now();
   std::optional<size_t> changed_;  // in all, from the first reading on
 };
 

@@ -172,6 +172,11 @@ def test_a_slow_transfer_that_changes_no_data_is_work(sandbox, build):
     assert float(job.stdout) > 1
 
 
+def test_a_call_that_reads_untouched_pages_is_work(sandbox, build):
+    job = sandbox.watch([*OPENMPI4.launch(1), *program(build, "gathers_untouched_pages.c", OPENMPI4)], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "got 0\n")
+
+
 def test_a_large_collective_after_a_skipped_one_is_work_unless_it_stands_still(sandbox, build):
     ranks = [*MPICH4.launch(2), *program(build, "skips_an_empty_gather.c", MPICH4)]
     healthy = sandbox.watch(ranks, "--patience", "1s")

@@ -31,6 +31,15 @@ Veto about(const ThreadView& thread, Veto veto, const WaitGraph& graph) {
   return veto;
 }
 
+// Such a message cannot be lost, and may be copied with nothing to show for it.
+bool copies_to_itself(const model::Process& rank) {
+  return rank.mpi && std::ranges::any_of(rank.mpi->ops, [&](const model::Operation& op) {
+           const bool sends =
+               op.kind == model::OperationKind::send || op.kind == model::OperationKind::synchronous_send;
+           return sends && op.peer == rank.mpi->pulse.rank && op.bytes >= model::large_transfer;
+         });
+}
+
 class Closer {
  public:
   explicit Closer(const Assessment& assessment)
@@ -154,12 +163,11 @@ class Closer {
   // Programs get away with what the standard forbids, such as leaving out a gather to which a rank adds nothing. So
   // whatever the proof says, a large collective may be under way.
   std::optional<Veto> sign_of_a_transfer(const ThreadView& thread, const PartView& part) {
-    constexpr int64_t large = 1 << 20;
     constexpr Seconds long_enough_to_see{2};
     const model::Process& process = *thread.process;
     if (!process.mpi || model::moves_no_data(thread.call)) return std::nullopt;
     for (const model::Operation& op : process.mpi->ops) {
-      const bool may_be_large = op.bytes >= large || op.bytes == model::any_value;
+      const bool may_be_large = op.bytes >= model::large_transfer || op.bytes == model::any_value;
       if (op.kind != model::OperationKind::collective || op.waiter != thread.snapshot->tid || !may_be_large) continue;
       if (part.evidence.rules.brief_watch)
         return model::only_if(process.data_still_for == Seconds(0), Veto{VetoReason::working});
@@ -184,6 +192,7 @@ class Closer {
       return Veto{VetoReason::working};
     if (thread.activity == Activity::runtime_idle) return std::nullopt;
     const model::Process& process = *thread.process;
+    if (calls_may_match && copies_to_itself(process)) return Veto{VetoReason::working};
     if (!process.data_still_for) return Veto{VetoReason::unread};
     if (*process.data_still_for == Seconds(0)) return Veto{VetoReason::working};
     if (rules.brief_watch) return std::nullopt;

@@ -160,6 +160,18 @@ TEST(Gate, ALargeMessageIsGivenTheTimeThatItMayTake) {
   EXPECT_EQ(ruling_after(201, {receiving(0, 1, 2), sender}), "broken-part");
 }
 
+TEST(Gate, ALargeMessageToOneselfIsNeverLost) {
+  Process rank = receiving(0, 0, 1);
+  rank.mpi->threads[0].call = "MPI_Sendrecv";
+  rank.mpi->ops.push_back({model::OperationKind::send, model::world_comm, 0, 0, 8'000'000, 1, rank.pid});
+  rank.mpi->comms[0].channels = {{0, {.count = 1}}};
+  EXPECT_EQ(ruling_after(1e6, {rank}), "working");
+  // With no receive it is a deadlock.
+  rank.mpi->threads[0].call = "MPI_Send";
+  rank.mpi->ops.erase(rank.mpi->ops.begin());
+  EXPECT_EQ(ruling_after(1e6, {rank}), "closed-world");
+}
+
 TEST(Gate, AProofDoesNotShowThatALargeCollectiveStandsStill) {
   const auto ruling = [](double silence, int64_t bytes, std::optional<Seconds> data_still_for) {
     Process gathering = receiving(1, 0, 2);
