@@ -40,6 +40,14 @@ void take_plan_of_parallel(const model::ParallelOptions& options, model::Launch&
   launch.unknown_option = options.unknown;
 }
 
+// With room for more nodes, it starts its ranks anew when one joins.
+void read_plan_of_torchrun(const model::Process& process, const probe::Variables& variables, model::Launch& launch) {
+  std::string nodes = model::read_torchrun_options(*process.command).nodes;
+  if (nodes.empty()) nodes = value_of_variable(variables, "PET_NNODES");
+  const auto range = model::split(nodes, ':');
+  if (range.size() == 2 && range[0] != range[1]) launch.unknown_option = "--nnodes " + nodes;
+}
+
 void read_plan(const model::Launcher& launcher, const model::Process& process, const probe::Variables& variables,
                model::Launch& launch) {
   launch.time_out = model::option_among(launcher.time_out_options, launcher, *process.command);
@@ -90,6 +98,7 @@ model::Shared<model::Launch> Launches::read(const model::Process& process, const
     launch.maps_its_library = std::ranges::any_of(
         launcher->libraries, [&](std::string_view library) { return probe::maps_code_from(map, library); });
   }
+  if (model::starts_torch_ranks(process.program, *process.command)) read_plan_of_torchrun(process, variables, launch);
   if (of_parallel != nullptr) take_plan_of_parallel(*of_parallel, launch);
   launch.is_a_script = (launcher != nullptr || process.identity.launcher) && is_a_script(process);
   launch.told_of_no_restart = value_of_variable(variables, model::torchrun().restarts) == "0";

@@ -190,14 +190,17 @@ TorchrunOptions read_torchrun_options(const std::vector<std::string>& command) {
       const size_t equals = word->find('=');
       std::string given = word->substr(0, equals);
       std::ranges::replace(given, '_', '-');
-      if (given != name) continue;
+      // Its options may be shortened.
+      if (given.size() < 4 || !name.starts_with(given)) continue;
       return equals != std::string::npos ? word->substr(equals + 1) : word + 1 == command.end() ? "" : word[1];
     }
     return otherwise;
   };
   const std::string endpoint = option("--rdzv-endpoint", "");
-  return {to_number<int32_t>(split(option("--nnodes", ""), ':')[0]),
-          endpoint.empty() ? option("--master-addr", "127.0.0.1") + ":" + option("--master-port", "29500") : endpoint};
+  const std::string nodes = option("--nnodes", "");
+  return {to_number<int32_t>(split(nodes, ':')[0]),
+          endpoint.empty() ? option("--master-addr", "127.0.0.1") + ":" + option("--master-port", "29500") : endpoint,
+          nodes};
 }
 
 bool starts_steps(std::string_view name) { return is_among(name, launcher_of(Farm::steps).commands); }

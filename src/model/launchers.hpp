@@ -77,6 +77,7 @@ const Launcher& torchrun();
 struct TorchrunOptions {
   std::optional<int32_t> least_nodes;
   std::string address;  // of its rendezvous
+  std::string nodes;    // "2", or "1:4" if it starts its ranks anew whenever a node joins
 };
 TorchrunOptions read_torchrun_options(const std::vector<std::string>& command);
 // It starts a scheduler's steps, as srun does.

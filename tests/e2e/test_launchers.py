@@ -116,6 +116,20 @@ def test_torchrun_is_left_to_restart_after_a_rank_has_failed(sandbox, options, v
         assert sandbox.watch([*torchrun, "train.py"], "--patience", "3s").wait() == 124
 
 
+@pytest.mark.parametrize("options, variables, is_elastic", [
+    (["--nnode=1:2"], {}, True), ([], {"PET_NNODES": "1:2"}, True), (["--nnodes", "1:1"], {}, False)])
+def test_an_elastic_torchrun_is_left_to_wait_for_a_node(sandbox, options, variables, is_elastic):
+    (sandbox.folder / "idle.py").write_text("import threading\nthreading.Event().wait()")
+    rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--rdzv-conf=last_call_timeout=1,is_host=1"]
+    torchrun = [conda("torch") / "bin/torchrun", *rendezvous, "--local-addr", "127.0.0.1", *options]
+    job = sandbox.watch([*torchrun, "idle.py"], "--patience", "3s", env=variables)
+    if is_elastic:
+        job.wait_for_output("with --nnodes 1:2")
+        assert_vetoed(job, "unknown-wait")
+    else:
+        assert job.wait() == 124
+
+
 def test_a_script_goes_on_after_the_grace_that_torchrun_gives_on_a_signal(sandbox):
     (sandbox.folder / "train.py").write_text(
         "import os, queue, signal\nsignal.signal(signal.SIGTERM, lambda *_: None)\n"
