@@ -26,10 +26,17 @@ reader = subprocess.Popen("sort", stdin=subprocess.PIPE)
 signal.signal(signal.SIGUSR1, lambda *_: reader.stdin.close())
 reader.wait()
 """
+IDLE = "import threading; threading.Event().wait()"
+BESIDE_A_WORKER = f"from multiprocessing import Process; Process(target=exec, args=[{IDLE!r}], daemon=True).start()\n"
 RELEASED_BY_A_PARENT = {
     "semaphore": [PYTHON, "-c", WORKERS],
     "pipe": [PYTHON, "-c", READER],
     "coprocess": ["bash", "-c", "coproc sort; trap 'exec {COPROC[1]}>&-' USR1; wait; wait"],
+    "beside an idle worker": [PYTHON, "-c", BESIDE_A_WORKER + WORKERS],
+    "beside an idle helper": ["bash", "-c", "\"$@\" & helper=$!; coproc sort; trap 'exec {COPROC[1]}>&-' USR1; "
+                              "wait $!; wait $!; kill $helper", "bash", PYTHON, "-c", IDLE],
+    "beside an idle orphan": ["bash", "-c", "(\"$@\" & echo $! >pid); coproc sort; trap 'exec {COPROC[1]}>&-' USR1; "
+                              "wait; wait; kill $(cat pid)", "bash", PYTHON, "-c", IDLE],
 }
 
 

@@ -16,6 +16,7 @@ namespace {
 using model::Seconds;
 using model::Veto;
 using model::VetoReason;
+using Processes = std::unordered_set<const model::Process*>;
 
 // Bytes a second. MPI moves data faster than this, even where it packs them one by one.
 constexpr double slowest_transfer = 10e6;
@@ -212,13 +213,38 @@ class Closer {
     return enders.with_a_handler != nullptr && !finding_.proven;
   }
 
-  // A launcher, a loop or a signal handler is not stuck, so neither need be whatever waits for one, however indirectly.
-  std::unordered_set<const model::Process*> those_that_wait_for_the_exempt() const {
-    std::unordered_set<const model::Process*> found = result_.bystanders;
+  // A launcher, a loop or a signal handler is not stuck, so neither need be whatever waits for one.
+  Processes those_that_wait_for_the_exempt() const {
+    Processes found = result_.bystanders;
     for (const ThreadView* loop : loops_) found.insert(loop->process);
+    found.merge(those_that_a_handler_may_release());
+    return with_those_that_wait_for(std::move(found));
+  }
+
+  Processes those_that_a_handler_may_release() const {
+    Processes found;
     for (const auto& [thread, enders] : waiters_) {
       if (may_wait_for_a_handler(enders)) found.insert(thread->process);
     }
+    return with_those_that_wait_for(std::move(found));
+  }
+
+  // Whether the job could go on without it once those are released, as it would without an idle helper.
+  bool may_be_left_behind(const ThreadView& thread, const Processes& released) const {
+    if (released.empty()) return false;
+    const ThreadView* child = &thread;
+    while (const ThreadView* parent = graph_.parent_of(*child)) {
+      if (released.contains(parent->process))
+        return child->process->background || !model::runs_a_shell(*parent->process->command);
+      child = parent;
+    }
+    return std::ranges::any_of(waiters_, [&](const auto& waiter) {
+      return released.contains(waiter.first->process) && graph_.parent_of(*waiter.first) == nullptr;
+    });
+  }
+
+  // However indirectly.
+  Processes with_those_that_wait_for(Processes found) const {
     for (size_t before = 0; std::exchange(before, found.size()) != found.size();) {
       for (const auto& [thread, enders] : waiters_) {
         const auto is_found = [&, near = thread](model::Pid pid) { return found.contains(process_near(*near, pid)); };
@@ -229,12 +255,14 @@ class Closer {
   }
 
   std::optional<Veto> opening_among_the_stuck() {
-    const auto no_core = those_that_wait_for_the_exempt();
+    const Processes no_core = those_that_wait_for_the_exempt();
+    const Processes released = those_that_a_handler_may_release();
     for (const auto& [thread, enders] : waiters_) {
       if (no_core.contains(thread->process) && !loops_.empty()) continue;
       if (thread->activity == Activity::waiting && !thread->snapshot->settled && !waits_for_the_gil(*thread))
         return about(*thread, {VetoReason::woke}, graph_);
-      has_a_core_ |= !enders.by_exiting && !no_core.contains(thread->process);
+      has_a_core_ = has_a_core_ || (!enders.by_exiting && !no_core.contains(thread->process) &&
+                                    !may_be_left_behind(*thread, released));
     }
     if (!has_a_core_) return why_there_is_no_core();
     for (const auto& waiter : waiters_) {
@@ -255,7 +283,7 @@ class Closer {
   }
 
   void note_loops() {
-    std::unordered_set<const model::Process*> loops;
+    Processes loops;
     for (const ThreadView* loop : loops_) loops.insert(loop->process);
     // From the inside out: a loop may stand in a pipeline, and that in a subshell.
     for (size_t before = 0; std::exchange(before, loops.size()) != loops.size();) {
