@@ -1,5 +1,7 @@
 #include "recorder/abi.hpp"
 
+#include <cstring>
+
 #include "recorder/linking.hpp"
 
 namespace hangdog::recorder {
@@ -40,6 +42,17 @@ constexpr Abi mpich_abi = {
     .handle_mask = 0xffffffff,
 };
 
+// The place of the status depends on how the library was built. That of the empty request has known values.
+uint32_t error_offset_in(Word empty_request) {
+  constexpr int32_t from_nobody[] = {-2, -1, 0};  // source, tag, error
+  constexpr uint32_t furthest = 128;
+  for (uint32_t offset = 0; empty_request != 0 && offset <= furthest; offset += sizeof(Word)) {
+    if (memcmp(reinterpret_cast<const void*>(empty_request + offset), from_nobody, sizeof from_nobody) == 0)
+      return offset + 2 * sizeof(int32_t);
+  }
+  return 0;
+}
+
 Abi open_mpi_abi() {
   const auto object = [](const char* name) { return reinterpret_cast<Word>(variable_of_mpi(name)); };
   return {
@@ -58,6 +71,7 @@ Abi open_mpi_abi() {
       .type_null = object("ompi_mpi_datatype_null"),
       .first_finished_request = object("ompi_request_empty"),
       .finished_requests = 1,
+      .error_offset = error_offset_in(object("ompi_request_empty")),
   };
 }
 

@@ -23,6 +23,7 @@ struct Abi {
   // The shared handles that a library gives out for requests which finished at once.
   Word first_finished_request, finished_requests;
   Word handle_mask = ~Word{0};
+  uint32_t error_offset = 0;  // of the status's error, in the object that a request points to; 0 if not known
 };
 
 struct Queries {

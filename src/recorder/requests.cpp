@@ -138,6 +138,14 @@ void settle_after_error(const Invocation& in) {
   }
 }
 
+// What Open MPI's MPI_Waitall makes of such a request depends on whether it is given statuses.
+bool one_has_failed_already() {
+  const Scratch& scratch = local.scratch;
+  return abi.error_offset != 0 && std::any_of(scratch.claims, scratch.claims + scratch.claimed, [](uint16_t place) {
+           return is_listed(place) && load<int32_t>(request_at(place).handle + abi.error_offset) != 0;
+         });
+}
+
 void free_request(uint16_t& place) {
   if (!is_listed(place)) return;
   const Request& request = request_at(place);
@@ -223,7 +231,7 @@ void before_requests(Invocation& in) {
   }
   scratch.claimed = count;
   quick_claimed = 0;
-  if (needs_status && call.status >= 0 && in.arguments[call.status] == abi.status_ignore) {
+  if (needs_status && call.status >= 0 && in.arguments[call.status] == abi.status_ignore && !one_has_failed_already()) {
     in.arguments[call.status] = reinterpret_cast<Word>(scratch.statuses);
   }
   thread.wants_any = call.index >= 0 || call.done_count >= 0;

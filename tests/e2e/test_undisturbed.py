@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness.cluster import shell
-from harness.mpi import OPENMPI4
+from harness.mpi import OPENMPI4, OPENMPI5
 from harness.mpi_programs import program
 from harness.tools import PYTHON, require, wait_for
 
@@ -35,6 +35,14 @@ def test_each_private_library_keeps_its_own_mpi(sandbox):
     assert assert_the_same(sandbox, [*OPENMPI4.launch(1), PYTHON, "-c", script]) == "1\n2 1 7\n"
     job = sandbox.watch([*OPENMPI4.launch(2), PYTHON, "-c", script + "; MPI.COMM_WORLD.recv()"])
     assert (job.wait(), job.report()["proven"]) == (124, True)
+
+
+@pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5], ids=lambda mpi: mpi.name)
+def test_a_wait_for_a_failed_receive_returns_what_it_would(sandbox, build, mpi):
+    command = [*mpi.launch(2), *program(build, "truncates.c", mpi)]
+    bare, watched = sandbox.start(command), sandbox.watch(command)
+    assert (watched.wait(), watched.stdout) == (bare.wait(), bare.stdout)
+    assert bare.stdout.count("returned") == 2
 
 
 def test_a_call_that_is_not_there_is_not_found(sandbox, build):
