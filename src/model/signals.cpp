@@ -57,6 +57,8 @@ SignalMask unusual_signals(SignalMask caught) {
   return caught & ~(faults | mask_of({interrupt, terminate, child, glibc_cancel, glibc_set_id}));
 }
 
+bool has_the_cpu_limits_signal(SignalMask signals) { return (signals & signal_bit(cpu_limit)) != 0; }
+
 SignalMask signals_of_runtime(std::string_view module_path) {
   for (const auto& [library, signals] : runtime_signals) {
     if (base_name(module_path).starts_with(library)) return signals;

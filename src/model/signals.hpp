@@ -12,6 +12,7 @@ constexpr SignalMask signal_bit(int number) { return SignalMask{1} << (number - 
 
 // Those of `caught` that are not for ending, for a crash, for a child, or for the C library's own use.
 SignalMask unusual_signals(SignalMask caught);
+bool has_the_cpu_limits_signal(SignalMask signals);
 // Those that this library catches in every program that loads it.
 SignalMask signals_of_runtime(std::string_view module_path);
 

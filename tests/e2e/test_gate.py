@@ -266,6 +266,12 @@ def test_a_limit_on_cpu_time_from_outside_is_left_to_end_a_loop_in_a_script(sand
     assert (sweep.wait(), sweep.stdout, start(600).wait()) == (0, "went on\n", 124)
 
 
+def test_a_fortran_program_may_wait_for_the_signal_of_a_limit_from_outside(sandbox, build):
+    job = sandbox.start(["bash", "-c", 'ulimit -S -t 3; exec "$@"', "bash", sandbox.hangdog, "run", *QUICK, "--",
+                         *build("node/stops_at_the_cpu_limit.f90")])
+    assert (job.wait(), job.stdout) == (0, "1.41\n")
+
+
 def test_a_rank_that_waits_for_a_page_of_its_buffer_has_lost_no_message(sandbox, build, mount):
     (mount.backing / "data").write_bytes(bytes(1 << 20))
     # An overlay hides the type of the file system beneath it, as a container's root does.

@@ -3,6 +3,7 @@
 #include "judge/gate/namesakes.hpp"
 #include "judge/who.hpp"
 #include "model/launchers.hpp"
+#include "model/signals.hpp"
 #include "model/text.hpp"
 
 namespace hangdog::judge::gate {
@@ -105,7 +106,10 @@ std::optional<Veto> inherited_cpu_limit(const ThreadView& thread, const PartView
   // A site's limit for the whole allocation is never reached before the time limit.
   const model::Job& job = part.evidence.job;
   const bool comes_first = !job.time_left || *limit < job.age + *job.time_left;
-  if (comes_first && follows.may_go_on_after(thread)) return Veto{VetoReason::timer, {}, {"cpu-time-limit"}};
+  // Nothing tells a Fortran program's own handler from its runtime's.
+  const bool may_handle_it = model::has_the_cpu_limits_signal(thread.process->exposure->usual_signals);
+  if (comes_first && (may_handle_it || follows.may_go_on_after(thread)))
+    return Veto{VetoReason::timer, {}, {"cpu-time-limit"}};
   used.insert(Exemption::inherited_cpu_limit);
   return std::nullopt;
 }

@@ -189,6 +189,20 @@ TEST(Gate, AProofDoesNotShowThatALargeCollectiveStandsStill) {
   EXPECT_EQ(ruling(11, 100'000'000, Seconds(11)), "closed-world");
 }
 
+TEST(Gate, ARankInFinalizeMayStillSendFromACallback) {
+  const auto ruling = [](Seconds data_still_for) {
+    Process finishing = receiving(1, 0, 2);
+    finishing.mpi->threads[0].call = "MPI_Finalize";
+    finishing.mpi->pulse.phase = model::RankPhase::finalizing;
+    finishing.mpi->ops.clear();
+    Process receiver = receiving(0, 1, 2);
+    receiver.data_still_for = data_still_for;
+    return ruling_after(3, {receiver, finishing});
+  };
+  EXPECT_EQ(ruling(Seconds(0)), "too-soon");
+  EXPECT_EQ(ruling(Seconds(3)), "closed-world");
+}
+
 TEST(Gate, AnAlarmThatCannotBeReadVetoesWhereAScriptWouldGoOn) {
   const auto without_recorder = [](Process& one) { one.exposure->alarm_unread = true; };
   EXPECT_EQ(ruling_after(1e6, {shell(1), changed(lost_wakeup(2, 1), without_recorder)}), "unread");
