@@ -130,6 +130,17 @@ def test_an_elastic_torchrun_is_left_to_wait_for_a_node(sandbox, options, variab
         assert job.wait() == 124
 
 
+def test_a_worker_that_a_dead_rank_has_left_does_not_hide_it_from_a_restart(sandbox):
+    (sandbox.folder / "train.py").write_text(
+        "import os, queue, time\n"
+        "if os.environ['TORCHELASTIC_RESTART_COUNT'] == '1': exit()\n"
+        "if os.environ['RANK'] == '1' and os.fork(): time.sleep(0.7), os.kill(os.getpid(), 9)\n"
+        "os.close(1), os.close(2), queue.Queue().get()")
+    torchrun = [conda("torch") / "bin/torchrun", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    job = sandbox.watch([*torchrun, "--max-restarts=1", "--monitor-interval=8", "train.py"], "--patience", "2s")
+    assert job.wait() == 0
+
+
 def test_a_script_goes_on_after_the_grace_that_torchrun_gives_on_a_signal(sandbox):
     (sandbox.folder / "train.py").write_text(
         "import os, queue, signal\nsignal.signal(signal.SIGTERM, lambda *_: None)\n"

@@ -23,10 +23,27 @@ std::optional<Veto> giving_up(const ThreadView& launcher, Observation what, What
   return std::nullopt;
 }
 
+// A worker that a rank has left behind has the rank's variables, and passes for it. But it is no longer below torchrun.
+bool runs_under_its_launcher(const PartView& part, model::Rank rank) {
+  const ThreadView* above = static_cast<size_t>(rank) < part.leads.size() ? part.leads[rank] : nullptr;
+  while (above != nullptr && !model::starts_torch_ranks(above->process->program, *above->process->command))
+    above = part.graph.parent_of(*above);
+  return above != nullptr;
+}
+
 bool a_rank_may_have_failed(const Assessment& assessment) {
-  return std::ranges::any_of(assessment.parts, [](const PartView& part) {
-    return std::ranges::any_of(part.gone, [](const GoneRank& rank) { return rank.departure->exit.code != 0; });
-  });
+  for (const PartView& part : assessment.parts) {
+    const auto may_have_failed = [&](const model::Departure& gone) {
+      return gone.identity.part == part.key && gone.exit.code != 0 &&
+             !runs_under_its_launcher(part, gone.identity.rank);
+    };
+    for (const model::Node& node : part.evidence.nodes) {
+      if (std::ranges::any_of(node.departed, may_have_failed)) return true;
+    }
+    if (std::ranges::any_of(part.gone, [](const GoneRank& rank) { return rank.departure->exit.code != 0; }))
+      return true;
+  }
+  return false;
 }
 
 // As after a signal from the job's own watchdog. accelerate runs torchrun's code.
