@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.mpi import MPICH5, OPENMPI4
+from harness.mpi import MPICH4, MPICH5, OPENMPI4
 from harness.mpi_programs import program
 from harness.reports import assert_ended, assert_vetoed, wait_for_veto
 from harness.tools import PYTHON
@@ -68,6 +68,12 @@ def test_a_thread_with_no_frame_of_its_own_keeps_its_time_out(sandbox, build, li
 def test_a_long_sleep_inside_mpi_is_the_users(sandbox, build):
     job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "inside.c", OPENMPI4, "-O2"), "sleeping_operation"],
                         *QUICK)
+    assert (job.wait(), job.stdout) == (0, "finished\n")
+
+
+def test_a_long_sleep_of_mpis_progress_thread_is_the_users(sandbox, build):
+    ranks = [*MPICH4.launch(2), *program(build, "inside.c", MPICH4, "-O2"), "sleeping_operation_in_the_background"]
+    job = sandbox.watch(ranks, *QUICK, env={"MPIR_CVAR_ASYNC_PROGRESS": "1"})
     assert (job.wait(), job.stdout) == (0, "finished\n")
 
 

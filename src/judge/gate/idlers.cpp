@@ -137,6 +137,9 @@ std::optional<Veto> HelperThreads::busy_in(const model::Process& process, Exempt
       if (is_new) starter->second = model::starter_of(*thread.samples[0]);
       const unsigned idle_waits = idle_waits_of(starter->second);
       if ((idling_in(*thread.wait) & idle_waits) == 0) return why_not_idle(*thread.wait);
+      // MPI's own naps are short, and a progress thread runs the user's callbacks too.
+      if (starter->second == Library::mpi && thread.wait->kind == WaitKind::timer && thread.settled)
+        return Veto{.reason = VetoReason::timer, .within = thread.wait->runs_out_within};
       // One that has woken between two looks only ticks, as the monitor of Intel's OpenMP does.
       if (thread.wait->timed && thread.settled && (idle_waits & with_a_time_out) == 0)
         return Veto{.reason = VetoReason::time_out, .within = thread.wait->runs_out_within};

@@ -32,6 +32,18 @@ CASE(sleeping_operation) {
   MPI_Barrier(WORLD);
 }
 
+// MPICH's progress thread runs it, if there is one.
+CASE(sleeping_operation_in_the_background) {
+  MPI_Op operation;
+  MPI_Op_create(paced_sum, 1, &operation);
+  MPI_Request request;
+  if (rank != 0) usleep(200000);
+  MPI_Ireduce(data, data + 1, 1, MPI_DOUBLE, operation, 0, WORLD, &request);
+  usleep(700000);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Barrier(WORLD);
+}
+
 static void timed_sum(void* in, void* out, int* count, MPI_Datatype* type) {
   for (const double end = MPI_Wtime() + 2 * LONG; MPI_Wtime() < end;) continue;
 }
@@ -94,6 +106,7 @@ int main(int argc, char** argv) {
     ROW(local_call),
     ROW(own_operation),
     ROW(sleeping_operation),
+    ROW(sleeping_operation_in_the_background),
     ROW(operation_that_calls_mpi),
 #if MPI_VERSION >= 4
     ROW(receive_with_a_deadline),
