@@ -85,6 +85,8 @@ TEST(Gate, AnAncestorOrAThreadWithATimerMayHaveAPlan) {
   ticking.back().threads.push_back(sleeper(9, 0).threads[0]);
   EXPECT_EQ(ruling_after(1e6, ticking), "timer");
   ticking.back().threads.back() = helper_of("/lib/libpmix.so.2", 9, *sleeper(9, 0).threads[0].wait);
+  EXPECT_EQ(ruling_after(1, ticking), "timer") << "so long a sleep may be in the user's callback";
+  ticking.back().threads.back().settled = false;
   EXPECT_EQ(ruling_after(1, ticking), "closed-world");
 }
 
