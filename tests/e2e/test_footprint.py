@@ -299,6 +299,15 @@ def test_a_lease_on_the_jobs_output_is_not_broken(sandbox):
     assert (job.wait(), job.report()["state"]) == (0, "suspect")
 
 
+def test_a_notice_breaks_no_lease_on_the_log_that_it_goes_to(sandbox):
+    (sandbox.folder / "leases.py").write_text(
+        "import fcntl, time; fcntl.fcntl(2, fcntl.F_SETLEASE, fcntl.F_WRLCK); time.sleep(4)")
+    watched = [sandbox.hangdog, "run", "--patience", "1s", "--", PYTHON, "leases.py"]
+    assert sandbox.start(["bash", "-c", 'echo earlier >log; exec "$@" 2>>log', "bash", *watched]).wait() == 0
+    log = (sandbox.folder / "log").read_text()
+    assert log.startswith("earlier\n") and "may be stuck" in log
+
+
 def test_a_job_that_waits_for_its_output_to_be_closed_is_not_woken_by_a_look(sandbox):
     job = sandbox.watch([PYTHON, "-c", WAITS_FOR_THE_CLOSE], "--patience", "1s")
     assert (job.wait(), job.stdout, job.report()["state"]) == (0, "7\n", "suspect")

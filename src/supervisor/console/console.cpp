@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include <set>
 #include <system_error>
@@ -23,14 +24,15 @@ std::set<size_t>& digests_of_printed_lines() {
 }
 
 // A job may write to the same file by its name, and then its output lies where our next words would go.
-bool write_after_all_that_is_there(std::string_view text) {
+bool write_after_all_that_is_there(std::string text) {
   struct stat file {};
-  if (fstat(STDERR_FILENO, &file) != 0 || !S_ISREG(file.st_mode) || lseek(STDERR_FILENO, 0, SEEK_CUR) == file.st_size)
+  const bool appends = (fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) != 0;
+  if (appends || fstat(STDERR_FILENO, &file) != 0 || !S_ISREG(file.st_mode) ||
+      lseek(STDERR_FILENO, 0, SEEK_CUR) == file.st_size)
     return sys::write_all(STDERR_FILENO, text);
-  const sys::Fd at_the_end(open("/proc/self/fd/2", O_WRONLY | O_APPEND | O_CLOEXEC));
-  if (at_the_end) return sys::write_all(at_the_end.get(), text);
-  // A file that was opened for the user may be closed to them.
-  return lseek(STDERR_FILENO, 0, SEEK_END) >= 0 && sys::write_all(STDERR_FILENO, text);
+  // This leaves the position that we share with the job alone. To open the file anew would break a lease on it.
+  const iovec words{text.data(), text.size()};
+  return pwritev2(STDERR_FILENO, &words, 1, file.st_size, RWF_APPEND) == std::ssize(text);
 }
 
 }  // namespace
