@@ -248,6 +248,7 @@ def test_a_record_that_has_overflowed_says_nothing_of_tags(sandbox):
                       "w.Barrier()\nfor _ in range(10000 * w.rank): w.Send(b'x', 0)\n"
                       "MPI.Request.Waitall(pending)\nw.Recv(bytearray(1), 1 - w.rank, 5)", "--patience", "3s")
     assert job.report()["cause"] == "deadlock" and not observations(job.report(), "tags-differ")
+    assert job.wait() == 124
 
 
 def test_a_message_with_another_tag_is_the_news(sandbox):

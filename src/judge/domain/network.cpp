@@ -82,8 +82,9 @@ void describe_loss(const World& world, const Exchange& exchange, model::Finding&
   const Operation* op = exchange.needs.front()->op;
   const Rank peer = exchange.needs.front()->release;
   const bool sends = is_send(op->kind);
-  const bool either_way =
-      std::ranges::any_of(exchange.needs, [&](const Need* other) { return is_send(other->op->kind) != sends; });
+  const bool either_way = peer != rank && std::ranges::any_of(exchange.needs, [&](const Need* other) {
+                            return is_send(other->op->kind) != sends;
+                          });
   finding.add({"message-lost",
                {{"sender", sends ? rank : peer}, {"receiver", sends ? peer : rank}, {"either_way", either_way}}});
   finding.add(describe_wait(world, rank, op));

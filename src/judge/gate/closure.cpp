@@ -1,5 +1,6 @@
 #include "judge/gate/closure.hpp"
 
+#include "judge/domain/world.hpp"
 #include "judge/gate/idlers.hpp"
 #include "judge/gate/plans.hpp"
 #include "judge/gate/view.hpp"
@@ -35,10 +36,14 @@ Veto about(const ThreadView& thread, Veto veto, const WaitGraph& graph) {
 // Such a message cannot be lost, and may be copied with nothing to show for it.
 bool copies_to_itself(const model::Process& rank) {
   return rank.mpi && std::ranges::any_of(rank.mpi->ops, [&](const model::Operation& op) {
-           const bool sends =
-               op.kind == model::OperationKind::send || op.kind == model::OperationKind::synchronous_send;
-           return sends && op.peer == rank.mpi->pulse.rank && op.bytes >= model::large_transfer;
+           return domain::is_send(op.kind) && op.peer == rank.mpi->pulse.rank && op.bytes >= model::large_transfer;
          });
+}
+
+// The record then holds only some of them. There may be so many that MPI takes long to search them for a match.
+bool has_uncounted_requests(const model::Process& rank) {
+  constexpr size_t most_on_record = 4096;
+  return rank.mpi && rank.mpi->ops.size() >= most_on_record;
 }
 
 class Closer {
@@ -198,7 +203,7 @@ class Closer {
     if (thread.activity == Activity::runtime_idle) return std::nullopt;
     const model::Process& process = *thread.process;
     if (calls_may_match && copies_to_itself(process)) return Veto{VetoReason::working};
-    if (!process.data_still_for) return Veto{VetoReason::unread};
+    if (!process.data_still_for || has_uncounted_requests(process)) return Veto{VetoReason::unread};
     if (*process.data_still_for == Seconds(0)) return Veto{VetoReason::working};
     if (rules.brief_watch) return std::nullopt;
     // Data that equal what they replace change no page, and need not pass through a queue.
@@ -218,10 +223,10 @@ class Closer {
   }
 
   // A launcher, a loop or a signal handler is not stuck, so neither need be whatever waits for one.
-  Processes those_that_wait_for_the_exempt() const {
+  Processes those_that_wait_for_the_exempt(Processes released) const {
     Processes found = result_.bystanders;
     for (const ThreadView* loop : loops_) found.insert(loop->process);
-    found.merge(those_that_a_handler_may_release());
+    found.merge(released);
     return with_those_that_wait_for(std::move(found));
   }
 
@@ -259,8 +264,8 @@ class Closer {
   }
 
   std::optional<Veto> opening_among_the_stuck() {
-    const Processes no_core = those_that_wait_for_the_exempt();
     const Processes released = those_that_a_handler_may_release();
+    const Processes no_core = those_that_wait_for_the_exempt(released);
     for (const auto& [thread, enders] : waiters_) {
       if (no_core.contains(thread->process) && !loops_.empty()) continue;
       if (thread->activity == Activity::waiting && !thread->snapshot->settled && !waits_for_the_gil(*thread))

@@ -174,6 +174,19 @@ TEST(Gate, ALargeMessageToOneselfIsNeverLost) {
   EXPECT_EQ(ruling_after(1e6, {rank}), "closed-world");
 }
 
+TEST(Gate, ARankWithMoreRequestsThanTheRecordHoldsMayBeSearchingThem) {
+  const auto ruling = [](size_t posted_ahead) {
+    Process receiver = receiving(0, 1, 2);
+    Process sender = receiving(1, 0, 2);
+    sender.mpi->comms[0].channels = {{0, {.count = 1}}};
+    receiver.mpi->ops.insert(receiver.mpi->ops.end(), posted_ahead,
+                             {model::OperationKind::receive, model::world_comm, 1, 2, 8});
+    return ruling_after(1e6, {receiver, sender});
+  };
+  EXPECT_EQ(ruling(4000), "broken-part");
+  EXPECT_EQ(ruling(4096), "unread");
+}
+
 TEST(Gate, AProofDoesNotShowThatALargeCollectiveStandsStill) {
   const auto ruling = [](double silence, int64_t bytes, std::optional<Seconds> data_still_for) {
     Process gathering = receiving(1, 0, 2);
