@@ -57,7 +57,6 @@ def test_fork_after_openmp(sandbox, build):
 
 @pytest.mark.parametrize("case, cause, words", [
     ("never_converges", "endless-loop", "NaN"),
-    ("heavy_step", "slow", "data is changing"),
     ("standard_input", "outside-wait", "standard input"),
     ("lock_file", "lock", "older than this job"),
     ("stopped_child", "stopped", "kill -CONT"),
@@ -70,6 +69,21 @@ def test_suspects_are_left_alone(sandbox, build, case, cause, words):
     assert (report["state"], report["cause"]) == ("suspect", cause)
     assert_at(report, C, case.upper())
     assert words in text_of(job)
+    job.wait_for_output("--max-silence")
+    assert job.running
+
+
+def test_a_heavy_step_after_light_ones_is_a_suspect(sandbox, build):
+    # Silent computing is suspect only after three pulses with output, however late the agent is with them.
+    (sandbox.folder / "light-steps").touch()
+    job = sandbox.watch(hangs(build, "heavy_step"), "--patience", "1s")
+    job.wait_for_output("step 0")
+    job.wait_for_pulses(8)
+    (sandbox.folder / "light-steps").unlink()
+    report = job.report()
+    assert (report["state"], report["cause"]) == ("suspect", "slow")
+    assert_at(report, C, "HEAVY_STEP")
+    assert "data is changing" in text_of(job)
     job.wait_for_output("--max-silence")
     assert job.running
 

@@ -10,7 +10,6 @@ import pytest
 
 from harness.programs import hangs
 from harness.reports import observed, parse_report
-from harness.sandbox import environment_of
 from harness.tools import PYTHON, ROOT, require, wait_for
 
 
@@ -105,23 +104,18 @@ def test_each_signal_arrives_once(sandbox):
     assert not job.out.exists()
 
 
-def agent_of(job):
-    return wait_for(lambda: [pid for pid in job.processes() if environment_of(pid).get("HANGDOG_HELPER")],
-                    "the agent")[0]
-
-
 @pytest.mark.parametrize("victim", ["agent", "supervisor"])
 def test_the_job_outlives_hangdog(sandbox, victim):
     job = sandbox.watch(["sh", "-c", "echo begun; sleep 3; echo finished"], "--patience", "1s")
     job.wait_for_output("begun")
-    os.kill(agent_of(job) if victim == "agent" else job.pid, signal.SIGKILL)
+    os.kill(job.agent() if victim == "agent" else job.pid, signal.SIGKILL)
     job.wait_for_output("finished")
     wait_for(lambda: not job.processes(), "every process to end")
 
 
 def test_a_new_agent_takes_over(sandbox, build):
     job = sandbox.watch(hangs(build, "lost_wakeup"), "--patience", "2s")
-    os.kill(agent_of(job), signal.SIGKILL)
+    os.kill(job.agent(), signal.SIGKILL)
     assert job.wait() == 124
 
 

@@ -82,6 +82,20 @@ class Job:
             return before and all(state and "sleeping" in state[0] for state in before) and before == states()
         wait_for(is_still, "the job to stand still")
 
+    def agent(self):
+        def find():
+            return [pid for pid in self.processes() if "agent" in proc_file(pid, "cmdline").split("\0")[1:2]]
+        return wait_for(find, "the agent")[0]
+
+    def wait_for_pulses(self, count):
+        """Until the agent and the supervisor have both run that many times, a pulse apart at --patience 1s."""
+        agent = self.agent()
+        for _ in range(count):
+            time.sleep(0.125)
+            for pid in (agent, self.pid):
+                before = proc_file(pid, "schedstat")
+                wait_for(lambda: proc_file(pid, "schedstat") != before, "a pulse")
+
     def report(self, timeout=60):
         """report.json, once it is there."""
         path = self.out / "report.json"

@@ -16,8 +16,9 @@ static pthread_mutex_t second = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t both_hold_one;
 
 static void rhythm(void) {
-  for (int step = 0; step < 12; ++step) {
-    printf("step %d\n", step);
+  static int step;
+  for (int left = 12; left > 0; --left) {
+    printf("step %d\n", step++);
     usleep(60000);
   }
 }
@@ -113,6 +114,7 @@ static void heavy_step(void) {
   enum { size = 1 << 20 };
   static volatile double field[size];
   rhythm();
+  while (access("light-steps", F_OK) == 0) rhythm();
   for (long pass = 0;; ++pass) field[pass % size] += 1;  // HEAVY_STEP
 }
 
