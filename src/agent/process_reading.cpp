@@ -32,6 +32,10 @@ constexpr sys::Seconds missing_file_limit{0.2};
 // A loop that only tries again changes no more of its memory.
 constexpr uint32_t few_blocks = 48;
 
+// A pool's thread that runs short tasks is often found between two of them, where it looks like one that spins for
+// work. If a fifth of its time goes to the tasks, so many samples miss them once in 7,000 times.
+constexpr size_t samples_of_a_spinner = 40;
+
 bool is_running(const model::Thread& thread) { return thread.state == model::RunState::running; }
 
 bool is_recorded_in_mpi(const model::Process& process) { return process.mpi && process.mpi->pulse.blocked; }
@@ -49,6 +53,40 @@ void keep_stacks_of_calls(ProcessReading& look) {
     auto& earlier = look.in_this_call.stacks[call.tid];
     if (thread->samples.empty()) thread->samples = earlier;
     earlier = thread->samples;
+  }
+}
+
+bool is_between_tasks(const model::Shared<model::Stack>& sample) {
+  return model::is_service_thread(*sample, false) && model::keeps_a_pool(model::starter_of(*sample));
+}
+
+// Only beside a call that is on record would the gate pass over that.
+bool seems_to_spin_for_work(const model::Process& process, const model::Thread& thread) {
+  return is_recorded_in_mpi(process) && is_running(thread) && !thread.samples.empty() &&
+         std::ranges::all_of(thread.samples, is_between_tasks);
+}
+
+// A thread that has once been found in a task during this call is taken to be at work for as long as it runs.
+void look_for_tasks(ProcessReading& look, probe::StackReader& stacks, sys::Instant deadline) {
+  model::Process& process = look.process;
+  auto& in_a_task = look.in_this_call.stacks_in_tasks;
+  probe::StackRequest request{{}, samples_of_a_spinner, deadline};
+  for (const model::Thread& thread : process.threads) {
+    if (seems_to_spin_for_work(process, thread) && !in_a_task.contains(thread.tid)) request.tids.push_back(thread.tid);
+  }
+  if (!request.tids.empty()) {
+    for (probe::ThreadStack& stack : stacks.read(process.pid, look.map, request).threads) {
+      auto& samples = std::ranges::find(process.threads, stack.tid, &model::Thread::tid)->samples;
+      for (auto& sample : stack.samples) samples.emplace_back(std::move(sample));
+    }
+  }
+  for (model::Thread& thread : process.threads) {
+    if (!is_running(thread)) continue;
+    const auto task = std::ranges::find_if(
+        thread.samples, [](const auto& sample) { return model::has_frame(*sample, model::Library::own); });
+    if (task != thread.samples.end()) in_a_task[thread.tid] = *task;
+    if (in_a_task.contains(thread.tid) && (task != thread.samples.end() || seems_to_spin_for_work(process, thread)))
+      thread.samples = {in_a_task[thread.tid]};
   }
 }
 
@@ -162,6 +200,7 @@ void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant 
     refused |= stack.refused;
   }
   keep_stacks_of_calls(look);
+  if (is_recorded_in_mpi(process)) look_for_tasks(look, stacks, deadline);
   place_last_sends(look, stacks, deadline);
   if (refused && !process.traced) tell_of_refusal(look);
   if (!process.threads.empty() && may_poll_for_a_file(process, process.threads[0]))
@@ -189,6 +228,7 @@ void mark_helper_threads(model::Process& process) {
     const bool serves_a_runtime = kind != model::WaitKind::file && !thread.samples.empty() &&
                                   std::all_of(thread.samples.begin(), thread.samples.end(), serves);
     if (needed.contains(thread.tid) || !(process.identity.launcher || serves_a_runtime)) continue;
+    if (seems_to_spin_for_work(process, thread) && thread.samples.size() < samples_of_a_spinner) continue;
     thread.helper = true;
     model::Wait wait = *thread.wait;
     std::erase_if(wait.channels, [](const model::Channel& channel) { return !channel.writing; });

@@ -20,6 +20,7 @@ namespace hangdog::agent {
 struct CallHistory {
   std::shared_ptr<probe::DataWatch> data;
   std::map<model::Pid, std::vector<model::Shared<model::Stack>>> stacks;
+  std::map<model::Pid, model::Shared<model::Stack>> stacks_in_tasks;  // of running threads, with a frame of the user's
 };
 
 struct ProcessReading {

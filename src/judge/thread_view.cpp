@@ -16,10 +16,16 @@ using model::Library;
 using model::RunState;
 using model::WaitKind;
 
+// It lies in no file, as what Numba or Julia compiles does.
+bool is_generated_code(const model::Frame& frame) {
+  const std::string& path = frame.module.path;
+  return path.empty() || (path.starts_with('[') && path != "[vdso]");
+}
+
 // The innermost frames, as far as MPI's or the recorder's, may be a function that the program has handed to MPI.
 void read_callback(const model::Stack& stack, StackTraits& traits) {
   const auto library = [](const model::Frame& frame) {
-    return frame.python ? Library::interpreter : model::library_of(frame.module.path);
+    return frame.python || is_generated_code(frame) ? Library::interpreter : model::library_of(frame.module.path);
   };
   const auto is_of_mpi = [&](const model::Frame& frame) {
     return library(frame) == Library::mpi || library(frame) == Library::recorder;

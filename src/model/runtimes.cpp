@@ -81,14 +81,13 @@ const Frame* python_caller(const std::vector<Frame>& frames) {
 Library library_of(std::string_view module_path) {
   const std::string_view name = base_name(module_path);
   if (name.starts_with("libhangdog")) return Library::recorder;
-  if (name.empty() ||
-      starts_with_any(name, {"libc.",     "libc-",  "libm.",  "libm-",      "libmvec", "ld-",      "libpthread",
-                             "libdl",     "librt.", "librt-", "libstdc++",  "libc++",  "libgcc_s", "libgfortran",
-                             "libifcore", "libffi", "[",      "linux-vdso", "libasan", "libtsan"})) {
-    return Library::system;
-  }
   // By whole names, since a user's own library may begin like one of these.
   const std::string_view stem = name.substr(0, name.find_first_of(".-"));
+  if (name.empty() || starts_with_any(name, {"[", "ld-", "linux-vdso"}) ||
+      is_one_of(stem, {"libc", "libm", "libmvec", "libpthread", "libdl", "librt", "libstdc++", "libc++", "libc++abi",
+                       "libgcc_s", "libgfortran", "libifcore", "libifcoremt", "libffi", "libasan", "libtsan"})) {
+    return Library::system;
+  }
   if (is_one_of(stem, {"libmpi",
                        "libmpich",
                        "libmpifort",
@@ -174,6 +173,8 @@ Library starter_of(const Stack& stack) {
   return base_name(outermost->module.path).starts_with("libevent") ? Library::own : library_of(*outermost);
 }
 
+bool keeps_a_pool(Library library) { return library == Library::thread_pool || library == Library::maths; }
+
 bool is_service_thread(const Stack& stack, bool waits_for_work) {
   if (!stack.python.empty()) {
     const Frame* caller = python_caller(stack.python);
@@ -183,7 +184,7 @@ bool is_service_thread(const Stack& stack, bool waits_for_work) {
   const Library library = starter_of(stack);
   if (has_frame(stack, Library::own)) return false;
   // The user's code can leave a pool's thread without a frame of its own, by a tail call.
-  if (library == Library::thread_pool || library == Library::maths) {
+  if (keeps_a_pool(library)) {
     return waits_for_work || library_of(stack.frames[0].module.path) == Library::thread_pool;
   }
   return library == Library::mpi || library == Library::gpu;

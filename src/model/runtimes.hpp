@@ -30,6 +30,8 @@ bool is_shell(std::string_view program);
 inline bool runs_a_shell(const std::vector<std::string>& command) { return !command.empty() && is_shell(command[0]); }
 bool runs_python(const std::vector<std::string>& command);
 
+// Its threads run the tasks that the program hands it.
+bool keeps_a_pool(Library library);
 // A thread that only serves a known runtime. Needs no symbols. `waits_for_work`: it sleeps on a condition.
 bool is_service_thread(const Stack& stack, bool waits_for_work);
 // The library whose code started the thread, or the interpreter for a thread of Python's.

@@ -143,7 +143,7 @@ def test_a_rank_in_its_own_reduction_is_working(sandbox, build):
 
 @pytest.mark.parametrize("case, mpi", [
     ("local_call", OPENMPI4), ("own_operation", OPENMPI4), ("operation_that_calls_mpi", OPENMPI4),
-    ("receive_with_a_deadline", MPICH4), ("session", MPICH5)])
+    ("generated_operation", OPENMPI4), ("receive_with_a_deadline", MPICH4), ("session", MPICH5)])
 def test_to_stand_inside_mpi_is_not_to_wait(sandbox, build, case, mpi):
     job = sandbox.watch([*mpi.launch(2), *program(build, "inside.c", mpi, "-g0"), case], *QUICK)
     assert (job.wait(), job.stdout) == (0, "finished\n")

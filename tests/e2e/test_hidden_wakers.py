@@ -77,6 +77,23 @@ def test_a_long_sleep_of_mpis_progress_thread_is_the_users(sandbox, build):
     assert (job.wait(), job.stdout) == (0, "finished\n")
 
 
+def watch_a_chain_of_tasks(sandbox, build, seconds, **options):
+    ranks = [*OPENMPI4.launch(2), *program(build, "chain_of_tasks.c", OPENMPI4, "-fopenmp"), seconds]
+    return sandbox.watch(ranks, *QUICK, **options)
+
+
+def test_a_thread_that_is_found_between_two_short_tasks_is_at_work(sandbox, build):
+    job = watch_a_chain_of_tasks(sandbox, build, 12)
+    assert (job.wait(), job.stdout) == (0, "finished\n")
+
+
+@pytest.mark.parametrize("policy", ["active", "passive"])
+def test_a_thread_that_has_no_task_is_idle(sandbox, build, policy):
+    job = watch_a_chain_of_tasks(sandbox, build, 0, env={"OMP_WAIT_POLICY": policy})
+    assert_ended(job)
+    assert "idle-helper-thread" in job.report()["exemptions"]
+
+
 def watch_a_client(sandbox, build, case):
     command = [*MPICH5.launch(1), "nice", *program(build, "coupled.c", MPICH5), case]
     network = {"MPIR_CVAR_CH4_NETMOD": "ofi"}

@@ -129,12 +129,15 @@ std::optional<Veto> HelperThreads::busy_in(const model::Process& process, Exempt
     if (!thread.helper) continue;
     if (is_stopped(thread)) return Veto{VetoReason::stopped};
     if (thread.samples.empty()) return Veto{VetoReason::unread};
+    const auto [starter, is_new] = starters_.try_emplace(thread.samples[0].get());
+    if (is_new) starter->second = model::starter_of(*thread.samples[0]);
+    // Only work wakes a pool's thread from a wait without a time-out.
+    const bool has_woken = is_awake(thread) ? mostly_sleeps(thread) : !thread.settled && !thread.wait->timed;
+    if (model::keeps_a_pool(starter->second) && has_woken) return Veto{VetoReason::woke};
     if (is_awake(thread)) {
       const bool has_just_woken = thread.state != model::RunState::running && mostly_sleeps(thread);
       if (!may_spin && !has_just_woken) return Veto{VetoReason::working};
     } else {
-      const auto [starter, is_new] = starters_.try_emplace(thread.samples[0].get());
-      if (is_new) starter->second = model::starter_of(*thread.samples[0]);
       const unsigned idle_waits = idle_waits_of(starter->second);
       if ((idling_in(*thread.wait) & idle_waits) == 0) return why_not_idle(*thread.wait);
       // MPI's own naps are short, and a progress thread runs the user's callbacks too.

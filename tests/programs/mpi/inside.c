@@ -1,4 +1,6 @@
 // Ranks that work for seconds while their stacks stand inside MPI.
+#include <sys/mman.h>
+
 #include "common.h"
 
 static const double LONG = 4;
@@ -19,6 +21,31 @@ CASE(own_operation) {
   MPI_Op operation;
   MPI_Op_create(slow_sum, 1, &operation);
   MPI_Reduce(data, data + 1, 1, MPI_DOUBLE, operation, 0, WORLD);
+  MPI_Barrier(WORLD);
+}
+
+// It refers to nothing outside itself, so a copy runs anywhere. It only counts, and changes no memory.
+__attribute__((section("movable"), noinline)) static void counted_sum(void* in, void* out, int* count,
+                                                                      MPI_Datatype* type) {
+  for (long left = *(long*)in; left > 0; --left) __asm__ volatile("");
+}
+extern char movable_start[] __asm__("__start_movable");
+extern char movable_end[] __asm__("__stop_movable");
+
+// As a compiler that works at run time would make it.
+CASE(generated_operation) {
+  const size_t bytes = movable_end - movable_start;
+  char* code = mmap(NULL, bytes, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (size_t byte = 0; byte < bytes; ++byte) code[byte] = movable_start[byte];
+  __builtin___clear_cache(code, code + bytes);
+  long passes = 100000000;
+  const double start = now();
+  counted_sum(&passes, NULL, NULL, NULL);
+  passes = (long)((double)passes * 2 * LONG / (now() - start));
+  long sum = 0;
+  MPI_Op operation;
+  MPI_Op_create((MPI_User_function*)code, 1, &operation);
+  MPI_Reduce(&passes, &sum, 1, MPI_LONG, operation, 0, WORLD);
   MPI_Barrier(WORLD);
 }
 
@@ -105,6 +132,7 @@ int main(int argc, char** argv) {
   static const struct Case cases[] = {
     ROW(local_call),
     ROW(own_operation),
+    ROW(generated_operation),
     ROW(sleeping_operation),
     ROW(sleeping_operation_in_the_background),
     ROW(operation_that_calls_mpi),

@@ -139,6 +139,13 @@ TEST(Gate, AHelperThreadIsIdleOnlyInTheWaitsOfItsRuntime) {
   EXPECT_EQ(ruling("/lib/libgomp.so.1", {WaitKind::child, "wait"}), "unknown-wait");
 }
 
+TEST(Gate, APoolsThreadThatHasWokenHasHadWork) {
+  Process stuck = lost_wakeup(1);
+  stuck.threads.push_back(helper_of("/lib/libgomp.so.1", 2, {WaitKind::condition, "futex"}));
+  stuck.threads.back().settled = false;
+  EXPECT_EQ(ruling_after(61, {stuck}), "woke");
+}
+
 TEST(Gate, ABrokenPartNeverRestsOnACallInWhichTheLauncherHasAPart) {
   const auto ruling = [](const char* call, model::RankPhase phase) {
     Processes ranks{receiving(0, 1, 2), receiving(1, 0, 2)};

@@ -82,6 +82,13 @@ TEST(Runtimes, FindTheCallAndTheUsersFrame) {
   EXPECT_EQ(own_frame(stack)->place.function, "run");
 }
 
+TEST(Runtimes, ALibraryIsKnownByItsWholeName) {
+  for (const char* path : {"/lib/libdl.so.2", "/lib/libdl-2.17.so", "/lib/libc.so.6", "/lib/libgfortran-040039e1.so.5"})
+    EXPECT_EQ(library_of(path), Library::system) << path;
+  for (const char* path : {"/opt/libdlpoly.so", "/opt/libpthreadpool.so", "/opt/libffield.so", "/opt/libmpidyn.so"})
+    EXPECT_EQ(library_of(path), Library::own) << path;
+}
+
 TEST(Runtimes, AThreadServesOnlyIfNoneOfItIsTheUsers) {
   const Frame start = native("/lib/libc.so.6", "start_thread");
   EXPECT_FALSE(is_service_thread(
