@@ -22,6 +22,11 @@ bool is_generated_code(const model::Frame& frame) {
   return path.empty() || (path.starts_with('[') && path != "[vdso]");
 }
 
+bool is_an_entry_to_mpi(const model::Frame& frame) {
+  return model::library_of(frame.module.path) == Library::recorder ||
+         model::starts_with_any(frame.place.function, {"MPI_", "PMPI_", "mpi_", "pmpi_"});
+}
+
 // The innermost frames, as far as MPI's or the recorder's, may be a function that the program has handed to MPI.
 void read_callback(const model::Stack& stack, StackTraits& traits) {
   const auto library = [](const model::Frame& frame) {
@@ -44,6 +49,10 @@ void read_callback(const model::Stack& stack, StackTraits& traits) {
     const auto is_of_its_module = [&](const model::Frame& caller) { return caller.module == frame->module; };
     traits.called_back |= (frame->python || library(*frame) == Library::own) &&
                           std::any_of(beyond_mpi, stack.frames.end(), is_of_its_module);
+    const bool calls_mpi = frame != mpi && !is_of_mpi(*frame) && is_an_entry_to_mpi(frame[-1]);
+    traits.in_foreign_code |= calls_mpi && std::any_of(frame, beyond_mpi, [&](const model::Frame& caller) {
+                                return library(caller) == Library::mpi;
+                              });
   }
 }
 

@@ -11,6 +11,11 @@ namespace {
 
 constexpr bool is_about_failures(Kind kind) { return kind >= Kind::revoke; }
 
+constexpr bool changes_the_counts(Kind kind) {
+  return (kind >= Kind::send && kind <= Kind::matched_probe && kind != Kind::probe) ||
+         (kind >= Kind::complete && kind <= Kind::request_free && kind != Kind::peek);
+}
+
 // The thread to record the call for, when it is the thread's first or comes while another is running; null if none.
 [[gnu::noinline]] Thread* admit(CallId id, Word frame) {
   const Call& call = calls[id];
@@ -29,6 +34,9 @@ constexpr bool is_about_failures(Kind kind) { return kind >= Kind::revoke; }
   }
   // MPI-IO moves its data with MPI calls of its own.
   thread.completed += transfers && outer.on_file && !call.on_file;
+  // Any other nested call is a callback's, and its partner may be one that is counted.
+  const bool serves_the_outer_call = outer.on_file || &outer == &call || outer.kind == Kind::exchange;
+  if (changes_the_counts(call.kind) && !serves_the_outer_call) give_up_proof();
   return nullptr;
 }
 

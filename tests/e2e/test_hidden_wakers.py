@@ -77,6 +77,22 @@ def test_a_long_sleep_of_mpis_progress_thread_is_the_users(sandbox, build):
     assert (job.wait(), job.stdout) == (0, "finished\n")
 
 
+@pytest.mark.parametrize("case", ["handler_computes", "handler_asks_the_time"])
+def test_a_callback_without_line_numbers_is_at_work_whatever_the_proof(sandbox, build, case):
+    (library,) = program(build, "slow_handlers.c", OPENMPI4, "-g0", "-shared", "-fPIC")
+    ranks = [*OPENMPI4.launch(2), *program(build, "callbacks.c", OPENMPI4, library), case]
+    job = sandbox.watch(ranks, *QUICK)
+    assert (job.wait(), job.stdout) == (0, "finished\n")
+
+
+def test_a_message_that_a_callback_sends_spoils_the_proof(sandbox, build):
+    (library,) = program(build, "slow_handlers.c", OPENMPI4, "-g0", "-shared", "-fPIC")
+    ranks = [*OPENMPI4.launch(2), *program(build, "callbacks.c", OPENMPI4, library), "deadlock_after_a_farewell"]
+    job = sandbox.watch(ranks, "--patience", "2s")
+    assert_ended(job)
+    assert not job.report()["proven"]
+
+
 def watch_a_chain_of_tasks(sandbox, build, seconds, **options):
     ranks = [*OPENMPI4.launch(2), *program(build, "chain_of_tasks.c", OPENMPI4, "-fopenmp"), seconds]
     return sandbox.watch(ranks, *QUICK, **options)

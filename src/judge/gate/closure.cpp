@@ -46,6 +46,21 @@ bool has_uncounted_requests(const model::Process& rank) {
   return rank.mpi && rank.mpi->ops.size() >= most_on_record;
 }
 
+bool has_a_message_under_way(const PartView& world) {
+  uint64_t sent = 0;
+  uint64_t received = 0;
+  for (const ThreadView* lead : world.leads) {
+    if (lead == nullptr || !lead->process->mpi) return true;
+    for (const model::Comm& comm : lead->process->mpi->comms) {
+      for (const model::PeerTraffic& channel : comm.channels) {
+        sent += channel.sent.count;
+        received += channel.received.count;
+      }
+    }
+  }
+  return sent != received;
+}
+
 class Closer {
  public:
   explicit Closer(const Assessment& assessment)
@@ -203,7 +218,9 @@ class Closer {
     if (thread.activity == Activity::runtime_idle) return std::nullopt;
     const model::Process& process = *thread.process;
     if (calls_may_match && copies_to_itself(process)) return Veto{VetoReason::working};
-    if (!process.data_still_for || has_uncounted_requests(process)) return Veto{VetoReason::unread};
+    if (has_uncounted_requests(process) && tallied_worlds_.insert(&part).second && has_a_message_under_way(part))
+      return Veto{VetoReason::unread};
+    if (!process.data_still_for) return Veto{VetoReason::unread};
     if (*process.data_still_for == Seconds(0)) return Veto{VetoReason::working};
     if (rules.brief_watch) return std::nullopt;
     // Data that equal what they replace change no page, and need not pass through a queue.
@@ -322,6 +339,7 @@ class Closer {
   Closure result_;
   Exemptions& used_ = result_.exemptions;
   const model::Process* last_process_ = nullptr;
+  std::unordered_set<const PartView*> tallied_worlds_;
   // Some thread that does the job's work waits in a cycle, for what nobody can end, or for a broken part.
   bool has_a_core_ = false;
   const ThreadView* in_finalize_ = nullptr;

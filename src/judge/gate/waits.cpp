@@ -67,7 +67,7 @@ Reading by_its_world(const ThreadView& thread, const PartView& part) {
     return because(VetoReason::outside, {"its-launcher"});
   // Where its callbacks are known, the scheduler's own code is no sign of work.
   const bool only_the_scheduler_runs = thread.activity == Activity::runtime_idle && thread.process->callbacks;
-  if (thread.in_foreign_code && !proven_stuck && !only_the_scheduler_runs) return because(VetoReason::working);
+  if (thread.in_foreign_code && !only_the_scheduler_runs) return because(VetoReason::working);
   return Enders{};
 }
 
