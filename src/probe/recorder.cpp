@@ -214,7 +214,7 @@ void add_op(layout::Op raw, model::Pid waiter, const Comms& comms, std::vector<m
   }
 }
 
-void read_requests(const layout::Record& record, const std::vector<layout::Thread>& threads, const Comms& comms,
+void read_requests(const layout::Record& record, const std::vector<layout::Thread>& threads, Comms& comms,
                    std::vector<model::Operation>& ops) {
   std::vector<layout::Request> active;
   const uint32_t used = std::min(copy_of(record.header.requests), layout::max_requests);
@@ -232,7 +232,11 @@ void read_requests(const layout::Record& record, const std::vector<layout::Threa
         waiter = threads[slot].tid;
       }
     }
-    if (request.cancelled) request.op.kind = layout::OpKind::opaque;
+    if (request.cancelled) {
+      request.op.kind = layout::OpKind::opaque;
+      // Until it has been completed, nothing shows whether it had its match already.
+      if (const auto comm = comms.find(request.op.comm); comm != comms.end()) comm->second.value.exact = false;
+    }
     add_op(request.op, waiter, comms, ops);
   }
 }

@@ -137,6 +137,11 @@ def test_a_full_table_costs_only_the_proof(sandbox, build):
     assert_place(report, "messages.c", "at:too_many_requests")
 
 
+def test_a_cancelled_receive_that_may_have_matched_costs_only_the_proof(sandbox, build):
+    command = [*OPENMPI4.launch(3), *program(build, "messages.c", OPENMPI4), "cancel_not_completed"]
+    assert_ended(sandbox.watch(command, "--patience", "2s"), DEADLOCK, ALL, False)
+
+
 def test_ranks_that_poll_are_named_without_proof(sandbox, build):
     job = sandbox.watch([*OPENMPI4.launch(3), *program(build, "messages.c", OPENMPI4), "polling"], "--patience", "2s")
     report = job.report()

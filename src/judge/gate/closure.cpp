@@ -181,19 +181,22 @@ class Closer {
     return Veto{VetoReason::outside, {}, {"its-launcher"}};
   }
 
-  // Programs get away with what the standard forbids, such as leaving out a gather to which a rank adds nothing. So
-  // whatever the proof says, a large collective may be under way. So may a message from a rank in MPI_Finalize, where
-  // the last callbacks are not on record.
+  // A proof rests on the record, which may have missed a receive. And programs get away with what the standard forbids,
+  // such as leaving out a gather to which a rank adds nothing. So whatever the proof says, a large message or
+  // collective may be under way. So may a message from a rank in MPI_Finalize, where the last callbacks are not on
+  // record.
   std::optional<Veto> sign_of_a_transfer(const ThreadView& thread, const PartView& part) {
     constexpr Seconds long_enough_to_see{2};
     const model::Process& process = *thread.process;
-    if (!process.mpi || model::moves_no_data(thread.call)) return std::nullopt;
+    if (!process.mpi) return std::nullopt;
     for (const model::Operation& op : process.mpi->ops) {
       const bool may_be_large = op.bytes >= model::large_transfer || op.bytes == model::any_value;
+      const bool is_awaited = op.waiter == thread.snapshot->tid && !model::moves_no_data(thread.call);
       const bool may_be_under_way =
-          op.kind == model::OperationKind::collective ||
-          (op.kind == model::OperationKind::receive && finding_.cause == model::Cause::rank_exited);
-      if (!may_be_under_way || op.waiter != thread.snapshot->tid || !may_be_large) continue;
+          domain::is_send(op.kind) ||
+          (is_awaited && (op.kind == model::OperationKind::collective ||
+                          (op.kind == model::OperationKind::receive && finding_.cause == model::Cause::rank_exited)));
+      if (!may_be_under_way || !may_be_large) continue;
       if (part.evidence.rules.brief_watch)
         return model::only_if(process.data_still_for == Seconds(0), Veto{VetoReason::working});
       const Seconds to_see = std::min(patience_for(part.evidence.rules, part.pace), long_enough_to_see);

@@ -121,6 +121,13 @@ CASE(too_many_requests) {
   MPI_Waitall(6000, requests, MPI_STATUSES_IGNORE);  // at:too_many_requests
 }
 
+CASE(cancel_not_completed) {
+  MPI_Request request;
+  MPI_Irecv(data, 1, MPI_DOUBLE, (rank + 1) % size, 1, WORLD, &request);
+  MPI_Cancel(&request);
+  receive_one((rank + 1) % size, 0, WORLD);
+}
+
 // Healthy, unless drop_message.c is preloaded.
 CASE(token_ring) {
   for (int lap = 0; lap < 20; ++lap) {
@@ -154,6 +161,7 @@ int main(int argc, char** argv) {
     ROW(other_tag_for_anyone),
     ROW(sender_finished),
     ROW(too_many_requests),
+    ROW(cancel_not_completed),
     ROW(token_ring),
 #if MPI_VERSION >= 4
     ROW(large_count),

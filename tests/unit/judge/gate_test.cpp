@@ -211,6 +211,20 @@ TEST(Gate, AProofDoesNotShowThatALargeCollectiveStandsStill) {
   EXPECT_EQ(ruling(11, 100'000'000, Seconds(11)), "closed-world");
 }
 
+TEST(Gate, AProofDoesNotShowThatALargeSendStandsStill) {
+  const auto ruling = [](double silence, int64_t bytes, std::optional<Seconds> data_still_for) {
+    Process sender = receiving(1, 0, 2);
+    sender.mpi->ops.push_back({model::OperationKind::send, model::world_comm, 0, 5, bytes, 1});
+    sender.mpi->comms[0].channels = {{0, {.count = 1, .tags = 5, .squares = 25}}};
+    sender.data_still_for = data_still_for;
+    return ruling_after(silence, {receiving(0, 1, 2), sender});
+  };
+  EXPECT_EQ(ruling(1, 8, std::nullopt), "closed-world");
+  EXPECT_EQ(ruling(1e6, 100'000'000, Seconds(0)), "too-soon");
+  EXPECT_EQ(ruling(9, 100'000'000, Seconds(9)), "too-soon");
+  EXPECT_EQ(ruling(11, 100'000'000, Seconds(11)), "closed-world");
+}
+
 TEST(Gate, ARankInFinalizeMayStillSendFromACallback) {
   const auto ruling = [](Seconds data_still_for) {
     Process finishing = receiving(1, 0, 2);
