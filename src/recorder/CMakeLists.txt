@@ -6,7 +6,8 @@ target_sources(recorder_sources INTERFACE ${sources})
 target_include_directories(recorder_sources INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(recorder_sources INTERFACE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
   -fasynchronous-unwind-tables -fvisibility=hidden -ftls-model=initial-exec)
-target_link_options(recorder_sources INTERFACE LINKER:--as-needed LINKER:-z,nodelete)
+target_link_options(recorder_sources INTERFACE LINKER:--as-needed LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${CMAKE_SYSTEM_PROCESSOR}.map)
 target_link_libraries(recorder_sources INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(preload SHARED)
@@ -15,9 +16,6 @@ target_link_libraries(preload PRIVATE recorder_sources)
 target_compile_options(preload PRIVATE -O2 -fno-tree-vectorize -falign-functions=64)
 # Every program of the job loads it, and pays for each segment.
 target_link_options(preload PRIVATE LINKER:--no-undefined LINKER:-z,noseparate-code)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  target_link_options(preload PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/x86_64.map)
-endif()
 # One translation unit lets the compiler inline along the path of every message.
 set_target_properties(preload PROPERTIES OUTPUT_NAME hangdog UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "recorder/layout.hpp"
+#include "recorder/libc_names.hpp"
 #include "recorder/loading.hpp"
 #include "recorder/next_definition.hpp"
 
@@ -47,11 +48,12 @@ bool has_noted_an_alarm() { return alarm_note.due != 0; }
 }  // namespace hangdog::recorder
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-extern "C" [[gnu::visibility("default")]] unsigned alarm(unsigned seconds) noexcept {
+extern "C" [[gnu::visibility("default")]] unsigned hangdog_alarm(unsigned seconds) noexcept {
   const unsigned left = hangdog::recorder::next_definition<alarm>("alarm")(seconds);
   hangdog::recorder::note_alarm();
   return left;
 }
+EXPORT_FOR_CALLERS_OF_LIBC(hangdog_alarm, alarm);
 
 extern "C" [[gnu::visibility("default")]] int setitimer(int which, const itimerval* value, itimerval* old) noexcept {
   const int result = hangdog::recorder::next_definition<setitimer>("setitimer")(which, value, old);

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "recorder/groups.hpp"
+#include "recorder/libc_names.hpp"
 #include "recorder/loading.hpp"
 #include "recorder/next_definition.hpp"
 
@@ -72,9 +73,10 @@ void start_following_the_group() {
 }  // namespace hangdog::recorder
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-extern "C" [[gnu::visibility("default")]] int kill(pid_t target, int signal) noexcept {
+extern "C" [[gnu::visibility("default")]] int hangdog_kill(pid_t target, int signal) noexcept {
   return hangdog::recorder::signal_to(target, signal);
 }
+EXPORT_FOR_CALLERS_OF_LIBC(hangdog_kill, kill);
 
 extern "C" [[gnu::visibility("default")]] int killpg(pid_t group, int signal) noexcept {
   if (group >= 0) return hangdog::recorder::signal_to(-group, signal);

@@ -43,6 +43,7 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
     // The loader has made these addresses absolute, unless the section is read-only.
     void* address = reinterpret_cast<void*>(value + (value < base_ ? base_ : 0));
     if (entry->d_tag == DT_SYMTAB) symbols_ = static_cast<Elf64_Sym*>(address);
+    if (entry->d_tag == DT_VERSYM) versions_ = static_cast<Elf64_Versym*>(address);
     if (entry->d_tag == DT_STRTAB) names_ = static_cast<const char*>(address);
     if (entry->d_tag == DT_GNU_HASH) gnu_hash_ = static_cast<const uint32_t*>(address);
     if (entry->d_tag == DT_HASH) sysv_hash_ = static_cast<const uint32_t*>(address);
@@ -112,10 +113,20 @@ LoadedObject::Unprotected::~Unprotected() {
   if (lifted_ && length_ > 0) mprotect(start_, length_, protection_);
 }
 
-LoadedObject::Unprotected LoadedObject::unprotect_symbols(const Elf64_Sym* first, const Elf64_Sym* last) const {
-  const uint32_t flags = segment_at(first)->p_flags;
-  return {reinterpret_cast<uintptr_t>(first), reinterpret_cast<uintptr_t>(last + 1),
+LoadedObject::Unprotected LoadedObject::unprotect(const void* start, const void* end) const {
+  const uint32_t flags = segment_at(start)->p_flags;
+  return {reinterpret_cast<uintptr_t>(start), reinterpret_cast<uintptr_t>(end),
           PROT_READ | (flags & PF_X ? PROT_EXEC : 0) | (flags & PF_W ? PROT_WRITE : 0)};
+}
+
+LoadedObject::Unprotected LoadedObject::unprotect_symbols(const Elf64_Sym* first, const Elf64_Sym* last) const {
+  return unprotect(first, last + 1);
+}
+
+void LoadedObject::make_the_default_version(const Elf64_Sym& symbol) const {
+  constexpr Elf64_Versym without_the_hidden_bit = 0x7fff;
+  Elf64_Versym* version = versions_ + (&symbol - symbols_);
+  if (const auto unprotected = unprotect(version, version + 1)) *version &= without_the_hidden_bit;
 }
 
 LoadedObject::Unprotected LoadedObject::unprotect_references() const {

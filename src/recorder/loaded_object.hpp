@@ -28,6 +28,9 @@ class LoadedObject {
     symbol.st_value = reinterpret_cast<uintptr_t>(address) - base_;
   }
 
+  // From now on, a look-up that names no version finds that symbol too.
+  void make_the_default_version(const Elf64_Sym& symbol) const;
+
   // Calls `visit(name, slot)` for each place into which the loader puts the address of a symbol.
   void for_each_reference(auto visit) const {
     for (const auto& table : relocations_) {
@@ -54,6 +57,7 @@ class LoadedObject {
   Unprotected unprotect_references() const;
 
  private:
+  Unprotected unprotect(const void* start, const void* end) const;
   const Elf64_Phdr* segment_of_type(uint32_t type) const;
   const Elf64_Phdr* segment_at(const void* address) const;
 
@@ -61,6 +65,7 @@ class LoadedObject {
   uintptr_t base_ = 0;
   std::span<const Elf64_Phdr> segments_;
   Elf64_Sym* symbols_ = nullptr;
+  Elf64_Versym* versions_ = nullptr;
   const char* names_ = nullptr;
   const uint32_t* gnu_hash_ = nullptr;
   const uint32_t* sysv_hash_ = nullptr;

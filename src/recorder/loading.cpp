@@ -15,6 +15,7 @@
 
 #include "recorder/containers.hpp"
 #include "recorder/layout.hpp"
+#include "recorder/libc_names.hpp"
 #include "recorder/linking.hpp"
 
 namespace hangdog::recorder {
@@ -40,6 +41,7 @@ void admit_supervisor(const char* address) {
 [[gnu::constructor]] void on_load(int count, char** words) {
   const int saved = errno;
   wrap_mpi();
+  settle_the_libc_names();
   start_noting_alarms();
   start_noting_children();
   start_following_the_group();

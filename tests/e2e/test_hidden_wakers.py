@@ -65,6 +65,12 @@ def test_a_thread_with_no_frame_of_its_own_keeps_its_time_out(sandbox, build, li
     assert_ended(hang)
 
 
+def test_an_alarm_that_is_found_by_its_name_is_seen(sandbox):
+    step = "import ctypes, threading; ctypes.CDLL(None).alarm(4); threading.Event().wait()"
+    job = sandbox.watch(["bash", "-c", f"{PYTHON} -c '{step}'; echo went on"], *QUICK)
+    assert (job.wait(), job.stdout) == (0, "went on\n")
+
+
 def test_a_long_sleep_inside_mpi_is_the_users(sandbox, build):
     job = sandbox.watch([*OPENMPI4.launch(2), *program(build, "inside.c", OPENMPI4, "-O2"), "sleeping_operation"],
                         *QUICK)

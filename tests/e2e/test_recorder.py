@@ -41,6 +41,20 @@ def test_a_weak_mpi_init_stays_null(sandbox, build, preload, flags):
     assert output_of(sandbox.start(build("mpi/weak_mpi.c", None, flags), env=preload)) == "serial\n"
 
 
+@pytest.mark.parametrize("flags", [(), ("-Wl,-z,now",)], ids=str)
+def test_a_library_keeps_its_own_kill_and_alarm(sandbox, build, preload, flags):
+    (library,) = build("node/own_names.c", None, ("-shared", "-fPIC", *flags))
+    job = sandbox.start(build("node/own_names.c", None, ("-DPROGRAM", library, *flags)), env=preload)
+    assert (output_of(job), job.stderr) == ("0.25 2\n", "")
+
+
+def test_a_later_preload_gets_the_calls_that_it_wraps(sandbox, build, preload):
+    (tool,) = build("node/logs_execs.c", None, ("-shared", "-fPIC"))
+    for binding in ({}, {"LD_BIND_NOW": "1"}):
+        job = sandbox.start(["env", "true"], env={"LD_PRELOAD": f"{preload['LD_PRELOAD']}:{tool}"} | binding)
+        assert output_of(job) == "starts true\n"
+
+
 def test_an_unknown_mpi_gets_its_calls(sandbox, build, preload):
     (library,) = build("mpi/serial_stand_in.c", None, ("-DLIBRARY", "-shared", "-fPIC"))
     assert output_of(sandbox.start(build("mpi/serial_stand_in.c", None, (library,)), env=preload)) == "4321\n"
