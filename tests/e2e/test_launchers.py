@@ -59,6 +59,13 @@ def test_a_launchers_time_out_vetoes_where_a_script_goes_on(sandbox, build, mpi,
     assert {"idle-launcher", "last-time-out", "idle-helper-thread"} <= set(alone.report()["exemptions"])
 
 
+def test_a_launchers_grace_after_an_abort_is_not_its_time_out(sandbox, build):
+    options = ["--timeout", 600, "--mca", "odls_base_sigkill_timeout", 8]
+    job = sandbox.watch([*OPENMPI4.launch(2), *options, *program(build, "aborts_with_success.c", OPENMPI4)],
+                        "--patience", "1s")
+    assert (job.wait(), job.stdout) == (0, "found\n")
+
+
 def test_a_script_that_waits_for_an_orphaned_launcher_goes_on_after_its_time_out(sandbox, build):
     def start(*time_out):
         command = [*OPENMPI4.launch(2), *time_out, *program(build, "chatty.c", OPENMPI4), "deadlock"]

@@ -46,6 +46,14 @@ bool a_rank_may_have_failed(const Assessment& assessment) {
   return false;
 }
 
+bool a_rank_has_aborted(const Assessment& assessment) {
+  const auto has_aborted = [](const GoneRank& rank) {
+    return rank.departure->mpi && rank.departure->mpi->pulse.phase == model::RankPhase::aborting;
+  };
+  return std::ranges::any_of(assessment.parts,
+                             [&](const PartView& part) { return std::ranges::any_of(part.gone, has_aborted); });
+}
+
 // As after a signal from the job's own watchdog. accelerate runs torchrun's code.
 bool is_ending_its_ranks(const model::Process& launcher) {
   const auto ends_them = [](const model::Frame& frame) {
@@ -82,6 +90,9 @@ std::optional<Veto> failure_detector_of(const model::Process& rank) {
 std::optional<Veto> time_of_grace(const ThreadView& launcher, const Assessment& assessment, WhatFollows& follows,
                                   Exemptions& used) {
   const model::Process& process = *launcher.process;
+  // Its timer may then be the grace before it ends the job, with the status that the program has asked for.
+  if (!process.launch->time_out.empty() && a_rank_has_aborted(assessment))
+    return Veto{VetoReason::ancestor_timer, who({&launcher})};
   if (!model::starts_torch_ranks(process.program, *process.command)) return std::nullopt;
   if (!is_ending_its_ranks(process) && !a_rank_may_have_failed(assessment)) return std::nullopt;
   return giving_up(launcher, {}, follows, used);
@@ -93,12 +104,12 @@ std::optional<Veto> plan_of_launcher(const ThreadView& launcher, WhatFollows& fo
   if (const std::string& option = process.launch->unknown_option; !option.empty())
     return Veto{VetoReason::unknown_wait, who({&launcher}), {"loop-under-an-option", {{"name", option}}}};
   if (auto veto = time_out_of(launcher, follows, used)) return veto;
-  // Its timer is then the time-out after which nothing follows.
-  if (!process.launch->time_out.empty()) return std::nullopt;
-  if (process.has_alarm) return Veto{VetoReason::ancestor_timer, who({&launcher})};
+  // An alarm, or the timer of an event loop, is then the time-out after which nothing follows. A plain sleep is not.
+  const bool has_a_time_out = !process.launch->time_out.empty();
+  if (process.has_alarm && !has_a_time_out) return Veto{VetoReason::ancestor_timer, who({&launcher})};
   if (may_be_a_namesake(launcher)) return plan_of_a_namesake(launcher);
   for (const model::Thread& thread : process.threads) {
-    if (!thread.wait->timed) continue;
+    if (!thread.wait->timed || (has_a_time_out && thread.wait->kind != model::WaitKind::timer)) continue;
     if (!only_ticks(thread, process))
       return Veto{VetoReason::ancestor_timer, who({&launcher}), {}, thread.wait->runs_out_within};
     used.insert(Exemption::launchers_tick);

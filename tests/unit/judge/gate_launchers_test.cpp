@@ -30,6 +30,8 @@ TEST(Gate, ALaunchersTimeOutVetoesWhereSomethingFollows) {
   EXPECT_EQ(ruling_after(1e6, job), "ancestor-timer");
   job.erase(job.begin());
   EXPECT_EQ(exemptions_after(1, job), (Names{"idle-launcher", "last-time-out"}));
+  job[0].threads[0].wait = model::Wait{.kind = WaitKind::timer, .call = "sleep", .timed = true};
+  EXPECT_EQ(ruling_after(1e6, job), "ancestor-timer") << "a plain sleep is no time-out";
 }
 
 TEST(Gate, TheTimeOutOfAnOrphanedLauncherVetoesBesideAScript) {
