@@ -23,6 +23,23 @@ constexpr Seconds read_limit{1};
 
 bool is_a_helper(const Newcomer& process) { return process.variables.contains("HANGDOG_HELPER"); }
 
+// Some launchers pass on only variables with a prefix of their own.
+bool has_the_mark(const Newcomer& process, const std::string& mark) {
+  return !mark.empty() && std::ranges::any_of(process.variables, [&](const auto& variable) {
+    return variable.first.ends_with("HANGDOG_MARK") && variable.second == mark;
+  });
+}
+
+// A wrapper script often has the name of the program that it becomes.
+bool has_executed(const probe::Stat& now, const probe::Stat& before) {
+  const bool has_new_arguments = now.arguments_at != 0 && now.arguments_at != before.arguments_at;
+  return now.name != before.name || now.forked != before.forked || has_new_arguments;
+}
+
+bool is_as_it_was(const probe::Stat& now, const probe::Stat& before) {
+  return now.started == before.started && now.parent == before.parent && !has_executed(now, before);
+}
+
 }  // namespace
 
 Members::Members(link::Watch watch, std::string host) : watch_(std::move(watch)), host_(std::move(host)) {
@@ -36,6 +53,9 @@ void Members::discover(bool thorough) {
     const std::vector<Pid> pids = probe::list_processes();
     std::erase_if(strangers_, [&](const auto& entry) {
       return (thorough && probe::is_ours(entry.first)) || !std::binary_search(pids.begin(), pids.end(), entry.first);
+    });
+    std::erase_if(unmarked_, [&](const auto& entry) {
+      return thorough || !std::binary_search(pids.begin(), pids.end(), entry.first);
     });
     for (const Pid pid : pids) consider(pid);
     other_jobs_.forget_all_but(pids);
@@ -80,8 +100,15 @@ bool Members::consider(Pid pid) {
   const bool descends = stat->parent > 0 && consider(stat->parent);
   strangers_[pid] = sys::now() + youth - stat->age();
   if (!descends && pid != watch_.root && !probe::is_ours(pid)) return false;
+  // Each reading takes a thread, and so a pid. Where pids come round quickly, a late signal may hit another job.
+  if (const auto read = unmarked_.find(pid); !descends && read != unmarked_.end() && is_as_it_was(*stat, read->second))
+    return false;
   const auto process = read_newcomer(pid, *stat);
-  if (!process || !belongs(*process, *stat)) return false;
+  if (!process) return false;
+  if (!belongs(*process, *stat)) {
+    if (!process->variables.empty() && !has_the_mark(*process, watch_.mark)) unmarked_[pid] = *stat;
+    return false;
+  }
   strangers_.erase(pid);
   Member& member = members_[pid];
   member.pid = pid;
@@ -114,12 +141,7 @@ bool Members::belongs(const Newcomer& process, const probe::Stat& stat) {
   if (is_a_helper(process) || (stat.parent == watch_.supervisor && stat.name == "hangdog")) return false;
   if (members_.contains(stat.parent) || is(watch_.job_variable, watch_.job_id)) return true;
   if (comes_from_the_command(process.pid, stat)) return true;
-  // Some launchers pass on only variables with a prefix of their own.
-  const auto is_the_mark = [&](const auto& variable) {
-    return variable.first.ends_with("HANGDOG_MARK") && is(variable.first, watch_.mark);
-  };
-  return std::ranges::any_of(process.variables, is_the_mark) &&
-         !other_jobs_.claims(process.pid, stat, process.variables);
+  return has_the_mark(process, watch_.mark) && !other_jobs_.claims(process.pid, stat, process.variables);
 }
 
 // A container's runtime sheds its variables, so if we have met it late, only its command can tell which rank it is.
@@ -241,11 +263,9 @@ bool Members::refresh(Member& member) {
     departures_.add(member, stat);
     return false;
   }
-  // A wrapper script often has the name of the program that it becomes.
-  const bool has_new_arguments = stat->arguments_at != 0 && stat->arguments_at != member.stat.arguments_at;
-  const bool has_executed = stat->name != member.stat.name || stat->forked != member.stat.forked || has_new_arguments;
+  const bool is_a_new_program = has_executed(*stat, member.stat);
   member.stat = *stat;
-  if (has_executed || member.awaits_its_command || (member.met_in_mid_exec && stat->age() < youth)) {
+  if (is_a_new_program || member.awaits_its_command || (member.met_in_mid_exec && stat->age() < youth)) {
     const auto process = read_newcomer(member.pid, *stat);
     // In the middle of its exec it showed no variables, and passed for one of the job's.
     if (process && is_a_helper(*process) && !is_root(member)) {

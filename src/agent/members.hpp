@@ -62,6 +62,7 @@ class Members {
   OtherJobs other_jobs_{watch_.inherited};
   std::map<model::Pid, Member> members_;
   std::unordered_map<model::Pid, sys::Instant> strangers_;  // until when each may still turn into one of the job's
+  std::unordered_map<model::Pid, probe::Stat> unmarked_;    // strangers, as they were when their variables were read
   std::set<model::Pid> ended_;
   std::optional<model::Pid> newest_pid_;
   bool searched_ = false;

@@ -47,6 +47,20 @@ def test_between_looks_nothing_of_the_jobs_is_held(sandbox, build):
     wait_for(lambda: holders(work) == {solver}, "hangdog to let go", timeout=10)
 
 
+def test_the_users_other_young_processes_are_not_read_at_each_pulse(sandbox):
+    job = sandbox.watch(["bash", "-c", "for n in $(seq 1000); do echo $n; sleep 0.1; done"], "--patience", "1s")
+    job.wait_for_output("5\n")
+
+    def bytes_read():
+        return int(proc_file(job.agent(), "io").split()[1])
+    before, others, size = bytes_read(), 20, 1_000_000
+    padding = {f"PADDING_{number}": "x" * (size // 10) for number in range(10)}
+    sandbox.start(["bash", "-c", f"for n in $(seq {others - 1}); do sleep 60 & done; wait"], env=padding)
+    job.wait_for_pulses(24)
+    # Once before its exec and once after, and again in a look.
+    assert bytes_read() - before < 8 * others * size
+
+
 def test_a_script_can_remove_its_program_from_a_fuse_mount(sandbox, mount):
     script = ("cat /usr/bin/cat > backing/work/solver; chmod +x backing/work/solver; mkfifo input;"
               "scratch/work/solver input; rm -rf scratch/work")
