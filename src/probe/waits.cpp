@@ -52,15 +52,26 @@ std::optional<Pid> mutex_owner(Pid pid, const Syscall& call) {
   return std::nullopt;
 }
 
+// Empty if the file has no link in that folder or, with `and_below`, in those under it.
+std::string link_in(const std::string& folder, uint64_t inode, bool and_below) {
+  for (const std::string& name : sys::list_folder(folder)) {
+    std::string path = fmt::format("{}/{}", folder, name);
+    struct stat entry {};
+    if (lstat(path.c_str(), &entry) != 0) continue;
+    if (entry.st_ino == inode) return path;
+    if (and_below && S_ISDIR(entry.st_mode) && !(path = link_in(path, inode, true)).empty()) return path;
+  }
+  return "";
+}
+
 // The name by which any process could still come and map this memory. Empty if there is none.
 std::string name_of_memory(const Mapping& mapping) {
   if (!mapping.deleted || mapping.path.starts_with("/SYSV")) return mapping.path;
-  if (!mapping.path.starts_with("/dev/shm/")) return "";
-  // Whoever makes a named semaphore has it mapped under a temporary name.
-  for (const std::string& name : sys::list_folder("/dev/shm")) {
-    if (cached_facts("/dev/shm/" + name).value_or(FileFacts{}).inode == mapping.inode) return "/dev/shm/" + name;
-  }
-  return "";
+  if (model::starts_with_any(mapping.path, {"/dev/zero", "/memfd:", "/anon_hugepage"})) return "";
+  // Only the name that it was opened by has gone. Nothing shows whether a file elsewhere has another.
+  if (!mapping.path.starts_with("/dev/shm/")) return mapping.path;
+  // Whoever makes a named semaphore has it mapped under a temporary name, beside the lasting one.
+  return link_in("/dev/shm", mapping.inode, !mapping.path.starts_with("/dev/shm/sem."));
 }
 
 class WaitReader {

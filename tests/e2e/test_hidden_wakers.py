@@ -1,7 +1,10 @@
 """Wakers that no stack shows: another process's signal handler, code without a frame, another MPI, TCP."""
+import ctypes
+import mmap
 import os
 import signal
 import subprocess
+import tempfile
 
 import pytest
 
@@ -63,6 +66,39 @@ def test_a_thread_with_no_frame_of_its_own_keeps_its_time_out(sandbox, build, li
     assert (twin.wait(), twin.stdout) == (0, "done\n")
     assert twin.report()["veto"]["reason"] in ("timer", "time-out")
     assert_ended(hang)
+
+
+WAITS_IN_A_FILE = """import ctypes, mmap, os, sys
+libc = ctypes.CDLL(None)
+os.chdir(sys.argv[1])
+with open("draft", "w+b") as file:
+    file.truncate(4096)
+    memory = mmap.mmap(file.fileno(), 0)
+semaphore = ctypes.byref(ctypes.c_char.from_buffer(memory))
+libc.sem_init(semaphore, 1, 0)
+if sys.argv[2:]:
+    os.link("draft", sys.argv[2])
+os.unlink("draft")
+libc.sem_wait(semaphore)
+"""
+
+
+@pytest.mark.parametrize("place", ["/var/tmp", "/dev/shm"])
+def test_a_semaphore_in_a_file_with_another_link_is_open_to_anyone(sandbox, place):
+    with tempfile.TemporaryDirectory(dir=place) as folder:
+        os.chmod(folder, 0o777)
+        job = sandbox.watch([PYTHON, "-c", WAITS_IN_A_FILE, folder, "published"], *QUICK)
+        wait_for_veto(job, "outside")
+        with open(f"{folder}/published", "r+b") as file:
+            memory = mmap.mmap(file.fileno(), 0)
+        ctypes.CDLL(None).sem_post(ctypes.byref(ctypes.c_char.from_buffer(memory)))
+        assert job.wait() == 0
+
+
+def test_a_semaphore_in_shared_memory_with_no_link_left_is_the_jobs_own(sandbox):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        os.chmod(folder, 0o777)
+        assert_ended(sandbox.watch([PYTHON, "-c", WAITS_IN_A_FILE, folder], *QUICK))
 
 
 def test_an_alarm_that_is_found_by_its_name_is_seen(sandbox):
