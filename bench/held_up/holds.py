@@ -14,7 +14,7 @@ from pathlib import Path
 from generated.running import hand_over
 from jobs import stat_of, wait_for
 
-from .job import Hold
+from .job import Hold, Job
 
 SMALLEST_PIPE = 4096
 
@@ -146,11 +146,15 @@ class Peer(Dependency):
 
 
 class Process(Dependency):
-    """One of the job's processes or, for Hold.DAEMON, the slurmstepd or sshd that has started one."""
+    """One of the job's processes or, for Hold.DAEMON, the slurmstepd or sshd that has started one.
 
-    def __init__(self, processes: Callable[[], list[int]], hold: Hold, seed: int) -> None:
-        self._processes, self._hold, self._draw = processes, hold, random.Random(seed)
+    It is one that runs `program`. If that is empty, a program is drawn from those that run just then.
+    """
+
+    def __init__(self, processes: Callable[[], list[int]], job: Job, hangdog: Path, program: str) -> None:
+        self._processes, self._hold, self._seed, self._hangdog = processes, job.hold, job.seed, hangdog
         self._pidfd: int | None = None
+        self.program = program
 
     def _candidates(self) -> list[int]:
         pids = self._processes()
@@ -158,15 +162,25 @@ class Process(Dependency):
             parents = {int(parent) for pid in pids for parent in stat_of(pid)[1:2]}
             return sorted(pid for pid in parents if command_of(pid).startswith(("slurmstepd:", "sshd:"))
                           and "batch" not in command_of(pid))
-        # Not hangdog's own, nor the script that has started hangdog.
-        return [pid for pid in pids if "hangdog" not in command_of(pid).partition("\0")[0]
-                and "launch.sh" not in command_of(pid) and "slurm_script" not in command_of(pid)
-                and command_of(pid) != "cat\0"]
+        return sorted(filter(self._is_of_the_job, pids))
+
+    def _is_of_the_job(self, pid: int) -> bool:
+        """Not hangdog under any name, a launcher of its agents, or the script that has started it."""
+        command = command_of(pid)
+        with suppress(OSError):
+            return not (self._hangdog.samefile(f"/proc/{pid}/exe")
+                        or any(part in command for part in (str(self._hangdog), "launch.sh", "slurm_script")))
+        return False
 
     def hold(self) -> bool:
-        with suppress(IndexError, ProcessLookupError):
-            self._pidfd = os.pidfd_open(self._draw.choice(self._candidates()))
+        with suppress(IndexError, ProcessLookupError, FileNotFoundError):
+            programs = {pid: Path(f"/proc/{pid}/comm").read_text().strip() for pid in self._candidates()}
+            program = self.program or random.Random(self._seed).choice(sorted(set(programs.values())))
+            # A draw of its own, so that a run for which the program is given picks the same rank.
+            pid = random.Random(f"pid {self._seed}").choice([pid for pid in programs if programs[pid] == program])
+            self._pidfd = os.pidfd_open(pid)
             signal.pidfd_send_signal(self._pidfd, signal.SIGSTOP)
+            self.program = program
             return True
         self.let_go()
         return False

@@ -35,6 +35,7 @@ def held_up(base: Path, options: argparse.Namespace) -> None:
         tally([job.hold.value for job in harmed]))
     row(Outcome.UNSTEADY.value.capitalize(), str(sum(one.outcome is Outcome.UNSTEADY for one in counted)))
     row("What was held", "", tally([result.job.hold.value for result in counted]))
+    row("The programs that were stopped", "", tally([one.stopped_program for one in counted if one.stopped_program]))
     row("Their launchers", "", tally([result.job.work.launch.launcher for result in counted]))
     row("Left out", str(len(results) - len(counted)),
         tally([result.outcome.value for result in results if result not in counted]))

@@ -52,6 +52,7 @@ class Ending:
     files: tuple[str, ...]
     output_size: int
     was_held: bool
+    stopped_program: str
 
     def differences_from(self, other: "Ending") -> list[str]:
         return [words for differs, words in (
@@ -65,9 +66,10 @@ class Result:
     job: Job
     outcome: Outcome
     detail: str = ""
+    stopped_program: str = ""
 
     def __str__(self) -> str:
-        return ": ".join(filter(None, [str(self.job), self.outcome.value, self.detail]))
+        return ": ".join(filter(None, [str(self.job), self.stopped_program, self.outcome.value, self.detail]))
 
 
 def prepare_site(folder: Path, hangdog: Path) -> Site:
@@ -103,8 +105,8 @@ def start(work: Work, site: Site, run: Run, watched: bool, cleanup: ExitStack) -
     cleanup.callback(lambda: (folder / "status").exists() or on_head("scancel", "--quiet", job_id))
 
 
-def run_once(job: Job, site: Site, folder: Path, watched: bool, output_size: int | None) -> Ending:
-    """It is held up if `output_size`, that of an undisturbed run, is given."""
+def run_once(job: Job, site: Site, folder: Path, watched: bool, output_size: int | None, program: str = "") -> Ending:
+    """It is held up if `output_size`, that of an undisturbed run, is given. `program` says which process to stop."""
     for path in (folder, folder / "work"):
         path.mkdir(parents=True)
         hand_over(path)
@@ -117,8 +119,8 @@ def run_once(job: Job, site: Site, folder: Path, watched: bool, output_size: int
         cleanup.callback(run.close)
         peer = holds.Peer(folder, hold is Hold.PEER)
         cleanup.callback(peer.close)
-        held = (peer if hold is Hold.PEER else
-                holds.Process(run.processes, job.hold, job.seed) if hold in (Hold.PROCESS, Hold.DAEMON) else output)
+        process = holds.Process(run.processes, job, site.hangdog, program)
+        held = peer if hold is Hold.PEER else process if hold in (Hold.PROCESS, Hold.DAEMON) else output
         cleanup.callback(held.let_go)
         start(job.work, site, run, watched, cleanup)
         deadline = time.monotonic() + FINISHING_LIMIT
@@ -149,7 +151,7 @@ def run_once(job: Job, site: Site, folder: Path, watched: bool, output_size: int
         results = [line for line in lines if re.search(job.work.launch.results, line) or line.startswith("result ")]
         files = sorted(name for name in os.listdir(folder / "work") if not name.startswith((".output", ".fuse")))
     status = (text_of(folder / "status") or "").strip()
-    return Ending(status, tuple(results), tuple(files), len(output.received), was_held)
+    return Ending(status, tuple(results), tuple(files), len(output.received), was_held, process.program)
 
 
 def try_job(job: Job, site: Site, folder: Path) -> Result:
@@ -157,13 +159,18 @@ def try_job(job: Job, site: Site, folder: Path) -> Result:
     if undisturbed.status != "0" or not undisturbed.results:
         return Result(job, Outcome.FAILS_BARE, f"undisturbed, with status {undisturbed.status or 'none'}")
     watched = run_once(job, site, folder / "watched", True, undisturbed.output_size)
-    if not (harm := watched.differences_from(undisturbed)):
-        return Result(job, Outcome.UNHARMED if watched.was_held else Outcome.NOT_HELD)
+    harm = watched.differences_from(undisturbed)
+
+    def result(outcome: Outcome) -> Result:
+        return Result(job, outcome, ", ".join(harm), watched.stopped_program)
+
+    if not harm:
+        return result(Outcome.UNHARMED if watched.was_held else Outcome.NOT_HELD)
     if watched.status == "124":
-        return Result(job, Outcome.HARMED, ", ".join(harm))
+        return result(Outcome.HARMED)
 
     def again(name: str, is_watched: bool) -> Ending:
-        return run_once(job, site, folder / name, is_watched, undisturbed.output_size)
+        return run_once(job, site, folder / name, is_watched, undisturbed.output_size, watched.stopped_program)
 
     # A signal that stops a process also breaks some calls off, and MPIs have races of their own.
     held_bare = 0
@@ -171,12 +178,12 @@ def try_job(job: Job, site: Site, folder: Path) -> Result:
     for number in range(4 * MORE_TRIES):
         bare = again(f"bare{number}", False)
         if bare.differences_from(undisturbed):
-            return Result(job, Outcome.FAILS_BARE, ", ".join(harm))
+            return result(Outcome.FAILS_BARE)
         held_bare += bare.was_held
         if held_bare == MORE_TRIES:
             break
     always = all(again(f"again{number}", True).differences_from(undisturbed) for number in range(MORE_TRIES))
-    return Result(job, Outcome.HARMED if always else Outcome.UNSTEADY, ", ".join(harm))
+    return result(Outcome.HARMED if always else Outcome.UNSTEADY)
 
 
 def try_all(jobs: Iterable[Job], site: Site, on_harm: Callable[[Result, Path], None]) -> list[Result]:

@@ -2,6 +2,8 @@
 import os
 import shutil
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,9 +11,10 @@ from harness.tools import ROOT, conda, require
 
 sys.path.append(str(ROOT / "bench"))
 from generated.running import Site  # noqa: E402
+from held_up.holds import Process  # noqa: E402
 from held_up.job import Hold, draw_job  # noqa: E402
 from held_up.trials import Outcome, prepare_site, try_all  # noqa: E402
-from jobs import cluster  # noqa: E402
+from jobs import cluster, descendants, stat_of, wait_for  # noqa: E402
 
 SAMPLE = range(40)
 
@@ -41,6 +44,31 @@ def test_no_job_that_is_held_up_comes_to_harm(sandbox):
     job = next(job for job in map(draw_job, SAMPLE) if job.hold is Hold.PEER and not job.work.on_cluster)
     (result,) = try_all([job], Site(sandbox.folder, site.programs, watchdog), lambda *_: None)
     assert result.outcome is Outcome.HARMED
+
+
+def test_any_process_of_the_job_is_stopped_and_none_of_hangdog(sandbox):
+    solver = shutil.copy(shutil.which("sleep"), sandbox.folder / "hangdog-solver")
+    job = sandbox.watch(["sh", "-c", f"{solver} 60"])
+
+    def processes():
+        return descendants(job.process.pid)
+
+    def name_of(pid):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
+
+    def stopped():
+        return [name_of(pid) for pid in processes() if stat_of(pid)[:1] == ["T"]]
+
+    def stop(seed, program=""):
+        process = Process(processes, replace(draw_job(seed), hold=Hold.PROCESS), sandbox.hangdog, program)
+        assert process.hold()
+        assert wait_for(lambda: stopped() == [process.program], 10)
+        process.let_go()
+        return process.program
+
+    assert wait_for(lambda: {"hangdog-solver", "signal-witness"} <= set(map(name_of, processes())), 30)
+    assert {stop(seed) for seed in range(20)} == {"sh", "hangdog-solver"}
+    assert {stop(seed, "hangdog-solver") for seed in range(20)} == {"hangdog-solver"}
 
 
 def test_a_long_run_holds_everything_under_every_launcher():
