@@ -70,9 +70,11 @@ def test_a_pool_that_deadlocks_in_its_own_shutdown_has_lost_no_worker(sandbox):
 
 @pytest.mark.parametrize("pause", [0, 0.7], ids=["at once", "fed between sleeps, like a logger"])
 def test_workers_that_retire_have_not_died(sandbox, pause):
-    script = ("import multiprocessing, time\ndef numbers():\n"
+    script = ("import multiprocessing, os, time\ndef numbers():\n"
               f"    time.sleep({pause}); yield 1; time.sleep(6); yield 2\n"
               # With no name, the pool may be finalized in one of its own threads, where CPython deadlocks.
-              "pool = multiprocessing.Pool(2, maxtasksperchild=1)\nprint(list(pool.imap(abs, numbers())))")
+              "pool = multiprocessing.Pool(2, maxtasksperchild=1)\n"
+              # What print() has buffered is written again by a worker that is forked just then.
+              "os.write(1, b'%a\\n' % list(pool.imap(abs, numbers())))")
     job = sandbox.watch([PYTHON, "-c", script], "--patience", "1s")
     assert (job.wait(), job.stdout) == (0, "[1, 2]\n") and "worker of the pool" not in job.stderr
