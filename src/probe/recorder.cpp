@@ -11,6 +11,7 @@
 #include <span>
 
 #include "model/text.hpp"
+#include "probe/proc.hpp"
 #include "recorder/calls.hpp"
 #include "recorder/layout.hpp"
 #include "sys/file.hpp"
@@ -313,6 +314,18 @@ std::optional<model::RankRecord> read_state(const layout::Record& record) {
 }  // namespace
 }  // namespace record_reading
 
+namespace {
+
+// A child has its parent's descriptors until its fork handlers have run, or until its exec if it runs none.
+bool is_inherited(model::Pid pid, const std::string& descriptor, const struct stat& record) {
+  const auto process = read_stat(pid);
+  struct stat above {};
+  return !process || (stat(proc_path(process->parent, "fd/" + descriptor).c_str(), &above) == 0 &&
+                      above.st_dev == record.st_dev && above.st_ino == record.st_ino);
+}
+
+}  // namespace
+
 std::unique_ptr<Recorder> Recorder::open(model::Pid pid) {
   const std::string folder = fmt::format("/proc/{}/fd/", pid);
   const std::string wanted = fmt::format("/memfd:{} (deleted)", recorder::record_name);
@@ -323,7 +336,7 @@ std::unique_ptr<Recorder> Recorder::open(model::Pid pid) {
     const int seals = fd ? fcntl(fd.get(), F_GET_SEALS) : -1;
     struct stat facts {};
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd.get(), &facts) != 0 ||
-        facts.st_size != sizeof(recorder::Record)) {
+        facts.st_size != sizeof(recorder::Record) || is_inherited(pid, name, facts)) {
       continue;
     }
     const void* memory = mmap(nullptr, sizeof(recorder::Record), PROT_READ, MAP_SHARED, fd.get(), 0);

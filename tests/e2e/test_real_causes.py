@@ -73,9 +73,12 @@ def test_a_child_that_a_rank_has_left_behind_and_the_advice_for_it(sandbox):
     assert job.wait() == 0
 
 
-@pytest.mark.parametrize("child", ["os.wait() if os.fork() else time.sleep(600)", "os.system('sleep 600; true')"])
+@pytest.mark.parametrize("child", [
+    "os.wait() if os.fork() else time.sleep(600)", "os.system('sleep 600; true')",
+    # This runs no fork handlers, so the child keeps the rank's record, as every child does at first.
+    "os.wait() if ctypes.PyDLL(None)._Fork() else time.sleep(600)"])
 def test_a_ranks_child_is_not_called_the_rank(sandbox, child):
-    code = f"import os, time\nif w.rank: {child}\nw.Barrier()"
+    code = f"import ctypes, os, time\nif w.rank: {child}\nw.Barrier()"
     job = with_mpi4py(sandbox, 2, code, "--patience", "3s")
     report = job.report()
     assert report["culprits"]["ranks"] == [1] and observed(report, "child-of-rank")["rank"] == 1
