@@ -36,6 +36,10 @@ constexpr uint32_t few_blocks = 48;
 // work. If a fifth of its time goes to the tasks, so many samples miss them once in 7,000 times.
 constexpr size_t samples_of_a_spinner = 40;
 
+// A thread that wakes only to sleep again may first have to wait some time slices for a CPU.
+constexpr sys::Seconds back_to_sleep_limit{0.1};
+constexpr sys::Seconds back_to_sleep_step{0.005};
+
 bool is_running(const model::Thread& thread) { return thread.state == model::RunState::running; }
 
 bool is_recorded_in_mpi(const model::Process& process) { return process.mpi && process.mpi->pulse.blocked; }
@@ -53,6 +57,18 @@ void keep_stacks_of_calls(ProcessReading& look) {
     auto& earlier = look.in_this_call.stacks[call.tid];
     if (thread->samples.empty()) thread->samples = earlier;
     earlier = thread->samples;
+  }
+}
+
+// They stay unsettled, like those that were asleep again at the first reading.
+void read_waits_of_the_woken(ProcessReading& look, probe::Descriptors& descriptors) {
+  const sys::Instant deadline = sys::now() + back_to_sleep_limit;
+  for (model::Thread& thread : look.process.threads) {
+    const bool mostly_sleeps = thread.state == model::RunState::sleeping && thread.cpu < 0.01;
+    while (mostly_sleeps && thread.wait->kind == model::WaitKind::none && sys::now() < deadline) {
+      sys::sleep_for(back_to_sleep_step);
+      thread.wait = probe::read_wait(look.process.pid, thread.tid, look.map, descriptors);
+    }
   }
 }
 
@@ -178,6 +194,7 @@ void read_waits(ProcessReading& look, probe::Descriptors& descriptors) {
     thread.wait = probe::read_wait(process.pid, thread.tid, look.map, descriptors);
     thread.settled &= thread.wait->kind != model::WaitKind::none;
   }
+  read_waits_of_the_woken(look, descriptors);
 }
 
 void read_stacks(ProcessReading& look, probe::StackReader& stacks, sys::Instant deadline) {
