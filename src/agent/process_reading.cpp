@@ -39,6 +39,8 @@ constexpr size_t samples_of_a_spinner = 40;
 // A thread that wakes only to sleep again may first have to wait some time slices for a CPU.
 constexpr sys::Seconds back_to_sleep_limit{0.1};
 constexpr sys::Seconds back_to_sleep_step{0.005};
+// One that has used more of a CPU than this may have woken to work, and is not waited for.
+constexpr double cpu_of_a_sleeper = 0.01;
 
 bool is_running(const model::Thread& thread) { return thread.state == model::RunState::running; }
 
@@ -64,8 +66,8 @@ void keep_stacks_of_calls(ProcessReading& look) {
 void read_waits_of_the_woken(ProcessReading& look, probe::Descriptors& descriptors) {
   const sys::Instant deadline = sys::now() + back_to_sleep_limit;
   for (model::Thread& thread : look.process.threads) {
-    const bool mostly_sleeps = thread.state == model::RunState::sleeping && thread.cpu < 0.01;
-    while (mostly_sleeps && thread.wait->kind == model::WaitKind::none && sys::now() < deadline) {
+    const bool hardly_runs = thread.state == model::RunState::sleeping && thread.cpu < cpu_of_a_sleeper;
+    while (hardly_runs && thread.wait->kind == model::WaitKind::none && sys::now() < deadline) {
       sys::sleep_for(back_to_sleep_step);
       thread.wait = probe::read_wait(look.process.pid, thread.tid, look.map, descriptors);
     }
